@@ -1,0 +1,33 @@
+"""Samples as they were read, in their own units."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the features of a row are: named columns, or the pixels of an image."""
+
+    columns: tuple[str, ...] = ()
+    image_shape: tuple[int, int, int] | None = None  # height, width, channels
+    white: float = 255.0  # the value of a white pixel
+    resize: str | None = None  # the method that brings other sizes to image_shape
+
+    def __post_init__(self) -> None:
+        # JSON hands back lists.
+        object.__setattr__(self, "columns", tuple(self.columns))
+        object.__setattr__(self, "image_shape", self.image_shape and tuple(self.image_shape))
+
+
+@dataclass
+class Dataset:
+    values: np.ndarray  # (rows, features); NaN marks a cell to be filled with its column's mean
+    layout: Layout
+    names: np.ndarray  # (rows,) text: file names, row names or row numbers
+    labels: np.ndarray | None = None  # (rows,) text
+    notes: list[str] = field(default_factory=list)  # what the reader decided, for the user
+
+
+def row_numbers(count: int) -> np.ndarray:
+    return np.arange(1, count + 1).astype(str)

@@ -1,0 +1,73 @@
+"""The Olivetti faces, by AT&T Laboratories Cambridge: ten photos each of forty people."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from pca2vae.data import resize as resizing
+from pca2vae.data.dataset import Dataset, Layout
+from pca2vae.errors import UserError
+from pca2vae.files import read_arrays
+
+SHA256 = "a3f75007cc103363b61a63e06bec8ea4846407682ef6e7c9ae1eb9c1bd0e8a00"
+BRIGHTEST = 242  # scikit-learn divides the 8-bit pixels by their maximum
+
+HOW_TO_SUPPLY = """Get olivettifaces.mat (https://cs.nyu.edu/~roweis/data.html) and set `mat:` in
+conf/data/olivetti.yaml to its path, or set SCIKIT_LEARN_DATA to a scikit-learn cache
+that holds olivetti_py3.pkz. `make demo` needs neither."""
+
+
+def fetch(mat: str | None = None) -> np.ndarray:
+    """The (400, 64, 64) uint8 pixels, from ``mat`` or through scikit-learn, verified."""
+    source = mat or "scikit-learn's download or cache"
+    try:
+        pixels = _from_mat(mat) if mat else _from_scikit_learn()
+    except Exception as error:  # each source fails in its own ways, and the remedy is the same
+        raise UserError(
+            f"could not get the Olivetti faces from {source} ({error}).\n{HOW_TO_SUPPLY}"
+        ) from None
+    return _verified(pixels, source)
+
+
+def load(
+    size: list[int], resize: str, mat: str | None = None, fetched: str | None = None
+) -> Dataset:
+    """The faces at ``size``, read from the fetch stage's file where ``fetched`` names it."""
+    if fetched:
+        pixels = _verified(read_arrays(Path(fetched), "dataset")[0]["pixels"], fetched)
+    else:
+        pixels = fetch(mat)
+    images = np.stack(
+        [resizing.resize(face[..., None], size[0], size[1], resize) for face in pixels]
+    )
+    person, photo = np.divmod(np.arange(len(images)), 10)
+    labels = np.array([f"person {number + 1:02}" for number in person])
+    names = np.array([f"{who}, photo {n + 1}" for who, n in zip(labels, photo, strict=True)])
+    layout = Layout(image_shape=images.shape[1:], resize=resize)
+    return Dataset(images.reshape(len(images), -1), layout, names, labels)
+
+
+def _from_scikit_learn() -> np.ndarray:
+    from sklearn.datasets import fetch_olivetti_faces
+
+    return np.rint(fetch_olivetti_faces(n_retries=1).images * BRIGHTEST)
+
+
+def _from_mat(path: str) -> np.ndarray:
+    from scipy.io import loadmat
+
+    # MATLAB keeps a face per column, and each face column by column.
+    faces = loadmat(str(Path(path).expanduser()))["faces"]
+    return faces.T.reshape(-1, 64, 64).transpose(0, 2, 1)
+
+
+def _verified(values: np.ndarray, source: str) -> np.ndarray:
+    pixels = np.ascontiguousarray(values, dtype=np.uint8)
+    digest = hashlib.sha256(pixels.tobytes()).hexdigest()
+    if digest != SHA256 or not np.array_equal(pixels, values):
+        raise UserError(
+            f"{source} does not hold the Olivetti faces: the pixels fail the SHA-256 check.\n"
+            f"{HOW_TO_SUPPLY}"
+        )
+    return pixels
