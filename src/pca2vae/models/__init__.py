@@ -1,0 +1,1 @@
+"""Estimators: arrays in, arrays out. Nothing here knows of pipelines or plots."""

@@ -1,0 +1,1 @@
+"""What all networks share: layers, losses and the one training loop."""

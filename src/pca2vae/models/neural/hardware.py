@@ -1,0 +1,42 @@
+"""Choosing a device and a precision."""
+
+import torch
+
+from pca2vae.errors import UserError, check_choice
+
+
+def pick_device(name: str) -> torch.device:
+    check_choice("device", name, ("auto", "cpu", "cuda", "mps"))
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    present["cpu"] = True
+    if name == "auto":
+        return torch.device(next(kind for kind, there in present.items() if there))
+    if not present[name]:
+        raise UserError(f"device={name!r} was asked for, but torch finds none. Use auto or cpu.")
+    return torch.device(name)
+
+
+def pick_precision(name: str, device: torch.device) -> str:
+    """``bf16`` means bf16 products over float32 weights. Emulated, it is slower than float32."""
+    check_choice("precision", name, ("auto", "float32", "bf16"))
+    if name != "auto":
+        return name
+    return "bf16" if has_native_bf16(device) else "float32"
+
+
+def has_native_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return False
+    features = torch.cpu.get_capabilities()
+    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
+
+
+def keep_heap() -> None:
+    """Stop glibc from handing a step's tensors back to the system, to fault them in again.
+
+    It keeps freed memory up to twice the largest block under 32 MB that it has seen freed
+    (mallopt(3)). So show it one. The block is never touched, and other allocators ignore it.
+    """
+    torch.empty(31 * 2**20, dtype=torch.uint8)

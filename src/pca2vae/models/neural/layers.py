@@ -1,0 +1,70 @@
+"""The dense layers of the paper's networks."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+BATCH_NORMS = ("before", "after", "none")  # where BatchNorm stands, relative to the ReLU
+
+
+def dense_stack(widths: Sequence[int], batch_norm: str = "before") -> nn.Sequential:
+    """Linear-BatchNorm-ReLU from each width to the next."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        norm, relu = nn.BatchNorm1d(outputs), nn.ReLU()
+        rest: dict[str, list[nn.Module]] = {
+            "before": [norm, relu],
+            "after": [relu, norm],
+            "none": [relu],
+        }
+        layers += [Linear(inputs, outputs), *rest[batch_norm]]
+    return nn.Sequential(*layers)
+
+
+class Linear(nn.Linear):
+    """``nn.Linear`` with its large float32 CPU products sent to oneDNN.
+
+    torch gives these to MKL, which runs at under half of oneDNN's rate on AMD processors.
+    """
+
+    onednn = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+
+    def forward(self, x: Tensor) -> Tensor:
+        if (
+            self.onednn
+            and x.is_cpu
+            and x.dtype == torch.float32
+            and not torch.is_autocast_enabled("cpu")
+            and x.ndim == 2
+            and x.numel() * self.out_features >= 2**21  # below this the call costs what it saves
+        ):
+            return _OneDnnLinear.apply(x, self.weight, self.bias)
+        return super().forward(x)
+
+
+def onednn_product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
+    """a @ b.T + bias"""
+    return torch.ops.mkldnn._linear_pointwise(a, b, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return onednn_product(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, delta: Tensor) -> tuple[Tensor | None, ...]:
+        # dL/dx = delta W, dL/dW = delta^T x and dL/db = delta, section 4.4.2
+        x, weight = ctx.saved_tensors
+        for_x, for_weight, for_bias = ctx.needs_input_grad
+        # Only torch's own product can be differentiated again.
+        product = nn.functional.linear if torch.is_grad_enabled() else onednn_product
+        return (
+            product(delta, weight.T) if for_x else None,
+            product(delta.T, x.T) if for_weight else None,
+            delta.sum(dim=0) if for_bias else None,
+        )

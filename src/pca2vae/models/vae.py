@@ -1,0 +1,178 @@
+"""The paper's beta-VAE (section 5)."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from pca2vae.data.preprocessing import Preprocessing, blocks
+from pca2vae.errors import UserError, check_amount, check_choice, check_count
+from pca2vae.models.base import Seed, as_generator
+from pca2vae.models.neural import losses
+from pca2vae.models.neural.dense import DenseModel
+from pca2vae.models.neural.layers import Linear
+from pca2vae.models.neural.network import DenseNetwork, Network, normal
+
+LIKELIHOODS = ("squared_error", "gaussian", "bernoulli")
+REDUCTIONS = ("sum", "half_sum", "mean")
+LEAST_VARIANCE = 1e-6
+
+
+class VariationalNetwork(DenseNetwork):
+    variance: Tensor
+
+    def __init__(self, beta: float, likelihood: str, reduction: str, **layers: Any) -> None:
+        super().__init__(**layers)
+        self.weight, self.likelihood = beta, likelihood
+        self.body_length = len(self.encoder) - 1 - len(layers["on_code"])
+        self.log_var = Linear([self.features, *layers["hidden"]][-1], self.k)
+        # ||x - x_hat||^2 / (2 variance) is the loss, so each reduction implies a variance.
+        implied = {"sum": 0.5, "half_sum": 1.0, "mean": self.features / 2}[reduction]
+        self.register_buffer("variance", torch.tensor(implied))
+
+    def posterior(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and log-variance of q(z|x): two heads on one body."""
+        layers, hidden = list(self.encoder), x
+        for layer in layers[: self.body_length]:
+            hidden = layer(hidden)
+        mean = hidden
+        for layer in layers[self.body_length :]:
+            mean = layer(mean)
+        return mean.to(x.dtype), self.log_var(hidden).to(x.dtype)
+
+    def decode(self, z: Tensor) -> Tensor:
+        """The mean of p(x|z)."""
+        output = self.decoder(z)
+        return output.sigmoid() if self.likelihood == "bernoulli" else output
+
+    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+        return (normal(generator, rows, self.k),)
+
+    def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
+        # loss = E_q[-log p(x|z)] + beta KL(q(z|x) || p(z)), section 5.3
+        mean, log_var = self.posterior(x)
+        output = self.decoder(losses.reparameterize(mean, log_var, *noise))
+        return self.reconstruction(output, x), losses.kl_to_standard_normal(mean, log_var).mean()
+
+    def reconstruction(self, output: Tensor, x: Tensor) -> Tensor:
+        if self.likelihood == "bernoulli":
+            return losses.bernoulli_nll(output, x).mean()
+        error = losses.mean_squared_error(output, x)
+        if self.likelihood == "squared_error":
+            return error * self.features / (2 * self.variance)
+        # The best variance is the mean squared error itself. Adam's steps of 0.001 would need
+        # thousands of epochs to get there, so it is set directly, and averaged for later use.
+        variance = error.detach().clamp(min=LEAST_VARIANCE)
+        if self.training:
+            self.variance.mul_(0.8).add_(0.2 * variance)
+        return losses.gaussian_nll(error * self.features, variance, self.features)
+
+    def log_weights(self, x: Tensor, mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
+        """log p(x|z) + log p(z) - log q(z|x) for ``epsilon`` of shape (draws, k): (draws, rows)."""
+        z = losses.reparameterize(mean, log_var, epsilon[:, None])
+        output = self.decoder(z.flatten(0, 1)).unflatten(0, z.shape[:2])
+        if self.likelihood == "bernoulli":
+            nll = losses.bernoulli_nll(output, x)
+        else:
+            nll = losses.gaussian_nll(losses.squared_error(output, x), self.variance, self.features)
+        # The two k/2 log(2 pi) of the prior and the posterior cancel.
+        return 0.5 * (epsilon[:, None].square() + log_var - z.square()).sum(dim=-1) - nll
+
+
+@dataclass(repr=False, eq=False)
+class VAE(DenseModel):
+    """A beta-VAE. ``transform`` returns the posterior mean. The defaults are the paper's.
+
+    It takes the settings of ``Autoencoder``, and:
+
+    beta: the weight of the KL, which is summed over the code.
+    likelihood: ``"squared_error"``; ``"gaussian"``, with one learned variance; or
+        ``"bernoulli"``, for data in [0, 1].
+    reduction: how ``"squared_error"`` is taken over the features: ``"sum"``, ``"half_sum"`` or
+        ``"mean"``. These imply a Gaussian p(x|z) of variance 1/2, 1 and features/2.
+    """
+
+    epochs: int = 400
+    _: KW_ONLY
+    beta: float = 1.0
+    likelihood: str = "squared_error"
+    reduction: str = "sum"
+
+    def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and log-variance of q(z|x), each (rows, n_components)."""
+        both = self._apply(lambda net, x: torch.stack(net.posterior(x), dim=1), self._checked(X))
+        return both[:, 0], both[:, 1]
+
+    def log_likelihood(
+        self, X: ArrayLike, n_samples: int = 1000, random_state: Seed = 0
+    ) -> np.ndarray:
+        """An importance-weighted estimate of log p(x) in nats: (rows, features) -> (rows,).
+
+        Its expectation is a lower bound that rises to log p(x) as ``n_samples`` grows.
+        """
+        rows = self._checked(X)
+        check_count("n_samples", n_samples)
+        seed = as_generator(random_state).integers(2**63)
+
+        def estimate(network: VariationalNetwork, x: Tensor) -> Tensor:
+            # Every row gets the same draws, so that its estimate does not depend on the others.
+            generator = np.random.default_rng(seed)
+            posterior = network.posterior(x)
+            total = torch.full((len(x),), -math.inf, dtype=torch.float64)
+            for part in blocks(n_samples, len(x) * max([x.shape[1], *self.hidden])):
+                shape = (len(range(n_samples)[part]), self.n_components_)
+                epsilon = torch.from_numpy(generator.standard_normal(shape)).to(x.dtype)
+                weights = network.log_weights(x, *posterior, epsilon)
+                total = torch.logaddexp(total, weights.double().logsumexp(dim=0))
+            return total - math.log(n_samples)
+
+        return self._apply(estimate, rows)
+
+    def sample(
+        self, n: int = 1, random_state: Seed = None, *, prior: str = "normal", noise: bool = False
+    ) -> np.ndarray:
+        """Decode ``n`` codes from N(0, I). ``noise=True`` draws from p(x|z), not its mean."""
+        generator = as_generator(random_state)
+        rows = super().sample(n, int(generator.integers(2**31)), prior=prior)
+        if not noise:
+            return rows
+        if self.likelihood == "bernoulli":
+            return (generator.random(rows.shape) < rows).astype(rows.dtype)
+        spread = math.sqrt(self.network_.get_buffer("variance"))
+        return rows + spread * generator.standard_normal(rows.shape, dtype=np.float32)
+
+    def check(self, rows: int, features: int) -> None:
+        super().check(rows, features)
+        check_amount("beta", self.beta)
+        check_choice("likelihood", self.likelihood, LIKELIHOODS)
+        check_choice("reduction", self.reduction, REDUCTIONS)
+
+    @property
+    def needs_unit_interval(self) -> bool:
+        return self.likelihood == "bernoulli"
+
+    def _network(self, features: int) -> Network:
+        layers = self._layers(features)
+        return VariationalNetwork(self.beta, self.likelihood, self.reduction, **layers)
+
+    def _stackable(self) -> bool:
+        return type(self) is VAE and not self.validation_fraction
+
+    def _begin(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+        return self._in_range(super()._begin(X, preprocessing))
+
+    def _checked(self, X: ArrayLike) -> np.ndarray:
+        return self._in_range(super()._checked(X))
+
+    def _in_range(self, rows: np.ndarray) -> np.ndarray:
+        # MinMaxScaler's own output can pass 1 by a rounding error.
+        if self.needs_unit_interval and (rows.min() < -1e-6 or rows.max() > 1 + 1e-6):
+            raise UserError(
+                f'likelihood="bernoulli" needs data in [0, 1], but it runs from {rows.min():.4g} '
+                f"to {rows.max():.4g}. Scale it first, for example with MinMaxScaler(clip=True)."
+            )
+        return rows
