@@ -1,0 +1,3 @@
+_target_: pca2vae.models.pca.PCA
+name: pca
+solver: svd  # or covariance

@@ -1,0 +1,52 @@
+"""The contractive autoencoder (section 4.6.1)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from pca2vae.models.neural.dense import PenalizedModel
+from pca2vae.models.neural.losses import mean_squared_error
+from pca2vae.models.neural.network import DenseNetwork, normal
+
+
+class ContractiveNetwork(DenseNetwork):
+    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+        return (normal(generator, rows, self.k).sign(),)
+
+    def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
+        # For random signs v, E ||v^T J||^2 = ||J||_F^2: one pass back in place of K passes.
+        z, pulled_back = self.encode_and_pull_back(x, *noise)
+        penalty = pulled_back.square().sum(dim=1).mean() / self.k
+        return mean_squared_error(self.decode(z), x), penalty
+
+    def encode_and_pull_back(self, x: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """The code, and v^T dz/dx for each row.
+
+        By the chain rule and not by autograd, which would also follow BatchNorm's batch
+        statistics into the other rows.
+        """
+        activations = [x]
+        for layer in self.encoder:
+            activations.append(layer(activations[-1]))
+        z = activations.pop()
+        for layer, before in zip(reversed(self.encoder), reversed(activations), strict=True):
+            if isinstance(layer, nn.Linear):
+                v = v @ layer.weight
+            elif isinstance(layer, nn.BatchNorm1d):
+                variance = layer.running_var
+                if variance is None or self.training:
+                    variance = before.to(x.dtype).var(dim=0, correction=0)
+                v = v * (variance + layer.eps).rsqrt() * (layer.weight if layer.affine else 1)
+            else:  # ReLU
+                v = v * (before > 0)
+        return z.to(x.dtype), v.to(x.dtype)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class ContractiveAutoencoder(PenalizedModel):
+    """Penalizes ||dz/dx||^2 / K, so that a small change of the input moves the code little."""
+
+    strength: float = 1.0
+
+    _network_class = ContractiveNetwork

@@ -1,0 +1,30 @@
+"""The Laplacian autoencoder (section 4.6.1)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from pca2vae.models.neural.dense import PenalizedModel
+from pca2vae.models.neural.network import DenseNetwork
+
+NEIGHBOURS = 5
+
+
+class LaplacianNetwork(DenseNetwork):
+    def penalty(self, x: Tensor, z: Tensor, *noise: Tensor) -> Tensor:
+        # sum_ij W_ij ||z_i - z_j||^2, where W joins each row to its nearest rows in the batch
+        with torch.autocast(x.device.type, enabled=False):
+            distances = torch.cdist(x, x).fill_diagonal_(torch.inf)
+        nearest = distances.topk(min(NEIGHBOURS, len(x) - 1), largest=False).indices
+        neighbours = z.index_select(0, nearest.flatten()).unflatten(0, nearest.shape)
+        return (z[:, None] - neighbours).square().mean()
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LaplacianAutoencoder(PenalizedModel):
+    """Penalizes the distance between the codes of rows that are neighbours in the input."""
+
+    strength: float = 0.1
+
+    _network_class = LaplacianNetwork
