@@ -1,0 +1,35 @@
+# One job: python -m pca2vae.job model=vae k=10 seed=0
+defaults:
+  - _self_
+  - data: olivetti
+  - model: vae
+  - experiment: null
+  - study: null
+  - override hydra/job_logging: none
+
+k: 10             # the size of the code: one value or a list
+seed: 0           # one value or a list
+protocol: none    # the rows held out: none, random, photos or people
+holdout: 0.2      # their share
+prepared: null    # a file from the prepare stage, read in place of data, protocol and holdout
+
+# For the models that take them.
+device: auto      # auto, cpu, cuda or mps
+precision: auto   # auto, float32 or bf16
+epochs: null      # replaces each network's own number
+mirror: false     # whether a mirrored image is as likely as the original; data files set it
+cuda_graph: false # replay the step from a CUDA graph
+variations: {}    # model -> name -> changed settings; each is fitted at every K and seed
+
+threads: null     # per worker; null leaves torch's choice
+workers: 1        # fits side by side, or auto
+group: true       # on CUDA, train fits that differ only in K and seed together
+save_models: true
+
+hydra:
+  run:
+    dir: outputs/jobs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  sweep:
+    dir: outputs/jobs/${now:%Y-%m-%d_%H-%M-%S_%f}
+  job:
+    name: pca2vae

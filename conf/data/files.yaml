@@ -1,0 +1,16 @@
+# A table, an array or a folder of images. docs/your-data.md explains each setting.
+_target_: pca2vae.data.readers.read
+name: files
+# Hydra's overrides stumble over commas, brackets and accents: give such a path here, or in the
+# variable.
+path: ${oc.env:PCA2VAE_DATA,null}
+label: null
+ignore: []
+missing: null  # drop or mean
+header: null   # its line, or none
+sep: null
+decimal: null
+encoding: utf-8-sig
+sheet: null
+array: null
+size: null     # [height, width]

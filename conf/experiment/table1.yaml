@@ -1,0 +1,5 @@
+# @package _global_
+# Section 6.1. The paper names no resize: this one gives its PCA cell at K=2.
+k: [2, 3]
+data:
+  resize: bilinear

@@ -1,0 +1,12 @@
+# @package _global_
+# Samples and likelihoods, against held-out faces.
+k: [2, 10, 100]
+seed: [0, 1, 2]
+variations:
+  vae:
+    default: {}
+    gaussian: {likelihood: gaussian}
+    bernoulli: {likelihood: bernoulli}
+threads: 1
+workers: auto
+save_models: true

@@ -1,0 +1,7 @@
+# @package _global_
+# Training against held-out error.
+k: [2, 3, 5, 10, 30, 100]
+seed: [0, 1, 2]
+threads: 1
+workers: auto
+save_models: false

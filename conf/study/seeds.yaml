@@ -1,0 +1,6 @@
+# @package _global_
+# The paper's tables over several seeds.
+seed: [0, 1, 2, 3, 4]
+threads: 1
+workers: auto
+save_models: false

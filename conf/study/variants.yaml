@@ -1,0 +1,7 @@
+# @package _global_
+# The variants of section 4.6 and our own recipe, on unseen photos.
+k: [2, 10, 100]
+seed: [0, 1, 2]
+threads: 1
+workers: auto
+save_models: false

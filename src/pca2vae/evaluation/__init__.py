@@ -1,0 +1,1 @@
+"""Metrics: arrays and fitted models in, numbers out."""

@@ -1,0 +1,64 @@
+"""The Hydra entry point: ``python -m pca2vae.job [-m] model=vae k=10 seed=0``."""
+
+from pathlib import Path
+
+import hydra
+import joblib
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from pca2vae.errors import UserError, check_count, without_traceback
+from pca2vae.files import only_writer, write_text
+from pca2vae.settings import CONF, as_list, plain, split_target
+
+ERROR = "error.txt"
+
+
+def run(settings: DictConfig, out: Path) -> None:
+    # Imported here, so that a launcher that only submits jobs does not wait for torch.
+    from pca2vae import grid, results
+    from pca2vae.prepare import from_settings
+
+    # One more worker than cores: three fits on two cores then leave neither idle.
+    workers = joblib.cpu_count() + 1 if settings.workers == "auto" else settings.workers
+    check_count("workers", workers)
+    check_count("threads", 1 if settings.threads is None else settings.threads)
+    data = from_settings(settings)
+    name, model, arguments = split_target(settings.model)
+    fits = grid.plan(
+        name,
+        model,
+        arguments,
+        as_list(settings.k),
+        as_list(settings.seed),
+        data,
+        {n: settings[n] for n in ("device", "precision", "epochs", "cuda_graph", "mirror")},
+        plain(settings.variations).get(name),
+    )
+    with only_writer(out):
+        if (out / results.RESULTS).exists():
+            raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
+        options = (settings.threads, workers, settings.group, settings.save_models)
+        table = grid.Grid(data, out, *options).run(fits)
+    for row in table.itertuples():
+        fit = results.fit_name(row.model, row.k, row.seed, row.variation)
+        print(f"{fit}: {row.split} MSE {row.mse:.4f}")
+    print(f"Wrote {out / results.RESULTS}")
+
+
+@hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
+def main(settings: DictConfig) -> None:
+    out = Path(HydraConfig.get().runtime.output_dir)
+    try:
+        run(settings, out)
+    except Exception as error:
+        write_text(out / ERROR, f"{error}\n")  # for `pca2vae collect`
+        raise
+
+
+if __name__ == "__main__":
+    import os
+
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # hands errors on, in place of printing their traceback
+    with without_traceback():
+        main()
