@@ -3,11 +3,15 @@ import os
 # Test workers already fill the cores. Set before torch loads, and inherited by subprocesses.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", DVC_NO_ANALYTICS="1")
 
+from types import SimpleNamespace
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import settings
 from sklearn.datasets import load_digits
 
+from pca2vae.cli import main
 from pca2vae.data import olivetti
 from pca2vae.errors import UserError
 
@@ -49,3 +53,29 @@ def faces(monkeypatch):
     except UserError:
         pytest.skip("the Olivetti faces are not in scikit-learn's cache")
     return lambda resize: olivetti.load([50, 50], resize)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process. ``error`` is the message that it exits with."""
+
+    def run(*arguments):
+        error = None
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            error = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(out=out, err=err, error=error)
+
+    return run
+
+
+@pytest.fixture
+def table(tmp_path, X):
+    """A CSV with a name, a label and twelve columns far from zero."""
+    frame = pd.DataFrame(X * 10 + 1e6, columns=[f"x{number}" for number in range(12)])
+    frame.insert(0, "kind", ["a", "b", "c"] * 20)
+    frame.insert(0, "who", [f"row {number}" for number in range(60)])
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    return tmp_path / "table.csv"

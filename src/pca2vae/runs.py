@@ -26,3 +26,9 @@ def read_grid(name: str, folder: Path) -> pd.DataFrame:
         for experiment in experiments
     ]
     return pd.concat(tables, ignore_index=True)
+
+
+def model_path(folder: Path, row: Any) -> Path:
+    """The model behind a row of ``read_grid``."""
+    run = folder / str(row.experiment) / row.model
+    return results.model_path(run, row.model, row.k, row.seed, row.variation)

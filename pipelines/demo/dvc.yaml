@@ -1,0 +1,115 @@
+# The stages of the paper's dvc.yaml, on the bundled digits.
+vars:
+  - ../../conf/grids.yaml
+
+stages:
+  prepare:
+    wdir: ../..
+    desc: Resize the images and standardize each pixel.
+    matrix:
+      experiment: ${demo.experiment}
+    cmd: >-
+      python pipelines/stage.py prepare data/${item.experiment}.safetensors
+      data=digits experiment=${item.experiment}
+    deps:
+      - pipelines/stage.py
+      - src/pca2vae/__init__.py
+      - src/pca2vae/errors.py
+      - src/pca2vae/files.py
+      - src/pca2vae/prepare.py
+      - src/pca2vae/settings.py
+      - src/pca2vae/data/dataset.py
+      - src/pca2vae/data/prepared.py
+      - src/pca2vae/data/preprocessing.py
+      - src/pca2vae/data/split.py
+      - src/pca2vae/data/digits.py
+      - src/pca2vae/data/resize.py
+    params:
+      - conf/config.yaml:
+      - conf/data/digits.yaml:
+      - conf/experiment/${item.experiment}.yaml:
+    outs:
+      - data/${item.experiment}.safetensors
+
+  fit:
+    wdir: ../..
+    desc: One Hydra job, with every K inside it, since starting Python takes seconds.
+    matrix:
+      experiment: ${demo.experiment}
+      model: ${demo.model}
+    cmd: >-
+      python pipelines/stage.py job
+      data=digits experiment=${item.experiment} model=${item.model}
+      prepared=data/${item.experiment}.safetensors
+      hydra.run.dir=outputs/demo/fits/${item.experiment}/${item.model} hydra.output_subdir=null
+    deps:
+      - data/${item.experiment}.safetensors
+      - pipelines/stage.py
+      - src/pca2vae/__init__.py
+      - src/pca2vae/errors.py
+      - src/pca2vae/files.py
+      - src/pca2vae/prepare.py
+      - src/pca2vae/settings.py
+      - src/pca2vae/data/dataset.py
+      - src/pca2vae/data/prepared.py
+      - src/pca2vae/data/preprocessing.py
+      - src/pca2vae/data/split.py
+      - src/pca2vae/job.py
+      - src/pca2vae/grid.py
+      - src/pca2vae/results.py
+      - src/pca2vae/evaluation/latent.py
+      - src/pca2vae/evaluation/scores.py
+      - src/pca2vae/models/base.py
+      - src/pca2vae/models/neural
+      - src/pca2vae/models/${item.model}.py
+    params:
+      - conf/config.yaml:
+      - conf/data/digits.yaml:
+      - conf/experiment/${item.experiment}.yaml:
+      - conf/model/${item.model}.yaml:
+    outs:
+      - outputs/demo/fits/${item.experiment}/${item.model}
+
+  report:
+    wdir: ../..
+    desc: The tables, the figures and the page.
+    cmd: python pipelines/stage.py paper.report demo
+    deps:
+      - outputs/demo/fits
+      - data/${demo.experiment[0]}.safetensors
+      - data/${demo.experiment[1]}.safetensors
+      - pipelines/stage.py
+      - src/pca2vae/__init__.py
+      - src/pca2vae/errors.py
+      - src/pca2vae/files.py
+      - src/pca2vae/settings.py
+      - src/pca2vae/data/dataset.py
+      - src/pca2vae/data/prepared.py
+      - src/pca2vae/data/preprocessing.py
+      - src/pca2vae/data/split.py
+      - src/pca2vae/results.py
+      - src/pca2vae/runs.py
+      - src/pca2vae/evaluation
+      - src/pca2vae/models
+      - src/pca2vae/paper
+      - src/pca2vae/report
+    params:
+      - conf/grids.yaml: [demo]
+    metrics:
+      - outputs/demo/metrics.json: {cache: false}
+    outs:
+      - outputs/demo/report.html
+      - outputs/demo/results.csv: {cache: false}
+      - outputs/demo/table1.csv: {cache: false}
+      - outputs/demo/table1.md: {cache: false}
+      - outputs/demo/table1.tex: {cache: false}
+      - outputs/demo/table2.csv: {cache: false}
+      - outputs/demo/table2.md: {cache: false}
+      - outputs/demo/table2.tex: {cache: false}
+      - outputs/demo/figure9.png: {cache: false}
+      - outputs/demo/figure9.pdf: {cache: false}
+      - outputs/demo/figure10.png: {cache: false}
+      - outputs/demo/figure10.pdf: {cache: false}
+      - outputs/demo/losses.csv: {cache: false}
+      - outputs/demo/losses.png: {cache: false}
+      - outputs/demo/losses.pdf: {cache: false}

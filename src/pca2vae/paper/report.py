@@ -1,0 +1,99 @@
+"""The last stage of the paper and of the demo: ``paper.report paper|demo``."""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from pca2vae import results, runs
+from pca2vae.data.prepared import Prepared
+from pca2vae.errors import without_traceback
+from pca2vae.evaluation.scores import Standardized
+from pca2vae.files import to_json, write_text
+from pca2vae.models.base import load
+from pca2vae.paper import tables
+from pca2vae.report import figures, page, style
+
+CREDITS = {
+    "olivetti": "The Olivetti faces are by AT&T Laboratories Cambridge.",
+    "digits": "The digits are by E. Alpaydin and C. Kaynak, as shipped with scikit-learn.",
+}
+
+
+def write(pipeline: str) -> None:
+    out = Path("outputs") / pipeline
+    experiments, _ = runs.grid(pipeline)
+    everything = runs.read_grid(pipeline, out / "fits")
+    results.write_csv(out / results.RESULTS, everything)
+    rows = {name: everything[everything.experiment == name] for name in experiments}
+    cells = {name: tables.cells(rows[name], name) for name in experiments}
+    for number, table in enumerate(cells.values(), start=1):
+        tables.write(table, number, out)
+    write_text(out / "metrics.json", to_json(_metrics(cells), indent=2) + "\n")
+
+    @cache
+    def data(experiment: str) -> Prepared:
+        return Prepared.load(Path("data") / f"{experiment}.safetensors")
+
+    fitted = {
+        name: {
+            (row.model, row.k): Standardized(load(runs.model_path(out / "fits", row)), data(name))
+            for row in rows[name].drop_duplicates(["model", "k"]).itertuples()
+        }
+        for name in experiments
+    }
+    first, second = experiments
+    losses = figures.loss_table(fitted[second])
+    results.write_csv(out / "losses.csv", losses)
+    drawn = {
+        "figure9": figures.codes(fitted[first]),
+        "figure10": figures.reconstructions(fitted[second], rows[second], cells[second]),
+        "losses": figures.losses(losses),
+    }
+    for name, figure in drawn.items():
+        style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
+
+    page.write(
+        out / "report.html",
+        heading=f"PCA, AE and VAE on the {data(second).name} images",
+        conclusion=_conclusion(cells[second]),
+        tables={
+            tables.caption(number, table): tables.side_by_side(table)
+            for number, table in enumerate(cells.values(), start=1)
+        },
+        rows=rows[second],
+        fitted=fitted[second],
+        command="make" if pipeline == "paper" else f"make {pipeline}",
+        notes=[CREDITS.get(data(second).name, "")],
+    )
+
+
+def _metrics(cells: dict[str, pd.DataFrame]) -> dict[str, dict[str, float]]:
+    return {
+        name: {f"{row.model}_k{row.k}": round(row.mse, 6) for row in table.itertuples()}
+        for name, table in cells.items()
+    }
+
+
+def _conclusion(table: pd.DataFrame) -> list[str]:
+    winners = table.loc[table.groupby("k").mse.idxmin()]
+    ranking = "; ".join(
+        f"{style.title(model)} at K = {', '.join(map(str, own.k))}"
+        for model, own in winners.groupby("model", sort=False)
+    )
+    sentences = [f"The lowest training error in Table 2: {ranking}."]
+    known = table.dropna(subset="paper_mse")
+    if len(known):
+        agree = (known.mse - known.paper_mse.astype(float)).abs() <= 0.005
+        sentences.append(f"{agree.sum()} of its {len(known)} cells round to the paper's value.")
+    return [
+        *sentences,
+        "As in the paper, each model is scored on the images that it was fitted to. That measures "
+        "memory, not how well it does on new images: `make studies` measures that.",
+    ]
+
+
+if __name__ == "__main__":
+    with without_traceback():
+        write(sys.argv[1])

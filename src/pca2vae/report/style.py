@@ -1,0 +1,86 @@
+"""One name, colour and marker per model, and the look of every figure."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+
+from pca2vae.files import atomic
+
+# Okabe and Ito's colours, which stay apart under colour blindness, with grey for the yellow.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
+MARKERS = "os^DvPX*"
+MODELS = {
+    "pca": ("PCA", "#0072B2", "o"),
+    "ae": ("AE", "#E69F00", "s"),
+    "vae": ("VAE", "#009E73", "^"),
+    "best": ("best", "#D55E00", "D"),
+    "pca_augmented": ("augmented PCA", "#56B4E9", "o"),
+    "conv": ("convolutional AE", "#CC79A7", "P"),
+    "sparse": ("sparse AE", "#882255", "v"),
+    "contractive": ("contractive AE", "#332288", "<"),
+    "laplacian": ("Laplacian AE", "#999933", ">"),
+    "denoising": ("denoising AE", "#661100", "X"),
+    "mean": ("the mean", "#999999", ""),
+}
+WIDTH = 7.2  # inches: the text width of a journal page
+MSE = "MSE (standardized units)"
+K = "K (numbers per sample)"
+
+matplotlib.rcParams.update(
+    {
+        "font.size": 8,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "lines.markersize": 4,
+        "lines.linewidth": 1.2,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,  # a user's $a_b$ is text
+    }
+)
+
+
+def title(model: Any) -> str:
+    return MODELS.get(model, (model,))[0]
+
+
+def look(model: Any) -> dict[str, Any]:
+    """Arguments for ``plot``. A model that is not listed is black."""
+    _, colour, marker = MODELS.get(model, (model, "#000000", "*"))
+    return {"color": colour, "marker": marker}
+
+
+def figure(height: float, width: float = WIDTH) -> Figure:
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def k_axis(axes: Axes, ks: Iterable[int]) -> None:
+    axes.set_xscale("log")
+    ticks = sorted(set(ks))
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel(K)
+
+
+def log_y(axes: Axes) -> None:
+    """A logarithmic axis in plain numbers. Call it after plotting."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 5 * low else range(1, 10)
+    axes.yaxis.set_major_locator(LogLocator(subs=list(steps)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def save(drawn: Figure, *paths: Path) -> None:
+    for path in paths:
+        undated = {"CreationDate": None} if path.suffix == ".pdf" else None  # so reruns are equal
+        with atomic(path) as scratch, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            drawn.savefig(scratch, dpi=200, metadata=undated)
