@@ -1,0 +1,1 @@
+"""The four worked examples of the paper, recomputed."""
