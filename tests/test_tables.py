@@ -1,0 +1,245 @@
+"""A table as people save it reads like a clean one, or is refused with the cause."""
+
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+
+from pca2vae.data.readers import cells, limits, read
+from pca2vae.errors import UserError
+
+CLEAN = "a,b,c\n1.5,2,-3\n4,5.25,6\n7,8,1000.5\n"
+VALUES = [[1.5, 2, -3], [4, 5.25, 6], [7, 8, 1000.5]]
+FRAME = pd.DataFrame(VALUES, columns=list("abc"))
+
+
+@pytest.fixture
+def reading(tmp_path):
+    def write_and_read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read(tmp_path / name, **options)
+
+    return write_and_read
+
+
+SAME = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "  "),
+    "padding": CLEAN.replace(",", " , "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "empty rows": "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n"),
+    "title": "Sales in 2024\n\n" + CLEAN,
+    "padded title": "Report,,\nYear,2024,\n" + CLEAN,
+    "title with commas": "Sales, by shop, by day, by year\n\n" + CLEAN,
+    "title with a comma, over semicolons": "Sales, 2024\n" + CLEAN.replace(",", ";"),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.split()),
+    "pandas' index": FRAME.to_csv(),
+    "pandas' index, saved twice": FRAME.to_csv(index_label="Unnamed: 0"),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "thousands": CLEAN.replace("1000.5", '"1,000.5"'),
+    "currency and accounting": CLEAN.replace("1.5", "$1.50").replace("-3", "(3)"),
+    "note at the foot": CLEAN + "\nSource: our shop\n",
+    "total at the foot": "shop,a,b,c\nx,1.5,2,-3\ny,4,5.25,6\nz,7,8,1000.5\nTotal,12,15,1003\n",
+    "units": CLEAN.replace("c\n", "c\ncm,mm,kg\n"),
+    "a unit": CLEAN.replace("c\n", "c\n,,$\n"),
+    "groups above the names": "size,size,weight\n" + CLEAN,
+    "wide digits and a trailing minus": CLEAN.replace("4", "\uff14").replace("-3", "3-"),
+    "dates as day numbers": FRAME.assign(Date=[45322, 45323, 45400]).to_csv(),
+    "header again": CLEAN.replace("7,8", "a,b,c\n7,8"),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_saved_form_reads_like_the_clean_table(reading, form):
+    dataset = reading(SAME[form], "Données, [2024] (1).CSV")
+    assert_array_equal(dataset.values, VALUES)
+    assert dataset.layout.columns == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN[6:],
+        "My title\n" + CLEAN[6:],
+        CLEAN[6:].replace(",", ";").replace(".", ","),
+        pd.DataFrame(VALUES).to_csv(),
+        pd.DataFrame(VALUES).to_csv(index=False),
+    ],
+)
+def test_without_names_no_row_is_lost_or_gained(reading, text):
+    assert_array_equal(reading(text).values, VALUES)
+
+
+REFUSED = {
+    "one bad cell": (CLEAN.replace("5.25", "5.2x"), r'column "b" has "5.2x" at line 3'),
+    "after empty rows": (CLEAN.replace("\n7", "\n\n\nseven"), '"seven" at line 6'),
+    "in the first row": (CLEAN.replace("1.5", "oops"), '"oops" at line 2'),
+    "gap": (CLEAN.replace(",8,", ",,"), r'"b" is empty in 1 row \(first: line 4\).*--missing drop'),
+    "infinity": (CLEAN.replace("-3", "inf"), '"c" is infinite.*line 2'),
+    "extra cell": (CLEAN + "1,2,3,4\n", "line 5 has 4 cells"),
+    "open quote": ('a,b,n\n1,2,x\n3,4,"y\n5,6,z\n7,8,w\n', "line 3 opens a quotation mark"),
+    "decimals or thousands": ("a;b\n1,234;5\n2,345;6\n", '"1,234".*--decimal'),
+    "both marks": ("a;b\n1,5;5,5\n2.5;6\n", '"2.5" at line 3.*--decimal'),
+    "years": ("who,2019,2020,2021\nx,5,1,9\ny,3,8,2\n", "--header 1 or --header none"),
+    "no numbers in the first row": ("n,a,b\nx,,\ny,1,2\nz,3,4\n", "first: line 2"),
+    "encoding": (CLEAN.replace("a", "é").encode("cp1252"), "--encoding cp1252"),
+    "empty": ("", "no rows"),
+    "header alone": ("a,b,c\n", "no rows"),
+    "text alone": ("a,b\nx,y\nz,w\n", "no column holds numbers"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_a_fault_is_named(reading, fault):
+    content, message = REFUSED[fault]
+    with pytest.raises(UserError, match=f"table.csv: .*{message}"):
+        reading(content)
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "first_row"),
+    [
+        ("decimals or thousands", {"decimal": ","}, [1.234, 5]),
+        ("decimals or thousands", {"decimal": "."}, [1234, 5]),
+        ("years", {"header": 1}, [5, 1, 9]),
+        ("years", {"header": "none"}, [2019, 2020, 2021]),
+        ("encoding", {"encoding": "cp1252"}, VALUES[0]),
+        ("one bad cell", {"ignore": ["B"]}, [1.5, -3]),
+    ],
+)
+def test_the_named_flag_settles_it(reading, fault, options, first_row):
+    assert_array_equal(reading(REFUSED[fault][0], **options).values[0], first_row)
+
+
+def test_it_says_what_was_read_and_what_was_left_out(reading):
+    text = "ID,day,Kind,town,a,b\n7,2024-01-31,1,x,1,5%\n9,2024-01-31,2,x,3,10%\n"
+    dataset = reading(text, label="kind")
+    assert_array_equal(dataset.values, [[1, 0.05], [3, 0.1]])
+    assert (list(dataset.names), list(dataset.labels)) == (["7", "9"], ["1", "2"])
+    assert dataset.notes == [
+        'Read 2 rows and 2 columns: "a", "b".',
+        "The header is line 1.",
+        'Left out (the label): "Kind".',
+        'Left out (the rows\' names): "ID".',
+        'Left out (dates): "day".',
+        'Left out (text): "town".',
+    ]
+
+
+def test_missing_values_are_dropped_or_kept_for_the_mean(reading):
+    text = "n,a,b\nx,1,NA\ny,2,3\nz,,5\n"
+    dropped = reading(text, missing="drop")
+    assert (dropped.values.tolist(), list(dropped.names)) == ([[2, 3]], ["y"])
+    assert_array_equal(reading(text, missing="mean").values, [[1, np.nan], [2, 3], [np.nan, 5]])
+
+
+def test_a_bad_cell_in_a_later_block_has_its_line(reading, monkeypatch):
+    monkeypatch.setattr(cells, "BLOCK_CELLS", 20)
+    with pytest.raises(UserError, match='"1_0" at line 302'):
+        reading("a,b\n" + "1,2\n" * 300 + "1_0,2\n")
+
+
+def test_excel_with_a_title_an_offset_and_a_cover_sheet(tmp_path):
+    path = tmp_path / "book.XLSX"
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
+        pd.DataFrame({"Read me": ["All prices in euros"]}).to_excel(book, sheet_name="cover")
+        dated = FRAME.assign(day=pd.Timestamp("2024-01-31"))
+        dated.to_excel(book, sheet_name="data", startrow=3, startcol=1, index=False)
+        book.sheets["data"]["A1"] = "Sales"
+    dataset = read(path)
+    assert_array_equal(dataset.values, VALUES)
+    assert {"The header is row 4.", 'Left out (dates): "day".'} <= set(dataset.notes)
+    with pd.ExcelWriter(path, engine="openpyxl", mode="a") as book:
+        (2 * FRAME).to_excel(book, sheet_name="More")
+    with pytest.raises(UserError, match="--sheet"):
+        read(path)
+    assert_array_equal(read(path, sheet="more").values, 2 * FRAME)
+
+
+def test_parquet_keeps_its_index_as_names(tmp_path):
+    FRAME.set_axis(list("xyz")).assign(flag=True).to_parquet(tmp_path / "t.parquet")
+    dataset = read(tmp_path / "t.parquet")
+    assert (dataset.values.tolist(), list(dataset.names)) == (VALUES, list("xyz"))
+
+
+def test_arrays_with_labels_and_never_a_pickle(tmp_path):
+    np.savez(tmp_path / "a.npz", X=VALUES, y=[3, 1, 3])
+    dataset = read(tmp_path / "a.npz", label="y")
+    assert (dataset.values.tolist(), list(dataset.labels)) == (VALUES, ["3", "1", "3"])
+    np.savez(tmp_path / "two.npz", X=VALUES, Y=VALUES)
+    with pytest.raises(UserError, match="--array"):
+        read(tmp_path / "two.npz")
+    np.save(tmp_path / "images.npy", np.zeros((2, 4, 5, 3), np.uint8))
+    assert read(tmp_path / "images.npy").layout.image_shape == (4, 5, 3)
+    np.save(tmp_path / "objects.npy", np.array([[{}]], dtype=object))
+    with pytest.raises(UserError, match="without pickle"):
+        read(tmp_path / "objects.npy")
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".npy", ".npz", ".docx"])
+def test_a_file_that_is_not_what_it_says_is_refused(reading, suffix):
+    with pytest.raises(UserError, match=r"cannot be read|is not read"):
+        reading(b"\x00\x01 nothing", f"table{suffix}")
+
+
+def test_limits_refuse_with_the_figure(reading, monkeypatch):
+    with pytest.raises(UserError, match="1,000,001 features are over the limit"):
+        limits.check_shape(10, 1_000_001)
+    with pytest.raises(UserError, match=r"about 24000\.0 GB of memory"):
+        limits.check_shape(1_000_000, 1_000_000)
+    monkeypatch.setattr(limits, "MOST_ROWS", 2)
+    with pytest.raises(UserError, match="over the limit of 2"):
+        reading(CLEAN)
+
+
+TABLES = arrays(
+    np.float64,
+    st.tuples(st.integers(3, 8), st.integers(2, 5)),
+    elements=st.floats(-1e12, 1e12, allow_subnormal=False),
+)
+
+
+@given(
+    TABLES,
+    st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ","), ("|", ".")]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "\ufeff", "A title\n\n"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.text('ab ,;"é\n', max_size=6),
+)
+def test_text_round_trips(tmp_path_factory, values, marks, newline, top, quoting, words):
+    values[0, 0] = 0.5  # one value that shows the decimal mark
+    names = tuple(f"x {number}" for number in range(values.shape[1]))
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=marks[0], lineterminator=newline, quoting=quoting)
+    writer.writerow([*names, "kind"])
+    for row in values.tolist():
+        writer.writerow([*(repr(value).replace(".", marks[1]) for value in row), f"k{words}k"])
+    path = tmp_path_factory.getbasetemp() / "round.csv"
+    path.write_bytes((top + text.getvalue()).encode())
+    dataset = read(path, label="kind")
+    assert_array_equal(dataset.values, values)
+    assert (dataset.layout.columns, set(dataset.labels)) == (names, {f"k{words}k"})
+
+
+@given(TABLES, st.sampled_from([".xlsx", ".parquet", ".npy"]))
+def test_binary_formats_round_trip(tmp_path_factory, values, suffix):
+    path, frame = (
+        tmp_path_factory.getbasetemp() / f"round{suffix}",
+        pd.DataFrame(values).add_prefix("x"),
+    )
+    save = {".xlsx": frame.to_excel, ".parquet": frame.to_parquet}
+    save.get(suffix, lambda to: np.save(to, values))(path)
+    assert_allclose(read(path).values, values, rtol=1e-15)
