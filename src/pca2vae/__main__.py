@@ -1,0 +1,3 @@
+from pca2vae.cli import main
+
+main()

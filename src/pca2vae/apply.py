@@ -1,0 +1,142 @@
+"""Using a saved model on new files: encode, reconstruct and sample, in the user's own units."""
+
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from pca2vae.data import readers
+from pca2vae.data.dataset import Dataset, Layout, row_numbers
+from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.readers import limits
+from pca2vae.data.readers.images import SUFFIXES, WHITE_16
+from pca2vae.data.readers.numbers import is_number
+from pca2vae.data.readers.tables import table_layout
+from pca2vae.errors import UserError
+from pca2vae.files import atomic, write_text
+from pca2vae.models.base import Model, load
+from pca2vae.models.pca import PCA
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def encode(
+    model_path: Path, path: Path, out: Path | None, force: bool, reading: Mapping[str, Any]
+) -> None:
+    model, preprocessing = _load(model_path)
+    _check_free(out, force, path, table=True)
+    dataset = _read(path, preprocessing, reading)
+    codes = model.transform(preprocessing.transform(dataset.values).astype(np.float64))
+    _write_table(out, dataset, [f"z{unit}" for unit in range(1, codes.shape[1] + 1)], codes)
+
+
+def reconstruct(
+    model_path: Path, path: Path, out: Path | None, force: bool, reading: Mapping[str, Any]
+) -> None:
+    """Also gives each row's mean squared error, in the standardized units of results.csv."""
+    model, preprocessing = _load(model_path)
+    layout = preprocessing.layout
+    _check_free(out, force, path, table=not layout.image_shape)
+    dataset = _read(path, preprocessing, reading)
+    codes = model.transform(preprocessing.transform(dataset.values))
+    rebuilt = preprocessing.inverse_transform(model.inverse_transform(codes))
+    # A missing value has no error: it is left out of the row's mean.
+    squares = np.square((rebuilt - dataset.values) / preprocessing.deviation)
+    errors = np.ma.masked_invalid(squares).mean(axis=1).filled(np.nan)[:, None]
+    if out and layout.image_shape:
+        _write_images(out, dataset.names.tolist(), rebuilt, layout)
+        _write_table(out / "errors.csv", dataset, ["error"], errors)
+    else:
+        columns = [*layout.columns, _unused("error", layout.columns)]
+        _write_table(out, dataset, columns, np.hstack([rebuilt, errors]))
+
+
+def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -> None:
+    """What the decoder makes of random codes, without noise on each feature."""
+    model, preprocessing = _load(model_path)
+    layout = preprocessing.layout
+    _check_free(out, force, model_path, table=not layout.image_shape)
+    limits.check_shape(n, model.n_features_in_)
+    drawn = model.sample(n, seed, noise=False) if isinstance(model, PCA) else model.sample(n, seed)
+    values = preprocessing.inverse_transform(drawn)
+    if out and layout.image_shape:
+        _write_images(out, [f"sample-{number}" for number in row_numbers(n)], values, layout)
+    else:
+        _write_table(out, Dataset(values, layout, row_numbers(n)), layout.columns, values)
+
+
+def _load(path: Path) -> tuple[Model, Preprocessing]:
+    """A model saved from Python with no preprocessing takes its input as it is."""
+    model = load(path)
+    width, names = model.n_features_in_, model.__dict__.pop("feature_names_in_", None)
+    layout = table_layout(None if names is None else tuple(names), width, None)
+    zeros, ones = np.zeros(width), np.ones(width)
+    return model, model.preprocessing_ or Preprocessing(zeros, ones, layout)
+
+
+def _read(path: Path, preprocessing: Preprocessing, reading: Mapping[str, Any]) -> Dataset:
+    dataset = readers.read(path, preprocessing.layout, **reading)
+    print(*dataset.notes, sep="\n", file=sys.stderr)
+    return dataset
+
+
+def _check_free(out: Path | None, force: bool, source: Path, table: bool) -> None:
+    if out is None:
+        if not table:
+            raise UserError("This model makes images. Name a folder for them with --out.")
+        return
+    if out.resolve() == source.resolve():
+        raise UserError(f"--out {out} is the input itself. Pick another.")
+    if table and (out.is_dir() or out.suffix.lower() not in (".csv", ".tsv")):
+        raise UserError(f"--out {out} must name a .csv or .tsv file.")
+    if (any(out.iterdir()) if out.is_dir() else out.exists()) and not force:
+        raise UserError(f"{out} exists. Pick another --out, or pass --force to write over it.")
+
+
+def _write_table(
+    out: Path | None, dataset: Dataset, columns: Sequence[str], values: np.ndarray
+) -> None:
+    table = pd.DataFrame(values, columns=[as_text(name) for name in columns])
+    if dataset.labels is not None:
+        table.insert(0, _unused("label", columns), [as_text(text) for text in dataset.labels])
+    table.insert(0, _unused("name", columns), [as_text(text) for text in dataset.names])
+    separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
+    text = table.to_csv(index=False, sep=separator, float_format="%.12g", lineterminator="\n")
+    if out:
+        write_text(out, text)
+    else:
+        sys.stdout.write(text)
+
+
+def as_text(cell: str) -> str:
+    """The apostrophe keeps a spreadsheet from running the cell as a formula."""
+    formula = cell.lstrip(" ").startswith(FORMULA_STARTS) and not is_number(cell)
+    return f"'{cell}" if formula else cell
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    return _unused(f"{name}_", taken) if name in taken else name
+
+
+def _write_images(out: Path, names: list[str], values: np.ndarray, layout: Layout) -> None:
+    """As PNG, under their own names. Where a.jpg and a.png would meet, both keep their suffix."""
+    assert layout.image_shape
+    stems = [
+        name.removesuffix(suffix)
+        if (suffix := PurePosixPath(name).suffix).lower() in SUFFIXES
+        else name
+        for name in names
+    ]
+    counts = Counter(stem.casefold() for stem in stems)
+    deep = layout.white == WHITE_16 and layout.image_shape[2] == 1
+    top, kind = (WHITE_16, np.uint16) if deep else (255, np.uint8)
+    for name, stem, row in zip(names, stems, values, strict=True):
+        pixels = (row * top / layout.white).clip(0, top).round().astype(kind)
+        pixels = pixels.reshape(layout.image_shape)
+        with atomic(out / f"{stem if counts[stem.casefold()] == 1 else name}.png") as scratch:
+            Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(scratch)

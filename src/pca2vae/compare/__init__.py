@@ -1,0 +1,1 @@
+"""`pca2vae compare`: is a network worth it over PCA on these data?"""

@@ -1,0 +1,89 @@
+"""Plan the grid for a user's data, run it, and report."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pca2vae import grid, results
+from pca2vae.compare import defaults, folder, wording
+from pca2vae.compare.progress import Progress
+from pca2vae.compare.request import Request
+from pca2vae.data.prepared import Prepared
+from pca2vae.data.readers import limits
+from pca2vae.errors import UserError
+from pca2vae.evaluation.advice import contests
+from pca2vae.evaluation.scores import Standardized
+from pca2vae.models.base import load
+from pca2vae.report import figures, page, style
+from pca2vae.settings import compose, split_target
+
+
+def compare(request: Request, data: Prepared, notes: list[str]) -> None:
+    fits = _plan(request, data)
+    with folder.claimed(request.out, folder.fingerprint(data, fits), fits, request.force):
+        runner = grid.Grid(data, request.out, resumable=True)
+        progress = Progress(fits, runner)
+        rows = runner.run(fits, progress.record)
+        _report(request, data, rows, progress.errors, notes)
+
+
+def _plan(request: Request, data: Prepared) -> list[grid.Fit]:
+    rows, features = data.train.X.shape
+    ks = sorted(request.ks or defaults.default_ks(rows, features))
+    if ks[-1] > min(rows, features):
+        raise UserError(
+            f"K={ks[-1]} is too large for {rows:,} training rows of {features:,} features. "
+            f"Pass --k with values from 1 to {min(rows, features)}."
+        )
+    fits = []
+    for model in dict.fromkeys(request.models):
+        name, kind, arguments = split_target(compose([f"model={model}"]).model)
+        given = {setting: value for setting, value in request.settings.items() if value is not None}
+        suited = defaults.suited(name, data, ks[-1]) | given
+        fits += grid.plan(name, kind, arguments, ks, range(request.seeds), data, suited)
+    for fit in fits:
+        needed = 3 * data.train.X.nbytes + fit.estimator.training_bytes(rows, features)
+        limits.check_memory(needed, f"Fitting {fit.model} to {features:,} features")
+    return fits
+
+
+def _report(
+    request: Request,
+    data: Prepared,
+    rows: pd.DataFrame,
+    by_seed: Mapping[tuple[str, int], Mapping[int, np.ndarray]],
+    notes: list[str],
+) -> None:
+    out, scored = request.out, rows[rows.split == data.scored]
+    keys = list(dict.fromkeys(zip(rows.model, rows.k, strict=True)))
+    errors = {key: np.stack([e for _, e in sorted(by_seed[key].items())]) for key in keys}
+    held_out = len(data.parts["test"].X) if data.scored == "test" else 0
+    outcomes = contests(errors, scored.mse_of_mean.iloc[0])
+    conclusion = wording.recommendation(outcomes, held_out, request.seeds)
+    caption = f"{figures.SPLITS[data.scored].capitalize()} MSE in standardized units"
+    caption += ": the mean and deviation over seeds." if request.seeds > 1 else "."
+    table = wording.table(scored)
+
+    fitted = {key: Standardized(load(results.model_path(out, *key, 0)), data) for key in keys}
+    mapped = min(rows.k, key=lambda k: (k == 1, k))
+    flat = {key: view for key, view in fitted.items() if key[1] == mapped}
+    style.save(figures.errors(rows), out / "errors.png")
+    style.save(figures.codes(flat), out / "codes.png")
+    if len(losses := figures.loss_table(fitted)):
+        style.save(figures.losses(losses), out / "losses.png")
+    if data.layout.image_shape:
+        style.save(figures.reconstructions(fitted, scored), out / "reconstructions.png")
+    page.write(
+        out / "report.html",
+        heading=f"Is a network worth it on {request.path.resolve().name}?",
+        conclusion=conclusion,
+        tables={caption: table},
+        rows=rows,
+        fitted=fitted,
+        command=request.command,
+        notes=notes,
+        row_errors={key: seeds[0] for key, seeds in errors.items()},
+    )
+    text = table.to_markdown(index=False, disable_numparse=True, stralign="right")
+    print("", caption, "", text, "", *conclusion, "", f"Open {out / 'report.html'}", sep="\n")

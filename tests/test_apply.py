@@ -1,0 +1,96 @@
+"""encode, reconstruct and sample."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+from pca2vae import PCA
+from pca2vae.data.prepared import prepare
+from pca2vae.data.readers import read
+
+
+def saved_pca(path, k, out):
+    data = prepare(read(path), "files")
+    PCA(k).fit(data.train.X, preprocessing=data.preprocessing).save(out / "model")
+    return out / "model"
+
+
+def printed(done):
+    assert done.error is None
+    return pd.read_csv(io.StringIO(done.out))
+
+
+def test_columns_are_matched_by_name_and_come_back_in_their_units(cli, table, tmp_path):
+    model, frame = saved_pca(table, 12, tmp_path), pd.read_csv(table)
+    shuffled = frame.iloc[:3, ::-1].rename(columns=str.upper).assign(extra=[1, "x", 2])
+    shuffled.to_csv(tmp_path / "new.csv", sep=";", decimal=",", index=False)
+    rebuilt = printed(cli("reconstruct", model, tmp_path / "new.csv"))
+    assert list(rebuilt.columns) == ["name", *frame.columns[2:], "error"]
+    assert set(rebuilt.name) <= {*frame.who, *frame.kind}
+    assert_allclose(rebuilt.iloc[:, 1:-1], frame.iloc[:3, 2:], atol=1e-4, rtol=0)
+    frame.drop(columns="x3").to_csv(tmp_path / "new.csv")
+    assert 'no column "x3"' in cli("encode", model, tmp_path / "new.csv").error
+
+
+def test_an_outlier_has_the_largest_error(cli, table, tmp_path):
+    model, frame = saved_pca(table, 4, tmp_path), pd.read_csv(table)
+    frame.loc[17, "x5"] += 200
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    rebuilt = printed(cli("reconstruct", model, tmp_path / "new.csv"))
+    assert rebuilt.name[rebuilt.error.idxmax()] == "row 17"
+    residual = (rebuilt.iloc[:, 1:-1] - frame.iloc[:, 2:]) / pd.read_csv(table).iloc[:, 2:].std(
+        ddof=0
+    )
+    assert_allclose(rebuilt.error, (residual**2).mean(axis=1), rtol=1e-3)
+
+
+def test_a_model_saved_from_python_takes_its_input_as_it_is(cli, X, tmp_path):
+    model = PCA(2).fit(X)
+    model.save(tmp_path / "model")
+    np.save(tmp_path / "new.npy", X[:1])
+    codes = printed(cli("encode", tmp_path / "model", tmp_path / "new.npy"))
+    assert_allclose(codes[["z1", "z2"]], model.transform(X[:1]), rtol=1e-5)
+
+
+def test_samples_are_in_the_original_units(cli, table, tmp_path):
+    drawn = printed(cli("sample", saved_pca(table, 12, tmp_path), "-n", "4000")).iloc[:, 1:]
+    original = pd.read_csv(table).iloc[:, 2:]
+    assert_allclose(drawn.mean(), original.mean(), atol=1, rtol=0)
+    assert_allclose(drawn.std(), original.std(ddof=0), rtol=0.05)
+
+
+def test_users_text_is_no_formula(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("who,=a,error\n=1+1,1,2\n@x,2,5\n-a,4,1\n")
+    rebuilt = printed(
+        cli("reconstruct", saved_pca(tmp_path / "t.csv", 1, tmp_path), tmp_path / "t.csv")
+    )
+    assert list(rebuilt.columns) == ["name", "'=a", "error", "error_"]
+    assert list(rebuilt.name) == ["'=1+1", "'@x", "'-a"]
+
+
+def test_an_existing_file_is_kept_unless_forced(cli, table, tmp_path):
+    model, out = saved_pca(table, 2, tmp_path), tmp_path / "codes.csv"
+    out.write_text("mine")
+    assert "--force" in cli("encode", model, table, "--out", out).error
+    assert "input itself" in cli("encode", model, table, "--out", table, "--force").error
+    assert out.read_text() == "mine"
+    cli("encode", model, table, "--out", out, "--force")
+    assert pd.read_csv(out).shape == (60, 3)
+
+
+@pytest.mark.parametrize(("kind", "shape"), [(np.uint8, (5, 4, 3)), (np.uint16, (5, 4))])
+def test_images_come_back_under_their_names(cli, tmp_path, rng, kind, shape):
+    names = {"a/x.png": "a/x.png.png", "a/x.tif": "a/x.tif.png", "b/x.tif": "b/x.png"}
+    images = {name: rng.integers(0, np.iinfo(kind).max, shape, kind) for name in names}
+    for name, pixels in images.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(tmp_path / "in" / name)
+    model = saved_pca(tmp_path / "in", 2, tmp_path)
+    assert cli("reconstruct", model, tmp_path / "in", "--out", tmp_path / "out").error is None
+    for name, written in names.items():
+        assert_array_equal(np.asarray(Image.open(tmp_path / "out" / written)), images[name])
+    assert list(pd.read_csv(tmp_path / "out/errors.csv").name) == list(names)

@@ -1,0 +1,145 @@
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from project import run
+from sklearn import decomposition
+from sklearn.preprocessing import StandardScaler
+
+from pca2vae.data.split import held_out
+from pca2vae.files import only_writer
+from pca2vae.settings import model_names
+
+QUICK = ["--k", "2", "--seeds", "1", "--models", "pca"]
+
+
+def advice(cli, folder, values):
+    np.save(folder / "data.npy", values)
+    options = ["--k", "2,6", "--seeds", "2", "--epochs", "60"]
+    return cli("compare", folder / "data.npy", "--out", folder / "out", *options).out
+
+
+def test_low_rank_plus_noise_is_a_case_for_pca(cli, tmp_path, rng):
+    values = rng.standard_normal((400, 2)) @ rng.standard_normal((2, 15))
+    noisy = values + 0.3 * rng.standard_normal(values.shape)
+    assert "Recommendation: PCA is enough" in advice(cli, tmp_path, noisy)
+
+
+def test_a_curved_manifold_is_a_case_for_a_network(cli, tmp_path, rng):
+    angles = rng.uniform(-3, 3, (400, 2)) @ rng.standard_normal((2, 15))
+    curved = np.sin(angles + rng.uniform(0, 6, 15))
+    assert "Recommendation: a network is worth it" in advice(cli, tmp_path, curved)
+
+
+def test_held_out_error_is_scikit_learns(cli, table, tmp_path):
+    cli("compare", table, "--out", tmp_path / "out", "--label", "kind", *QUICK)
+    frame = pd.read_csv(table)
+    test, values = held_out(60, frame.kind.to_numpy(), "random", 0.2), frame.iloc[:, 2:].to_numpy()
+    X = StandardScaler().fit(values[~test]).transform(values)
+    pca = decomposition.PCA(2).fit(X[~test])
+    errors = np.square(pca.inverse_transform(pca.transform(X)) - X).mean(axis=1)
+    found = pd.read_csv(tmp_path / "out/results.csv").set_index("split").mse.to_dict()
+    assert found == pytest.approx({"train": errors[~test].mean(), "test": errors[test].mean()})
+
+
+def test_without_held_out_rows_there_is_no_verdict(cli, table, tmp_path):
+    done = cli("compare", table, "--out", tmp_path / "out", "--holdout", "0", *QUICK)
+    assert "No recommendation: no rows were held out" in done.out
+    assert list(pd.read_csv(tmp_path / "out/results.csv").split) == ["train"]
+
+
+def test_every_model_runs_on_colour_images(cli, tmp_path, rng):
+    for number in range(10):
+        Image.fromarray(rng.integers(0, 256, (9, 7, 3), np.uint8)).save(tmp_path / f"{number}.png")
+    models = ["--models", ",".join(model_names()), "--likelihood", "bernoulli"]
+    options = ["--k", "1", "--seeds", "1", "--epochs", "1", "--size", "6x4", *models]
+    assert cli("compare", tmp_path, "--out", tmp_path / "out", *options).error is None
+    assert set(pd.read_csv(tmp_path / "out/results.csv").model) == set(model_names())
+    cli("sample", tmp_path / "out/models/conv-k1-seed0.safetensors", "--out", tmp_path / "new")
+    assert Image.open(tmp_path / "new/sample-1.png").size == (6, 4)
+
+
+def test_another_runs_results_are_kept_unless_forced(cli, table, tmp_path):
+    out = tmp_path / "out"
+    cli("compare", table, "--out", out, *QUICK)
+    (out / "models/mine.safetensors").write_text("mine")
+    before = (out / "results.csv").read_bytes()
+    assert "already done" in cli("compare", table, "--out", out, *QUICK).err
+    assert "--force" in cli("compare", table, "--out", out, *QUICK, "--k", "3").error
+    pd.read_csv(table).replace({"x1": {pd.read_csv(table).x1[0]: 0}}).to_csv(table, index=False)
+    assert "--force" in cli("compare", table, "--out", out, *QUICK).error
+    assert cli("compare", table, "--out", out, *QUICK, "--k", "99", "--force").error
+    assert (out / "results.csv").read_bytes() == before
+    assert cli("compare", table, "--out", out, *QUICK, "--k", "3", "--force").error is None
+    assert {path.stem for path in (out / "models").iterdir()} == {"mine", "pca-k3-seed0"}
+
+
+def test_two_runs_cannot_share_a_folder(cli, table, tmp_path):
+    with only_writer(tmp_path / "out"):
+        assert "another run" in cli("compare", table, "--out", tmp_path / "out", *QUICK).error
+
+
+def test_a_killed_run_goes_on_to_the_same_bits(cli, table, tmp_path):
+    options = ["compare", str(table), "--k", "2", "--seeds", "1", "--models", "pca,vae", "--out"]
+    # The child stalls after its third checkpoint, so that the kill surely lands inside the fit.
+    child = f"""
+import pathlib, time
+from pca2vae.cli import main
+from pca2vae.models.neural.checkpoint import Checkpoint
+save = Checkpoint.save_if_due
+def stall(self, state, epochs):
+    self.due = 0
+    save(self, state, epochs)
+    if epochs == 3:
+        pathlib.Path("stalled").touch()
+        time.sleep(600)
+Checkpoint.save_if_due = stall
+main({[*options, "killed"]!r})
+"""
+    with subprocess.Popen([sys.executable, "-c", child], cwd=tmp_path) as process:
+        try:
+            while not (tmp_path / "stalled").exists():
+                assert process.poll() is None
+                time.sleep(0.05)
+        finally:
+            process.kill()
+    assert (tmp_path / "killed/.progress/vae-k2-seed0.checkpoint").exists()
+    assert "1 of 2 fits are already done" in cli(*options, tmp_path / "killed").err
+    cli(*options, tmp_path / "whole")
+    folders = [tmp_path / "killed", tmp_path / "whole"]
+    assert len({(out / "models/vae-k2-seed0.safetensors").read_bytes() for out in folders}) == 1
+    tables = [pd.read_csv(out / "results.csv").drop(columns="fit_seconds") for out in folders]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--k", "13"], "Pass --k with values from 1 to 12"),
+        (["--label", "knid"], 'no column "knid"'),
+        (["--models", "pca,umap"], "'umap' is not one of"),
+        (["--models", "conv"], "conv: This model needs images"),
+        (["--holdout", "20"], "holdout=20.0 must be"),
+        (["--size", "8x8"], "--size is for images"),
+    ],
+)
+def test_a_user_error_is_one_line_and_writes_nothing(cli, table, tmp_path, options, message):
+    error = cli("compare", table, "--out", tmp_path / "out", *options).error
+    assert message in error
+    assert "\n" not in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_errors_exit_non_zero_without_a_traceback(tmp_path):
+    done = run("pca2vae", "compare", "absent.csv", "--out", "out", cwd=tmp_path, check=False)
+    assert (done.returncode, done.stderr) == (1, "error: absent.csv: no such file or folder.\n")
+
+
+def test_help_imports_nothing_heavy(tmp_path):
+    done = run(sys.executable, "-X", "importtime", "-m", "pca2vae", "--help", cwd=tmp_path)
+    assert "compare" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "torch", "pandas", "hydra"))
