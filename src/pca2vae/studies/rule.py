@@ -32,7 +32,9 @@ def relative_width(mean: float, deviation: float, seeds: int) -> float:
 
 def matches(printed: str, mse: float, width: float) -> bool:
     unit = 10.0 ** -len(printed.partition(".")[2])
-    return mse * (1 - width) < float(printed) + unit and mse * (1 + width) >= float(printed) - unit / 2
+    return (
+        mse * (1 - width) < float(printed) + unit and mse * (1 + width) >= float(printed) - unit / 2
+    )
 
 
 def is_lower(first: np.ndarray, second: np.ndarray) -> bool | None:
