@@ -54,6 +54,8 @@ def test_a_model_saved_from_python_takes_its_input_as_it_is(cli, X, tmp_path):
     np.save(tmp_path / "new.npy", X[:1])
     codes = printed(cli("encode", tmp_path / "model", tmp_path / "new.npy"))
     assert_allclose(codes[["z1", "z2"]], model.transform(X[:1]), rtol=1e-5)
+    pd.DataFrame(X[:1]).add_prefix("x").to_csv(tmp_path / "new.csv")
+    assert printed(cli("encode", tmp_path / "model", tmp_path / "new.csv")).z1[0] == codes.z1[0]
 
 
 def test_samples_are_in_the_original_units(cli, table, tmp_path):

@@ -71,3 +71,9 @@ def test_a_job_reads_a_users_table(table, monkeypatch):
     run_here("job", "data=files", "data.label=kind", "model=pca", "k=12", "hydra.run.dir=out")
     result = pd.read_csv("out/results.csv").iloc[0]
     assert (result.rows, result.mse) == (60, pytest.approx(0, abs=1e-10))
+
+
+@pytest.mark.parametrize("typo", ["model=vea", "model.betta=2", "k=two", "+model.betta=2"])
+def test_a_mistyped_setting_is_named_without_a_traceback(typo):
+    with pytest.raises(SystemExit, match=r"(?s)error: .*(vea|betta|two)"):
+        run_here("job", *TINY, typo)

@@ -87,6 +87,7 @@ REFUSED = {
     "after empty rows": (CLEAN.replace("\n7", "\n\n\nseven"), '"seven" at line 6'),
     "in the first row": (CLEAN.replace("1.5", "oops"), '"oops" at line 2'),
     "gap": (CLEAN.replace(",8,", ",,"), r'"b" is empty in 1 row \(first: line 4\).*--missing drop'),
+    "gap, with no header": ("x,1,5\ny,2,7\nz,3,\n", '"column 3" is empty'),
     "infinity": (CLEAN.replace("-3", "inf"), '"c" is infinite.*line 2'),
     "extra cell": (CLEAN + "1,2,3,4\n", "line 5 has 4 cells"),
     "open quote": ('a,b,n\n1,2,x\n3,4,"y\n5,6,z\n7,8,w\n', "line 3 opens a quotation mark"),

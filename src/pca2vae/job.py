@@ -1,10 +1,12 @@
 """The Hydra entry point: ``python -m pca2vae.job [-m] model=vae k=10 seed=0``."""
 
+import os
 from pathlib import Path
 
 import hydra
 import joblib
 from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
 from omegaconf import DictConfig
 
 from pca2vae.errors import UserError, check_count, without_traceback
@@ -57,8 +59,9 @@ def main(settings: DictConfig) -> None:
 
 
 if __name__ == "__main__":
-    import os
-
     os.environ["HYDRA_FULL_ERROR"] = "1"  # hands errors on, in place of printing their traceback
     with without_traceback():
-        main()
+        try:
+            main()
+        except HydraException as error:  # a mistyped setting
+            raise UserError(str(error).partition("\nConfig search path")[0].strip()) from None

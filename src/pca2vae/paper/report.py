@@ -16,8 +16,8 @@ from pca2vae.paper import tables
 from pca2vae.report import figures, page, style
 
 CREDITS = {
-    "olivetti": "The Olivetti faces are by AT&T Laboratories Cambridge.",
-    "digits": "The digits are by E. Alpaydin and C. Kaynak, as shipped with scikit-learn.",
+    "olivetti": ("the Olivetti faces", "The faces are by AT&T Laboratories Cambridge."),
+    "digits": ("handwritten digits", "The digits are by E. Alpaydin and C. Kaynak."),
 }
 
 
@@ -54,9 +54,10 @@ def write(pipeline: str) -> None:
     for name, figure in drawn.items():
         style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
 
+    subject, credit = CREDITS.get(data(second).name, (data(second).name, ""))
     page.write(
         out / "report.html",
-        heading=f"PCA, AE and VAE on the {data(second).name} images",
+        heading=f"PCA, AE and VAE on {subject}",
         conclusion=_conclusion(cells[second]),
         tables={
             tables.caption(number, table): tables.side_by_side(table)
@@ -65,7 +66,7 @@ def write(pipeline: str) -> None:
         rows=rows[second],
         fitted=fitted[second],
         command="make" if pipeline == "paper" else f"make {pipeline}",
-        notes=[CREDITS.get(data(second).name, "")],
+        notes=[credit],
     )
 
 

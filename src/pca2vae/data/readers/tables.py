@@ -17,6 +17,7 @@ DATE = re.compile(
 )
 DATE_NAME = re.compile(r"day|(.*[ _-])?(date|datum|datetime)", re.IGNORECASE)
 DATE_NUMBERS = [(30_000, 60_000), (19_000_101, 21_001_231)]  # a spreadsheet's days, and YYYYMMDD
+UNNAMED = re.compile(r"column \d+")
 INDEX = re.compile(r"id|index|row|name|unnamed: \d+", re.IGNORECASE)
 LARGEST = 1e150  # its square must still be a float64
 
@@ -35,7 +36,9 @@ def read(source: Source, options: Options, like: Layout | None) -> Dataset:
         (at,) = find([options.label], names)
         left_out[at] = "the label"
         labels = np.array([text or NO_LABEL for text in columns[at].text or []])
-    wanted = find(like.columns, names) if like and cells.has_header else []
+    # Where the file or the model has no names, columns are matched by their order.
+    by_name = like and cells.has_header and not all(map(UNNAMED.fullmatch, like.columns))
+    wanted = find(like.columns, names) if like and by_name else []
     naming = _naming_column(cells, counts, {*left_out, *wanted})
     if naming is not None:
         left_out[naming] = "the rows' names"
@@ -55,8 +58,7 @@ def read(source: Source, options: Options, like: Layout | None) -> Dataset:
         if shown := [names[at] for at in those if columns[at].named or reason != "empty"]:
             notes.append(f"Left out ({reason}): {listed(shown, most=30)}.")
     row_names = row_numbers(len(cells.lines)) if naming is None else np.array(columns[naming].text)
-    # Without a header, features are numbered among themselves, as those of an array are.
-    own = tuple(names[at] for at in used) if cells.has_header else None
+    own = tuple(names[at] for at in used)
     values = cells.values if used == list(range(len(columns))) else cells.values[:, used]
     dataset = Dataset(values, table_layout(own, len(used), like), row_names, labels, notes)
     return settle_gaps(dataset, cells.lines, source.unit, options.missing)
