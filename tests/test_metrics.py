@@ -98,3 +98,10 @@ def test_the_smallest_k_near_the_lowest_error_is_chosen():
         for k, e in {1: 0.3, 2: 0.11, 9: 0.1}.items()
     }
     assert advice.choose(advice.contests(errors, 1)).k == 2
+
+
+def test_an_erratic_network_does_not_hide_a_steady_one(rng):
+    pca = np.tile(rng.uniform(0.2, 0.4, 200), (3, 1))
+    errors = {("pca", 2): pca, ("ae", 2): 0.8 * pca, ("best", 2): pca * [[0.2], [0.7], [1.2]]}
+    (contest,) = advice.contests(errors, 1)
+    assert (contest.network, contest.worth_it) == ("ae", True)

@@ -25,15 +25,17 @@ def suited(model: str, data: Prepared, largest_k: int) -> dict[str, Any]:
     stopping = {"validation_fraction": 0.1, "patience": max(5, epochs // 6)}
     if model == "conv":
         return {"epochs": min(100, epochs), "batch_size": min(batch, 64), **stopping}
+    # For small products, casting to bf16 costs more than it saves.
+    dense = {"batch_size": batch, "precision": "float32" if features < 256 else None}
     if model != "best":
         hidden = [max(width, 2 * largest_k) for width in widths]
-        return {"hidden": hidden, "epochs": epochs, "batch_size": batch, **stopping}
+        return {"hidden": hidden, "epochs": epochs, **dense, **stopping}
 
     # With many rows the encoder is good enough alone, and refining every code would be slow.
     affordable = int(REFINED_VALUES / sum(part.X.size for part in data.parts.values()))
     refining = {"refine_steps": min(40, affordable) if affordable >= 10 else 0}
     if not data.layout.image_shape:
-        return {"batch_size": batch, **refining}
+        return dense | refining
     pixels = math.prod(data.layout.image_shape[:2])
     steps = max(200, min(IMAGE_STEPS, IMAGE_STEPS * IMAGE_PIXELS // pixels))
     return {"steps": steps, "batch_size": 32 if pixels <= 16 * IMAGE_PIXELS else 8, **refining}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae import results
-from pca2vae.evaluation.advice import NEAR, Contest, choose
+from pca2vae.evaluation.advice import LEAST_GAIN, NEAR, Contest, choose
 from pca2vae.report.style import title
 
 
@@ -48,7 +48,7 @@ def _outcome(contest: Contest) -> str:
     errors = f"{contest.network_error:.4f} against {contest.pca_error:.4f}"
     if gain < 0.0005:
         return start + f"no network beats PCA (the nearest is `{contest.network}`, {errors})."
-    verdict = "within the noise"
+    verdict = "within the noise" + (", so more --seeds may tell" if gain >= LEAST_GAIN else "")
     if contest.beyond_noise:
         verdict = "beyond the noise" + ("" if contest.worth_it else ", but too little to matter")
     margin = f" ± {noise:.1%}" if np.isfinite(noise) else ""

@@ -53,9 +53,14 @@ def contests(errors: Errors, variance: float) -> list[Contest]:
     for k in sorted({k for _, k in errors}):
         ranked = sorted((float(e.mean()), m) for (m, own), e in errors.items() if own == k)
         pca_error, pca = next(entry for entry in ranked if entry[1] in PCAS)
-        network_error, network = next(entry for entry in ranked if entry[1] not in PCAS)
-        margin = noise(errors[pca, k].mean(axis=0) - errors[network, k], tried)
-        result.append(Contest(k, pca, pca_error, network, network_error, margin, variance))
+        baseline = errors[pca, k].mean(axis=0)
+        rivals = [
+            Contest(k, pca, pca_error, m, error, noise(baseline - errors[m, k], tried), variance)
+            for error, m in ranked
+            if m not in PCAS
+        ]
+        # A steady network that is surely better counts for more than an erratic one that may be.
+        result.append(next((rival for rival in rivals if rival.worth_it), rivals[0]))
     return result
 
 
