@@ -23,7 +23,7 @@ def figure(rows: pd.DataFrame) -> Figure:
     trade.legend()
     active.bar(range(len(train)), train.active_units, color=style.look("vae")["color"])
     active.set_xticks(range(len(train)), [f"{beta:g}" for beta in train.beta])
-    active.set(xlabel="beta", ylabel="active units", title="Units whose mean varies by over 0.01")
+    active.set(xlabel="beta", ylabel="active units", title="Units with Var(mean) > 0.01")
     active.tick_params(axis="x", rotation=90)
     return drawn
 

@@ -26,8 +26,10 @@ def samplers(row: Any, view: Standardized, count: int) -> Iterator[tuple[str, np
     ways: dict[str, dict[str, Any]] = {
         "pca": {"pca": {"noise": False}},
         "ae": {f"ae_{prior}": {"prior": prior} for prior in ("normal", "mixture")},
-        "vae": {"vae" if row.variation == results.DEFAULT else f"vae_{row.variation}": {}},
+        "vae": {"vae": {}, "vae_mixture": {"prior": "mixture"}},
     }
+    if row.variation != results.DEFAULT:
+        ways["vae"] = {f"vae_{row.variation}": {}}
     for name, options in ways[row.model].items():
         yield name, view.output(view.model.sample(count, row.seed, **options))
 

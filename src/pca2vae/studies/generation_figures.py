@@ -19,6 +19,7 @@ SAMPLERS = {
     "ae_normal": ("AE, N(0, I)", ":"),
     "ae_mixture": ("AE, mixture", "-"),
     "vae": ("VAE", "-"),
+    "vae_mixture": ("VAE, mixture", "-."),
     "vae_gaussian": ("VAE, learned variance", "--"),
     "vae_bernoulli": ("VAE, Bernoulli", ":"),
 }
@@ -117,7 +118,9 @@ def _sheets(
 ) -> Figure:
     first = next(iter(sheets.values()))
     across = len(sheets) * len(next(iter(first.values())))
-    drawn = style.figure(0.9 * style.WIDTH * len(first) / across + 0.55)
+    labels = 0.06 * len(sheets) * max(len(label.split("|")[0]) for label in first)
+    side = (style.WIDTH - 0.2 - labels) / across
+    drawn = style.figure(side * len(first) + 0.3 + 0.15 * (bool(columns) + (len(sheets) > 1)))
     panels = drawn.subplots(1, len(sheets), squeeze=False)[0]
     for axes, (title, rows) in zip(panels, sheets.items(), strict=True):
         show(axes, {label: pictures(X, data) for label, X in rows.items()}, columns)
