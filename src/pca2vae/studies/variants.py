@@ -31,7 +31,9 @@ def figure(rows: pd.DataFrame) -> Figure:
             colours = [style.look(model)["color"] for model in summary.model]
             names, spread = summary.model.map(style.title), summary.mse_std.fillna(0)
             bars = axes.barh(names, summary.mse, xerr=spread, color=colours)
-            axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=7)
+            axes.bar_label(
+                bars, fmt="%.3f", padding=2, fontsize=7, bbox={"fc": "w", "lw": 0, "pad": 0}
+            )
             axes.axvline(own.better_pca_mse.iloc[0], color="black", lw=0.6, ls=":", zorder=0)
             axes.set(
                 title=f"unseen {protocol}, K={k}", xlim=(0, 1.25 * test[test.k == k].mse.max())
