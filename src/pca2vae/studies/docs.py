@@ -38,7 +38,8 @@ def paper() -> str:
 
 @table
 def verdicts() -> pd.DataFrame:
-    cells = common.read("verdicts").fillna("")
+    cells = common.read("verdicts").astype({"readings": "string", "side": "string"})
+    cells = cells.fillna({"readings": "", "side": ""})
     interval = " (" + decimals(cells.low) + " to " + decimals(cells.high) + ")"
     verdict = cells.verdict.str.removesuffix(" a named reading")
     named = cells.readings.str.replace(" ", ", ").where(verdict.str.endswith("under"), cells.side)
