@@ -78,6 +78,19 @@ def test_large_products_have_torchs_values_and_gradients(draw):
     assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
+def test_emulated_bf16_products_are_torchs(draw):
+    layer, x = Linear(300, 200), draw(64, 300).float().requires_grad_()
+    layer.emulates_bf16 = True
+    inputs, delta = (x, layer.weight, layer.bias), draw(64, 200).bfloat16()
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs = layer(x), torch.nn.functional.linear(*inputs)
+    ours, torchs = ((y, *torch.autograd.grad(y, inputs, delta)) for y in outputs)
+    for found, expected in zip(ours, torchs, strict=True):
+        assert found.dtype == expected.dtype
+        # The order of a sum can tip a rounding. Unrounded factors would change half the entries.
+        assert (found == expected).float().mean() > 0.98
+
+
 @pytest.mark.parametrize("kind", [torch.optim.Adam, torch.optim.AdamW])
 def test_adam_takes_torchs_steps(draw, kind):
     ours = draw(5, 3).float().requires_grad_()

@@ -84,3 +84,4 @@ def save(drawn: Figure, *paths: Path) -> None:
         with atomic(path) as scratch, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             drawn.savefig(scratch, dpi=200, metadata=undated)
+        drawn.set_layout_engine("none")  # the next format keeps this layout

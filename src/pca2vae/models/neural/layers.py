@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pca2vae.models.neural.hardware import has_native_bf16
+
 BATCH_NORMS = ("before", "after", "none")  # where BatchNorm stands, relative to the ReLU
 
 
@@ -27,22 +29,33 @@ def dense_stack(widths: Sequence[int], batch_norm: str = "before") -> nn.Sequent
 class Linear(nn.Linear):
     """``nn.Linear`` with its large float32 CPU products sent to oneDNN.
 
-    torch gives these to MKL, which runs at under half of oneDNN's rate on AMD processors.
+    torch gives these to MKL, which runs at under half of oneDNN's rate on some AMD processors.
     """
 
     onednn = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+    emulates_bf16 = not has_native_bf16(torch.device("cpu"))
 
     def forward(self, x: Tensor) -> Tensor:
+        if not (x.is_cpu and torch.is_autocast_enabled("cpu")):
+            return self._product(x, self.weight, self.bias)
+        if not self.emulates_bf16:
+            return super().forward(x)
+        # A bf16 product is a float32 product of rounded factors, rounded in turn. Written so, it
+        # is many times faster than torch's own emulation.
+        with torch.autocast("cpu", enabled=False):
+            rounded = (tensor.bfloat16().float() for tensor in (x, self.weight, self.bias))
+            return self._product(*rounded).bfloat16()
+
+    def _product(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         if (
             self.onednn
             and x.is_cpu
             and x.dtype == torch.float32
-            and not torch.is_autocast_enabled("cpu")
             and x.ndim == 2
             and x.numel() * self.out_features >= 2**21  # below this the call costs what it saves
         ):
-            return _OneDnnLinear.apply(x, self.weight, self.bias)
-        return super().forward(x)
+            return _OneDnnLinear.apply(x, weight, bias)
+        return nn.functional.linear(x, weight, bias)
 
 
 def onednn_product(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -54,7 +54,7 @@ class Group:
         self.network = copy.deepcopy(widest)
         for layer in self.network.modules():
             if isinstance(layer, Linear):
-                layer.onednn = False  # vmap has no rule for that product
+                layer.onednn = layer.emulates_bf16 = False  # vmap needs torch's own product
         states = [network.state_dict() for network in networks]
         self.state = {name: _stack([state[name] for state in states]) for name in states[0]}
         for name, _ in self.network.named_parameters():
