@@ -1,0 +1,41 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import sys
+
+import pandas as pd
+from project import ROOT, copy_project, run
+
+import pca2vae
+
+MODELS = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+USE, OWN_CLASS = re.findall(r"```python\n(.*?)```", MODELS, re.DOTALL)
+(OWN_SETTINGS,) = re.findall(r"```yaml\n(.*?)```", MODELS, re.DOTALL)
+
+
+def test_the_first_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(USE, names)
+    assert names["new_digits"].shape == (5, 64)
+    assert isinstance(names["same"], pca2vae.VAE)
+
+
+def test_a_new_model_is_one_class_and_one_file(tmp_path, table):
+    root = copy_project(tmp_path / "project")
+    (root / "src/pca2vae/models/decorrelated.py").write_text(OWN_CLASS)
+    (root / "conf/model/decorrelated.yaml").write_text(OWN_SETTINGS)
+    options = ["--models", "decorrelated", "--k", "2", "--seeds", "1", "--epochs", "1"]
+    command = [sys.executable, "pipelines/stage.py", "__main__", "compare", table, *options]
+    run(*command, "--out", "out", cwd=root)
+    assert set(pd.read_csv(root / "out/results.csv").model) == {"decorrelated"}
+
+
+def test_every_relative_link_has_its_file():
+    links = [
+        page.parent / target
+        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    ]
+    assert len(links) > 10
+    assert [link for link in links if not link.exists()] == []
