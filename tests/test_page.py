@@ -6,14 +6,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.text import Text
 from PIL import Image
 
 from pca2vae import PCA
 from pca2vae.data.dataset import Dataset, Layout, row_numbers
 from pca2vae.data.prepared import prepare
 from pca2vae.evaluation.scores import Standardized
-from pca2vae.report import figures, page
+from pca2vae.report import page
 
 LABELS = ["</script><b>x", "$a_b$", r"_under $\bad{$"]
 OPTIONS = ["--k", "2,4", "--seeds", "1", "--epochs", "5", "--models", "pca,ae,vae"]
@@ -107,15 +106,6 @@ def test_users_text_shows_as_typed(cli, opened, tmp_path, X):
         seen.add(tab.inner_text("#sample-shown").split(" ", 1)[1])
     assert seen == {f"({label})" for label in LABELS}
     assert tab.locator("main b, main u").count() == 0
-
-
-def test_labels_show_as_typed_in_figures(X):
-    data = prepare(Dataset(X, Layout(), row_numbers(60), np.array(LABELS * 20)), "files")
-    figure = figures.codes({("pca", 2): Standardized(PCA().fit(data.train.X), data)})
-    figure.draw_without_rendering()  # as mathematics, the last label would not parse
-    texts = [text for text in figure.findobj(Text) if text.get_text() in LABELS]
-    assert len(texts) == 3
-    assert not any(text.get_parse_math() for text in texts)
 
 
 def test_many_noisy_images_make_a_small_page_that_says_it_is_a_subsample(tmp_path, rng):

@@ -29,6 +29,7 @@ MODELS = {
     "mean": ("the mean", "#999999", ""),
 }
 WIDTH = 7.2  # inches: the text width of a journal page
+DPI = 200
 MSE = "MSE (standardized units)"
 K = "K (numbers per sample)"
 
@@ -79,9 +80,14 @@ def log_y(axes: Axes) -> None:
 
 
 def save(drawn: Figure, *paths: Path) -> None:
-    for path in paths:
-        undated = {"CreationDate": None} if path.suffix == ".pdf" else None  # so reruns are equal
-        with atomic(path) as scratch, warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            drawn.savefig(scratch, dpi=200, metadata=undated)
-        drawn.set_layout_engine("none")  # the next format keeps this layout
+    """Lay the figure out once, and write it in each format with nothing cut off."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        drawn.set_dpi(DPI)
+        drawn.draw_without_rendering()
+        drawn.set_layout_engine(None)
+        box = drawn.get_tightbbox().padded(0.04)
+        for path in paths:
+            undated = {"CreationDate": None} if path.suffix == ".pdf" else None  # for equal reruns
+            with atomic(path) as scratch:
+                drawn.savefig(scratch, dpi=DPI, bbox_inches=box, metadata=undated)

@@ -121,7 +121,6 @@ def _sheets(
     labels = 0.06 * len(sheets) * max(len(label.split("|")[0]) for label in first)
     side = (style.WIDTH - labels) / across
     drawn = style.figure(side * len(first) + 0.3 + 0.15 * (bool(columns) + (len(sheets) > 1)))
-    drawn.set_layout_engine("compressed")  # the layout for axes of a fixed shape
     panels = drawn.subplots(1, len(sheets), squeeze=False)[0]
     for axes, (title, rows) in zip(panels, sheets.items(), strict=True):
         show(axes, {label: pictures(X, data) for label, X in rows.items()}, columns)

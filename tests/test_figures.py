@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from matplotlib.text import Text
+from PIL import Image
+
+from pca2vae import PCA
+from pca2vae.data.dataset import Dataset, Layout, row_numbers
+from pca2vae.data.prepared import prepare
+from pca2vae.evaluation.scores import Standardized
+from pca2vae.report import figures, pictures, style
+
+LABELS = ["</script><b>x", "$a_b$", r"_under $\bad{$"]
+
+
+def test_labels_show_as_typed_in_figures(X):
+    data = prepare(Dataset(X, Layout(), row_numbers(60), np.array(LABELS * 20)), "files")
+    figure = figures.codes({("pca", 2): Standardized(PCA().fit(data.train.X), data)})
+    figure.draw_without_rendering()  # as mathematics, the last label would not parse
+    texts = [text for text in figure.findobj(Text) if text.get_text() in LABELS]
+    assert len(texts) == 3
+    assert not any(text.get_parse_math() for text in texts)
+
+
+@pytest.mark.parametrize("height", [0.8, 2, 5])
+def test_a_long_label_beside_pictures_is_not_cut_off(height, tmp_path):
+    figure, black = style.figure(height), np.zeros((10, 8, 8, 1), np.uint8)
+    pictures.show(figure.subplots(), {"a rather long label " * 4: black, "short": black})
+    style.save(figure, tmp_path / "sheet.png")
+    ink = np.asarray(Image.open(tmp_path / "sheet.png").convert("L")) < 255
+    assert ink.sum() == ink[1:-1, 1:-1].sum() > 0
