@@ -6,6 +6,7 @@ from torch.testing import assert_close
 import pca2vae
 from pca2vae.models.neural import losses
 from pca2vae.models.neural.adam import Adam
+from pca2vae.models.neural.hardware import prefers_onednn
 from pca2vae.models.neural.layers import Linear
 
 
@@ -68,11 +69,21 @@ def test_gradients_match_finite_differences(draw, model):
     assert torch.autograd.gradcheck(loss, weights)
 
 
-def test_large_products_have_torchs_values_and_gradients(draw):
+@pytest.mark.parametrize(("name", "expected"), [("AMD EPYC", True), ("Intel Xeon", False)])
+def test_products_go_to_onednn_on_amd_only(monkeypatch, name, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name})
+    monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    assert prefers_onednn() is expected
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="torch lacks oneDNN")
+def test_onednn_products_have_torchs_values_and_gradients(draw):
     layer, x = Linear(300, 200), draw(64, 300).float().requires_grad_()
+    layer.onednn = True
     inputs, delta = (x, layer.weight, layer.bias), draw(64, 200).float()
     found, expected = layer(x), torch.nn.functional.linear(*inputs)
-    assert ("OneDnn" in found.grad_fn.name()) == Linear.onednn
+    assert "OneDnn" in found.grad_fn.name()
     assert_close(found, expected, atol=1e-4, rtol=1e-4)
     gradients = [torch.autograd.grad(output, inputs, delta) for output in (found, expected)]
     assert_close(*gradients, atol=1e-4, rtol=1e-4)

@@ -33,6 +33,12 @@ def has_native_bf16(device: torch.device) -> bool:
     return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
+def prefers_onednn() -> bool:
+    """torch multiplies with MKL: the faster on Intel, but under half oneDNN's rate on some AMD."""
+    has_both = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+    return has_both and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+
+
 def keep_heap() -> None:
     """Stop glibc from handing a step's tensors back to the system, to fault them in again.
 

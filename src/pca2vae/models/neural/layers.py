@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pca2vae.models.neural.hardware import has_native_bf16
+from pca2vae.models.neural.hardware import has_native_bf16, prefers_onednn
 
 BATCH_NORMS = ("before", "after", "none")  # where BatchNorm stands, relative to the ReLU
 
@@ -27,12 +27,9 @@ def dense_stack(widths: Sequence[int], batch_norm: str = "before") -> nn.Sequent
 
 
 class Linear(nn.Linear):
-    """``nn.Linear`` with its large float32 CPU products sent to oneDNN.
+    """``nn.Linear`` with its large float32 CPU products sent to the faster library."""
 
-    torch gives these to MKL, which runs at under half of oneDNN's rate on some AMD processors.
-    """
-
-    onednn = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
+    onednn = prefers_onednn()
     emulates_bf16 = not has_native_bf16(torch.device("cpu"))
 
     def forward(self, x: Tensor) -> Tensor:
