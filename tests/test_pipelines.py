@@ -73,6 +73,11 @@ def test_the_demo_has_the_papers_stages(declared):
     assert renamed.replace("report paper", "report demo") == "\n".join(commands("demo"))
 
 
+def test_the_only_metrics_are_the_papers_which_every_clone_has(declared):
+    metrics = [out.def_path for stage, _ in declared for out in stage.outs if out.metric]
+    assert metrics == ["outputs/paper/metrics.json"]
+
+
 def test_the_demo_reruns_just_what_an_edit_touches(tmp_path):
     root = copy_project(tmp_path / "a project")
     for name in ("demo1", "demo2"):

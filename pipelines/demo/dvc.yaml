@@ -95,9 +95,9 @@ stages:
       - src/pca2vae/report
     params:
       - conf/grids.yaml: [demo]
-    metrics:
-      - outputs/demo/metrics.json: {cache: false}
     outs:
+      # Not a DVC metric, or `dvc metrics show` would warn wherever the demo has not run.
+      - outputs/demo/metrics.json: {cache: false}
       - outputs/demo/report.html
       - outputs/demo/results.csv: {cache: false}
       - outputs/demo/table1.csv: {cache: false}
