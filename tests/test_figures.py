@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 from PIL import Image
@@ -28,3 +29,11 @@ def test_a_long_label_beside_pictures_is_not_cut_off(height, tmp_path):
     style.save(figure, tmp_path / "sheet.png")
     ink = np.asarray(Image.open(tmp_path / "sheet.png").convert("L")) < 255
     assert ink.sum() == ink[1:-1, 1:-1].sum() > 0
+
+
+def test_the_loss_of_a_single_epoch_is_a_dot_at_epoch_one():
+    row = {"model": "best", "k": 2, "epoch": 1, "reconstruction": 0.5, "penalty": 0.0}
+    (axes,) = figures.losses(pd.DataFrame([row])).axes
+    low, high = axes.get_xlim()
+    assert axes.lines[0].get_marker() == "o"
+    assert [tick for tick in axes.get_xticks() if low <= tick <= high] == [1]

@@ -171,8 +171,9 @@ def losses(table: pd.DataFrame) -> Figure:
     for place, (model, term, own) in enumerate(panels, start=1):
         axes = drawn.add_subplot(lines, min(3, len(panels)), place)
         for k, curve in own.groupby("k"):
-            colour = style.look(model)["color"]
-            axes.plot(curve.epoch, curve[term], ls=labels[f"K={k}"], lw=0.9, color=colour)
+            look = {"color": style.look(model)["color"], "marker": "o" if len(curve) == 1 else ""}
+            axes.plot(curve.epoch, curve[term], ls=labels[f"K={k}"], lw=0.9, **look)
+        axes.locator_params("x", integer=True, min_n_ticks=1)
         unit = style.MSE if term == "reconstruction" else "before weighting"
         if model == "vae":
             term, unit = (term, "loss per row") if unit == style.MSE else ("KL", "nats per row")
