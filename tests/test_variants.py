@@ -123,6 +123,18 @@ def test_augmentation_moves_pixels_in_their_own_units(rng):
     assert_allclose(one_pixel[:, :, :-1], images[:, :, 1:], atol=0.01)
 
 
+def test_a_displacement_is_damped_on_nearly_blank_pixels():
+    deviations = np.array([0, 1, 40, 100, 30], np.float32)
+    images = np.outer([-1, 1], deviations).astype(np.float32)
+    preprocessing = Preprocessing.standardizing(images, Layout())
+    warp = Warp((1, 5, 1))
+    warp.adapt(preprocessing.transform(images), preprocessing)
+    from_the_right = torch.tensor([2 / 5, 0]).view(1, 2, 1, 1)
+    rows = warp.displace(torch.tensor([[0.0, 0, 0.05, 0.4, 1]]), from_the_right)
+    # The second pixel takes 1/25 of its neighbour's 2 units; the louder ones take all.
+    assert_allclose(preprocessing.inverse_transform(rows.numpy()), [[0, 0.08, 40, 30, 30]], 1e-4)
+
+
 def test_augmented_pca_mirrors_only_where_that_helps(rng):
     def chosen(basis):
         rows = rng.standard_normal((8, len(basis))) @ basis.reshape(len(basis), -1)

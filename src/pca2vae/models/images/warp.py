@@ -17,6 +17,7 @@ ROTATION = math.radians(6)
 ZOOM = 0.06
 SHIFT = 0.04  # of the image's side
 
+QUIET = 0.25  # a pixel with under this share of the largest deviation is displaced only in part
 DRAWS = 5  # random numbers per image
 AUGMENTED_CELLS = 2**24  # how many values of augmented copies a PCA is fitted on
 
@@ -61,7 +62,12 @@ class Warp(nn.Module):
         field = functional.interpolate(flow.to(x.dtype), self.shape[:2], mode="bilinear")
         field = field.nan_to_num(0, 0, 0)  # a NaN position would crash grid_sample's gradient
         still = self._grid(torch.eye(2, 3, dtype=x.dtype, device=x.device)[None])
-        return self._sample(x, still + field.permute(0, 2, 3, 1), "bilinear")
+        moved = self._sample(x, still + field.permute(0, 2, 3, 1), "bilinear")
+        # On a nearly blank pixel, the least ink from a neighbour is many deviations. Undamped,
+        # such pixels rule the field's gradient, and training on digits or text can diverge.
+        deviation = self.scale * (self.high > self.low)
+        share = deviation / (QUIET * deviation.max()).clamp(min=torch.finfo(x.dtype).tiny)
+        return torch.lerp(x, moved, share.clamp(max=1))
 
     def _grid(self, matrices: Tensor) -> Tensor:
         size = [len(matrices), self.shape[2], *self.shape[:2]]
