@@ -78,6 +78,16 @@ def test_another_runs_results_are_kept_unless_forced(cli, table, tmp_path):
     assert {path.stem for path in (out / "models").iterdir()} == {"mine", "pca-k3-seed0"}
 
 
+def test_force_refits_a_finished_run_and_resumes_an_unfinished_one(cli, table, tmp_path):
+    command = ["compare", table, "--out", tmp_path / "out", *QUICK, "--force"]
+    cli(*command)
+    again = cli(*command)
+    assert again.error is None
+    assert "already done" not in again.err
+    (tmp_path / "out/report.html").unlink()
+    assert "already done" in cli(*command).err
+
+
 def test_two_runs_cannot_share_a_folder(cli, table, tmp_path):
     with only_writer(tmp_path / "out"):
         assert "another run" in cli("compare", table, "--out", tmp_path / "out", *QUICK).error

@@ -93,7 +93,7 @@ def parser() -> Parser:
     add("--likelihood", choices=["squared_error", "gaussian", "bernoulli"], help="the VAE's")
     add("--device", choices=["auto", "cpu", "cuda", "mps"])
     add("--precision", choices=["auto", "float32", "bf16"])
-    add("--force", action="store_true", help="replace another run's results in DIR")
+    add("--force", action="store_true", help="replace the results in DIR, fitting anew")
 
     summaries = {
         "encode": "write the code of each row",

@@ -37,7 +37,8 @@ def claimed(out: Path, run: str, fits: Sequence[Fit], force: bool) -> Iterator[N
             before = json.loads((out / MANIFEST).read_text(encoding="utf-8"))
         except (FileNotFoundError, ValueError):
             before = {}
-        if before.get("fingerprint") != run:
+        # The page is written last. Until then, a forced run resumes like any other.
+        if before.get("fingerprint") != run or (force and (out / "report.html").exists()):
             models = {*before.get("fits", []), *(fit.name for fit in fits)}
             theirs = [out / name for name in FILES]
             theirs += [path for path in out.glob("models/*.safetensors") if path.stem in models]
