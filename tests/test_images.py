@@ -56,7 +56,10 @@ def test_subfolders_label_and_other_files_are_passed_over(tmp_path):
     dataset = read(tmp_path)
     assert list(dataset.names) == ["cat/1.png", "chat é/1.png"]
     assert list(dataset.labels) == ["cat", "chat é"]
-    assert dataset.notes[-1] == 'Passed over, as no images: "README.txt".'
+    assert dataset.notes[-2:] == [
+        'Passed over, as results of compare: "out".',
+        'Passed over, as no images: "README.txt".',
+    ]
 
 
 def test_mixed_sizes_need_a_size(tmp_path):
@@ -82,3 +85,9 @@ def test_too_many_pixels_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MOST_PIXELS", 1000)
     with pytest.raises(UserError, match="over 1,000 pixels"):
         read(tmp_path, size=(8, 8))
+
+
+def test_a_tiff_beyond_sixteen_bits_is_refused_by_name(tmp_path):
+    Image.fromarray(np.array([[-940, 199_611]], np.int32)).save(tmp_path / "scan.tif")
+    with pytest.raises(UserError, match=r'"scan.tif" runs from -940 to 199,611'):
+        read(tmp_path)

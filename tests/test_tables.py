@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
-from pca2vae.data.readers import cells, limits, read
+from pca2vae.data.readers import limits, read
 from pca2vae.errors import UserError
 
 CLEAN = "a,b,c\n1.5,2,-3\n4,5.25,6\n7,8,1000.5\n"
@@ -57,6 +58,9 @@ SAME = {
     "groups above the names": "size,size,weight\n" + CLEAN,
     "wide digits and a trailing minus": CLEAN.replace("4", "\uff14").replace("-3", "3-"),
     "dates as day numbers": FRAME.assign(Date=[45322, 45323, 45400]).to_csv(),
+    "NumPy's savetxt": "# " + CLEAN.replace(",", " "),
+    "NumPy's savetxt with commas": "# " + CLEAN,
+    "R's write.table": '"a" "b" "c"\n"1" 1.5 2 -3\n"2" 4 5.25 6\n"3" 7 8 1000.5\n',
     "header again": CLEAN.replace("7,8", "a,b,c\n7,8"),
 }
 
@@ -146,10 +150,80 @@ def test_missing_values_are_dropped_or_kept_for_the_mean(reading):
     assert_array_equal(reading(text, missing="mean").values, [[1, np.nan], [2, 3], [np.nan, 5]])
 
 
-def test_a_bad_cell_in_a_later_block_has_its_line(reading, monkeypatch):
-    monkeypatch.setattr(cells, "BLOCK_CELLS", 20)
-    with pytest.raises(UserError, match='"1_0" at line 302'):
-        reading("a,b\n" + "1,2\n" * 300 + "1_0,2\n")
+def test_a_bad_cell_far_down_has_its_line(reading):
+    with pytest.raises(UserError, match='"1_0" at line 304'):
+        reading('a,b,n\n1,2,"x\ny"\n' + "1,2,z\n" * 300 + "1_0,2,z\n")
+    with pytest.raises(UserError, match="line 302 has 5 cells"):
+        reading("a,b\n" + "1,2\n" * 300 + "1,2,3,4,5\n")
+
+
+def test_a_decimal_mark_may_first_show_far_down(reading):
+    assert reading("a;b\n" + "1;2\n" * 300 + "1,5;1.000\n").values[-1].tolist() == [1.5, 1000]
+
+
+@pytest.mark.parametrize(
+    "names", ["country,1990,2000,2010,2015", "412,443,490,510", "7157,672,1956,348"]
+)
+def test_a_header_of_numbers_is_asked_about(reading, rng, names):
+    start = "x," * names.startswith("country")
+    rows = [start + ",".join(map(str, row)) for row in rng.random((30, 4))]
+    with pytest.raises(UserError, match="--header 1 or --header none"):
+        reading("\n".join([names, *rows]))
+    assert reading("\n".join([names, *rows]), header=1).values.max() < 1
+    assert len(reading("\n".join(rows)).values) == 30
+
+
+@pytest.mark.parametrize("name", ["PassengerId", "Sample ID", "No", "id", "patient_id"])
+@pytest.mark.parametrize("place", [0, 4])
+def test_an_id_names_the_rows_wherever_it_stands(reading, name, place):
+    frame = FRAME.assign(paid=[1, 2, 3])
+    frame.insert(place, name, [30, 10, 20])
+    dataset = reading(frame.to_csv(index=False))
+    assert (dataset.layout.columns, list(dataset.names)) == ((*"abc", "paid"), ["30", "10", "20"])
+    assert f'Left out (the rows\' names): "{name}".' in dataset.notes
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Mean,4.17,5.08,334.5",
+        "All,12.5,15.25,1003.5",
+        "Total (all),12.5,15.25,1003.5",
+        "Average,4.2,5.1,334.5\nSD,2.8,3,577",
+    ],
+)
+def test_a_last_row_that_sums_up_the_rest_is_passed_over(reading, foot):
+    top = FRAME.set_axis(list("xyz")).to_csv(index_label="shop")
+    dataset = reading(top + foot)
+    assert_array_equal(dataset.values, VALUES)
+    assert any(f'line 5, "{foot.split(",")[0]}"' in note for note in dataset.notes)
+    assert len(reading(top + "All Saints,1,2,3").values) == 4
+
+
+def test_repeated_names_become_distinct(reading):
+    assert reading("a,a,b,a (2)\n1,5,2,9\n3,1,4,2").layout.columns == ("a", "a (3)", "b", "a (2)")
+
+
+def test_compressed_sparse_split_and_transposed_tables(tmp_path):
+    FRAME.to_csv(tmp_path / "t.csv.gz", index=False)
+    sparse.save_npz(tmp_path / "sparse.npz", sparse.csr_array(VALUES))
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/_SUCCESS").touch()
+    for number, part in enumerate([FRAME[:2], FRAME[2:]]):
+        part.to_parquet(tmp_path / f"parts/part-{number}.parquet", index=False)
+    for name in ["t.csv.gz", "sparse.npz", "parts"]:
+        assert_array_equal(read(tmp_path / name).values, VALUES)
+    sparse.save_npz(tmp_path / "huge.npz", sparse.coo_array((10**6, 10**6)))
+    with pytest.raises(UserError, match="GB of memory"):
+        read(tmp_path / "huge.npz")
+
+    turned = FRAME.set_axis(list("xyz")).assign(kind=list("ppq")).T
+    turned.to_csv(tmp_path / "turned.csv", index_label="gene")
+    turned.to_excel(tmp_path / "turned.xlsx", startrow=2)
+    for name in ["turned.csv", "turned.xlsx"]:
+        dataset = read(tmp_path / name, transpose=True, label="kind")
+        assert (dataset.values.tolist(), dataset.layout.columns) == (VALUES, ("a", "b", "c"))
+        assert (list(dataset.names), list(dataset.labels)) == (list("xyz"), list("ppq"))
 
 
 def test_excel_with_a_title_an_offset_and_a_cover_sheet(tmp_path):

@@ -14,3 +14,4 @@ encoding: utf-8-sig
 sheet: null
 array: null
 size: null     # [height, width]
+transpose: false

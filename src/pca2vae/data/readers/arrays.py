@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import load_npz
 
 from pca2vae.data.dataset import Dataset, Layout, row_numbers
 from pca2vae.data.readers import limits
@@ -18,6 +19,14 @@ SUFFIXES = (".npy", ".npz")
 def read(path: Path, options: Options, like: Layout | None) -> Dataset:
     with readable("NumPy arrays without pickle"):
         array, labels = _load(path, options)
+    return from_array(array, labels, options, like)
+
+
+def from_array(
+    array: np.ndarray, labels: np.ndarray | None, options: Options, like: Layout | None
+) -> Dataset:
+    if options.transpose and array.ndim == 2:
+        array = array.T
     if array.dtype.kind not in "biuf":
         raise UserError(f"the array holds {array.dtype}, not real numbers.")
     if not array.size or not (array.ndim in (2, 3) or array.shape[3:] in [(1,), (3,)]):
@@ -43,11 +52,12 @@ def read(path: Path, options: Options, like: Layout | None) -> Dataset:
         values = np.array(array, dtype=np.float32 if array.dtype == np.float32 else np.float64)
     else:
         images = array.reshape(*array.shape[:3], -1)
-        top = float(np.nanmax(images))
+        low, top = float(np.nanmin(images)), float(np.nanmax(images))
         height, width = options.size or images.shape[1:3]
         layout = like or Layout(
             image_shape=(height, width, images.shape[3]),
             white=255.0 if array.dtype == np.uint8 else max(top, 1.0),
+            black=min(low, 0.0),
             resize="lanczos" if options.size else None,
         )
         limits.check_shape(rows, int(np.prod(layout.image_shape or 0)))
@@ -73,6 +83,9 @@ def _load(path: Path, options: Options) -> tuple[np.ndarray, np.ndarray | None]:
         labels = None if options.label is None else named(options.label).astype(str).ravel()
         if options.array is not None:
             return named(options.array), labels
+        if {"format", "shape", "data"} <= set(loaded.files):  # as scipy.sparse saves a matrix
+            limits.check_shape(*map(int, loaded["shape"]))
+            return load_npz(path).toarray(), labels
         candidates = [n for n in loaded.files if n != options.label and loaded[n].ndim > 1]
         if len(candidates) != 1:
             raise UserError(f"it holds {listed(loaded.files)}. Name the data with --array.")

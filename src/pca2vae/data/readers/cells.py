@@ -1,133 +1,119 @@
-"""From rows of text to columns of values, in blocks, so that the text is never held whole."""
+"""A sheet's cells as values, without the rows that are no data: empty ones, notes and totals."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from pca2vae.data.readers import header, limits
-from pca2vae.data.readers.numbers import decimal_mark, is_number, is_text, parse_column
-from pca2vae.data.readers.options import Options, find, quoted
-from pca2vae.data.readers.sources import Row, Source
+from pca2vae.data.readers.numbers import as_written, decimal_mark, parse_column
+from pca2vae.data.readers.options import Options, quoted
+from pca2vae.data.readers.sources import Sheet, too_wide
 from pca2vae.errors import UserError
 
-BLOCK_CELLS = 2**20
 TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt", re.IGNORECASE)
-
-
-@dataclass
-class Column:
-    name: str
-    named: bool
-    text_cells: int = 0
-    first_text: tuple[int, str] | None = None  # its line, and the cell
-    text: list[str] | None = None  # every cell, of a column that may label or name the rows
+SUMMARY = re.compile(r"\b(totals?|sum|all|overall|means?|average|avg|median)\b", re.IGNORECASE)
+SPREAD = re.compile(r"s\.?d\.?|std.*|stdev|sem?|var(iance)?|min|max|count|n", re.IGNORECASE)
 
 
 @dataclass
 class Cells:
-    columns: list[Column]
+    sheet: Sheet
+    names: list[str]  # distinct
+    frame: pd.DataFrame  # the rows of data as they were read, with their lines as the index
     values: np.ndarray  # (rows, columns), NaN where a cell is missing or text
-    lines: np.ndarray
-    has_header: bool
-    notes: list[str] = field(default_factory=list)
+    text: np.ndarray  # (rows, columns): which cells are text
+
+    def written(self, at: int) -> np.ndarray:
+        return np.array([as_written(cell) for cell in self.frame.iloc[:, at].tolist()])
+
+    def named(self, at: int) -> bool:
+        return bool(self.sheet.names and self.sheet.names[at])
 
 
-def scan(source: Source, options: Options) -> Cells:
-    rows: Iterator[Row] = (row for row in source.rows if not _is_blank(row[1]))
-    told = options.header if isinstance(options.header, int) else 0
-    head = list(islice(rows, told + header.LOOKED_AT))
-    notes, names, start = [], source.header, 0
-    if head and names is None:
-        at, start = header.locate(head, options.header, source.unit)
-        names = None if at is None else head[at][1]
-        notes.append("No header." if at is None else f"The header is {source.unit} {head[at][0]}.")
-        if skipped := [line for place, (line, _) in enumerate(head[:start]) if place != at]:
-            notes.append(f"Passed over, as no data: {source.unit} {', '.join(map(str, skipped))}.")
-    if not head[start:]:
-        raise UserError("there are no rows of data.")
-    width = len(names) if names else Counter(len(c) for _, c in head[start:]).most_common(1)[0][0]
-    limits.check_shape(source.length, width)
-    columns = _columns(names or [""] * width)
-
-    body = _data_rows(chain(head[start:], rows), names, width, source.unit, notes)
-    blocks = iter(lambda: list(islice(body, max(1, BLOCK_CELLS // width))), [])
-    first = next(blocks, None)
-    if first is None:
-        raise UserError("no column holds numbers. If cells are split otherwise, pass --sep.")
-    label = find([options.label], [c.name for c in columns]) if options.label is not None else []
-    wordy = [at for at in range(width) if is_text(first[0][1][at])]
-    for at in {*label, *wordy[:3], *range(min(width, 3))}:
-        columns[at].text = []
-    placed = (
-        (f"{source.unit} {line}", cell)
-        for line, cells in first
-        for at, cell in enumerate(cells)
-        if ("." in cell or "," in cell) and at not in label
-    )
-    mark = options.decimal or decimal_mark(placed, source.separator)
-
-    values, lines, done = np.empty((source.length, width)), [], 0
-    for block in chain([first], blocks):
-        lines += [line for line, _ in block]
-        for at, cells in enumerate(zip(*(cells for _, cells in block), strict=True)):
-            column = columns[at]
-            values[done : len(lines), at], text = parse_column(cells, mark)
-            if text.any():
-                column.text_cells += int(text.sum())
-                place = int(text.argmax())
-                column.first_text = column.first_text or (block[place][0], cells[place].strip())
-            if column.text is not None:
-                column.text += [str(cell).strip() for cell in cells]
-        done = len(lines)
-    return Cells(columns, values[:done], np.array(lines), names is not None, notes)
-
-
-def _is_blank(cells: list[str]) -> bool:
-    return not any(map(str.strip, cells))
-
-
-def _columns(names: list[str]) -> list[Column]:
-    seen: Counter[str] = Counter()
-    columns = []
-    for number, cell in enumerate(names, start=1):
-        name = str(cell).strip() or f"column {number}"
-        seen[name] += 1
-        unique = name if seen[name] == 1 else f"{name} ({seen[name]})"
-        columns.append(Column(unique, named=bool(cell.strip())))
-    return columns
-
-
-def _data_rows(
-    rows: Iterator[Row], names: list[str] | None, width: int, unit: str, notes: list[str]
-) -> Iterator[Row]:
-    """The rows at one width, without a repeated header or the notes and totals at the foot."""
-    foot: list[Row] = []  # held back until more data shows that they are not the foot
-    for line, cells in rows:
-        if cells == names and not all(map(is_number, cells)):
-            notes.append(f"Passed over, as the header again: {unit} {line}.")
-        elif _is_remark(cells) and cells[0].startswith("#") and not _is_blank([cells[0][1:]]):
-            notes.append(f"Passed over, as a comment: {unit} {line}.")
-        elif _is_remark(cells) or any(TOTAL.fullmatch(cell.strip(" :")) for cell in cells[:2]):
-            foot.append((line, cells))
+def scan(sheet: Sheet, options: Options) -> Cells:
+    frame, width = sheet.frame, sheet.width
+    wordy = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
+    written = (pair for at in wordy for pair in frame.iloc[:, at].dropna().items())
+    mark = options.decimal or sheet.mark or decimal_mark(written, sheet.separator, sheet.unit)
+    # Column by column in memory, as pandas holds them.
+    values, text = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool, order="F")
+    marked = np.zeros(len(frame), dtype=bool)  # has a cell that is text, or says "missing"
+    for at, (_, column) in enumerate(frame.items()):
+        if column.dtype.kind in "iuf":
+            values[:, at] = column.to_numpy(np.float64, na_value=np.nan)
         else:
-            for number, row in [*foot, (line, cells)]:
-                if not _is_blank(row[width:]):
-                    raise UserError(
-                        f"{unit} {number} has {len(row)} cells, where the table has {width}. "
-                        "Quote cells that hold the separator, or pass --sep or --header."
-                    )
-                yield number, row if len(row) == width else (row + [""] * width)[:width]
-            foot = []
-    for line, cells in foot:
-        text = quoted(next(cell for cell in cells if cell.strip()))
-        notes.append(f"Passed over, as a total or a note: {unit} {line}, {text}.")
+            values[:, at], text[:, at] = parse_column(column, mark or ".")
+            marked |= column.astype("string").str.strip().fillna("").to_numpy() != ""
+    names = _distinct(sheet.names or [""] * width)
+    cells = Cells(sheet, names, frame, values, text)
+    keep = np.ones(len(frame), bool) if sheet.typed else _data_rows(cells, marked)
+    if not keep.any():
+        raise UserError("no column holds numbers. If cells are split otherwise, pass --sep.")
+    if (extra := (text[:, width:] | ~np.isnan(values[:, width:])) & keep[:, None]).any():
+        row, beyond = np.argwhere(extra)[0]
+        raise too_wide(f"{sheet.unit} {frame.index[row]}", width + beyond + 1)
+    rows = slice(None) if keep.all() else keep
+    return Cells(sheet, names, frame.iloc[rows], values[rows, :width], text[rows, :width])
 
 
-def _is_remark(cells: list[str]) -> bool:
-    """Words in one cell, and nothing else."""
-    filled = list(islice(filter(str.strip, cells), 2))
-    return len(filled) == 1 and is_text(filled[0])
+def _distinct(names: list[str]) -> list[str]:
+    names = [name or f"column {number}" for number, name in enumerate(names, start=1)]
+    taken, result = set(names), dict[str, None]()
+    for name in names:
+        own, number = name, 1
+        while own in result or (number > 1 and own in taken):
+            number += 1
+            own = f"{name} ({number})"
+        result[own] = None
+    return list(result)
+
+
+def _data_rows(cells: Cells, marked: np.ndarray) -> np.ndarray:
+    """A mask of the rows that are data. Those passed over are named in the sheet's notes."""
+    sheet, lines = cells.sheet, cells.frame.index
+    numbers, words = (~np.isnan(cells.values)).sum(axis=1), cells.text.sum(axis=1)
+    keep, remark = marked | (numbers > 0), (numbers == 0) & (words == 1)
+
+    def row(at: int) -> list[str]:
+        return [as_written(cell) for cell in cells.frame.iloc[at]]
+
+    def passed_over(at: int, what: str) -> None:
+        keep[at] = False
+        shown = quoted(next(filter(None, row(at))))
+        sheet.notes.append(f"Passed over, as {what}: {sheet.unit} {lines[at]}, {shown}.")
+
+    for at in np.flatnonzero(remark).tolist():
+        if re.match(r"#\s*\S", row(at)[0]):
+            passed_over(at, "a comment")
+    if sheet.names and words.any():
+        first = int(cells.text.any(axis=0).argmax()) % sheet.width
+        alike = cells.frame.iloc[:, first].astype("string").str.strip() == sheet.names[first]
+        for at in np.flatnonzero(alike.fillna(False)).tolist():
+            if row(at)[: sheet.width] == sheet.names:
+                passed_over(at, "the header again")
+
+    # The foot: notes and totals. Rows such as "SD" belong to it only beside a sum or a mean.
+    foot = len(keep)
+    for at in map(int, np.flatnonzero(keep)[::-1]):
+        label = [cell.strip(" :") for cell in row(at)[:2]]
+        if remark[at] or any(map(TOTAL.fullmatch, label)):
+            foot = at
+        elif any(map(SUMMARY.search, label)):
+            if _sums_up(cells.values[:at][keep[:at]], cells.values[at]):
+                foot = at
+            elif len(keep) - at > 10:
+                break
+        elif not any(map(SPREAD.fullmatch, label)) or len(keep) - at > 10:
+            break
+    for at in (foot + np.flatnonzero(keep[foot:])).tolist():
+        passed_over(at, "a total or a note")
+    return keep
+
+
+def _sums_up(above: np.ndarray, row: np.ndarray) -> bool:
+    """Whether most of ``row`` is the sum, the mean or the median of its column, as rounded."""
+    frame, given = pd.DataFrame(above), np.isfinite(row)
+    exact = np.array([frame.sum(), frame.mean(), frame.median()])
+    near = [np.isclose(exact.round(places), row, rtol=1e-3, atol=0) for places in (*range(7), 15)]
+    return len(above) > 1 and 2 * np.any(near, axis=(0, 1))[given].sum() > given.sum()

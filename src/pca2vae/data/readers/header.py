@@ -1,18 +1,48 @@
 """Finding where a table begins: below its title, and below its header if it has one."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from pca2vae.data.readers.numbers import is_number, is_text, parse
-from pca2vae.data.readers.sources import Row
+from pca2vae.data.readers.numbers import as_written, either, is_number
 from pca2vae.errors import UserError
 
+Row = tuple[int, list[Any]]  # a line's number, and its cells
+
 LOOKED_AT = 100  # rows
-WIDEST = 300  # columns
+WIDEST = 200  # columns
 
 
-def locate(rows: Sequence[Row], told: int | str | None, unit: str) -> tuple[int | None, int]:
+def read(
+    rows: Sequence[Row], told: int | str | None, unit: str, notes: list[str]
+) -> tuple[list[str] | None, list[Row]]:
+    """The names in the first ``rows`` of a file, if any, and those of them that are data."""
+    rows = [row for row in rows if any(map(as_written, row[1]))]
+    at, start = _locate(rows, told, unit) if rows else (None, 0)
+    if not (data := rows[start:]):
+        raise UserError("there are no rows of data.")
+    notes.append("No header." if at is None else f"The header is {unit} {rows[at][0]}.")
+    if skipped := [line for place, (line, _) in enumerate(rows[:start]) if place != at]:
+        notes.append(f"Passed over, as no data: {unit} {', '.join(map(str, skipped))}.")
+    if at is None:
+        return None, data
+    names, width = [as_written(cell) for cell in rows[at][1]], usual_width(data)
+    if names[0] == "#" and len(names) == width + 1:  # NumPy's savetxt, with spaces
+        del names[0]
+    elif len(names) == width - 1 and all(as_written(cells[-1]) for _, cells in data[:2]):
+        names.insert(0, "")  # R's write.table gives the rows' names no heading
+    names[0] = re.sub(r"^# (?!of )", "", names[0])
+    return names, data
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+
+
+def _locate(rows: Sequence[Row], told: int | str | None, unit: str) -> tuple[int | None, int]:
     """The places in ``rows``, none of them empty, of the header and of the first row of data."""
     if told == "none":
         return None, 0
@@ -25,7 +55,9 @@ def locate(rows: Sequence[Row], told: int | str | None, unit: str) -> tuple[int 
     rows = rows[:LOOKED_AT]
     width = min(WIDEST, max(len(cells) for _, cells in rows))
     grid = [(cells + [""] * width)[:width] for _, cells in rows]
-    number, text = (np.array([list(map(test, r)) for r in grid]) for test in (is_number, is_text))
+    parsed = np.array([list(map(either, cells)) for cells in grid], dtype=object)
+    text, values = np.equal(parsed, np.array(None)), parsed.astype(float)
+    number = ~np.isnan(values)
     filled = (number | text).sum(axis=1)
     # The table's own rows are the wide ones, and the later of those are surely data.
     full = filled[number.any(axis=1)].max(initial=0)
@@ -51,8 +83,15 @@ def locate(rows: Sequence[Row], told: int | str | None, unit: str) -> tuple[int 
     start = int(np.argmax(number[:, numeric].any(axis=1) & (2 * filled > full)))
     while start and not text[start - 1].any():
         start -= 1  # rows with most values missing
-    if _names_are_numbers(grid[start:], rows[start][0], unit):
+    top, others = values[start, number[start]], values[start + 1 :, number[start]]
+    counting = len(top) > 1 and np.array_equal(top, np.arange(len(top)))  # pandas' 0, 1, 2
+    if counting and (len(top) > 3 or (others % 1 > 0).any() or not as_written(grid[start][0])):
         return start, start + 1
+    if _unlike_data(top, others):
+        raise UserError(
+            f"{unit} {rows[start][0]} holds numbers unlike those below it, which may be names "
+            f"(years, say) or data. Pass --header {rows[start][0]} or --header none."
+        )
     return None, start
 
 
@@ -62,30 +101,24 @@ def _below(rows: Sequence[Row], header: int) -> int:
     while start < len(rows) and not any(map(is_number, rows[start][1])):
         # A named row whose numbers are all missing is still data: it has no words over numbers.
         pairs = (zip(rows[start][1], cells, strict=False) for _, cells in rows[start:][:10])
-        if not any(is_text(word) and is_number(cell) for pair in pairs for word, cell in pair):
+        if not any(either(word) is None and is_number(n) for pair in pairs for word, n in pair):
             break
         start += 1
     return start
 
 
-def _names_are_numbers(grid: list[list[str]], line: int, unit: str) -> bool:
-    """Whether the first row is pandas' 0, 1, 2. Years or wavelengths could as well be data."""
-
-    def numbers(cells: list[str]) -> np.ndarray:
-        return np.array([parse(c, ".") or parse(c, ",") or 0 for c in cells if is_number(c)])
-
-    def evenly_spaced(values: np.ndarray) -> bool:
-        steps = np.diff(values[np.isfinite(values)])
-        return len(steps) > 1 and bool(steps[0]) and np.allclose(steps, steps[0], rtol=0.02)
-
-    first, others = numbers(grid[0]), [numbers(cells) for cells in grid[1:20]]
-    if len(first) > 1 and np.array_equal(first, np.arange(len(first))):
-        fractions = any((values != values.round()).any() for values in others)
-        if fractions or len(first) > 3 or not grid[0][0].strip():
-            return True
-    if evenly_spaced(first) and 2 * sum(map(evenly_spaced, others)) < len(others):
-        raise UserError(
-            f"{unit} {line} holds evenly spaced numbers, which may be names (years, say) or data. "
-            f"Pass --header {line} or --header none."
-        )
-    return False
+def _unlike_data(top: np.ndarray, others: np.ndarray) -> bool:
+    """Whether a first row could be years, wavelengths or other numbers that name columns."""
+    if len(top) < 2 or not len(others) or len(set(top)) < len(top) or np.isinf(top).any():
+        return False
+    rows = np.vstack([top, others])
+    with np.errstate(invalid="ignore"):
+        steps, whole = np.diff(rows), (rows % 1 == 0).all(axis=1)
+        low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+        far = np.abs(top - (low + high) / 2) > (3 if len(others) > 3 else 100) * (high - low)
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    even = np.isclose(steps, steps[:, :1], rtol=0.02).all(axis=1) & (len(top) > 2)
+    years = whole & ((rows >= 1800) & (rows <= 2100)).all(axis=1)
+    signs = np.stack([even, years, whole & (len(top) > 3)]) & ordered
+    alone = (signs[:, 0] & (signs[:, 1:].mean(axis=1) < 0.2)).any()
+    return alone or (len(others) > 1 and far.mean() >= 0.75)

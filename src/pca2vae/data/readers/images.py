@@ -27,10 +27,12 @@ WHITE_16 = 65535.0
 def read(path: Path, options: Options, like: Layout | None) -> Dataset:
     if like and not like.image_shape:
         raise UserError("these are images, and the model is for a table.")
-    if options.label is not None or options.ignore:
-        raise UserError("--label and --ignore are for tables. Subfolders label images.")
+    if options.label is not None or options.ignore or options.transpose:
+        raise UserError(
+            "--label, --ignore and --transpose are for tables. Subfolders label images."
+        )
     root = path if path.is_dir() else path.parent
-    everything = sorted(_visible(path), key=_natural) if path.is_dir() else [path]
+    everything = sorted(visible(path), key=_natural) if path.is_dir() else [path]
     files = [file for file in everything if file.suffix.lower() in SUFFIXES]
     if not files:
         raise UserError(f"no images here ({', '.join(sorted(SUFFIXES))}). For a table, name it.")
@@ -63,11 +65,13 @@ def read(path: Path, options: Options, like: Layout | None) -> Dataset:
         f"Read {len(files):,} {kind} images, {'resized to' if method else 'of'} "
         f"{_wxh((height, width))}" + (f", with {count:,} labels." if count > 1 else ".")
     ]
-    if others := [names[file] for file in everything if file.suffix.lower() not in SUFFIXES]:
+    if results := [names[file] for file in everything if file.is_dir()]:
+        notes.append(f"Passed over, as results of compare: {listed(results)}.")
+    if others := [names[f] for f in everything if f.suffix.lower() not in SUFFIXES and f.is_file()]:
         notes.append(f"Passed over, as no images: {listed(others)}.")
     own_names = np.array([names[file] for file in files])
     labels = folders if count > 1 else None
-    return Dataset(values.reshape(len(files), -1), layout, own_names, labels, notes)
+    return Dataset(values.reshape(len(files), -1), layout, own_names, labels, notes, files)
 
 
 def conform(image: np.ndarray, layout: Layout) -> np.ndarray:
@@ -84,15 +88,16 @@ def conform(image: np.ndarray, layout: Layout) -> np.ndarray:
     return np.broadcast_to(resized, layout.image_shape)
 
 
-def _visible(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def visible(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """The files below ``folder``. A folder of results is given itself, and not entered."""
     above |= {folder.resolve()}
     for entry in folder.iterdir():
         if entry.name.startswith(".") or entry.name.lower() in SYSTEM:
             continue
-        if not entry.is_dir():
+        if not entry.is_dir() or (entry / MANIFEST).exists():
             yield entry
-        elif not (entry / MANIFEST).exists() and entry.resolve() not in above:
-            yield from _visible(entry, above)
+        elif entry.resolve() not in above:
+            yield from visible(entry, above)
 
 
 def _natural(path: Path) -> tuple[list[int | str], str]:
@@ -140,7 +145,12 @@ def _pixels(file: Path, name: str, white: float) -> np.ndarray:
     with _opened(file, name) as stored:
         image, top = ImageOps.exif_transpose(stored), 255.0
         if image.mode.startswith("I"):
-            top = WHITE_16
+            top, (low, high) = WHITE_16, np.percentile(np.asarray(image), [0, 100])
+            if low < 0 or high > top:
+                raise UserError(
+                    f"{quoted(name)} runs from {low:,.0f} to {high:,.0f}, beyond 16 bits without "
+                    "a sign. Save such images as one .npy array."
+                )
         elif image.has_transparency_data:
             ground = Image.new("RGBA", image.size, "white")
             flat = Image.alpha_composite(ground, image.convert("RGBA"))

@@ -3,9 +3,12 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pca2vae.data.readers.options import quoted
 from pca2vae.errors import UserError
@@ -23,19 +26,15 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
-_PLAIN = {mark: re.compile(rf"[-+0-9eE{mark}|]*") for mark in ".,"}
+_PLAIN = {mark: re.compile(rf"-?\d+(?:[{mark}]\d+)?{_EXPONENT}") for mark in ".,"}
 
 
-class Typed(str):
-    """A number that the file stores as a number: its point is a point, whatever the locale."""
-
-    __slots__ = ()
-
-
-def parse(cell: str, mark: str) -> float | None:
+def parse(cell: Any, mark: str) -> float | None:
     """The value with ``mark`` as the decimal mark: NaN where it is missing, None for text."""
-    if isinstance(cell, Typed):
-        return float(cell)
+    if not isinstance(cell, str):  # as a workbook stores it
+        return float(cell) if isinstance(cell, Real) and not isinstance(cell, bool) else None
+    if _PLAIN[mark].fullmatch(cell):
+        return float(cell.replace(",", "."))
     cell = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
     if cell.casefold() in MISSING:
         return math.nan
@@ -54,47 +53,45 @@ def parse(cell: str, mark: str) -> float | None:
     return value / 100 if unit == "%" else value
 
 
-def is_number(cell: str) -> bool:
-    """Under either decimal mark."""
-    values = (parse(cell, mark) for mark in ".,")
-    return any(value is not None and not math.isnan(value) for value in values)
+def either(cell: Any) -> float | None:
+    """The value under whichever decimal mark gives one."""
+    return parse(cell, ",") if (value := parse(cell, ".")) is None else value
 
 
-def is_text(cell: str) -> bool:
-    return parse(cell, ".") is None and parse(cell, ",") is None
+def is_number(cell: Any) -> bool:
+    return (value := either(cell)) is not None and not math.isnan(value)
 
 
-def parse_column(cells: Sequence[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and a mask of the cells that are text."""
-    joined = "|".join(cells)
-    if _PLAIN[mark].fullmatch(joined) and joined.count("|") == len(cells) - 1:
-        try:  # a fast way through the usual column
-            values = np.array(joined.replace(",", ".").split("|"), dtype=np.float64)
-            return values, np.zeros(len(cells), dtype=bool)
-        except ValueError:
-            pass  # an empty cell, or a date
-    known = {cell: parse(cell, mark) for cell in set(cells)}
-    parsed = [known[cell] for cell in cells]
-    return np.array(parsed, dtype=np.float64), np.array([value is None for value in parsed])
+def parse_column(column: pd.Series, mark: str) -> tuple[np.ndarray, np.ndarray]:
+    """The values of a column that pandas could not read as numbers, and which cells are text."""
+    codes, cells = pd.factorize(column)
+    parsed = [*(parse(cell, mark) for cell in cells.tolist()), math.nan]  # a gap's code is -1
+    return np.array(parsed, np.float64)[codes], np.array([v is None for v in parsed])[codes]
 
 
-def decimal_mark(cells: Iterable[tuple[str, str]], separator: str | None) -> str:
-    """The mark that (place, cell) pairs show. 1,234 alone does not show one."""
+def as_written(cell: Any) -> str:
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell).strip()
+
+
+def decimal_mark(cells: Iterable[tuple[int, Any]], separator: str, unit: str) -> str | None:
+    """The mark that (line, cell) pairs show, if any. 1,234 alone is refused as ambiguous."""
     votes, unsure = {".": 0, ",": 0}, None
-    for place, cell in cells:
-        if isinstance(cell, Typed) or not ("." in cell or "," in cell):
+    for line, cell in cells:
+        if not (isinstance(cell, str) and ("." in cell or "," in cell)):
             continue
         readable = [mark for mark in votes if parse(cell, mark) is not None]
         if len(readable) == 1:
             votes[readable[0]] += 1
-            if max(votes.values()) >= 1000:
+            if max(votes.values()) >= 200:
                 break
         # Whoever groups thousands with points also separates cells with semicolons.
         elif readable and is_number(cell) and ("," in cell or separator == ";"):
-            unsure = unsure or (place, cell)
+            unsure = unsure or f"{quoted(cell)} ({unit} {line})"
     if unsure and not any(votes.values()):
         raise UserError(
-            f"{quoted(unsure[1])} ({unsure[0]}) may have decimals or thousands. Say which is the "
-            'decimal mark: --decimal "," or --decimal ".".'
+            f"{unsure} may have decimals or thousands. Say which is the decimal mark: "
+            '--decimal "," or --decimal ".".'
         )
-    return max(votes, key=votes.__getitem__)
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None

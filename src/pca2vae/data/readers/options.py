@@ -22,6 +22,7 @@ class Options:
     sheet: str | None = None  # of a workbook
     array: str | None = None  # of an .npz
     size: Sequence[int] | None = None  # height, width
+    transpose: bool = False  # the samples are the table's columns
 
     def __post_init__(self) -> None:
         if self.missing is not None:
@@ -32,6 +33,10 @@ class Options:
             check_count("header", self.header)
         if self.sep is not None and len(self.sep) != 1:
             raise UserError(f"sep={self.sep!r} must be one character.")
+
+    @property
+    def header_line(self) -> int:
+        return self.header if isinstance(self.header, int) else 0
 
 
 def quoted(text: str) -> str:
@@ -56,4 +61,6 @@ def find(wanted: Sequence[str], names: Sequence[str], kind: str = "column") -> l
 
 def _key(name: str) -> str:
     # A leading apostrophe is what keeps a name such as =x from being a formula in our own output.
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("'").split())
+    return " ".join(
+        unicodedata.normalize("NFKC", name).casefold().lstrip("'").replace("_", " ").split()
+    )

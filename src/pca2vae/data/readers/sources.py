@@ -1,65 +1,132 @@
-"""Each kind of table file as numbered rows of text."""
+"""Each kind of table file as one frame of cells. pandas does the parsing."""
 
 import csv
+import gzip
+import re
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
-from pca2vae.data.readers import limits
-from pca2vae.data.readers.numbers import Typed, is_number
+from pca2vae.data.readers import header, limits
+from pca2vae.data.readers.numbers import MISSING, as_written, decimal_mark, either, is_number
 from pca2vae.data.readers.options import Options, find, listed
 from pca2vae.errors import UserError
 
-Row = tuple[int, list[str]]  # a line's number, and its cells
-
 SEPARATORS = "\t;|,"  # on a tie the earlier wins: a comma may be a decimal mark
+GAPS = sorted({form for gap in MISSING for form in (gap, gap.upper(), gap.title())} | {"NaN"})
+PARQUET = (".parquet", ".pq")
 
 
 @dataclass(frozen=True)
-class Source:
-    rows: Iterator[Row]
-    length: int  # about so many rows
-    unit: str = "line"
-    separator: str | None = None
-    header: list[str] | None = None  # where the format itself has one
+class Sheet:
+    frame: pd.DataFrame  # the rows below the header, with their lines as the index
+    names: list[str] | None
+    width: int  # the frame may be wider, where a row has too many cells
+    unit: str = "row"
+    typed: bool = False  # no person wrote it, so it has no titles, empty rows or notes
+    separator: str = ","
+    mark: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
-def delimited(path: Path, options: Options) -> Source:
-    def lines() -> Iterator[str]:
-        try:
-            with path.open(encoding=options.encoding, newline="") as file:
-                yield from file
-        except (UnicodeError, LookupError):
-            raise UserError(
-                f"this is not {options.encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, "
-                "or name its encoding: --encoding cp1252, or --encoding utf-16."
-            ) from None
-
-    def rows() -> Iterator[Row]:
-        reader, line = csv.reader(lines(), delimiter=separator, skipinitialspace=True), 1
-        try:
+def delimited(path: Path, options: Options) -> Sheet:
+    with _explained(options.encoding):
+        with _opened(path, "rt", encoding=options.encoding, newline="") as file:
+            separator = options.sep or _separator([line[:5000] for line in islice(file, 100)])
+            file.seek(0)
+            reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
+            head, line, filled = [], 1, 0
             for cells in reader:
-                if len(cells) > 0 and cells[-1].count("\n") > 1 and cells[-1].endswith("\n"):
-                    _check_quotes_close(cells[-1], separator, line)
-                yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise UserError(f"line {line}: {error}. Is a quotation mark left open?") from None
+                head.append((line, cells))
+                line, filled = reader.line_num + 1, filled + any(map(str.strip, cells))
+                if filled >= header.LOOKED_AT + options.header_line:
+                    break
+        with _opened(path, "rb") as file:
+            blocks = (np.frombuffer(b, np.uint8) for b in iter(lambda: file.read(2**18), b""))
+            length = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+        limits.check_shape(length - 1, header.usual_width(head[-9:]) if head else 0)
+        # A spare column takes the first cell too many, of which pandas would only warn.
+        widest = max((len(cells) for _, cells in head), default=0) + 1
+        calls = {"sep": separator, "encoding": options.encoding, "names": range(widest)}
+        if options.transpose:
+            return replace(_from_grid(_parsed(path, 1, dtype=str, **calls), options), unit="column")
 
-    separator = options.sep or _separator([line[:5000] for line in islice(lines(), 100)])
-    return Source(rows(), sum(1 for _ in lines()), separator=separator)
+        notes: list[str] = []
+        names, data = header.read(head, options.header, "line", notes)
+        width, mark = len(names) if names else header.usual_width(data), options.decimal
+        text = _text_columns(data, names, options)
+        with suppress(UserError):  # the later rows may yet settle it
+            shown = ((n, c) for n, cells in data for at, c in enumerate(cells) if at not in text)
+            mark = mark or decimal_mark(shown, separator, "line")
+        frame = _parsed(
+            path,
+            data[0][0],
+            skiprows=head.index(data[0]),
+            # Until the mark is known, cells that have one stay text.
+            decimal=mark or ("." if separator == "," else "\x01"),
+            dtype=dict.fromkeys(text, str),
+            # The first column tells an empty row from one whose cells are all marked as missing.
+            na_values={at: GAPS if at and at not in text else [""] for at in range(widest)},
+            **calls,
+        )
+    return Sheet(frame, names, width, "line", separator=separator, mark=mark, notes=notes)
 
 
-def _check_quotes_close(cell: str, separator: str, line: int) -> None:
-    """An open quotation mark makes the rest of the file one cell, and would lose those rows."""
-    if all(separator in text for text in cell.splitlines()[1:] if text):
-        raise UserError(f"line {line} opens a quotation mark that is never closed.")
+def _opened(path: Path, mode: str, **options: Any) -> IO[Any]:
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, mode, **options)
+
+
+def _parsed(path: Path, first_line: int, **options: Any) -> pd.DataFrame:
+    fixed = {"skipinitialspace": True, "skip_blank_lines": False, "keep_default_na": False}
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(path, header=None, index_col=False, **fixed, **options)
+    heights = np.ones(len(frame), dtype=int)  # a quoted cell may hold line breaks
+    for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+        heights += column.astype("string").str.count("\n").fillna(0).to_numpy(int)
+    frame.index = pd.Index(first_line + heights.cumsum() - heights)
+    return frame
+
+
+def _text_columns(data: list[header.Row], names: list[str] | None, options: Options) -> set[int]:
+    """Those whose cells are kept as written: labels, words, and codes such as 007."""
+    wordy = re.compile(r"\s*(0\d|[^-+.,\d\s])")
+    cells = ((at, cell) for _, row in data[:20] for at, cell in enumerate(row) if wordy.match(cell))
+    places = {at for at, cell in cells if either(cell) is None or is_number(cell)}
+    with suppress(UserError):  # an absent label is named later
+        places |= set(find([options.label or ""], names or []))
+    return places
+
+
+@contextmanager
+def _explained(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except (UnicodeError, LookupError):
+        raise UserError(
+            f"this is not {encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or name "
+            "its encoding: --encoding cp1252, or --encoding utf-16."
+        ) from None
+    except (csv.Error, pd.errors.ParserError) as error:
+        if wide := re.search(r"in line (\d+), saw (\d+)", str(error)):
+            raise too_wide(f"line {wide[1]}", int(wide[2])) from None
+        row = re.search(r"starting at row (\d+)", str(error))
+        place = f"line {int(row[1]) + 1}" if row else "a line"
+        raise UserError(f"{place} opens a quotation mark that is never closed.") from None
+
+
+def too_wide(place: str, cells: int) -> UserError:
+    return UserError(
+        f"{place} has {cells} cells, more than the table has columns. Quote cells that hold the "
+        "separator, or pass --sep or --header."
+    )
 
 
 def _separator(lines: list[str]) -> str:
@@ -67,64 +134,67 @@ def _separator(lines: list[str]) -> str:
 
     def numbers(separator: str) -> int:
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        try:
-            return sum(is_number(cell) for row in rows if len(row) > 1 for cell in row)
-        except csv.Error:
-            return 0
+        with suppress(csv.Error):
+            return sum(is_number(cell) for row in rows if len(row) > 1 for cell in row[:12])
+        return 0
 
-    best = max(SEPARATORS, key=numbers)
-    if numbers(best):
-        return best
-    return " " if numbers(" ") else ","
+    counts = {separator: numbers(separator) for separator in SEPARATORS}
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] else " " if numbers(" ") else ","
 
 
-def workbook(path: Path, options: Options) -> Source:
+def workbook(path: Path, options: Options) -> Sheet:
     with readable("an Excel workbook"), pd.ExcelFile(path) as book:
+
+        def cells(name: str, rows: int | None = None) -> pd.DataFrame:
+            return pd.read_excel(book, name, header=None, nrows=rows, dtype=object, na_filter=False)
+
         names = [str(name) for name in book.sheet_names]
-        if options.sheet is None:
-            filled = [
-                name for name in names if pd.read_excel(book, name, header=None, nrows=50).size
-            ]
-            if len(filled) > 1:
-                filled = [name for name in filled if _has_numbers(book, name)] or filled
-            if len(filled) > 1:
-                raise UserError(f"the sheets {listed(filled)} hold data. Pick one with --sheet.")
-            sheet = (filled or names)[0]
-        else:
-            sheet = names[find([options.sheet], names, "sheet")[0]]
-        frame = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-    return Source(_rows(frame), len(frame), "row")
+        if options.sheet is not None:
+            names = [names[find([options.sheet], names, "sheet")[0]]]
+        # A cover or a sheet of notes has no row with two numbers.
+        tops = {name: cells(name, 50).to_numpy() for name in names}
+        data = [n for n in names if any(sum(map(is_number, row)) > 1 for row in tops[n])]
+        if len(filled := data or [name for name in names if tops[name].size] or names[:1]) > 1:
+            raise UserError(f"the sheets {listed(filled)} hold data. Pick one with --sheet.")
+        grid = cells(filled[0])
+    return _from_grid(grid.set_axis(grid.index + 1), options)
 
 
-def _has_numbers(book: pd.ExcelFile, sheet: str) -> bool:
-    """Whether a sheet is more than a cover or notes."""
-    frame = pd.read_excel(book, sheet, header=None, nrows=50, dtype=object, na_filter=False)
-    return any(sum(map(is_number, cells)) > 1 for _, cells in _rows(frame))
+def _from_grid(grid: pd.DataFrame, options: Options) -> Sheet:
+    """A table from all the cells of a file, its title and header among them."""
+    if options.transpose:
+        filled = grid.map(as_written).ne("").sum(axis=1)
+        grid = grid[(2 * filled > filled.max()).cummax()].T  # without the title
+        grid = grid.set_axis(np.arange(len(grid)) + 1)
+    top = grid[: options.header_line + 10 * header.LOOKED_AT].astype(object).fillna("")
+    notes: list[str] = []
+    unit = "column" if options.transpose else "row"
+    rows = list(zip(top.index, top.to_numpy().tolist(), strict=True))
+    names, data = header.read(rows, options.header, unit, notes)
+    return Sheet(grid.loc[data[0][0] :], names, grid.shape[1], unit, notes=notes)
 
 
-def parquet(path: Path, options: Options) -> Source:
-    from pyarrow.parquet import read_metadata
+def parquet(path: Path, options: Options) -> Sheet:
+    """A file, or a folder of parts."""
+    from pyarrow.dataset import dataset
 
     with readable("a Parquet file"):
-        about = read_metadata(path)
-        limits.check_shape(about.num_rows, about.num_columns)
-        frame = pd.read_parquet(path)
-    if not isinstance(frame.index, pd.RangeIndex):
-        frame.insert(0, "", frame.index.to_flat_index(), allow_duplicates=True)
-    return Source(_rows(frame), len(frame), "row", header=[str(name) for name in frame.columns])
+        parts = dataset(path)
+        limits.check_shape(parts.count_rows(), len(parts.schema))
+        return from_frame(pd.read_parquet(path), options)
 
 
-def _rows(frame: pd.DataFrame) -> Iterator[Row]:
-    step = max(1, 2**18 // max(1, frame.shape[1]))
-    for start in range(0, len(frame), step):
-        values = frame.iloc[start : start + step].astype(object).to_numpy().tolist()
-        yield from enumerate(([_text(value) for value in row] for row in values), start + 1)
-
-
-def _text(value: Any) -> str:
-    if type(value) in (float, int) or (isinstance(value, Real) and not isinstance(value, bool)):
-        return Typed(value) if value == value else ""
-    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+def from_frame(frame: pd.DataFrame, options: Options) -> Sheet:
+    if not frame.index.equals(pd.RangeIndex(len(frame))):
+        name = frame.index.name or ""
+        frame = pd.concat([frame.index.to_flat_index().to_series(frame.index, name), frame], axis=1)
+    # Lists and records, which Parquet can hold, are of no more use than text.
+    frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == np.object_], "string"))
+    names = [as_written(name) for name in frame.columns]
+    if options.transpose:
+        return _from_grid(pd.DataFrame([names, *frame.to_numpy(object)]), options)
+    return Sheet(frame.set_axis(np.arange(len(frame)) + 1), names, len(names), typed=True)
 
 
 @contextmanager
@@ -139,8 +209,8 @@ def readable(kind: str) -> Iterator[None]:
         raise UserError(f"cannot be read as {kind} ({cause}).") from None
 
 
-BY_SUFFIX: dict[str, Callable[[Path, Options], Source]] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat", ".data"], delimited),
+BY_SUFFIX: dict[str, Callable[[Path, Options], Sheet]] = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".gz"], delimited),
     **dict.fromkeys([".xlsx", ".xlsm", ".xls"], workbook),
-    **dict.fromkeys([".parquet", ".pq"], parquet),
+    **dict.fromkeys(PARQUET, parquet),
 }

@@ -1,14 +1,16 @@
 """Which columns of a table are features, labels and names, and what to do about gaps."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from pca2vae.data.dataset import Dataset, Layout, row_numbers
-from pca2vae.data.readers.cells import Cells, Column, scan
-from pca2vae.data.readers.numbers import is_number
+from pca2vae.data.readers.cells import Cells, scan
+from pca2vae.data.readers.numbers import as_written, is_number
 from pca2vae.data.readers.options import NO_LABEL, Options, find, listed, quoted
-from pca2vae.data.readers.sources import Source
+from pca2vae.data.readers.sources import Sheet
 from pca2vae.errors import UserError
 
 DATE = re.compile(
@@ -18,50 +20,48 @@ DATE = re.compile(
 DATE_NAME = re.compile(r"day|(.*[ _-])?(date|datum|datetime)", re.IGNORECASE)
 DATE_NUMBERS = [(30_000, 60_000), (19_000_101, 21_001_231)]  # a spreadsheet's days, and YYYYMMDD
 UNNAMED = re.compile(r"column \d+")
-INDEX = re.compile(r"id|index|row|name|unnamed: \d+", re.IGNORECASE)
+INDEX = re.compile(
+    r"(?i:(^|[ _.-])(id|no|nr|idx|#)\.?$|^id[ _.]|^(index|row ?(num.*|id)?|name|unnamed: \d+)$)"
+    r"|[a-z](Id|ID|No)$"
+)
 LARGEST = 1e150  # its square must still be a float64
 
 
-def read(source: Source, options: Options, like: Layout | None) -> Dataset:
+def read(sheet: Sheet, options: Options, like: Layout | None) -> Dataset:
     if options.size or (like and like.image_shape):
         raise UserError(f"this is a table, and {'the model' if like else '--size'} is for images.")
-    cells = scan(source, options)
-    columns, notes = cells.columns, cells.notes
-    names = [column.name for column in columns]
-    counts = (~np.isnan(cells.values)).sum(axis=0)
+    cells = scan(sheet, options)
+    names, notes = cells.names, sheet.notes
 
     left_out = dict.fromkeys(find(options.ignore, names), "as asked")
     labels = None
     if options.label is not None:
         (at,) = find([options.label], names)
         left_out[at] = "the label"
-        labels = np.array([text or NO_LABEL for text in columns[at].text or []])
+        labels = np.array([text or NO_LABEL for text in cells.written(at)])
     # Where the file or the model has no names, columns are matched by their order.
-    by_name = like and cells.has_header and not all(map(UNNAMED.fullmatch, like.columns))
+    by_name = like and sheet.names and not all(map(UNNAMED.fullmatch, like.columns))
     wanted = find(like.columns, names) if like and by_name else []
-    naming = _naming_column(cells, counts, {*left_out, *wanted})
-    if naming is not None:
-        left_out[naming] = "the rows' names"
-    for at, column in enumerate(columns):
-        if wanted and at not in wanted:
-            left_out.setdefault(at, "not in the model")
-        elif not wanted and (reason := _not_numeric(column, cells.values[:, at])):
-            left_out.setdefault(at, reason)
-    used = wanted or [at for at in range(len(columns)) if at not in left_out]
+    free = sorted(set(range(len(names))) - {*left_out, *wanted})
+    reasons = {at: "not in the model" if wanted else _not_numeric(cells, at) for at in free}
+    naming = list(_naming_columns(cells, free))
+    left_out |= {at: "identifiers" if at != naming[0] else "the rows' names" for at in naming}
+    left_out |= {at: why for at, why in reasons.items() if why and at not in naming}
+    used = wanted or [at for at in free if at not in left_out]
     for at in used:
-        _check_numeric(columns[at], source.unit)
+        _check_numeric(cells, at)
     if not used:
         raise UserError("no column holds numbers. If cells are split otherwise, pass --sep.")
 
     for reason in dict.fromkeys(left_out.values()):
         those = [at for at, why in left_out.items() if why == reason]
-        if shown := [names[at] for at in those if columns[at].named or reason != "empty"]:
+        if shown := [names[at] for at in those if cells.named(at) or reason != "empty"]:
             notes.append(f"Left out ({reason}): {listed(shown, most=30)}.")
-    row_names = row_numbers(len(cells.lines)) if naming is None else np.array(columns[naming].text)
+    row_names = cells.written(naming[0]) if naming else row_numbers(len(cells.values))
     own = tuple(names[at] for at in used)
-    values = cells.values if used == list(range(len(columns))) else cells.values[:, used]
+    values = cells.values if used == list(range(len(names))) else cells.values[:, used]
     dataset = Dataset(values, table_layout(own, len(used), like), row_names, labels, notes)
-    return settle_gaps(dataset, cells.lines, source.unit, options.missing)
+    return settle_gaps(dataset, cells.frame.index.to_numpy(), sheet.unit, options.missing)
 
 
 def table_layout(names: tuple[str, ...] | None, width: int, like: Layout | None) -> Layout:
@@ -80,10 +80,12 @@ def settle_gaps(dataset: Dataset, lines: np.ndarray, unit: str, missing: str | N
         return int(mask[:, at].sum()), name, f"{unit} {lines[row]}"
 
     limit = min(LARGEST, float(np.finfo(values.dtype).max))
-    if (huge := (values > limit) | (values < -limit)).any():
+    with np.errstate(all="ignore"):
+        plain = np.linalg.norm(values) < limit  # one fast pass clears the usual table
+    if not plain and (huge := (values > limit) | (values < -limit)).any():
         _, name, place = first(huge)
         raise UserError(f"{name} is infinite or beyond {LARGEST:g} at {place}. Mend or empty it.")
-    if (gaps := np.isnan(values)).any():
+    if not plain and (gaps := np.isnan(values)).any():
         count, name, place = first(gaps)
         whole = ~gaps.any(axis=1)
         if missing is None:
@@ -105,47 +107,53 @@ def settle_gaps(dataset: Dataset, lines: np.ndarray, unit: str, missing: str | N
     return dataset
 
 
-def _naming_column(cells: Cells, counts: np.ndarray, taken: set[int]) -> int | None:
-    """The first column of distinct values that is text, or an index by its name or lack of one."""
-    filled = [at for at, column in enumerate(cells.columns) if counts[at] or column.text_cells]
-    for at in filled:
-        column, values = cells.columns[at], cells.values[:, at]
-        if at in taken or column.text is None or not cells.has_header:
+def _naming_columns(cells: Cells, free: list[int]) -> Iterator[int]:
+    """An index, whole numbers that are distinct and called an id, and the first distinct text."""
+    first, found = True, False
+    for at in free if cells.sheet.names else []:
+        values, name = cells.values[:, at], cells.names[at]
+        wordy = cells.text[:, at].any()
+        if not (first or wordy or INDEX.search(name)) or not (wordy or np.isfinite(values).any()):
             continue
-        whole = np.array_equal(values, values.round(), equal_nan=True)
-        if at == filled[0] and whole and (not column.named or column.name.startswith("Unnamed: ")):
-            return at  # pandas' index, which need not be distinct
-        distinct = len(set(column.text)) == len(column.text)
-        if distinct and (not counts[at] or (whole and INDEX.fullmatch(column.name))):
-            return at
-    return None
+        if wordy:
+            names_rows = not found and np.isnan(values).all() and cells.frame.iloc[:, at].is_unique
+        elif first and (not cells.named(at) or name.startswith("Unnamed: ")):
+            # pandas' index, which need not be distinct
+            names_rows = np.array_equal(values, values.round(), equal_nan=True)
+        else:
+            counts = first and len(values) >= 10 and values[0] <= 1 and (np.diff(values) == 1).all()
+            distinct = np.array_equal(values, values.round()) and pd.Index(values).is_unique
+            names_rows = counts or (distinct and bool(INDEX.search(name)))
+        first, found = False, found or names_rows
+        if names_rows:
+            yield at
 
 
-def _not_numeric(column: Column, values: np.ndarray) -> str | None:
-    values = values[~np.isnan(values)]
-    numbers = len(values)
-    if numbers and DATE_NAME.fullmatch(column.name):
-        spans = ((values.min() >= low and values.max() <= high) for low, high in DATE_NUMBERS)
-        if any(spans):
+def _not_numeric(cells: Cells, at: int) -> str | None:
+    values, text = cells.values[:, at], cells.text[:, at]
+    numbers = len(values) - np.count_nonzero(np.isnan(values))
+    if numbers and DATE_NAME.fullmatch(cells.names[at]):
+        low, high = np.nanmin(values), np.nanmax(values)
+        if any(first <= low and high <= last for first, last in DATE_NUMBERS):
             return "dates"
-    if column.first_text is None:
+    if not text.any():
         return None if numbers else "empty"
-    if numbers >= column.text_cells or is_number(column.first_text[1]):
+    cell = as_written(cells.frame.iat[text.argmax(), at])
+    if numbers >= text.sum() or is_number(cell):
         return None  # numbers with bad cells among them
-    if DATE.match(column.first_text[1]):
-        return "dates"
-    return "mostly text" if numbers else "text"
+    return "dates" if DATE.match(cell) else "mostly text" if numbers else "text"
 
 
-def _check_numeric(column: Column, unit: str) -> None:
-    if column.first_text:
-        line, cell = column.first_text
+def _check_numeric(cells: Cells, at: int) -> None:
+    if cells.text[:, at].any():
+        row, unit = cells.text[:, at].argmax(), cells.sheet.unit
+        line, cell = cells.frame.index[row], as_written(cells.frame.iat[row, at])
         remedy = "Mend it, or leave the column out with --ignore."
         if is_number(cell):
             remedy = "Its decimal mark is not that of the other cells: mend it, or pass --decimal."
-        elif not column.named:
+        elif not cells.named(at):
             remedy = f"Mend it or, if that {unit} is the header, pass --header {line}."
         raise UserError(
-            f"column {quoted(column.name)} has {quoted(cell)} at {unit} {line}, which is not a "
-            f"number. {remedy}"
+            f"column {quoted(cells.names[at])} has {quoted(cell)} at {unit} {line}, which is not "
+            f"a number. {remedy}"
         )
