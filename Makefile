@@ -1,12 +1,17 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
+# make DEVICE=cpu says what device=auto means.
+ifdef DEVICE
+export PCA2VAE_DEVICE := $(DEVICE)
+endif
+
 # A scikit-learn cache beside the checkout spares the download of the faces.
 ifneq ($(wildcard ../shared/scikit_learn_data),)
 export SCIKIT_LEARN_DATA ?= $(abspath ../shared/scikit_learn_data)
 endif
 
-.PHONY: paper demo studies test bench regression reference docs dvc
+.PHONY: paper demo studies test test-lowest bench regression reference docs dvc
 
 paper: dvc
 	.venv/bin/dvc repro
@@ -24,6 +29,13 @@ test: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4
+
+# The same tests, in an environment with the oldest version that pyproject.toml allows of each.
+test-lowest: .venv/installed
+	.venv/bin/python -m venv --clear .venv-lowest
+	sed -n 's/^ *"\([a-z0-9-]*\)>=\([0-9.]*\).*",$$/\1==\2/p' pyproject.toml > .venv-lowest/pins.txt
+	.venv-lowest/bin/pip install --quiet -c .venv-lowest/pins.txt -e '.[dev]'
+	.venv-lowest/bin/pytest --numprocesses=auto --maxprocesses=4
 
 bench: .venv/installed
 	.venv/bin/pip install --quiet -c constraints.txt -e '.[bench]' || echo "Going on without pythae."
@@ -45,7 +57,16 @@ docs: .venv/installed
 dvc: .venv/installed
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 
+SUITS = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
+
+# A .venv from another Python, or one left half made, is made again. The search for $(PYTHON)
+# passes over it.
 .venv/installed: pyproject.toml constraints.txt
-	test -d .venv || $(PYTHON) -m venv .venv
+	@.venv/bin/python $(SUITS) 2>/dev/null && test -x .venv/bin/pip || { \
+	  PATH="$${PATH#*:}"; \
+	  $(PYTHON) $(SUITS) || { \
+	    echo "pca2vae needs Python 3.11 to 3.13, and $(PYTHON) is $$($(PYTHON) -V 2>&1)."; \
+	    echo "Name another one: make PYTHON=python3.12"; exit 1; }; \
+	  $(PYTHON) -m venv --clear .venv; }
 	.venv/bin/pip install --quiet -c constraints.txt -e '.[dev]'
 	touch $@

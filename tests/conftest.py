@@ -2,6 +2,8 @@ import os
 
 # Test workers already fill the cores. Set before torch loads, and inherited by subprocesses.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", DVC_NO_ANALYTICS="1")
+# Equal bits are promised on the CPU alone. Tests of a GPU ask for it by name.
+os.environ["PCA2VAE_DEVICE"] = "cpu"
 
 from types import SimpleNamespace
 

@@ -1,14 +1,16 @@
 """encode, reconstruct and sample."""
 
 import io
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from project import run
 
-from pca2vae import PCA
+from pca2vae import PCA, load, load_pipeline
 from pca2vae.data.prepared import prepare
 from pca2vae.data.readers import read
 
@@ -96,3 +98,41 @@ def test_images_come_back_under_their_names(cli, tmp_path, rng, kind, shape):
     for name, written in names.items():
         assert_array_equal(np.asarray(Image.open(tmp_path / "out" / written)), images[name])
     assert list(pd.read_csv(tmp_path / "out/errors.csv").name) == list(names)
+
+
+def test_no_image_is_written_over_its_original(cli, tmp_path, rng):
+    for number in range(3):
+        Image.fromarray(rng.integers(0, 256, (4, 4), np.uint8)).save(tmp_path / f"{number}.png")
+    model, before = saved_pca(tmp_path, 1, tmp_path), (tmp_path / "0.png").read_bytes()
+    done = cli("reconstruct", model, tmp_path / "0.png", "--out", tmp_path, "--force")
+    assert "input itself" in done.error
+    assert (tmp_path / "0.png").read_bytes() == before
+
+
+def test_an_array_of_images_below_zero_is_not_clipped(cli, tmp_path, rng):
+    np.save(tmp_path / "scans.npy", scans := rng.uniform(-940, 199_611, (3, 4, 4, 1)))
+    model = saved_pca(tmp_path / "scans.npy", 2, tmp_path)
+    cli("reconstruct", model, tmp_path / "scans.npy", "--out", tmp_path / "out")
+    assert_allclose(np.load(tmp_path / "out/images.npy"), scans, atol=0.1)
+
+
+def test_a_pipeline_works_in_the_users_units_and_a_bare_model_warns(table, tmp_path):
+    path, frame = saved_pca(table, 12, tmp_path), pd.read_csv(table)
+    values, pipeline = frame.iloc[:, 2:], load_pipeline(path)
+    scaled = ((values - values.mean()) / values.std(ddof=0)).to_numpy()
+    with warnings.catch_warnings(action="error"):
+        codes = load(path).transform(scaled)
+        assert_allclose(pipeline.transform(frame.iloc[:, ::-1]), codes, atol=1e-5)
+    assert_allclose(pipeline.transform(values.to_numpy()[:1]), codes[:1], atol=1e-5)
+    pd.testing.assert_frame_equal(pipeline.inverse_transform(codes), values, atol=1e-4, rtol=0)
+    with pytest.warns(UserWarning, match="load_pipeline"):
+        load(path).transform(values.to_numpy()[:1])
+
+
+def test_output_is_utf8_whatever_the_code_page(tmp_path):
+    (tmp_path / "t.csv").write_text("who,a,b\n猫,1,2\n犬,2,5\n鳥,4,1\n", encoding="utf-8")
+    model = saved_pca(tmp_path / "t.csv", 1, tmp_path)
+    assert (
+        "猫"
+        in run("pca2vae", "encode", model, "t.csv", cwd=tmp_path, PYTHONIOENCODING="cp1252").stdout
+    )

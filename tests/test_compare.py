@@ -10,6 +10,7 @@ from project import run
 from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 
+from pca2vae import VAE
 from pca2vae.data.split import held_out
 from pca2vae.files import only_writer
 from pca2vae.settings import model_names
@@ -88,6 +89,59 @@ def test_force_refits_a_finished_run_and_resumes_an_unfinished_one(cli, table, t
     assert "already done" in cli(*command).err
 
 
+@pytest.mark.parametrize("name", ["report.html", "losses.png", "pca2vae.json"])
+def test_a_file_that_compare_did_not_write_is_never_replaced(cli, table, tmp_path, name):
+    (tmp_path / name).write_text("[]")
+    error = cli("compare", table, "--out", tmp_path, *QUICK, "--force").error
+    assert name in error
+    assert "did not write" in error
+    assert (tmp_path / name).read_text() == "[]"
+
+
+def test_neither_the_input_nor_a_bystander_is_lost(cli, table, tmp_path):
+    mine = [tmp_path / name for name in (".progress/mine", ".lock", ".partial-1.csv")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    for _ in range(2):
+        assert cli("compare", table, "--out", tmp_path, *QUICK, "--force").error is None
+    assert [path.read_text() for path in mine] == ["mine"] * 3
+    results = table.replace(tmp_path / "results.csv")
+    before = results.read_bytes()
+    assert "input itself" in cli("compare", results, "--out", tmp_path, *QUICK, "--force").error
+    assert results.read_bytes() == before
+
+
+def test_a_label_folder_cannot_be_the_output(cli, tmp_path, rng):
+    for number in range(8):
+        (folder := tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        Image.fromarray(rng.integers(0, 256, (4, 4), np.uint8)).save(folder / f"{number}.png")
+    assert "of the data itself" in cli("compare", tmp_path, "--out", folder, *QUICK).error
+
+
+def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_path, monkeypatch):
+    def spoil(self, network, *_):
+        if self.n_components == 3:
+            network.log_var.bias.data.fill_(1e4)
+
+    monkeypatch.setattr(VAE, "_start", spoil)
+    options = ["--models", "pca,vae", "--k", "2,3", "--seeds", "1", "--epochs", "2"]
+    done = cli("compare", table, "--out", tmp_path / "out", *options)
+    assert done.error is None
+    assert "vae-k3-seed0 failed" in done.err
+    assert "vae-k3-seed0 failed" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    fits = pd.read_csv(tmp_path / "out/results.csv").query("split == 'test'")
+    assert list(zip(fits.model, fits.k, strict=True)) == [("pca", 2), ("pca", 3), ("vae", 2)]
+
+
+@pytest.mark.parametrize("row", [0, 3, 4])
+def test_a_fill_value_is_no_traceback(cli, X, tmp_path, row):
+    X[row, 1] = 9.96921e36
+    np.save(tmp_path / "data.npy", X / 100)
+    options = ["--k", "2", "--seeds", "1", "--epochs", "2"]
+    assert cli("compare", tmp_path / "data.npy", "--out", tmp_path / "out", *options).error is None
+
+
 def test_two_runs_cannot_share_a_folder(cli, table, tmp_path):
     with only_writer(tmp_path / "out"):
         assert "another run" in cli("compare", table, "--out", tmp_path / "out", *QUICK).error
@@ -132,6 +186,7 @@ main({[*options, "killed"]!r})
         (["--k", "13"], "Pass --k with values from 1 to 12"),
         (["--label", "knid"], 'no column "knid"'),
         (["--models", "pca,umap"], "'umap' is not one of"),
+        (["--models", ""], "'' is not one of"),
         (["--models", "conv"], "conv: This model needs images"),
         (["--holdout", "20"], "holdout=20.0 must be"),
         (["--size", "8x8"], "--size is for images"),

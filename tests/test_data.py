@@ -81,6 +81,16 @@ def test_constant_and_large_features_are_safe(rng):
     assert_allclose(preprocessing.inverse_transform(X), values, atol=1e-8, rtol=0)
 
 
+def test_a_column_that_varies_by_rounding_alone_is_constant():
+    values = np.array([[0.3], [0.1 + 0.2]] * 5)
+    assert np.abs(Preprocessing.standardizing(values, Layout()).transform(values)).max() < 1e-9
+
+
+def test_names_do_not_go_into_the_files_header_which_has_a_limit(tmp_path):
+    prepare(digits.load([8, 8], "none"), "digits").save(tmp_path / "data")
+    assert int.from_bytes((tmp_path / "data").read_bytes()[:8], "little") < 1000
+
+
 def test_a_random_split_is_even_over_labels_however_small():
     labels = np.repeat(["a", "b", "c", "d"], [50, 30, 19, 1])
     test = held_out(100, labels, "random", 0.2)
@@ -113,7 +123,7 @@ def test_changing_the_test_rows_cannot_change_a_scaler_or_a_model(protocol, tmp_
         fits = grid.plan("pca", PCA, {}, [2], [0], data) + grid.plan(
             "vae", VAE, small, [2], [0], data
         )
-        errors.append(grid.Grid(data, tmp_path / name).run(fits).groupby("split").mse.sum())
+        errors.append(grid.Grid(data, tmp_path / name).run(fits)[0].groupby("split").mse.sum())
         files.append([results.model_path(tmp_path / name, *fit.key).read_bytes() for fit in fits])
     assert files[0] == files[1]  # each holds its scaler as well
     assert (errors[0] == errors[1]).to_dict() == {"train": True, "test": False}

@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from PIL import Image
 
@@ -37,3 +39,14 @@ def test_the_loss_of_a_single_epoch_is_a_dot_at_epoch_one():
     low, high = axes.get_xlim()
     assert axes.lines[0].get_marker() == "o"
     assert [tick for tick in axes.get_xticks() if low <= tick <= high] == [1]
+
+
+def test_cjk_labels_use_an_installed_font(tmp_path):
+    fonts = map(FT2Font, font_manager.findSystemFonts())
+    if not any(ord("猫") in font.get_charmap() for font in fonts):
+        pytest.skip("no CJK font is installed")
+    for label in "猫犬":  # as empty boxes, the two would look alike
+        figure = style.figure(1)
+        figure.suptitle(label)
+        style.save(figure, tmp_path / f"{ord(label)}.png")
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 2

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from pca2vae import VAE, Autoencoder, DenoisingAutoencoder
+from pca2vae.models.neural import hardware
 from pca2vae.models.neural.learners import Group
 from pca2vae.models.neural.training import train
 
@@ -70,6 +71,8 @@ def test_groups_are_sized_from_free_memory(monkeypatch):
         return [len(bundle) for bundle in Autoencoder.bundles(members, 400, 2500)]
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(hardware, "_fault", lambda _: None)
+    monkeypatch.delenv("PCA2VAE_DEVICE")
     members = [Autoencoder(k, random_state=seed) for k in (2, 10) for seed in range(3)]
     assert sizes(members, 80 * 2**30) == [6]
     assert sizes(members, 2**30) == [3, 3]

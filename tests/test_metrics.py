@@ -62,7 +62,7 @@ def test_scores_do_not_depend_on_the_evaluation_batch(data, monkeypatch):
 
 def test_a_bernoulli_vae_is_scored_in_standardized_units(data, tmp_path):
     fits = grid.plan("vae", VAE, {"likelihood": "bernoulli", "epochs": 3}, [2], [0], data)
-    rows = grid.Grid(data, tmp_path).run(fits)
+    rows, _ = grid.Grid(data, tmp_path).run(fits)
     model = load(results.model_path(tmp_path, *fits[0].key))
     pixels = data.preprocessing.inverse_transform(data.train.X)
     rebuilt = 16 * model.inverse_transform(model.transform((pixels / 16).clip(0, 1)))

@@ -118,3 +118,21 @@ def test_the_demo_reruns_just_what_an_edit_touches(tmp_path):
     assert changed == {"conf/model/vae.yaml": {"beta": {"old": 1, "new": 4, "diff": 3}}}
     metrics = json.loads((out / "metrics.json").read_text())
     assert metrics["demo2"]["vae_k5"] == pytest.approx(after["vae"], abs=1e-6)
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
+def test_make_names_a_wrong_python_and_replaces_the_venv_that_it_left(tmp_path):
+    scripts = {
+        "old": 'test "$1" = -V && echo Python 3.9.6',
+        "new": 'test "$1" = -c || { echo remade "$@"; exit 1; }',
+    }
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    for name, script in [*scripts.items(), (".venv/bin/python", scripts["old"])]:
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    old, new = (run("make", f"PYTHON=./{name}", cwd=tmp_path, check=False) for name in scripts)
+    assert old.returncode
+    assert "needs Python 3.11 to 3.13, and ./old is Python 3.9.6" in old.stdout
+    assert "remade -m venv --clear .venv" in new.stdout

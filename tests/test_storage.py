@@ -68,6 +68,15 @@ def test_a_truncated_or_newer_file_gets_a_clear_error(X, tmp_path, monkeypatch):
         pca2vae.load(path)
 
 
+@pytest.mark.parametrize("name", ["pca", "best"])
+def test_a_file_with_its_tail_zeroed_is_refused(name, X, tmp_path):
+    small(name).fit(X).save(tmp_path / "new")
+    for path, zeros in [(tmp_path / "new", 64), (FORMAT_1 / f"{name}.safetensors", 300)]:
+        (tmp_path / "model").write_bytes(path.read_bytes()[:-zeros] + bytes(zeros))
+        with pytest.raises(ValueError, match="truncated or damaged"):
+            pca2vae.load(tmp_path / "model")
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "file"
     path.write_text("old")

@@ -10,6 +10,7 @@ import pca2vae
 from pca2vae import PCA, AugmentedPCA, Autoencoder, BestAutoencoder
 from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.models.images.shape import Averaging
 from pca2vae.models.images.warp import SHIFT, Warp
 
 SETTINGS = {"n_components": 12, "hidden": (64,), "epochs": 200, "learning_rate": 0.01}
@@ -106,6 +107,12 @@ def test_image_models_refuse_a_table(kind, X):
         kind().fit(X)
     with pytest.raises(ValueError, match="12 values in all"):
         kind(image_shape=(5, 5)).fit(X)
+
+
+@pytest.mark.parametrize("size", [(13, 13), (28, 9)])
+def test_averaging_is_torchs_adaptive_pooling(size, rng):
+    x = torch.tensor(rng.standard_normal((2, 3, *size)), dtype=torch.float32)
+    torch.testing.assert_close(Averaging((8, 8))(x), torch.nn.AdaptiveAvgPool2d((8, 8))(x))
 
 
 def test_augmentation_moves_pixels_in_their_own_units(rng):

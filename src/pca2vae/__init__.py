@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pca2vae.models.laplacian import LaplacianAutoencoder as LaplacianAutoencoder
     from pca2vae.models.pca import PCA as PCA
     from pca2vae.models.pca_augmented import AugmentedPCA as AugmentedPCA
+    from pca2vae.models.pipeline import load_pipeline as load_pipeline
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
     from pca2vae.models.vae import VAE as VAE
 
@@ -34,6 +35,7 @@ _MODULES = {
     "LaplacianAutoencoder": "laplacian",
     "SparseAutoencoder": "sparse",
     "load": "base",
+    "load_pipeline": "pipeline",
 }
 __all__ = list(_MODULES)
 

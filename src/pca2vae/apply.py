@@ -16,11 +16,11 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.readers import limits
 from pca2vae.data.readers.images import SUFFIXES, WHITE_16
 from pca2vae.data.readers.numbers import is_number
-from pca2vae.data.readers.tables import table_layout
 from pca2vae.errors import UserError
-from pca2vae.files import atomic, write_text
+from pca2vae.files import atomic, check_not_inputs, write_text
 from pca2vae.models.base import Model, load
 from pca2vae.models.pca import PCA
+from pca2vae.models.pipeline import unpacked
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -29,7 +29,7 @@ def encode(
     model_path: Path, path: Path, out: Path | None, force: bool, reading: Mapping[str, Any]
 ) -> None:
     model, preprocessing = _load(model_path)
-    _check_free(out, force, path, table=True)
+    _check_free(out, force, [path, model_path], table=True)
     dataset = _read(path, preprocessing, reading)
     codes = model.transform(preprocessing.transform(dataset.values).astype(np.float64))
     _write_table(out, dataset, [f"z{unit}" for unit in range(1, codes.shape[1] + 1)], codes)
@@ -41,7 +41,7 @@ def reconstruct(
     """Also gives each row's mean squared error, in the standardized units of results.csv."""
     model, preprocessing = _load(model_path)
     layout = preprocessing.layout
-    _check_free(out, force, path, table=not layout.image_shape)
+    _check_free(out, force, [path, model_path], table=not layout.image_shape)
     dataset = _read(path, preprocessing, reading)
     codes = model.transform(preprocessing.transform(dataset.values))
     rebuilt = preprocessing.inverse_transform(model.inverse_transform(codes))
@@ -49,7 +49,9 @@ def reconstruct(
     squares = np.square((rebuilt - dataset.values) / preprocessing.deviation)
     errors = np.ma.masked_invalid(squares).mean(axis=1).filled(np.nan)[:, None]
     if out and layout.image_shape:
-        _write_images(out, dataset.names.tolist(), rebuilt, layout)
+        _write_images(
+            out, dataset.names.astype(str).tolist(), rebuilt, layout, [*dataset.files, model_path]
+        )
         _write_table(out / "errors.csv", dataset, ["error"], errors)
     else:
         columns = [*layout.columns, _unused("error", layout.columns)]
@@ -60,23 +62,21 @@ def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -
     """What the decoder makes of random codes, without noise on each feature."""
     model, preprocessing = _load(model_path)
     layout = preprocessing.layout
-    _check_free(out, force, model_path, table=not layout.image_shape)
+    _check_free(out, force, [model_path], table=not layout.image_shape)
     limits.check_shape(n, model.n_features_in_)
     drawn = model.sample(n, seed, noise=False) if isinstance(model, PCA) else model.sample(n, seed)
     values = preprocessing.inverse_transform(drawn)
     if out and layout.image_shape:
-        _write_images(out, [f"sample-{number}" for number in row_numbers(n)], values, layout)
+        _write_images(
+            out, [f"sample-{number}" for number in row_numbers(n)], values, layout, [model_path]
+        )
     else:
         _write_table(out, Dataset(values, layout, row_numbers(n)), layout.columns, values)
 
 
 def _load(path: Path) -> tuple[Model, Preprocessing]:
     """A model saved from Python with no preprocessing takes its input as it is."""
-    model = load(path)
-    width, names = model.n_features_in_, model.__dict__.pop("feature_names_in_", None)
-    layout = table_layout(None if names is None else tuple(names), width, None)
-    zeros, ones = np.zeros(width), np.ones(width)
-    return model, model.preprocessing_ or Preprocessing(zeros, ones, layout)
+    return unpacked(load(path))
 
 
 def _read(path: Path, preprocessing: Preprocessing, reading: Mapping[str, Any]) -> Dataset:
@@ -85,13 +85,12 @@ def _read(path: Path, preprocessing: Preprocessing, reading: Mapping[str, Any]) 
     return dataset
 
 
-def _check_free(out: Path | None, force: bool, source: Path, table: bool) -> None:
+def _check_free(out: Path | None, force: bool, inputs: list[Path], table: bool) -> None:
     if out is None:
         if not table:
             raise UserError("This model makes images. Name a folder for them with --out.")
         return
-    if out.resolve() == source.resolve():
-        raise UserError(f"--out {out} is the input itself. Pick another.")
+    check_not_inputs([out], inputs)
     if table and (out.is_dir() or out.suffix.lower() not in (".csv", ".tsv")):
         raise UserError(f"--out {out} must name a .csv or .tsv file.")
     if (any(out.iterdir()) if out.is_dir() else out.exists()) and not force:
@@ -104,7 +103,7 @@ def _write_table(
     table = pd.DataFrame(values, columns=[as_text(name) for name in columns])
     if dataset.labels is not None:
         table.insert(0, _unused("label", columns), [as_text(text) for text in dataset.labels])
-    table.insert(0, _unused("name", columns), [as_text(text) for text in dataset.names])
+    table.insert(0, _unused("name", columns), [as_text(str(name)) for name in dataset.names])
     separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
     text = table.to_csv(index=False, sep=separator, float_format="%.12g", lineterminator="\n")
     if out:
@@ -123,7 +122,9 @@ def _unused(name: str, taken: Sequence[str]) -> str:
     return _unused(f"{name}_", taken) if name in taken else name
 
 
-def _write_images(out: Path, names: list[str], values: np.ndarray, layout: Layout) -> None:
+def _write_images(
+    out: Path, names: list[str], values: np.ndarray, layout: Layout, inputs: list[Path]
+) -> None:
     """As PNG, under their own names. Where a.jpg and a.png would meet, both keep their suffix."""
     assert layout.image_shape
     stems = [
@@ -135,8 +136,15 @@ def _write_images(out: Path, names: list[str], values: np.ndarray, layout: Layou
     counts = Counter(stem.casefold() for stem in stems)
     deep = layout.white == WHITE_16 and layout.image_shape[2] == 1
     top, kind = (WHITE_16, np.uint16) if deep else (255, np.uint8)
-    for name, stem, row in zip(names, stems, values, strict=True):
-        pixels = (row * top / layout.white).clip(0, top).round().astype(kind)
-        pixels = pixels.reshape(layout.image_shape)
-        with atomic(out / f"{stem if counts[stem.casefold()] == 1 else name}.png") as scratch:
+    paths = [
+        out / f"{stem if counts[stem.casefold()] == 1 else name}.png"
+        for name, stem in zip(names, stems, strict=True)
+    ]
+    check_not_inputs([*paths, out / "errors.csv", out / "images.npy"], inputs)
+    if layout.black < 0:  # a PNG can show such values, but not hold them
+        with atomic(out / "images.npy") as scratch:
+            np.save(scratch, values.reshape(-1, *layout.image_shape))
+    for path, row in zip(paths, values, strict=True):
+        pixels = layout.shades(row, top).astype(kind).reshape(layout.image_shape)
+        with atomic(path) as scratch:
             Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(scratch)

@@ -1,6 +1,7 @@
 """The command line. Each command imports its own code, so that --help answers at once."""
 
 import argparse
+import io
 import os
 import re
 import shlex
@@ -56,6 +57,7 @@ READING: dict[str, dict[str, Any]] = {
     "encoding": {"help": "of a text file (default: UTF-8)"},
     "sheet": {"help": "the sheet of a workbook"},
     "array": {"help": "the array of an .npz file"},
+    "transpose": {"action": "store_true", "help": "the table's columns are the samples"},
 }
 DATA_HELP = "a table (CSV, TSV, Excel, Parquet), an .npy or .npz file, or a folder of images"
 
@@ -129,12 +131,12 @@ def run(given: argparse.Namespace, command: str) -> None:
         grid = (given.k, given.models, given.seeds, given.holdout)
         reading = those(*READING, "size")
         request = Request(given.path, given.out, *grid, given.force, command, reading, settings)
-        data, notes = read(request)
-        print(*notes, sep="\n", flush=True)
+        data, dataset = read(request)
+        print(*dataset.notes, sep="\n", flush=True)
 
         from pca2vae.compare.run import compare
 
-        compare(request, data, notes)
+        compare(request, data, dataset)
     elif given.command == "collect":
         from pca2vae.collect import collect
 
@@ -155,6 +157,8 @@ def run(given: argparse.Namespace, command: str) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is a code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     given = parser().parse_args(arguments or ["--help"])
     with without_traceback():
         try:

@@ -23,10 +23,10 @@ def collect(sweep: Path) -> None:
         if (job / results.RESULTS).exists():
             rest = [o for o in overrides if o.partition("=")[0] not in ("seed", "model", "k")]
             tables.append(results.read([job]).assign(job=number, overrides=" ".join(rest)))
-        elif (job / ERROR).exists():
+        if (job / ERROR).exists():
             cause = (job / ERROR).read_text(encoding="utf-8").partition("\n")[0]
             faults.append(f"{name} failed: {cause}")
-        else:
+        elif not (job / results.RESULTS).exists():
             faults.append(f"{name} is missing: it is still to finish, or it was killed.")
     if tables:
         rows, alike = pd.concat(tables, ignore_index=True), [*FIT, "overrides"]
@@ -37,7 +37,7 @@ def collect(sweep: Path) -> None:
         print(shown.to_string(index=False, float_format="{:.4f}".format, na_rep=""))
         print(f"Wrote {sweep / results.RESULTS}, from {len(tables)} jobs.")
     if faults:
-        raise UserError(f"{len(faults)} of the jobs have no results.\n" + "\n".join(faults))
+        raise UserError(f"{len(faults)} of the jobs lack results.\n" + "\n".join(faults))
 
 
 def _jobs(sweep: Path) -> list[list[str]]:

@@ -2,9 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,9 @@ from safetensors.numpy import save
 
 from pca2vae.errors import UserError
 
-FORMAT = 1
-LOCK = ".lock"
+FORMAT = 2
+LOCK = ".pca2vae-lock"
+SCRATCH = ".pca2vae-partial-"
 
 Arrays = dict[str, np.ndarray]
 
@@ -24,7 +27,7 @@ Arrays = dict[str, np.ndarray]
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces ``path`` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}{path.suffix}")
+    scratch = path.with_name(f"{SCRATCH}{os.getpid()}-{get_ident()}{path.suffix}")
     try:
         yield scratch
         with scratch.open("rb+") as file:
@@ -34,9 +37,17 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write over a file that is being read, under whatever name or link."""
+    there = {(s.st_dev, s.st_ino): path for path in targets if path.exists() and (s := path.stat())}
+    for status in map(os.stat, inputs) if there else []:
+        if target := there.get((status.st_dev, status.st_ino)):
+            raise UserError(f"{target} is the input itself, and would be lost. Pick another --out.")
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_text(text, "utf-8", "backslashreplace", newline="\n")
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
@@ -58,8 +69,8 @@ def only_writer(folder: Path) -> Iterator[None]:
 
 def write_arrays(path: Path, kind: str, arrays: Arrays, about: Mapping[str, Any]) -> None:
     """One safetensors file with JSON metadata: how models, checkpoints and data are stored."""
-    header = to_json({"format": FORMAT, "kind": kind, **about})
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = to_json({"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **about})
     with atomic(path) as scratch:
         scratch.write_bytes(save(contiguous, metadata={"pca2vae": header}))
 
@@ -77,9 +88,20 @@ def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
                 )
             if about["kind"] != kind:
                 raise UserError(f"{path} holds a {about['kind']}, not a {kind}.")
-            return {name: file.get_tensor(name) for name in file.offset_keys()}, about
-    except (SafetensorError, KeyError, json.JSONDecodeError):
-        raise UserError(f"{path} is truncated or damaged, or is no pca2vae {kind} file.") from None
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
+        raise damaged(path, kind) from None
+    if "crc32" in about and about["crc32"] != _checksum(arrays):  # format 1 has none
+        raise damaged(path, kind)
+    return arrays, about
+
+
+def damaged(path: Path, kind: str) -> UserError:
+    return UserError(f"{path} is truncated or damaged, or is no pca2vae {kind} file.")
+
+
+def _checksum(arrays: Arrays) -> int:
+    return sum(zlib.crc32(array.reshape(-1).data) for array in arrays.values()) % 2**32
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

@@ -101,23 +101,23 @@ class Grid:
 
     def run(
         self, fits: Sequence[Fit], on_done: Callable[[Fit, Outcome], None] = lambda *_: None
-    ) -> pd.DataFrame:
-        """Fit and score, then write results.csv. A fit that fails does not stop the others."""
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Fit and score, then write results.csv. Returns it, and a line for each failure."""
         outcomes: dict[str, Outcome] = {}
         failures = []
         for fit, outcome in self._outcomes(fits):
             if isinstance(outcome, UserError):
-                failures.append(f"{fit.name}: {outcome}")
+                failures.append(f"{fit.name} failed: {outcome}")
             else:
                 outcomes[fit.name] = outcome
                 on_done(fit, outcome)
-        if failures:
+        if not outcomes:
             more = f" ({len(failures) - 1} more fits failed.)" if failures[1:] else ""
             raise UserError(failures[0] + more)
-        rows = [row for fit in fits for row in outcomes[fit.name].rows]
+        rows = [row for fit in fits if fit.name in outcomes for row in outcomes[fit.name].rows]
         table = pd.DataFrame(rows, columns=results.COLUMNS)
         results.write_csv(self.out / results.RESULTS, table)
-        return table
+        return table, failures
 
     def finished(self, fit: Fit) -> bool:
         files = (self._progress(fit, "done"), results.model_path(self.out, *fit.key))

@@ -41,11 +41,13 @@ def run(settings: DictConfig, out: Path) -> None:
         if (out / results.RESULTS).exists():
             raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
         options = (settings.threads, workers, settings.group, settings.save_models)
-        table = grid.Grid(data, out, *options).run(fits)
+        table, failures = grid.Grid(data, out, *options).run(fits)
     for row in table.itertuples():
         fit = results.fit_name(row.model, row.k, row.seed, row.variation)
         print(f"{fit}: {row.split} MSE {row.mse:.4f}")
     print(f"Wrote {out / results.RESULTS}")
+    if failures:
+        raise UserError("\n".join(failures))
 
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")

@@ -1,5 +1,6 @@
 """Plan the grid for a user's data, run it, and report."""
 
+import sys
 from collections.abc import Mapping
 
 import numpy as np
@@ -9,6 +10,7 @@ from pca2vae import grid, results
 from pca2vae.compare import defaults, folder, wording
 from pca2vae.compare.progress import Progress
 from pca2vae.compare.request import Request
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.readers import limits
 from pca2vae.errors import UserError
@@ -19,13 +21,15 @@ from pca2vae.report import figures, page, style
 from pca2vae.settings import compose, split_target
 
 
-def compare(request: Request, data: Prepared, notes: list[str]) -> None:
+def compare(request: Request, data: Prepared, dataset: Dataset) -> None:
     fits = _plan(request, data)
-    with folder.claimed(request.out, folder.fingerprint(data, fits), fits, request.force):
+    run, files = folder.fingerprint(data, fits), folder.files_of([fit.name for fit in fits])
+    with folder.claimed(request.out, run, files, dataset.files, request.force):
         runner = grid.Grid(data, request.out, resumable=True)
         progress = Progress(fits, runner)
-        rows = runner.run(fits, progress.record)
-        _report(request, data, rows, progress.errors, notes)
+        rows, failures = runner.run(fits, progress.record)
+        print(*failures, sep="\n", file=sys.stderr)
+        _report(request, data, rows, progress.errors, dataset.notes + failures)
 
 
 def _plan(request: Request, data: Prepared) -> list[grid.Fit]:
@@ -65,7 +69,10 @@ def _report(
     caption += ": the mean and deviation over seeds." if request.seeds > 1 else "."
     table = wording.table(scored)
 
-    fitted = {key: Standardized(load(results.model_path(out, *key, 0)), data) for key in keys}
+    paths = {key: results.model_path(out, *key, min(by_seed[key])) for key in keys}
+    fitted = {key: Standardized(load(path), data) for key, path in paths.items()}
+    whole = {model for model, _ in keys if all((model, k) in fitted for k in rows.k)}
+    fitted = {key: view for key, view in fitted.items() if key[0] in whole}
     mapped = min(rows.k, key=lambda k: (k == 1, k))
     flat = {key: view for key, view in fitted.items() if key[1] == mapped}
     style.save(figures.errors(rows), out / "errors.png")
@@ -79,7 +86,7 @@ def _report(
         heading=f"Is a network worth it on {request.path.resolve().name}?",
         conclusion=conclusion,
         tables={caption: table},
-        rows=rows,
+        rows=rows[rows.model.isin(whole)],
         fitted=fitted,
         command=request.command,
         notes=notes,

@@ -13,9 +13,10 @@ from pca2vae.files import read_arrays
 SHA256 = "a3f75007cc103363b61a63e06bec8ea4846407682ef6e7c9ae1eb9c1bd0e8a00"
 BRIGHTEST = 242  # scikit-learn divides the 8-bit pixels by their maximum
 
-HOW_TO_SUPPLY = """Get olivettifaces.mat (https://cs.nyu.edu/~roweis/data.html) and set `mat:` in
-conf/data/olivetti.yaml to its path, or set SCIKIT_LEARN_DATA to a scikit-learn cache
-that holds olivetti_py3.pkz. `make demo` needs neither."""
+HOW_TO_SUPPLY = """Get olivettifaces.mat from Sam Roweis's page "Data for MATLAB hackers", which
+NYU keeps (cs.nyu.edu/home/people/in_memoriam/roweis/data.html), and set `mat:` in
+conf/data/olivetti.yaml to its path. Or set SCIKIT_LEARN_DATA to a scikit-learn cache that holds
+olivetti_py3.pkz. `make demo` needs neither."""
 
 
 def fetch(mat: str | None = None) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Split and standardized data: what every fit reads."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -10,7 +11,7 @@ from pca2vae.data.dataset import Dataset, Layout
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import held_out
 from pca2vae.errors import UserError
-from pca2vae.files import read_arrays, write_arrays
+from pca2vae.files import read_arrays, to_json, write_arrays
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,18 @@ class Prepared:
         arrays = {split: part.X for split, part in self.parts.items()}
         arrays |= self.preprocessing.arrays()
         text = {split: [part.names, part.labels] for split, part in self.parts.items()}
+        # As an array, since safetensors limits the size of its header.
+        arrays["text"] = np.frombuffer(to_json(text).encode(), np.uint8)
         about = {"layout": asdict(self.layout), "protocol": self.protocol, "name": self.name}
-        write_arrays(path, "dataset", arrays, {**about, "text": text})
+        write_arrays(path, "dataset", arrays, about)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, about = read_arrays(path, "dataset")
+        text = about["text"] if about["format"] == 1 else json.loads(arrays["text"].tobytes())
         parts = {
             split: Part(arrays[split], np.array(names), labels and np.array(labels))
-            for split, (names, labels) in sorted(about["text"].items(), reverse=True)
+            for split, (names, labels) in sorted(text.items(), reverse=True)
         }
         layout = Layout(**about["layout"])
         preprocessing = Preprocessing(arrays["mean"], arrays["deviation"], layout)
@@ -71,7 +75,9 @@ def prepare(dataset: Dataset, name: str, protocol: str = "none", holdout: float 
     X = preprocessing.transform(dataset.values)
     labels = dataset.labels
     parts = {
-        split: Part(X[mask], dataset.names[mask], None if labels is None else labels[mask])
+        split: Part(
+            X[mask], dataset.names[mask].astype(str), None if labels is None else labels[mask]
+        )
         for split, mask in {"train": ~test, "test": test}.items()
         if mask.any()
     }

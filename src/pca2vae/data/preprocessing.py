@@ -7,6 +7,8 @@ import numpy as np
 
 from pca2vae.data.dataset import Layout
 
+FARTHEST = 1e12  # deviations from the mean, so that a square stays within float32
+
 
 @dataclass(frozen=True)
 class Preprocessing:
@@ -38,7 +40,10 @@ class Preprocessing:
             columns = train[:, part].astype(np.float64)
             mean[part] = np.nanmean(columns, axis=0)
             # Tested on the range: the rounding of a mean leaves a constant a tiny deviation.
-            varies = np.nanmax(columns, axis=0) > np.nanmin(columns, axis=0)
+            # Values that differ by rounding alone, as 0.1 + 0.2 and 0.3 do, are one value.
+            low, high = np.nanmin(columns, axis=0), np.nanmax(columns, axis=0)
+            rounding = 2e-7 if train.dtype == np.float32 else 1e-14
+            varies = high - low > rounding * np.maximum(-low, high)
             scale[part] = np.where(varies, np.nanstd(columns, axis=0), 1.0)
         return cls(mean, scale, layout)
 
@@ -54,11 +59,19 @@ class Preprocessing:
         result = np.empty(values.shape, np.float32)
         for part in blocks(*values.shape):
             filled = np.where(np.isnan(values[part]), self.mean, values[part])
-            result[part] = (filled - self.offset) / self.scale
+            result[part] = ((filled - self.offset) / self.scale).clip(-FARTHEST, FARTHEST)
         return result if self.bounds is None else result.clip(0, 1, out=result)
 
     def inverse_transform(self, X: np.ndarray) -> np.ndarray:
         return X * self.scale + self.offset
+
+    def looks_unscaled(self, X: np.ndarray) -> bool:
+        """Whether rows meant as a model's input are far more likely to be in the user's units."""
+        rows = X[:: 1 + len(X) // 50].astype(np.float64)
+        as_given, as_raw = (
+            np.nanmean(np.abs(x)) for x in (rows, (rows - self.mean) / self.deviation)
+        )
+        return bool(as_given > 3 * max(as_raw, 0.5) or (as_raw < 2 < as_given))
 
     def convert(self, X: np.ndarray, source: "Preprocessing") -> np.ndarray:
         """Rows in the units of ``source``, brought into this map's."""

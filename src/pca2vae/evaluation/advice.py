@@ -60,7 +60,7 @@ def contests(errors: Errors, variance: float) -> list[Contest]:
             if m not in PCAS
         ]
         # A steady network that is surely better counts for more than an erratic one that may be.
-        result.append(next((rival for rival in rivals if rival.worth_it), rivals[0]))
+        result += [rival for rival in rivals if rival.worth_it][:1] or rivals[:1]
     return result
 
 

@@ -1,6 +1,7 @@
 """What every model has: scikit-learn's interface, checks of its input, and a file format."""
 
 import pkgutil
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib import import_module
@@ -17,10 +18,14 @@ from pca2vae import __version__, models
 from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_count
-from pca2vae.files import Arrays, prefixed, read_arrays, under, write_arrays
+from pca2vae.files import Arrays, damaged, prefixed, read_arrays, under, write_arrays
 
 FLOATS = [np.float64, np.float32]
 Seed = int | np.random.RandomState | None
+UNSCALED = (
+    "These rows look unscaled, but this model was fitted to scaled ones. pca2vae.load_pipeline "
+    "reads the same file with its scaling, and matches columns by name."
+)
 
 _CLASSES: dict[str, type["Model"]] = {}
 
@@ -59,7 +64,10 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """(rows, features) -> codes, (rows, n_components)."""
-        return self._encode(self._checked(X))
+        rows = self._checked(X)
+        if self.preprocessing_ and self.preprocessing_.looks_unscaled(rows):
+            warnings.warn(UNSCALED, stacklevel=3)
+        return self._encode(rows)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
         """Codes, (rows, n_components) -> (rows, features)."""
@@ -180,6 +188,19 @@ def load(path: str | PathLike[str]) -> Model:
         import_module(f"{models.__name__}.{module.name}")
     if about["class"] not in _CLASSES:
         raise UserError(f"{path} holds a {about['class']}. Import that class, or upgrade pca2vae.")
+    try:
+        return _rebuilt(arrays, about)
+    except (KeyError, TypeError, ValueError, RuntimeError):
+        raise damaged(Path(path), "model") from None
+
+
+def _rebuilt(arrays: Arrays, about: dict[str, Any]) -> Model:
+    # Format 1 has no checksum, but no whole file has a scale or a count of zero.
+    sizes = [
+        arrays.get(name, 1) for name in ("preprocessing.deviation", "n_samples_", "network.spread")
+    ]
+    if about["format"] == 1 and not all(np.all(size) for size in sizes):
+        raise ValueError
     settings = {n: tuple(v) if isinstance(v, list) else v for n, v in about["settings"].items()}
     model = _CLASSES[about["class"]](**settings)
     model.n_features_in_, model.n_components_ = about["n_features"], about["n_components"]

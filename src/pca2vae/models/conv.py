@@ -7,7 +7,15 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from pca2vae.errors import UserError
-from pca2vae.models.images.shape import Halving, Shape, checked_shape, halvings, to_images, to_rows
+from pca2vae.models.images.shape import (
+    BatchNorm2d,
+    Halving,
+    Shape,
+    checked_shape,
+    halvings,
+    to_images,
+    to_rows,
+)
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.network import Network
 
@@ -40,7 +48,7 @@ class ConvolutionalNetwork(Network):
 
 
 def _block(convolution: nn.Conv2d) -> list[nn.Module]:
-    return [convolution, nn.BatchNorm2d(convolution.out_channels), nn.ReLU()]
+    return [convolution, BatchNorm2d(convolution.out_channels), nn.ReLU()]
 
 
 @dataclass(repr=False, eq=False)

@@ -11,8 +11,8 @@ from pca2vae.data.prepared import Prepared
 def pictures(X: np.ndarray, data: Prepared) -> np.ndarray:
     """Standardized rows -> uint8 images, (rows, height, width, channels)."""
     assert data.layout.image_shape
-    pixels = data.preprocessing.inverse_transform(X) * (255 / data.layout.white)
-    return pixels.clip(0, 255).round().astype(np.uint8).reshape(-1, *data.layout.image_shape)
+    pixels = data.layout.shades(data.preprocessing.inverse_transform(X))
+    return pixels.astype(np.uint8).reshape(-1, *data.layout.image_shape)
 
 
 def tiled(images: np.ndarray, columns: int) -> np.ndarray:

@@ -2,12 +2,16 @@
 
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from pca2vae.files import atomic
@@ -83,6 +87,7 @@ def save(drawn: Figure, *paths: Path) -> None:
     """Lay the figure out once, and write it in each format with nothing cut off."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        _find_fonts(drawn)
         drawn.set_dpi(DPI)
         drawn.draw_without_rendering()
         drawn.set_layout_engine(None)
@@ -91,3 +96,20 @@ def save(drawn: Figure, *paths: Path) -> None:
             undated = {"CreationDate": None} if path.suffix == ".pdf" else None  # for equal reruns
             with atomic(path) as scratch:
                 drawn.savefig(scratch, dpi=DPI, bbox_inches=box, metadata=undated)
+
+
+def _find_fonts(drawn: Figure) -> None:
+    """Fall back on installed fonts for the letters that the default one lacks, such as CJK."""
+    texts = [text for text in drawn.findobj(Text) if not text.get_text().isascii()]
+    lacking = {ord(letter) for text in texts for letter in text.get_text().replace("\n", "")}
+    lacking -= font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap().keys()
+    families = ["DejaVu Sans"]
+    installed = font_manager.findSystemFonts() if lacking else []
+    for path in sorted(installed, key=lambda path: ("bold" in path.lower(), path)):
+        with suppress(RuntimeError, OSError):  # a font that matplotlib cannot use
+            if lacking and (found := lacking & (font := FT2Font(path)).get_charmap().keys()):
+                font_manager.fontManager.addfont(path)  # its cache may be older than the font
+                families.append(font.family_name)
+                lacking -= found
+    for text in texts:
+        text.set_fontfamily(families)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.functional import silu
 
-from pca2vae.models.images.shape import Halving, Shape, halvings, to_images, to_rows
+from pca2vae.models.images.shape import Averaging, Halving, Shape, halvings, to_images, to_rows
 from pca2vae.models.images.warp import DRAWS, Warp
 from pca2vae.models.neural.layers import Linear
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
@@ -36,7 +36,7 @@ class ImageResidualNetwork(ResidualNetwork):
             *(Halving(shape[2], WIDTH), nn.SiLU()),
             *(Halving(WIDTH, 3 * WIDTH // 2), nn.SiLU()),
             *(Halving(3 * WIDTH // 2, 2 * WIDTH), nn.SiLU()),
-            nn.Identity() if grid == eighth else nn.AdaptiveAvgPool2d(grid),
+            nn.Identity() if grid == eighth else Averaging(grid),
             nn.Flatten(),
             correction([2 * WIDTH * grid[0] * grid[1], *hidden, k]),
         )

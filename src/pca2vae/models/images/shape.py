@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
 from pca2vae.errors import UserError
@@ -41,6 +42,27 @@ class Halving(nn.Conv2d):
         # oneDNN's bf16 weight gradient is wrong for an input one pixel wide. A column of zeros,
         # where the padding would be, avoids that and changes nothing.
         return super().forward(nn.functional.pad(x, (0, 1)) if x.shape[-1] == 1 else x)
+
+
+class Averaging(nn.Module):
+    """``nn.AdaptiveAvgPool2d`` as two products, since MPS has it only for sizes that divide."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, columns = (
+            nn.functional.adaptive_avg_pool1d(torch.eye(before), after).to(x)
+            for before, after in zip(x.shape[2:], self.size, strict=True)
+        )
+        return rows.T @ x @ columns
+
+
+class BatchNorm2d(nn.BatchNorm2d):
+    def forward(self, x: Tensor) -> Tensor:
+        # On MPS, torch 2.13 gets the gradient wrong for channels-last input.
+        return super().forward(x.contiguous() if x.is_mps else x)
 
 
 def halvings(shape: Shape, times: int) -> list[tuple[int, int]]:

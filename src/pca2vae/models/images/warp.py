@@ -76,7 +76,11 @@ class Warp(nn.Module):
 
     def _sample(self, x: Tensor, grid: Tensor, mode: str) -> Tensor:
         pixels = to_images(x * self.scale + self.offset, self.shape)
-        moved = functional.grid_sample(pixels, grid, mode, "border", align_corners=False)
+        if x.is_mps:  # where grid_sample has no gradient before torch 2.13
+            pixels, grid = pixels.cpu(), grid.cpu()
+        moved = functional.grid_sample(pixels, grid, mode, "border", align_corners=False).to(
+            x.device
+        )
         return ((to_rows(moved) - self.offset) / self.scale).clamp(self.low, self.high)
 
 

@@ -1,19 +1,42 @@
 """Choosing a device and a precision."""
 
+import os
+import warnings
+from functools import cache
+
 import torch
 
 from pca2vae.errors import UserError, check_choice
 
 
 def pick_device(name: str) -> torch.device:
+    """``auto`` is what the variable PCA2VAE_DEVICE says, or else CUDA if it works, or the CPU.
+
+    It is never MPS, since that path has not been run.
+    """
+    if name == "auto":
+        name = os.environ.get("PCA2VAE_DEVICE") or name
     check_choice("device", name, ("auto", "cpu", "cuda", "mps"))
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    present["cpu"] = True
     if name == "auto":
-        return torch.device(next(kind for kind, there in present.items() if there))
-    if not present[name]:
-        raise UserError(f"device={name!r} was asked for, but torch finds none. Use auto or cpu.")
+        if present["cuda"] and (fault := _fault("cuda")):
+            warnings.warn(
+                f"Using the CPU, since torch cannot run on this GPU: {fault}", stacklevel=1
+            )
+        return torch.device("cuda" if present["cuda"] and not fault else "cpu")
+    if name != "cpu" and (fault := _fault(name) if present[name] else "torch finds none"):
+        raise UserError(f"device={name!r} was asked for, but {fault}. Use auto or cpu.")
     return torch.device(name)
+
+
+@cache
+def _fault(device: str) -> str | None:
+    """torch also counts cards for which its build has no kernels, so try one."""
+    try:
+        torch.ones(2, device=device).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).partition("\n")[0]
+    return None
 
 
 def pick_precision(name: str, device: torch.device) -> str:
