@@ -28,6 +28,7 @@ test: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4
 
 # The same tests, in an environment with the oldest version that pyproject.toml allows of each.
@@ -51,7 +52,7 @@ reference: .venv/installed
 
 # Put the current outputs into the tables of the README and docs/.
 docs: .venv/installed
-	.venv/bin/python pipelines/stage.py studies.docs
+	.venv/bin/python pipelines/stage.py paper.studies.docs
 
 # DVC must be told when there is no git, as in a downloaded zip.
 dvc: .venv/installed

@@ -1,4 +1,5 @@
 # The paper. There is no params.yaml: each stage tracks the files of conf/ that it composes.
+# A report lists only its own source: the rest reaches it through the fits.
 vars:
   - conf/grids.yaml
 
@@ -8,22 +9,15 @@ stages:
     matrix:
       experiment: ${paper.experiment}
     cmd: >-
-      python pipelines/stage.py prepare data/${item.experiment}.safetensors
+      python pipelines/stage.py experiments.prepare data/${item.experiment}.safetensors
       data=olivetti experiment=${item.experiment} data.fetched=data/olivetti.safetensors
     deps:
       - data/olivetti.safetensors
       - pipelines/stage.py
-      - src/pca2vae/__init__.py
       - src/pca2vae/errors.py
-      - src/pca2vae/files.py
-      - src/pca2vae/prepare.py
-      - src/pca2vae/settings.py
-      - src/pca2vae/data/dataset.py
-      - src/pca2vae/data/prepared.py
-      - src/pca2vae/data/preprocessing.py
-      - src/pca2vae/data/split.py
-      - src/pca2vae/data/olivetti.py
-      - src/pca2vae/data/resize.py
+      - src/pca2vae/support
+      - src/pca2vae/data
+      - src/pca2vae/experiments
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
@@ -44,23 +38,18 @@ stages:
     deps:
       - data/${item.experiment}.safetensors
       - pipelines/stage.py
-      - src/pca2vae/__init__.py
       - src/pca2vae/errors.py
-      - src/pca2vae/files.py
-      - src/pca2vae/prepare.py
-      - src/pca2vae/settings.py
-      - src/pca2vae/data/dataset.py
-      - src/pca2vae/data/prepared.py
-      - src/pca2vae/data/preprocessing.py
-      - src/pca2vae/data/split.py
-      - src/pca2vae/job.py
-      - src/pca2vae/grid.py
-      - src/pca2vae/results.py
-      - src/pca2vae/evaluation/latent.py
-      - src/pca2vae/evaluation/scores.py
-      - src/pca2vae/models/base.py
+      - src/pca2vae/support
+      - src/pca2vae/data
+      - src/pca2vae/training
+      - src/pca2vae/models/common
       - src/pca2vae/models/neural
+      - src/pca2vae/models/images
+      - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/${item.model}.py
+      - src/pca2vae/evaluation
+      - src/pca2vae/experiments
+      - src/pca2vae/job.py
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
@@ -77,20 +66,8 @@ stages:
       - data/${paper.experiment[0]}.safetensors
       - data/${paper.experiment[1]}.safetensors
       - pipelines/stage.py
-      - src/pca2vae/__init__.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/files.py
-      - src/pca2vae/settings.py
-      - src/pca2vae/data/dataset.py
-      - src/pca2vae/data/prepared.py
-      - src/pca2vae/data/preprocessing.py
-      - src/pca2vae/data/split.py
-      - src/pca2vae/results.py
-      - src/pca2vae/runs.py
-      - src/pca2vae/evaluation
-      - src/pca2vae/models
-      - src/pca2vae/paper
       - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [paper]
     metrics:

@@ -15,8 +15,8 @@ import torch
 from measuring import hardware, in_fresh_process, peak_megabytes
 
 from pca2vae import VAE, Autoencoder
-from pca2vae.models.neural.hardware import has_native_bf16
-from pca2vae.models.neural.layers import Linear, onednn_product
+from pca2vae.training.hardware import has_native_bf16
+from pca2vae.training.products import onednn_product, prefers_onednn
 
 K = 10
 
@@ -55,7 +55,7 @@ def epoch_flops(rows: int, features: int) -> float:
 def product_rate(dtype: torch.dtype) -> float:
     """The most operations a second that a large product reaches, in either library."""
     a, b = torch.randn(2, 1536, 1536).to(dtype)
-    libraries: list[Callable[..., object]] = [torch.mm, *[onednn_product] * Linear.onednn]
+    libraries: list[Callable[..., object]] = [torch.mm, *[onednn_product] * prefers_onednn()]
     times = []
     for multiply in libraries * 4:
         start = time.perf_counter()

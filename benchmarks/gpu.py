@@ -9,6 +9,8 @@ import pandas as pd
 import torch
 
 from pca2vae import VAE, Autoencoder
+from pca2vae.experiments.scheduling import bundles
+from pca2vae.models.neural.fitting import fit_networks
 
 KS, SEEDS = [2, 3, 5, 10, 100], range(5)
 CASES = list(product(KS, SEEDS))
@@ -32,8 +34,9 @@ def main() -> None:
             settings = {"epochs": epochs[model], "device": options.device, "cuda_graph": graph}
             members = [kind(k, random_state=seed, **settings) for k, seed in CASES]
             on_cuda = options.device == "cuda"
-            for bundle in kind.bundles(members, *X.shape) if on_cuda else [members]:
-                kind.fit_together(bundle, X)
+            for bundle in bundles(members, *X.shape) if on_cuda else [list(range(len(members)))]:
+                stack = [members[at] for at in bundle]
+                fit_networks(stack, [member._begin(X, None) for member in stack])
             fitted += [(model, member) for member in members]
         name = f"grouped, cuda_graph={graph}"
         seconds[name] = time.perf_counter() - start  # a fit ends by copying to the host

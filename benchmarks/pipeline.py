@@ -6,7 +6,7 @@ import time
 import baselines
 from measuring import hardware
 
-from pca2vae.settings import compose
+from pca2vae.support.settings import compose
 
 if __name__ == "__main__":
     start = time.perf_counter()

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 from pca2vae import VAE
 from pca2vae.data.split import held_out
-from pca2vae.files import only_writer
-from pca2vae.settings import model_names
+from pca2vae.support.files import only_writer
+from pca2vae.support.settings import model_names
 
 QUICK = ["--k", "2", "--seeds", "1", "--models", "pca"]
 
@@ -153,12 +153,12 @@ def test_a_killed_run_goes_on_to_the_same_bits(cli, table, tmp_path):
     child = f"""
 import pathlib, time
 from pca2vae.cli import main
-from pca2vae.models.neural.checkpoint import Checkpoint
+from pca2vae.training.checkpoint import Checkpoint
 save = Checkpoint.save_if_due
-def stall(self, state, epochs):
+def stall(self, state, history):
     self.due = 0
-    save(self, state, epochs)
-    if epochs == 3:
+    save(self, state, history)
+    if len(history) == 3:
         pathlib.Path("stalled").touch()
         time.sleep(600)
 Checkpoint.save_if_due = stall

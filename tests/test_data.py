@@ -8,7 +8,7 @@ from PIL import Image
 from scipy.io import savemat
 from sklearn import datasets
 
-from pca2vae import PCA, VAE, grid, results
+from pca2vae import PCA, VAE
 from pca2vae.data import digits, olivetti
 from pca2vae.data.dataset import Layout
 from pca2vae.data.prepared import Prepared, prepare
@@ -16,6 +16,7 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.resize import resize
 from pca2vae.data.split import held_out
 from pca2vae.errors import UserError
+from pca2vae.experiments import grid, results
 
 
 @pytest.mark.parametrize(

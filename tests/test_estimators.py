@@ -13,9 +13,9 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import pca2vae
 from pca2vae import PCA, VAE, Autoencoder
-from pca2vae.models.neural import hardware
-from pca2vae.models.neural.training import batch_sizes
-from pca2vae.settings import compose, model_names, split_target
+from pca2vae.support.settings import compose, model_names, split_target
+from pca2vae.training import hardware
+from pca2vae.training.loop import batch_sizes
 
 SMALL = {"hidden": (8,), "epochs": 3}
 NETWORKS = [Autoencoder(**SMALL), VAE(**SMALL)]

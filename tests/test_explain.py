@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pca2vae.explain.check import EXAMPLES, check, example, misprints
+from pca2vae.paper.examples.check import EXAMPLES, check, example, misprints
 
 
 @pytest.mark.parametrize(

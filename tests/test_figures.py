@@ -1,15 +1,15 @@
 import numpy as np
-import pandas as pd
 import pytest
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from PIL import Image
 
-from pca2vae import PCA
+from pca2vae import PCA, Autoencoder
 from pca2vae.data.dataset import Dataset, Layout, row_numbers
 from pca2vae.data.prepared import prepare
-from pca2vae.evaluation.scores import Standardized
+from pca2vae.evaluation.exhibits import exhibition
+from pca2vae.evaluation.view import View
 from pca2vae.report import figures, pictures, style
 
 LABELS = ["</script><b>x", "$a_b$", r"_under $\bad{$"]
@@ -17,7 +17,7 @@ LABELS = ["</script><b>x", "$a_b$", r"_under $\bad{$"]
 
 def test_labels_show_as_typed_in_figures(X):
     data = prepare(Dataset(X, Layout(), row_numbers(60), np.array(LABELS * 20)), "files")
-    figure = figures.codes({("pca", 2): Standardized(PCA().fit(data.train.X), data)})
+    figure = figures.codes(exhibition({("pca", 2): View(PCA().fit(data.train.X), data)}), [2])
     figure.draw_without_rendering()  # as mathematics, the last label would not parse
     texts = [text for text in figure.findobj(Text) if text.get_text() in LABELS]
     assert len(texts) == 3
@@ -33,9 +33,9 @@ def test_a_long_label_beside_pictures_is_not_cut_off(height, tmp_path):
     assert ink.sum() == ink[1:-1, 1:-1].sum() > 0
 
 
-def test_the_loss_of_a_single_epoch_is_a_dot_at_epoch_one():
-    row = {"model": "best", "k": 2, "epoch": 1, "reconstruction": 0.5, "penalty": 0.0}
-    (axes,) = figures.losses(pd.DataFrame([row])).axes
+def test_the_loss_of_a_single_epoch_is_a_dot_at_epoch_one(X):
+    data = prepare(Dataset(X, Layout(), row_numbers(60)), "files")
+    (axes,) = figures.losses(exhibition({("ae", 2): View(Autoencoder(epochs=1).fit(X), data)})).axes
     low, high = axes.get_xlim()
     assert axes.lines[0].get_marker() == "o"
     assert [tick for tick in axes.get_xticks() if low <= tick <= high] == [1]

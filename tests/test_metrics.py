@@ -3,11 +3,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from pca2vae import VAE, grid, load, results
+from pca2vae import VAE, load
 from pca2vae.data import digits
 from pca2vae.data.prepared import prepare
 from pca2vae.data.preprocessing import blocks
-from pca2vae.evaluation import advice, generation, latent, scores
+from pca2vae.evaluation import advice, generation, latent, scores, view
+from pca2vae.experiments import grid, results
 from pca2vae.models.neural import estimator
 
 LINE = np.array([[0.0], [1.0], [10.0], [11.0]])
@@ -53,7 +54,7 @@ def data():
 def test_scores_do_not_depend_on_the_evaluation_batch(data, monkeypatch):
     model = VAE(3, hidden=(16,), epochs=30).fit(data.train.X)
     whole, _ = scores.score(model, data)
-    for module in (estimator, scores):
+    for module in (estimator, view):
         monkeypatch.setattr(module, "blocks", lambda count, *_, **__: blocks(count, 1, cells=7))
     for row, expected in zip(scores.score(model, data)[0], whole, strict=True):
         assert row.pop("split") == expected.pop("split")

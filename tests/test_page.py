@@ -11,7 +11,8 @@ from PIL import Image
 from pca2vae import PCA
 from pca2vae.data.dataset import Dataset, Layout, row_numbers
 from pca2vae.data.prepared import prepare
-from pca2vae.evaluation.scores import Standardized
+from pca2vae.evaluation.exhibits import exhibition
+from pca2vae.evaluation.view import View
 from pca2vae.report import page
 
 LABELS = ["</script><b>x", "$a_b$", r"_under $\bad{$"]
@@ -111,11 +112,11 @@ def test_users_text_shows_as_typed(cli, opened, tmp_path, X):
 def test_many_noisy_images_make_a_small_page_that_says_it_is_a_subsample(tmp_path, rng):
     noise = rng.integers(0, 256, (600, 64 * 64 * 3)).astype(np.float32)
     data = prepare(Dataset(noise, Layout(image_shape=(64, 64, 3)), row_numbers(600)), "files")
-    view = Standardized(PCA(2).fit(data.train.X[:3]), data)
+    view = View(PCA(2).fit(data.train.X[:3]), data)
     fitted = {(model, 2): view for model in ("pca", "ae", "vae")}
     rows = pd.DataFrame({"model": ["pca", "ae", "vae"]}).assign(k=2, seed=0, split="train", mse=1)
     rows = rows.assign(versions="", device="", precision="", settings="")
     about = {"heading": "", "conclusion": [], "tables": {}, "command": ""}
-    page.write(tmp_path / "page", rows=rows, fitted=fitted, **about)
+    page.write(tmp_path / "page", rows=rows, shown=exhibition(fitted), **about)
     assert (tmp_path / "page").stat().st_size < 15e6
     assert "a random subsample of" in (tmp_path / "page").read_text(encoding="utf-8")

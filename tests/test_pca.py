@@ -6,7 +6,7 @@ from scipy.stats import multivariate_normal
 from sklearn import decomposition
 
 from pca2vae import PCA
-from pca2vae.models import pca
+from pca2vae.support.sharing import sharing
 
 SHAPES = {"tall": (80, 9), "wide": (9, 30)}
 
@@ -50,9 +50,11 @@ def test_svd_builds_no_features_by_features_matrix(rng):
 
 def test_several_k_share_one_decomposition_and_keep_their_bits(rows, monkeypatch):
     calls, svd = [], torch.linalg.svd
-    monkeypatch.setattr(pca.torch.linalg, "svd", lambda *a, **k: calls.append(1) or svd(*a, **k))
+    monkeypatch.setattr(torch.linalg, "svd", lambda *a, **k: calls.append(1) or svd(*a, **k))
     members = [PCA(1), PCA(3)]
-    PCA.fit_together(members, rows)
+    with sharing([rows]):
+        for member in members:
+            member.fit(rows)
     assert len(calls) == 1
     assert_array_equal(members[1].transform(rows), PCA(3).fit(rows).transform(rows))
 

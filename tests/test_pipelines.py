@@ -45,12 +45,16 @@ def composed(overrides):
 
 def test_each_stage_tracks_every_file_that_it_composes_or_imports(declared):
     assert len(declared) > 50
-    for stage, tracked in declared:
+    jobs = [(Path(s.outs[0].def_path), own) for s, own in declared if " job " in s.cmd]
+    for stage, own in declared:
+        # A report is rerun whenever its fits are, so it need not repeat what they track.
+        upstream = (paths for out, paths in jobs if any(map(out.is_relative_to, own)))
+        tracked = set(own).union(*upstream)
         module, arguments = module_and_arguments(stage)
         overrides = {
             "job": arguments,
-            "prepare": ["~model", *arguments[1:]],
-            "fetch": ["~model"],
+            "experiments.prepare": ["~model", *arguments[1:]],
+            "experiments.fetch": ["~model"],
         }.get(module)
         needed = imported(f"pca2vae.{module}", set())
         for path in composed(overrides) if overrides else []:
@@ -61,6 +65,13 @@ def test_each_stage_tracks_every_file_that_it_composes_or_imports(declared):
                     imported(line.split()[1].rpartition(".")[0], needed)
         untracked = {p for p in needed if not any(p.is_relative_to(dep) for dep in tracked)}
         assert not untracked, stage.addressing
+
+
+@pytest.mark.parametrize(("edited", "rerun"), [("new.py", set()), ("vae.py", {"vae"})])
+def test_a_models_file_concerns_its_own_fits_alone(declared, edited, rerun):
+    path = Path("src/pca2vae/models", edited)
+    touched = [stage for stage, tracked in declared if any(map(path.is_relative_to, tracked))]
+    assert {stage.cmd.partition(" model=")[2].split()[0] for stage in touched} == rerun
 
 
 def test_the_demo_has_the_papers_stages(declared):
@@ -102,7 +113,7 @@ def test_the_demo_reruns_just_what_an_edit_touches(tmp_path):
 
     shutil.move(root / "src/pca2vae/models/ae.py", tmp_path)
     (root / "src/pca2vae/models/ae.py").write_text((tmp_path / "ae.py").read_text() + "# edit\n")
-    assert stale() == {"fit@demo1-ae", "fit@demo2-ae", "report"}
+    assert stale() == {"fit@demo1-ae", "fit@demo2-ae"}
     shutil.move(tmp_path / "ae.py", root / "src/pca2vae/models/ae.py")
 
     edit(root / ".dvc/config.local", "no_scm = true", "")

@@ -10,9 +10,11 @@ from project import run
 from sklearn.base import clone
 
 import pca2vae
-from pca2vae import PCA, VAE, files
-from pca2vae.models.neural import checkpoint, training
-from pca2vae.settings import compose, model_names, split_target
+from pca2vae import PCA, VAE
+from pca2vae.models.neural import fitting
+from pca2vae.support import files
+from pca2vae.support.settings import compose, model_names, split_target
+from pca2vae.training import checkpoint
 
 FORMAT_1 = Path(__file__).parent / "reference" / "format-1"
 
@@ -91,12 +93,12 @@ def epochs_run(monkeypatch):
     """Checkpoints every epoch, counts them, and interrupts the fourth of all."""
     counted, save = [], checkpoint.Checkpoint.save_if_due
 
-    def always(self, state, epochs):
-        counted.append(epochs)
+    def always(self, state, history):
+        counted.append(len(history))
         if len(counted) == 4:
             raise KeyboardInterrupt
         self.due = 0
-        save(self, state, epochs)
+        save(self, state, history)
 
     monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", always)
     return counted
@@ -123,8 +125,8 @@ def test_another_fits_checkpoint_is_not_used(factor, beta, X, tmp_path, epochs_r
 
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_on_a_terminal_only(terminal, X, capsys, monkeypatch):
-    bar = training.tqdm
-    monkeypatch.setattr(training, "tqdm", lambda **options: bar(**options | {"delay": 0}))
+    bar = fitting.tqdm
+    monkeypatch.setattr(fitting, "tqdm", lambda **options: bar(**options | {"delay": 0}))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     small("ae").fit(X)
     assert ("Autoencoder K=2" in capsys.readouterr().err) == terminal

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from project import copy_project, module_and_arguments, run_here, stages
 
-from pca2vae.studies import docs, rule, verdicts
+from pca2vae.paper.studies import docs, rule, verdicts
 
 TINY = ["data=digits", "data.rows=150", "data.size=[11,11]", "epochs=2", "workers=1"]
 CHEAP = {

@@ -54,6 +54,7 @@ SAME = {
     "note at the foot": CLEAN + "\nSource: our shop\n",
     "total at the foot": "shop,a,b,c\nx,1.5,2,-3\ny,4,5.25,6\nz,7,8,1000.5\nTotal,12,15,1003\n",
     "units": CLEAN.replace("c\n", "c\ncm,mm,kg\n"),
+    "dashes for units": CLEAN.replace("c\n", "c\n-,-,-\n"),
     "a unit": CLEAN.replace("c\n", "c\n,,$\n"),
     "groups above the names": "size,size,weight\n" + CLEAN,
     "wide digits and a trailing minus": CLEAN.replace("4", "\uff14").replace("-3", "3-"),

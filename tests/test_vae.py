@@ -29,7 +29,7 @@ def test_the_estimate_approaches_a_linear_decoders_closed_form(X, settings, vari
     model.network_.log_var.bias += 1  # a poor posterior, so that one draw is not enough
     layer = model.network_.decoder[0]
     weight, bias = layer.weight.double().numpy(), layer.bias.double().numpy()
-    noise = (variance or float(model.network_.variance)) * np.eye(12)
+    noise = (variance or float(model.network_.likelihood.variance)) * np.eye(12)
     exact = multivariate_normal(bias, weight @ weight.T + noise).logpdf(X[:20])
     gaps = [np.abs(model.log_likelihood(X[:20], n) - exact).mean() for n in (1, 100, 50_000)]
     assert gaps[0] > gaps[1] > gaps[2]
@@ -40,7 +40,7 @@ def test_the_learned_variance_is_the_noise_in_the_data(rng):
     signal = rng.standard_normal((500, 2)) @ rng.standard_normal((2, 20))
     rows = signal + 0.3 * rng.standard_normal(signal.shape)
     model = VAE(likelihood="gaussian", epochs=1500, **LINEAR).fit(rows)
-    assert float(model.network_.variance) == pytest.approx(0.09, rel=0.1)
+    assert float(model.network_.likelihood.variance) == pytest.approx(0.09, rel=0.1)
     added = model.sample(2000, 0, noise=True) - model.sample(2000, 0)
     assert added.var() == pytest.approx(0.09, rel=0.1)
 

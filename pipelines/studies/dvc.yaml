@@ -13,23 +13,19 @@ stages:
     deps:
       - data/olivetti.safetensors
       - pipelines/stage.py
-      - src/pca2vae/__init__.py
       - src/pca2vae/errors.py
-      - src/pca2vae/files.py
-      - src/pca2vae/prepare.py
-      - src/pca2vae/settings.py
-      - src/pca2vae/data/dataset.py
-      - src/pca2vae/data/prepared.py
-      - src/pca2vae/data/preprocessing.py
-      - src/pca2vae/data/split.py
-      - src/pca2vae/data/olivetti.py
-      - src/pca2vae/data/resize.py
+      - src/pca2vae/support
+      - src/pca2vae/data
+      - src/pca2vae/training
+      - src/pca2vae/models/common
+      - src/pca2vae/models/neural
+      - src/pca2vae/models/images
+      - src/pca2vae/models/likelihoods.py
+      - src/pca2vae/models/pca.py
+      - src/pca2vae/models/${item.model}.py
+      - src/pca2vae/evaluation
+      - src/pca2vae/experiments
       - src/pca2vae/job.py
-      - src/pca2vae/grid.py
-      - src/pca2vae/results.py
-      - src/pca2vae/evaluation/latent.py
-      - src/pca2vae/evaluation/scores.py
-      - src/pca2vae/models
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
@@ -97,11 +93,12 @@ stages:
 
   seeds:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.seeds
+    cmd: python pipelines/stage.py paper.studies.seeds
     deps:
       - outputs/studies/fits/seeds
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds]
     outs:
@@ -110,13 +107,14 @@ stages:
 
   readings:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.readings
+    cmd: python pipelines/stage.py paper.studies.readings
     deps:
       - outputs/studies/fits/seeds
       - outputs/studies/fits/readings
       - outputs/studies/fits/resizes
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds, readings, resizes]
     outs:
@@ -125,11 +123,12 @@ stages:
 
   held_out:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.held_out
+    cmd: python pipelines/stage.py paper.studies.held_out
     deps:
       - outputs/studies/fits/held_out
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [held_out]
     outs:
@@ -139,11 +138,12 @@ stages:
 
   beta:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.beta
+    cmd: python pipelines/stage.py paper.studies.beta
     deps:
       - outputs/studies/fits/beta
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [beta]
     outs:
@@ -152,11 +152,12 @@ stages:
 
   linear:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.linear
+    cmd: python pipelines/stage.py paper.studies.linear
     deps:
       - outputs/studies/fits/linear
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [linear]
     outs:
@@ -165,14 +166,15 @@ stages:
 
   verdicts:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.verdicts
+    cmd: python pipelines/stage.py paper.studies.verdicts
     deps:
       - outputs/studies/seeds.csv
       - outputs/studies/readings.csv
       - outputs/studies/held_out.csv
       - outputs/studies/fits/seeds
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds]
     outs:
@@ -182,12 +184,13 @@ stages:
 
   generation:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.generation
+    cmd: python pipelines/stage.py paper.studies.generation
     deps:
       - outputs/studies/fits/generation
       - data/olivetti.safetensors
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [generation]
     outs:
@@ -203,13 +206,14 @@ stages:
 
   variants:
     wdir: ../..
-    cmd: python pipelines/stage.py studies.variants
+    cmd: python pipelines/stage.py paper.studies.variants
     deps:
       - outputs/studies/fits/variants
       - outputs/studies/fits/variants_best
       - outputs/studies/fits/variants_people
       - pipelines/stage.py
-      - src/pca2vae
+      - src/pca2vae/report
+      - src/pca2vae/paper
     params:
       - conf/grids.yaml: [variants, variants_best, variants_people]
     outs:

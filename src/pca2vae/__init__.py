@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pca2vae.models.ae import Autoencoder as Autoencoder
-    from pca2vae.models.base import load as load
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
+    from pca2vae.models.common.pipeline import load_pipeline as load_pipeline
+    from pca2vae.models.common.storage import load as load
     from pca2vae.models.contractive import ContractiveAutoencoder as ContractiveAutoencoder
     from pca2vae.models.conv import ConvolutionalAutoencoder as ConvolutionalAutoencoder
     from pca2vae.models.denoising import DenoisingAutoencoder as DenoisingAutoencoder
     from pca2vae.models.laplacian import LaplacianAutoencoder as LaplacianAutoencoder
     from pca2vae.models.pca import PCA as PCA
     from pca2vae.models.pca_augmented import AugmentedPCA as AugmentedPCA
-    from pca2vae.models.pipeline import load_pipeline as load_pipeline
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
     from pca2vae.models.vae import VAE as VAE
 
@@ -34,8 +34,8 @@ _MODULES = {
     "DenoisingAutoencoder": "denoising",
     "LaplacianAutoencoder": "laplacian",
     "SparseAutoencoder": "sparse",
-    "load": "base",
-    "load_pipeline": "pipeline",
+    "load": "common.storage",
+    "load_pipeline": "common.pipeline",
 }
 __all__ = list(_MODULES)
 

@@ -10,17 +10,18 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 
 from pca2vae.errors import UserError, check_count, without_traceback
-from pca2vae.files import only_writer, write_text
-from pca2vae.settings import CONF, as_list, plain, split_target
-
-ERROR = "error.txt"
+from pca2vae.experiments import results
+from pca2vae.support.files import only_writer, write_text
+from pca2vae.support.settings import CONF, as_list, plain, split_target
 
 
 def run(settings: DictConfig, out: Path) -> None:
     # Imported here, so that a launcher that only submits jobs does not wait for torch.
-    from pca2vae import grid, results
-    from pca2vae.prepare import from_settings
+    from pca2vae.experiments import grid
+    from pca2vae.experiments.prepare import from_settings
+    from pca2vae.training.hardware import keep_heap
 
+    keep_heap()
     # One more worker than cores: three fits on two cores then leave neither idle.
     workers = joblib.cpu_count() + 1 if settings.workers == "auto" else settings.workers
     check_count("workers", workers)
@@ -56,7 +57,7 @@ def main(settings: DictConfig) -> None:
     try:
         run(settings, out)
     except Exception as error:
-        write_text(out / ERROR, f"{error}\n")  # for `pca2vae collect`
+        write_text(out / results.ERROR, f"{error}\n")  # for `pca2vae collect`
         raise
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from pca2vae.data import resize as resizing
 from pca2vae.data.dataset import Dataset, Layout
 from pca2vae.errors import UserError
-from pca2vae.files import read_arrays
+from pca2vae.support.files import read_arrays
 
 SHA256 = "a3f75007cc103363b61a63e06bec8ea4846407682ef6e7c9ae1eb9c1bd0e8a00"
 BRIGHTEST = 242  # scikit-learn divides the 8-bit pixels by their maximum

@@ -11,7 +11,7 @@ from pca2vae.data.dataset import Dataset, Layout
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import held_out
 from pca2vae.errors import UserError
-from pca2vae.files import read_arrays, to_json, write_arrays
+from pca2vae.support.files import read_arrays, to_json, write_arrays
 
 
 @dataclass(frozen=True)

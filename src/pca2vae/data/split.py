@@ -40,3 +40,8 @@ def held_out(
     if rows - test.sum() < 2:
         raise UserError(f"Holding out {holdout:.0%} of {rows} rows leaves too few to fit on.")
     return test
+
+
+def thinned(rows: int, most: int) -> np.ndarray:
+    """The same sorted choice of at most ``most`` rows, every time."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:most])

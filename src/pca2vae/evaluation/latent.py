@@ -5,13 +5,10 @@ from sklearn.manifold import trustworthiness
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
+from pca2vae.data.split import thinned
+
 MOST_ROWS = 2000  # these scores are quadratic in the rows, so more are thinned at random
 NEIGHBOURS = 5
-
-
-def thinned(rows: int, most: int = MOST_ROWS) -> np.ndarray:
-    """The same sorted choice of at most ``most`` rows, every time."""
-    return np.sort(np.random.default_rng(0).permutation(rows)[:most])
 
 
 def neighbour_accuracy(
@@ -35,7 +32,7 @@ def neighbour_accuracy(
 
 
 def silhouette(codes: np.ndarray, labels: np.ndarray) -> float | None:
-    rows = thinned(len(codes))
+    rows = thinned(len(codes), MOST_ROWS)
     if not 2 <= len(np.unique(labels[rows])) < len(rows):
         return None
     return float(silhouette_score(codes[rows].astype(np.float64), labels[rows]))
@@ -43,7 +40,7 @@ def silhouette(codes: np.ndarray, labels: np.ndarray) -> float | None:
 
 def trust(X: np.ndarray, codes: np.ndarray) -> float | None:
     """1 where a code's nearest neighbours are also near in the input; about 0.5 by chance."""
-    rows = thinned(len(codes))
+    rows = thinned(len(codes), MOST_ROWS)
     if len(rows) <= 2 * NEIGHBOURS:
         return None
     return float(trustworthiness(X[rows], codes[rows].astype(np.float64), n_neighbors=NEIGHBOURS))

@@ -1,51 +1,22 @@
 """The numbers that a fitted model earns on each split."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 
 from pca2vae.data.prepared import Prepared
-from pca2vae.data.preprocessing import blocks
+from pca2vae.data.split import thinned
 from pca2vae.errors import UserError
 from pca2vae.evaluation import latent
-from pca2vae.models.base import Model
-from pca2vae.models.neural.losses import kl_to_standard_normal, reparameterize
+from pca2vae.evaluation.view import View
+from pca2vae.models.common.base import Model
 
 ACTIVE_VARIANCE = 0.01  # a VAE's unit is active where its posterior mean varies more than this
 
 
-@dataclass(frozen=True)
-class Standardized:
-    """A fitted model seen in the data's standardized units, whatever units it was fitted in."""
-
-    model: Model
-    data: Prepared
-
-    def input(self, X: np.ndarray) -> np.ndarray:
-        own = self.model.preprocessing_
-        return own.convert(X, self.data.preprocessing) if own else X
-
-    def output(self, X: np.ndarray) -> np.ndarray:
-        own = self.model.preprocessing_
-        return self.data.preprocessing.convert(X, own) if own else X
-
-    def encode(self, X: np.ndarray) -> np.ndarray:
-        return self.model.transform(self.input(X))
-
-    def decode(self, codes: np.ndarray) -> np.ndarray:
-        return self.output(self.model.inverse_transform(codes))
-
-    def row_errors(self, X: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """Each row's mean squared error, summed in float64."""
-        residuals = (self.decode(codes[part]) - X[part] for part in blocks(*X.shape))
-        return np.concatenate([np.square(r, dtype=np.float64).mean(axis=1) for r in residuals])
-
-
 def score(model: Model, data: Prepared) -> tuple[list[dict[str, Any]], np.ndarray]:
     """A row of scores for each split, and the error of each row of the split that counts."""
-    view, train = Standardized(model, data), data.train
+    view, train = View(model, data), data.train
     codes = {split: view.encode(part.X) for split, part in data.parts.items()}
     rows, errors = [], {}
     for split, part in data.parts.items():
@@ -64,7 +35,7 @@ def score(model: Model, data: Prepared) -> tuple[list[dict[str, Any]], np.ndarra
         }
         if part.labels is not None and train.labels is not None:
             test = (codes[split], part.labels) if split == "test" else None
-            known = latent.thinned(len(train.X), 5 * latent.MOST_ROWS)
+            known = thinned(len(train.X), 5 * latent.MOST_ROWS)
             reference = (codes["train"][known], train.labels[known])
             row["nn_accuracy"] = latent.neighbour_accuracy(*reference, test)
             row["silhouette"] = latent.silhouette(codes[split], part.labels)
@@ -75,14 +46,15 @@ def score(model: Model, data: Prepared) -> tuple[list[dict[str, Any]], np.ndarra
 
 
 def _posterior_scores(
-    view: Standardized, X: np.ndarray, mean: np.ndarray, log_var: np.ndarray
+    view: View, X: np.ndarray, mean: np.ndarray, log_var: np.ndarray
 ) -> dict[str, Any]:
-    posterior = torch.from_numpy(mean).double(), torch.from_numpy(log_var).double()
-    epsilon = torch.from_numpy(np.random.default_rng(0).standard_normal(mean.shape))
-    drawn = reparameterize(*posterior, epsilon).float()
+    with np.errstate(over="ignore"):
+        variance = np.exp(log_var, dtype=np.float64)
+        noise = np.random.default_rng(0).standard_normal(mean.shape)
+        drawn = (mean + np.sqrt(variance) * noise).astype(np.float32)
     return {
-        "kl": float(kl_to_standard_normal(*posterior).mean()),
+        "kl": 0.5 * (np.square(mean, dtype=np.float64) + variance - log_var - 1).sum(axis=1).mean(),
         "active_units": int((mean.var(axis=0) > ACTIVE_VARIANCE).sum()),
         # A row far outside the training data can get a variance that float32 cannot hold.
-        "mse_sampled": view.row_errors(X, drawn.numpy()).mean() if drawn.isfinite().all() else None,
+        "mse_sampled": view.row_errors(X, drawn).mean() if np.isfinite(drawn).all() else None,
     }

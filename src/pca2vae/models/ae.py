@@ -2,8 +2,18 @@
 
 from dataclasses import dataclass
 
+from torch import Tensor
+
 from pca2vae.models.neural.dense import DenseModel
 from pca2vae.models.neural.network import DenseNetwork, Network
+from pca2vae.training.network import Terms
+
+
+class AutoencoderNetwork(DenseNetwork):
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        # L = mean (x - g(f(x)))^2, section 4.1: the likelihood is Gaussian
+        error = self.likelihood.loss(self.decoder(self.encode(x)), x)
+        return Terms(error, reconstruction=error)
 
 
 @dataclass(repr=False, eq=False)
@@ -25,11 +35,11 @@ class Autoencoder(DenseModel):
         not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
     cuda_graph: replay the step from a CUDA graph.
 
-    After ``fit``, ``history_`` holds each epoch's reconstruction term and penalty.
+    After ``fit``, ``history_`` holds each epoch's terms of the loss, which ``terms_`` names.
     """
 
     def _network(self, features: int) -> Network:
-        return DenseNetwork(**self._layers(features))
+        return AutoencoderNetwork(**self._layers(features))
 
     def _stackable(self) -> bool:
         # A subclass has another network, and must say so for itself.

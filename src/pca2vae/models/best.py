@@ -8,14 +8,14 @@ from typing import cast
 import numpy as np
 
 from pca2vae.errors import check_amount, check_count
+from pca2vae.models.common.spectrum import decompose
 from pca2vae.models.images.residual import ImageResidualNetwork
 from pca2vae.models.images.shape import checked_shape
 from pca2vae.models.images.warp import augmented_spectrum
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
-from pca2vae.models.neural.training import Plan
-from pca2vae.models.pca import PCA, decompose
+from pca2vae.training.loop import Plan
 
 TABLE_VALIDATION = 0.15
 
@@ -59,11 +59,6 @@ class BestAutoencoder(NeuralModel):
             checked_shape(self.image_shape, features)
         super().check(rows, features)
 
-    def training_bytes(self, rows: int, features: int) -> int:
-        activations = 300 * self._batch_size(rows) * features if self.image_shape is not None else 0
-        start = PCA().training_bytes(rows, features)
-        return super().training_bytes(rows, features) + activations + start
-
     def _network(self, features: int) -> Network:
         k = self.n_components
         if self.image_shape is None:
@@ -78,7 +73,7 @@ class BestAutoencoder(NeuralModel):
             moves = (network.warp, self.augment / 2, self.mirror)
             spectrum = augmented_spectrum(X, self.n_components, *moves, generator)
         else:
-            spectrum = decompose(X)
+            spectrum = decompose(X, "svd")
         cast(ResidualNetwork, network).start_from(spectrum.mean, spectrum.axes, spectrum.variances)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:

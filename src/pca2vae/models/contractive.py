@@ -6,19 +6,20 @@ import torch
 from torch import Tensor, nn
 
 from pca2vae.models.neural.dense import PenalizedModel
-from pca2vae.models.neural.losses import mean_squared_error
 from pca2vae.models.neural.network import DenseNetwork, normal
+from pca2vae.training.network import Terms
 
 
 class ContractiveNetwork(DenseNetwork):
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         return (normal(generator, rows, self.k).sign(),)
 
-    def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
         # For random signs v, E ||v^T J||^2 = ||J||_F^2: one pass back in place of K passes.
         z, pulled_back = self.encode_and_pull_back(x, *noise)
-        penalty = pulled_back.square().sum(dim=1).mean() / self.k
-        return mean_squared_error(self.decode(z), x), penalty
+        jacobian = pulled_back.square().sum(dim=1).mean() / self.k
+        error = self.likelihood.loss(self.decoder(z), x)
+        return Terms(error + self.weight * jacobian, reconstruction=error, jacobian=jacobian)
 
     def encode_and_pull_back(self, x: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         """The code, and v^T dz/dx for each row.

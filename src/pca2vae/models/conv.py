@@ -18,6 +18,7 @@ from pca2vae.models.images.shape import (
 )
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.network import Network
+from pca2vae.training.network import Terms
 
 
 class ConvolutionalNetwork(Network):
@@ -45,6 +46,10 @@ class ConvolutionalNetwork(Network):
 
     def decode(self, z: Tensor) -> Tensor:
         return to_rows(self.decoder(z)[..., : self.shape[0], : self.shape[1]])
+
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        error = self.likelihood.loss(self.decode(self.encode(x)), x)
+        return Terms(error, reconstruction=error)
 
 
 def _block(convolution: nn.Conv2d) -> list[nn.Module]:

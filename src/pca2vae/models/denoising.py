@@ -8,8 +8,8 @@ from torch import Tensor
 
 from pca2vae.errors import check_amount
 from pca2vae.models.neural.dense import DenseModel
-from pca2vae.models.neural.losses import mean_squared_error
 from pca2vae.models.neural.network import DenseNetwork, Network, normal
+from pca2vae.training.network import Terms
 
 
 class DenoisingNetwork(DenseNetwork):
@@ -20,9 +20,9 @@ class DenoisingNetwork(DenseNetwork):
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         return (self.noise * normal(generator, rows, self.features),)
 
-    def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
-        x_hat = self.decode(self.encode(x + noise[0]))
-        return mean_squared_error(x_hat, x), x.new_zeros(())
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        error = self.likelihood.loss(self.decoder(self.encode(x + noise[0])), x)
+        return Terms(error, reconstruction=error)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

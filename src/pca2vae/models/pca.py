@@ -1,30 +1,17 @@
 """Exact PCA (section 3), and probabilistic PCA for likelihoods and samples."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
 
-from pca2vae.data.preprocessing import Preprocessing, blocks
+from pca2vae.data.preprocessing import blocks
 from pca2vae.errors import UserError, check_choice, check_count
-from pca2vae.models.base import Model, Seed, as_generator
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """Principal axes, the widest first."""
-
-    mean: np.ndarray  # (features,)
-    axes: np.ndarray  # (axes, features)
-    variances: np.ndarray  # (axes,), ddof 1
-    total_variance: float
-    rows: int
+from pca2vae.models.common.base import Model, Seed, as_generator
+from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
 
 
 @dataclass(repr=False, eq=False)
@@ -86,27 +73,6 @@ class PCA(Model):
         check_choice("solver", self.solver, SOLVERS)
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
 
-    def training_bytes(self, rows: int, features: int) -> int:
-        held = features if self.solver == "covariance" else min(rows, 5 * features)
-        return 4 * 8 * held * features
-
-    @classmethod
-    def bundles(cls, members: Sequence[Self], rows: int, features: int) -> list[list[Self]]:
-        by_solver = ([m for m in members if m.solver == solver] for solver in SOLVERS)
-        return [bundle for bundle in by_solver if bundle]
-
-    @classmethod
-    def fit_together(
-        cls, members: Sequence[Self], X: np.ndarray, preprocessing: Preprocessing | None = None
-    ) -> list[UserError | None]:
-        """One decomposition serves every K."""
-        for member in members:
-            X = member._begin(X, preprocessing)
-        spectrum = decompose(X, members[0].solver)
-        for member in members:
-            member._keep(spectrum)
-        return [None] * len(members)
-
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
         self._keep(decompose(X, self.solver))
 
@@ -135,37 +101,3 @@ class PCA(Model):
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         # x_hat = W z + mean, section 3.7
         return (codes @ self.components_ + self.mean_).astype(codes.dtype, copy=False)
-
-
-def decompose(X: np.ndarray, solver: str = "svd") -> Spectrum:
-    mean = X.mean(axis=0, dtype=np.float64)
-    scatter, axes = SOLVERS[solver](X, mean)
-    variances = scatter.clamp(min=0).numpy() / (len(X) - 1)
-    return Spectrum(mean, axes.numpy(), variances, float(variances.sum()), len(X))
-
-
-def _by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
-    # D^T D v = lambda v, section 3.4
-    scatter = torch.zeros(X.shape[1], X.shape[1], dtype=torch.float64)
-    for part in blocks(*X.shape):
-        centred = torch.from_numpy(X[part] - mean)
-        scatter.addmm_(centred.T, centred)
-    eigenvalues, eigenvectors = torch.linalg.eigh(scatter)
-    return eigenvalues.flip(0), eigenvectors.flip(1).T
-
-
-def _by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
-    # D = U S V^T, section 3.5. Tall data is first folded, block by block, into the R of D = Q R,
-    # which has the same S and V: U, as large as the data and of no use here, is never built.
-    rows, features = X.shape
-    factor = torch.empty(0, features, dtype=torch.float64)
-    for part in blocks(rows, features, cells=max(2**22, 4 * features**2)):
-        factor = torch.cat([factor, torch.from_numpy(X[part] - mean)])
-        if len(factor) > features:
-            factor = torch.linalg.qr(factor, mode="r").R
-    # LAPACK is faster on the tall transpose, whose left vectors are V.
-    vectors, singular_values, _ = torch.linalg.svd(factor.T, full_matrices=False)
-    return singular_values.square(), vectors.T
-
-
-SOLVERS = {"svd": _by_svd, "covariance": _by_covariance}

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from pca2vae.errors import UserError, check_amount
-from pca2vae.models.base import Seed, as_generator
+from pca2vae.models.common.base import Seed, as_generator
+from pca2vae.models.common.spectrum import Spectrum, decompose
 from pca2vae.models.images.shape import checked_shape
 from pca2vae.models.images.warp import Warp, augmented_spectrum
-from pca2vae.models.pca import PCA, Spectrum, decompose
+from pca2vae.models.pca import PCA
 
 VALIDATION = 0.25
 
@@ -38,10 +38,6 @@ class AugmentedPCA(PCA):
         if rows < 3:
             raise UserError(f"Choosing a strength needs at least 3 rows, not {rows}.")
         super().check(rows, features)
-
-    @classmethod
-    def bundles(cls, members: Sequence[Self], rows: int, features: int) -> list[list[Self]]:
-        return [[member] for member in members]  # each K chooses its own strength
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
         generator = as_generator(self.random_state)

@@ -6,12 +6,16 @@ from torch import Tensor, nn
 
 from pca2vae.models.neural.dense import PenalizedModel
 from pca2vae.models.neural.network import DenseNetwork
+from pca2vae.training.network import Terms
 
 
 class SparseNetwork(DenseNetwork):
-    def penalty(self, x: Tensor, z: Tensor, *noise: Tensor) -> Tensor:
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        z = self.encode(x)
+        error = self.likelihood.loss(self.decoder(z), x)
         # L1 over L2. Plain L1 is met by shrinking the code, which BatchNorm then undoes.
-        return z.abs().mean() / (z.square().mean() + 1e-8).sqrt()
+        density = z.abs().mean() / (z.square().mean() + 1e-8).sqrt()
+        return Terms(error + self.weight * density, reconstruction=error, density=density)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

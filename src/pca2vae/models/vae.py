@@ -7,32 +7,37 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 
 from pca2vae.data.preprocessing import Preprocessing, blocks
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
-from pca2vae.models.base import Seed, as_generator
-from pca2vae.models.neural import losses
+from pca2vae.models.common.base import Seed, as_generator
+from pca2vae.models.likelihoods import Bernoulli, Gaussian, LearnedGaussian
 from pca2vae.models.neural.dense import DenseModel
-from pca2vae.models.neural.layers import Linear
 from pca2vae.models.neural.network import DenseNetwork, Network, normal
+from pca2vae.training.network import Terms
 
 LIKELIHOODS = ("squared_error", "gaussian", "bernoulli")
 REDUCTIONS = ("sum", "half_sum", "mean")
-LEAST_VARIANCE = 1e-6
+
+
+def kl_to_standard_normal(mean: Tensor, log_var: Tensor) -> Tensor:
+    """KL(q(z|x) || N(0, I)) in nats: (batch, k) -> (batch,)."""
+    # 1/2 sum(mu^2 + sigma^2 - log sigma^2 - 1), section 5.3
+    return 0.5 * (mean.square() + log_var.exp() - log_var - 1).sum(dim=-1)
+
+
+def reparameterize(mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
+    """z = mu + sigma * epsilon: a draw from q(z|x) that gradients can pass through."""
+    return mean + torch.exp(0.5 * log_var) * epsilon
 
 
 class VariationalNetwork(DenseNetwork):
-    variance: Tensor
-
-    def __init__(self, beta: float, likelihood: str, reduction: str, **layers: Any) -> None:
+    def __init__(self, beta: float, **layers: Any) -> None:
         super().__init__(**layers)
-        self.weight, self.likelihood = beta, likelihood
+        self.beta = beta
         self.body_length = len(self.encoder) - 1 - len(layers["on_code"])
-        self.log_var = Linear([self.features, *layers["hidden"]][-1], self.k)
-        # ||x - x_hat||^2 / (2 variance) is the loss, so each reduction implies a variance.
-        implied = {"sum": 0.5, "half_sum": 1.0, "mean": self.features / 2}[reduction]
-        self.register_buffer("variance", torch.tensor(implied))
+        self.log_var = nn.Linear([self.features, *layers["hidden"]][-1], self.k)
 
     def posterior(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and log-variance of q(z|x): two heads on one body."""
@@ -44,41 +49,22 @@ class VariationalNetwork(DenseNetwork):
             mean = layer(mean)
         return mean.to(x.dtype), self.log_var(hidden).to(x.dtype)
 
-    def decode(self, z: Tensor) -> Tensor:
-        """The mean of p(x|z)."""
-        output = self.decoder(z)
-        return output.sigmoid() if self.likelihood == "bernoulli" else output
-
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        return (normal(generator, rows, self.k),)
+        return (normal(generator, rows, self.k),)  # epsilon
 
-    def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
-        # loss = E_q[-log p(x|z)] + beta KL(q(z|x) || p(z)), section 5.3
+    def loss(self, x: Tensor, *epsilon: Tensor) -> Terms:
+        # L = E_q[-log p(x|z)] + beta KL(q(z|x) || p(z)) for each row, section 5.3
         mean, log_var = self.posterior(x)
-        output = self.decoder(losses.reparameterize(mean, log_var, *noise))
-        return self.reconstruction(output, x), losses.kl_to_standard_normal(mean, log_var).mean()
-
-    def reconstruction(self, output: Tensor, x: Tensor) -> Tensor:
-        if self.likelihood == "bernoulli":
-            return losses.bernoulli_nll(output, x).mean()
-        error = losses.mean_squared_error(output, x)
-        if self.likelihood == "squared_error":
-            return error * self.features / (2 * self.variance)
-        # The best variance is the mean squared error itself. Adam's steps of 0.001 would need
-        # thousands of epochs to get there, so it is set directly, and averaged for later use.
-        variance = error.detach().clamp(min=LEAST_VARIANCE)
-        if self.training:
-            self.variance.mul_(0.8).add_(0.2 * variance)
-        return losses.gaussian_nll(error * self.features, variance, self.features)
+        z = reparameterize(mean, log_var, *epsilon)
+        reconstruction = self.features * self.likelihood.loss(self.decoder(z), x)
+        kl = kl_to_standard_normal(mean, log_var).mean()
+        return Terms(reconstruction + self.beta * kl, reconstruction=reconstruction, kl=kl)
 
     def log_weights(self, x: Tensor, mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
         """log p(x|z) + log p(z) - log q(z|x) for ``epsilon`` of shape (draws, k): (draws, rows)."""
-        z = losses.reparameterize(mean, log_var, epsilon[:, None])
+        z = reparameterize(mean, log_var, epsilon[:, None])
         output = self.decoder(z.flatten(0, 1)).unflatten(0, z.shape[:2])
-        if self.likelihood == "bernoulli":
-            nll = losses.bernoulli_nll(output, x)
-        else:
-            nll = losses.gaussian_nll(losses.squared_error(output, x), self.variance, self.features)
+        nll = self.likelihood.nll(output, x).sum(dim=-1)
         # The two k/2 log(2 pi) of the prior and the posterior cancel.
         return 0.5 * (epsilon[:, None].square() + log_var - z.square()).sum(dim=-1) - nll
 
@@ -101,6 +87,8 @@ class VAE(DenseModel):
     beta: float = 1.0
     likelihood: str = "squared_error"
     reduction: str = "sum"
+
+    _terms_of_format_1 = ("reconstruction", "kl")
 
     def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The mean and log-variance of q(z|x), each (rows, n_components)."""
@@ -138,12 +126,7 @@ class VAE(DenseModel):
         """Decode ``n`` codes from N(0, I). ``noise=True`` draws from p(x|z), not its mean."""
         generator = as_generator(random_state)
         rows = super().sample(n, int(generator.integers(2**31)), prior=prior)
-        if not noise:
-            return rows
-        if self.likelihood == "bernoulli":
-            return (generator.random(rows.shape) < rows).astype(rows.dtype)
-        spread = math.sqrt(self.network_.get_buffer("variance"))
-        return rows + spread * generator.standard_normal(rows.shape, dtype=np.float32)
+        return self.network_.likelihood.sample(rows, generator) if noise else rows
 
     def check(self, rows: int, features: int) -> None:
         super().check(rows, features)
@@ -156,8 +139,14 @@ class VAE(DenseModel):
         return self.likelihood == "bernoulli"
 
     def _network(self, features: int) -> Network:
-        layers = self._layers(features)
-        return VariationalNetwork(self.beta, self.likelihood, self.reduction, **layers)
+        # ||x - x_hat||^2 / (2 variance) is the loss, so each reduction implies a variance.
+        variance = {"sum": 0.5, "half_sum": 1.0, "mean": features / 2}[self.reduction]
+        likelihood = {
+            "squared_error": Gaussian(variance),
+            "gaussian": LearnedGaussian(variance),
+            "bernoulli": Bernoulli(),
+        }[self.likelihood]
+        return VariationalNetwork(self.beta, likelihood=likelihood, **self._layers(features))
 
     def _stackable(self) -> bool:
         return type(self) is VAE and not self.validation_fraction

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from pca2vae import results, runs
 from pca2vae.errors import without_traceback
+from pca2vae.experiments import pipelines, results
 
 REFERENCE = Path("tests/reference/paper.csv")
 KEYS = ["experiment", "model", "k", "statistic"]
@@ -52,7 +52,9 @@ def compare(rows: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
 
 
 def check() -> None:
-    table = compare(runs.read_grid("paper", Path("outputs/paper/fits")), pd.read_csv(REFERENCE))
+    table = compare(
+        pipelines.read_grid("paper", Path("outputs/paper/fits")), pd.read_csv(REFERENCE)
+    )
     print(table[[*KEYS, "low", "value", "high", "passed"]].to_string(index=False))
     print(f"regression: {table.passed.sum()} passed, {(~table.passed).sum()} failed")
     sys.exit(0 if table.passed.all() else 1)
@@ -61,7 +63,7 @@ def check() -> None:
 def refresh() -> None:
     found = []
     with TemporaryDirectory() as scratch:
-        for precision, experiment, model in product(PRECISIONS, *runs.grid("paper")):
+        for precision, experiment, model in product(PRECISIONS, *pipelines.axes("paper")):
             out = Path(scratch, precision, experiment, model)
             job = [f"experiment={experiment}", f"model={model}", f"precision={precision}"]
             job += ["study=seeds", f"seed={SEEDS}", f"hydra.run.dir='{out}'"]

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from pca2vae import results, runs
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import without_traceback
-from pca2vae.evaluation.scores import Standardized
-from pca2vae.files import to_json, write_text
-from pca2vae.models.base import load
+from pca2vae.evaluation.exhibits import exhibition
+from pca2vae.evaluation.view import View
+from pca2vae.experiments import pipelines, results
+from pca2vae.models.common.storage import load
 from pca2vae.paper import tables
 from pca2vae.report import figures, page, style
+from pca2vae.support.files import to_json, write_text
 
 CREDITS = {
     "olivetti": ("the Olivetti faces", "The faces are by AT&T Laboratories Cambridge."),
@@ -23,8 +24,8 @@ CREDITS = {
 
 def write(pipeline: str) -> None:
     out = Path("outputs") / pipeline
-    experiments, _ = runs.grid(pipeline)
-    everything = runs.read_grid(pipeline, out / "fits")
+    experiments, _ = pipelines.axes(pipeline)
+    everything = pipelines.read_grid(pipeline, out / "fits")
     results.write_csv(out / results.RESULTS, everything)
     rows = {name: everything[everything.experiment == name] for name in experiments}
     cells = {name: tables.cells(rows[name], name) for name in experiments}
@@ -38,18 +39,18 @@ def write(pipeline: str) -> None:
 
     fitted = {
         name: {
-            (row.model, row.k): Standardized(load(runs.model_path(out / "fits", row)), data(name))
+            (row.model, row.k): View(load(pipelines.model_of_row(out / "fits", row)), data(name))
             for row in rows[name].drop_duplicates(["model", "k"]).itertuples()
         }
         for name in experiments
     }
     first, second = experiments
-    losses = figures.loss_table(fitted[second])
-    results.write_csv(out / "losses.csv", losses)
+    shown = {name: exhibition(views) for name, views in fitted.items()}
+    results.write_csv(out / "losses.csv", _losses(fitted[second]))
     drawn = {
-        "figure9": figures.codes(fitted[first]),
-        "figure10": figures.reconstructions(fitted[second], rows[second], cells[second]),
-        "losses": figures.losses(losses),
+        "figure9": figures.codes(shown[first], shown[first].ks),
+        "figure10": figures.reconstructions(shown[second], rows[second], cells[second]),
+        "losses": figures.losses(shown[second]),
     }
     for name, figure in drawn.items():
         style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
@@ -64,10 +65,19 @@ def write(pipeline: str) -> None:
             for number, table in enumerate(cells.values(), start=1)
         },
         rows=rows[second],
-        fitted=fitted[second],
+        shown=shown[second],
         command="make" if pipeline == "paper" else f"make {pipeline}",
         notes=[credit],
     )
+
+
+def _losses(views: dict[tuple[str, int], View]) -> pd.DataFrame:
+    rows = [
+        (*key, epoch, *terms[:2])
+        for key, view in views.items()
+        for epoch, terms in enumerate(getattr(view.model, "history_", []), start=1)
+    ]
+    return pd.DataFrame(rows, columns=["model", "k", "epoch", "reconstruction", "penalty"])
 
 
 def _metrics(cells: dict[str, pd.DataFrame]) -> dict[str, dict[str, float]]:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from pca2vae import results
-from pca2vae.files import write_text
+from pca2vae.experiments import results
 from pca2vae.paper.published import printed
 from pca2vae.report.style import title
+from pca2vae.support.files import write_text
 
 
 def cells(rows: pd.DataFrame, table: str) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """The figures of the paper, for any data: codes, reconstructions, errors and losses."""
 
-from collections.abc import Mapping
 from itertools import cycle
 from typing import Any
 
@@ -10,24 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from pca2vae import results
-from pca2vae.data.prepared import Prepared
-from pca2vae.evaluation.latent import thinned
-from pca2vae.evaluation.scores import Standardized
+from pca2vae.evaluation.exhibits import Exhibition
+from pca2vae.experiments import results
 from pca2vae.report import style
-from pca2vae.report.pictures import pictures, show
-
-Fitted = Mapping[tuple[str, int], Standardized]  # by model and K
+from pca2vae.report.pictures import show
 
 SPLITS = {"train": "training", "test": "held-out"}
 MOST_LABELS = len(style.PALETTE) * len(style.MARKERS)
-MOST_POINTS = 1000
-
-
-def axes_of(fitted: Fitted) -> tuple[list[str], list[int], Prepared]:
-    """The models, the values of K, and the data."""
-    models = list(dict.fromkeys(model for model, _ in fitted))
-    return models, sorted({k for _, k in fitted}), next(iter(fitted.values())).data
 
 
 def label_groups(labels: np.ndarray | None, rows: int) -> tuple[list[str], np.ndarray]:
@@ -38,12 +26,12 @@ def label_groups(labels: np.ndarray | None, rows: int) -> tuple[list[str], np.nd
     return names.tolist(), groups
 
 
-def codes(fitted: Fitted) -> Figure:
+@style.styled()
+def codes(shown: Exhibition, ks: list[int]) -> Figure:
     """Figure 9: a column per model and a row per K. Beyond K=3 it shows the first two units."""
-    models, ks, data = axes_of(fitted)
-    part = data.parts[data.scored]
-    shown = thinned(len(part.X), MOST_POINTS)
-    names, groups = label_groups(None if part.labels is None else part.labels[shown], len(shown))
+    fits = {key: own for key, own in shown.fits.items() if key[1] in ks}
+    models = list(dict.fromkeys(model for model, _ in fits))
+    names, groups = label_groups(shown.labels, len(shown.names))
     colours = len(style.PALETTE)
     looks: list[dict[str, Any]] = [
         {"color": style.PALETTE[n % colours], "marker": style.MARKERS[n // colours], "ls": ""}
@@ -53,12 +41,12 @@ def codes(fitted: Fitted) -> Figure:
     height = 2.4 * len(ks) + 0.16 * -(-len(names) // across)
     drawn = style.figure(height, max(style.WIDTH, 2.2 * len(models)))
     drawn.set_layout_engine("constrained", rect=(0, 0, 0.97, 1))  # room for a 3-D axis' label
-    for (model, k), view in fitted.items():
+    for (model, k), own in fits.items():
         place = ks.index(k) * len(models) + models.index(model) + 1
         axes: Any = drawn.add_subplot(
             len(ks), len(models), place, projection="3d" if k == 3 else None
         )
-        z = view.encode(part.X[shown])[:, : 3 if k == 3 else 2]
+        z = own.codes[:, : 3 if k == 3 else 2]
         if k == 1:
             z = np.column_stack([z, groups])
         for group, look in enumerate(looks):
@@ -111,6 +99,7 @@ def published_curves(axes: Axes, cells: pd.DataFrame) -> None:
         axes.plot(own.k, own.paper_mse.astype(float), ls=":", mfc="white", label=label, **look)
 
 
+@style.styled()
 def errors(rows: pd.DataFrame) -> Figure:
     drawn = style.figure(3.4)
     error_curves(drawn.subplots(), rows)
@@ -118,22 +107,20 @@ def errors(rows: pd.DataFrame) -> Figure:
     return drawn
 
 
+@style.styled()
 def reconstructions(
-    fitted: Fitted, rows: pd.DataFrame, published: pd.DataFrame | None = None
+    shown: Exhibition, rows: pd.DataFrame, published: pd.DataFrame | None = None
 ) -> Figure:
     """Figure 10: evenly spaced images against their reconstructions, and the error over K."""
-    models, ks, data = axes_of(fitted)
-    X = data.parts[data.scored].X
-    originals = X[np.linspace(0, len(X) - 1, 4).round().astype(int)]
+    models, ks = shown.models, shown.ks
+    spaced = np.linspace(0, len(shown.names) - 1, 4).round().astype(int)
     strip = style.WIDTH / len(models) / 4.3 * (len(ks) + 1)
     drawn = style.figure(strip + 3)
     halves = drawn.add_gridspec(2, 1, height_ratios=[strip + 0.3, 2.7])
     top, bottom = drawn.add_subfigure(halves[0]), drawn.add_subfigure(halves[1])
     for model, axes in zip(models, top.subplots(1, len(models), squeeze=False)[0], strict=True):
-        sheet = {"original": originals}
-        for k in ks:
-            sheet[f"K={k}"] = fitted[model, k].decode(fitted[model, k].encode(originals))
-        show(axes, {label: pictures(images, data) for label, images in sheet.items()})
+        sheet = {f"K={k}": own.rebuilt[spaced] for (m, k), own in shown.fits.items() if m == model}
+        show(axes, {"original": shown.originals[spaced], **sheet})
         axes.set_title(style.title(model))
         axes.tick_params(labelleft=model == models[0])
     axes = bottom.subplots()
@@ -144,41 +131,30 @@ def reconstructions(
     return drawn
 
 
-def loss_table(fitted: Fitted) -> pd.DataFrame:
-    tables = [
-        pd.DataFrame(history, columns=["reconstruction", "penalty"]).assign(
-            model=model, k=k, epoch=np.arange(1, len(history) + 1)
-        )
-        for (model, k), view in fitted.items()
-        if (history := getattr(view.model, "history_", None)) is not None
-    ]
-    columns = ["model", "k", "epoch", "reconstruction", "penalty"]
-    return pd.concat(tables)[columns] if tables else pd.DataFrame(columns=columns)
-
-
-def losses(table: pd.DataFrame) -> Figure:
+@style.styled()
+def losses(shown: Exhibition) -> Figure:
     """A panel for each term of each model's loss, with a line per K."""
-    panels = [
-        (model, term, own)
-        for model, own in table.groupby("model", sort=False)
-        for term in ("reconstruction", "penalty")
-        if own[term].any()
-    ]
+    panels: dict[tuple[str, str], dict[int, np.ndarray]] = {}
+    for (model, k), own in shown.fits.items():
+        for term, curve in own.history.items():
+            panels.setdefault((model, term), {})[k] = curve
     lines = max(1, -(-len(panels) // 3))
     drawn = style.figure(2.4 * lines + 0.2)
-    labels = dict(zip((f"K={k}" for k in sorted(set(table.k))), cycle(["-", "--", "-.", ":"])))
+    labels = dict(zip((f"K={k}" for k in shown.ks), cycle(["-", "--", "-.", ":"])))
     handles = [Line2D([], [], color="black", ls=dashes) for dashes in labels.values()]
-    for place, (model, term, own) in enumerate(panels, start=1):
+    for place, ((model, term), by_k) in enumerate(panels.items(), start=1):
         axes = drawn.add_subplot(lines, min(3, len(panels)), place)
-        for k, curve in own.groupby("k"):
+        for k, curve in by_k.items():
             look = {"color": style.look(model)["color"], "marker": "o" if len(curve) == 1 else ""}
-            axes.plot(curve.epoch, curve[term], ls=labels[f"K={k}"], lw=0.9, **look)
+            axes.plot(np.arange(len(curve)) + 1, curve, ls=labels[f"K={k}"], lw=0.9, **look)
         axes.locator_params("x", integer=True, min_n_ticks=1)
-        unit = style.MSE if term == "reconstruction" else "before weighting"
-        if model == "vae":
-            term, unit = (term, "loss per row") if unit == style.MSE else ("KL", "nats per row")
-        axes.set(title=f"{style.title(model)}: {term}", xlabel="epoch", ylabel=unit)
-        if term == "reconstruction" and (own[term] > 0).all():
+        unit = style.MSE if term in ("reconstruction", "hidden") else "before weighting"
+        if (model, "kl") in panels:
+            unit = "nats per row"
+        axes.set(
+            title=f"{style.title(model)}: {term.replace('kl', 'KL')}", xlabel="epoch", ylabel=unit
+        )
+        if term != "kl" and all((curve > 0).all() for curve in by_k.values()):
             style.log_y(axes)
     drawn.legend(handles, list(labels), loc="outside lower center", ncols=max(1, len(labels)))
     return drawn

@@ -10,14 +10,13 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from pca2vae.evaluation.latent import MOST_ROWS, thinned
-from pca2vae.files import write_text
+from pca2vae.evaluation.exhibits import MOST_ROWS, Exhibition
 from pca2vae.report import style
-from pca2vae.report.explorer import LARGEST_SIDE, explorer
-from pca2vae.report.figures import SPLITS, Fitted, axes_of, over_k
+from pca2vae.report.explorer import explorer
+from pca2vae.report.figures import SPLITS, over_k
+from pca2vae.support.files import write_text
 
-MOST_SAMPLES = 500
-DECODED_CELLS = 2**25  # bounds the memory that large images take
+LARGEST_SIDE = 64  # pixels
 EXPLORER_BYTES = 9_000_000  # with Plotly's 5 MB, the page stays under 15 MB
 LISTED = 15  # the worst columns and rows of a table
 
@@ -29,13 +28,11 @@ def write(
     conclusion: Sequence[str],
     tables: Mapping[str, pd.DataFrame],
     rows: pd.DataFrame,
-    fitted: Fitted,
+    shown: Exhibition,
     command: str,
     notes: Sequence[str] = (),
-    row_errors: Mapping[tuple[str, int], np.ndarray] | None = None,
 ) -> None:
-    """``row_errors`` gives each fit's error on the scored rows, which a table's page lists."""
-    models, ks, data = axes_of(fitted)
+    models, ks = shown.models, shown.ks
     state = {
         "models": [
             {"name": name, "title": style.title(name), "colour": style.look(name)["color"]}
@@ -53,9 +50,9 @@ def write(
             }
             for (model, split), own in over_k(rows).groupby(["model", "split"], sort=False)
         ],
-        **_explorer_that_fits(fitted),
+        **_explorer_that_fits(shown),
     }
-    misfits = _misfits(fitted, row_errors) if row_errors and not data.layout.image_shape else {}
+    misfits = {} if shown.layout.image_shape else _misfits(shown)
     templates = FileSystemLoader(Path(__file__).parent)
     environment = Environment(loader=templates, autoescape=True, undefined=StrictUndefined)
     html = environment.get_template("page.html.jinja").render(
@@ -63,7 +60,7 @@ def write(
         conclusion=conclusion,
         tables=tables,
         state=state,
-        split=SPLITS[data.scored],
+        split=SPLITS[shown.split],
         misfits=misfits,
         most_rows=MOST_ROWS,
         command=command,
@@ -75,10 +72,9 @@ def write(
     write_text(path, html)
 
 
-def _explorer_that_fits(fitted: Fitted) -> dict[str, Any]:
-    features = axes_of(fitted)[2].train.X.shape[1]
-    samples, side = min(MOST_SAMPLES, max(12, DECODED_CELLS // features)), LARGEST_SIDE
-    while (size := len(json.dumps(built := explorer(fitted, samples, side)))) > EXPLORER_BYTES:
+def _explorer_that_fits(shown: Exhibition) -> dict[str, Any]:
+    samples, side = len(shown.names), LARGEST_SIDE
+    while (size := len(json.dumps(built := explorer(shown, samples, side)))) > EXPLORER_BYTES:
         if side == 1:
             break
         shrink = 0.9 * (EXPLORER_BYTES / size) ** 0.5
@@ -86,17 +82,15 @@ def _explorer_that_fits(fitted: Fitted) -> dict[str, Any]:
     return built
 
 
-def _misfits(fitted: Fitted, row_errors: Mapping[tuple[str, int], np.ndarray]) -> dict[int, Any]:
+def _misfits(shown: Exhibition) -> dict[int, Any]:
     """For each K, the columns and the rows with the largest error, a number for each model."""
-    models, ks, data = axes_of(fitted)
-    part, result = data.parts[data.scored], {}
-    X = part.X[thinned(len(part.X))]
-    for k in ks:
-        views = [fitted[model, k] for model in models]
-        columns = [np.square(view.decode(view.encode(X)) - X).mean(axis=0) for view in views]
+    result, spread = {}, shown.originals.var(axis=0).clip(min=1e-300)
+    for k in shown.ks:
+        fits = [shown.fits[model, k] for model in shown.models]
+        columns = [np.square(own.rebuilt - shown.originals).mean(axis=0) / spread for own in fits]
         result[k] = {
-            "column": _worst(data.layout.columns, np.stack(columns, axis=1)),
-            "row": _worst(part.names.tolist(), np.stack([row_errors[m, k] for m in models], 1)),
+            "column": _worst(shown.layout.columns, np.stack(columns, axis=1)),
+            "row": _worst(shown.names.tolist(), np.stack([own.errors for own in fits], axis=1)),
         }
     return result
 

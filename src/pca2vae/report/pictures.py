@@ -1,18 +1,9 @@
-"""Rows as pictures, and pictures as contact sheets."""
+"""Pictures as contact sheets."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-
-from pca2vae.data.prepared import Prepared
-
-
-def pictures(X: np.ndarray, data: Prepared) -> np.ndarray:
-    """Standardized rows -> uint8 images, (rows, height, width, channels)."""
-    assert data.layout.image_shape
-    pixels = data.layout.shades(data.preprocessing.inverse_transform(X))
-    return pixels.astype(np.uint8).reshape(-1, *data.layout.image_shape)
 
 
 def tiled(images: np.ndarray, columns: int) -> np.ndarray:

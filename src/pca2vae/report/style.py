@@ -14,7 +14,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
-from pca2vae.files import atomic
+from pca2vae.support.files import atomic
 
 # Okabe and Ito's colours, which stay apart under colour blindness, with grey for the yellow.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
@@ -37,18 +37,21 @@ DPI = 200
 MSE = "MSE (standardized units)"
 K = "K (numbers per sample)"
 
-matplotlib.rcParams.update(
-    {
-        "font.size": 8,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "legend.frameon": False,
-        "lines.markersize": 4,
-        "lines.linewidth": 1.2,
-        "pdf.fonttype": 42,
-        "text.parse_math": False,  # a user's $a_b$ is text
-    }
-)
+RC: Any = {
+    "font.size": 8,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a user's $a_b$ is text
+}
+
+
+def styled() -> Any:
+    """A decorator or block in which figures get this look. The host program's is left alone."""
+    return matplotlib.rc_context(RC)
 
 
 def title(model: Any) -> str:
@@ -83,6 +86,7 @@ def log_y(axes: Axes) -> None:
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 
+@styled()
 def save(drawn: Figure, *paths: Path) -> None:
     """Lay the figure out once, and write it in each format with nothing cut off."""
     with warnings.catch_warnings():

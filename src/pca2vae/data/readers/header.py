@@ -101,7 +101,8 @@ def _below(rows: Sequence[Row], header: int) -> int:
     while start < len(rows) and not any(map(is_number, rows[start][1])):
         # A named row whose numbers are all missing is still data: it has no words over numbers.
         pairs = (zip(rows[start][1], cells, strict=False) for _, cells in rows[start:][:10])
-        if not any(either(word) is None and is_number(n) for pair in pairs for word, n in pair):
+        worded = any(either(word) is None and is_number(n) for pair in pairs for word, n in pair)
+        if not worded and any(as_written(cell).strip("-") for cell in rows[start][1]):
             break
         start += 1
     return start

@@ -9,8 +9,8 @@ from torch.nn.functional import silu
 
 from pca2vae.models.images.shape import Averaging, Halving, Shape, halvings, to_images, to_rows
 from pca2vae.models.images.warp import DRAWS, Warp
-from pca2vae.models.neural.layers import Linear
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
+from pca2vae.training.network import Terms
 
 WIDTH = 32  # channels at half size; twice as many further in
 GRID = 8  # dense layers see at most this many positions a side, whatever the image's size
@@ -56,10 +56,10 @@ class ImageResidualNetwork(ResidualNetwork):
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         return (torch.rand(rows, DRAWS, generator=generator, device=generator.device),)
 
-    def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
         if self.augment or self.mirror:
             x = self.warp.augment(x, noise[0], self.augment, self.mirror)
-        return super().forward(x)
+        return super().loss(x)
 
 
 class Retoucher(nn.Module):
@@ -69,7 +69,9 @@ class Retoucher(nn.Module):
         super().__init__()
         self.shape, wide = shape, 2 * WIDTH
         self.grid = (*grid, wide)
-        self.from_code = smooth_stack(widths).append(Linear(widths[-1], wide * grid[0] * grid[1]))
+        self.from_code = smooth_stack(widths).append(
+            nn.Linear(widths[-1], wide * grid[0] * grid[1])
+        )
         self.down = nn.ModuleList(
             [Halving(shape[2], WIDTH), Halving(WIDTH, wide), Halving(wide, wide)]
         )

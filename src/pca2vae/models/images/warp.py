@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pca2vae.data.preprocessing import Preprocessing, blocks
+from pca2vae.models.common.spectrum import Spectrum
 from pca2vae.models.images.shape import Shape, to_images, to_rows
-from pca2vae.models.pca import Spectrum
 
 # The largest changes at strength 1.
 ROTATION = math.radians(6)

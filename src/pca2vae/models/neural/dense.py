@@ -7,8 +7,7 @@ from torch import nn
 
 from pca2vae.errors import check_amount, check_choice
 from pca2vae.models.neural.estimator import NeuralModel
-from pca2vae.models.neural.layers import BATCH_NORMS
-from pca2vae.models.neural.network import DenseNetwork, Network
+from pca2vae.models.neural.network import BATCH_NORMS, DenseNetwork, Network
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -1,38 +1,45 @@
-"""What the training loop asks of a network, and the paper's dense one."""
+"""An encoder and a decoder, and the paper's dense ones."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from pca2vae.models.neural.layers import Linear, dense_stack
-from pca2vae.models.neural.losses import mean_squared_error
+from pca2vae.models.likelihoods import Gaussian, Likelihood
+from pca2vae.models.neural.losses import mean_squared_error, squared_error
+from pca2vae.training.network import Terms, Trainable
+
+BATCH_NORMS = ("before", "after", "none")  # where BatchNorm stands, relative to the ReLU
 
 
-class Network(nn.Module):
-    """An encoder, a decoder and a loss.
-
-    A step's randomness is drawn by ``draw`` and passed to ``forward``, which is thereby a pure
-    function: it can be mapped over stacked weights, and replayed from a CUDA graph.
-    """
+class Network(Trainable):
+    """A subclass writes its whole ``loss``. One that only adds to the mean squared error may
+    write ``penalty`` alone, and set ``weight``."""
 
     encoder: nn.Module
     decoder: nn.Module
-    #: What the penalty is multiplied by in the loss.
     weight: float = 0.0
+
+    def __init__(self, likelihood: Likelihood | None = None) -> None:
+        super().__init__()
+        self.likelihood = likelihood or Gaussian()
 
     def encode(self, x: Tensor) -> Tensor:
         return self.encoder(x).to(x.dtype)
 
     def decode(self, z: Tensor) -> Tensor:
-        return self.decoder(z)
+        """The mean of p(x|z)."""
+        return self.likelihood.mean(self.decoder(z))
 
-    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """The random numbers for a batch of ``rows``."""
-        return ()
+    def score(self, x: Tensor, *noise: Tensor) -> Tensor:
+        return squared_error(self.decode(self.encode(x)), x)
+
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        error, penalty = self(x, *noise)
+        return Terms(error + self.weight * penalty, reconstruction=error, penalty=penalty)
 
     def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:
-        """The two terms of a batch's loss: reconstruction, and the penalty before weighting."""
         z = self.encode(x)
         return mean_squared_error(self.decode(z), x), self.penalty(x, z, *noise)
 
@@ -52,16 +59,22 @@ class DenseNetwork(Network):
         hidden: Sequence[int],
         batch_norm: str,
         on_code: Sequence[nn.Module] = (),
+        likelihood: Likelihood | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(likelihood)
         self.features, self.k = features, k
-        inward, outward = [features, *hidden], [k, *reversed(hidden)]
-        self.encoder = nn.Sequential(
-            *dense_stack(inward, batch_norm), Linear(inward[-1], k), *on_code
-        )
-        self.decoder = nn.Sequential(
-            *dense_stack(outward, batch_norm), Linear(outward[-1], features)
-        )
+
+        def stack(*widths: int) -> list[nn.Module]:
+            """Linear-BatchNorm-ReLU from each width to the next, and Linear alone to the last."""
+            layers: list[nn.Module] = []
+            for inputs, outputs in pairwise(widths[:-1]):
+                norm, relu = nn.BatchNorm1d(outputs), nn.ReLU()
+                rest = {"before": (norm, relu), "after": (relu, norm), "none": (relu,)}
+                layers += [nn.Linear(inputs, outputs), *rest[batch_norm]]
+            return [*layers, nn.Linear(widths[-2], widths[-1])]
+
+        self.encoder = nn.Sequential(*stack(features, *hidden, k), *on_code)
+        self.decoder = nn.Sequential(*stack(k, *reversed(hidden), features))
 
 
 def normal(generator: torch.Generator, *shape: int) -> Tensor:

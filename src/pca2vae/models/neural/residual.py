@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pca2vae.models.neural.layers import Linear
-from pca2vae.models.neural.losses import squared_error
+from pca2vae.models.neural.losses import mean_squared_error, squared_error
 from pca2vae.models.neural.network import Network
+from pca2vae.training.network import Terms
 
 REFINE_RATE = 0.1  # in deviations of a code unit
 
@@ -36,6 +36,10 @@ class ResidualNetwork(Network):
         spread = np.sqrt(np.maximum(variances[:k], 1e-4 * variances[0] or 1.0))
         for buffer, value in ((self.mean, mean), (self.axes, axes[:k]), (self.spread, spread)):
             buffer.copy_(torch.tensor(np.ascontiguousarray(value)))
+
+    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        error = mean_squared_error(self.decode(self.encode(x)), x)
+        return Terms(error, reconstruction=error)
 
     def scores(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
@@ -81,13 +85,13 @@ class DenseResidualNetwork(ResidualNetwork):
 
 def correction(widths: Sequence[int]) -> nn.Sequential:
     """Smooth dense layers whose output starts at zero."""
-    return smooth_stack(widths[:-1]).append(zeroed(Linear(widths[-2], widths[-1])))
+    return smooth_stack(widths[:-1]).append(zeroed(nn.Linear(widths[-2], widths[-1])))
 
 
 def smooth_stack(widths: Sequence[int]) -> nn.Sequential:
     layers = nn.Sequential()
     for inputs, outputs in pairwise(widths):
-        layers.extend([Linear(inputs, outputs), nn.SiLU()])
+        layers.extend([nn.Linear(inputs, outputs), nn.SiLU()])
     return layers
 
 

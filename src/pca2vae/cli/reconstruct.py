@@ -1,0 +1,13 @@
+"""rebuild each row from its code, and give its error"""
+
+import argparse
+
+from pca2vae.cli.options import READING, given, model_and_data
+
+arguments = model_and_data
+
+
+def run(options: argparse.Namespace) -> None:
+    from pca2vae.comparison.applying import reconstruct
+
+    reconstruct(options.model, options.path, options.out, options.force, given(options, *READING))

@@ -1,0 +1,109 @@
+"""What figures and the page show of fitted models, as arrays, so that they need run none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from pca2vae.data.dataset import Layout
+from pca2vae.data.prepared import Prepared
+from pca2vae.data.preprocessing import blocks
+from pca2vae.data.split import thinned
+from pca2vae.evaluation.view import View
+
+MOST_ROWS = 500
+PLANE = 12  # the decoded grid is PLANE x PLANE
+PAIRS = 3
+BLENDS = 11  # steps from one row of a pair to the other
+LARGEST_SIDE = 128  # pixels
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """One fit. What it decodes is given as ``shown`` gives it."""
+
+    codes: np.ndarray  # (rows, k)
+    points: np.ndarray  # (rows, 2): the codes on a map
+    bounds: np.ndarray  # of the map: (x and y, low and high)
+    errors: np.ndarray  # (rows,)
+    rebuilt: np.ndarray
+    plane: np.ndarray  # the map's cells, from its top left
+    blends: np.ndarray
+    history: dict[str, np.ndarray]  # each term of the loss, by epoch
+
+
+@dataclass(frozen=True)
+class Exhibition:
+    """Some of the scored rows, and what each fit makes of them."""
+
+    layout: Layout
+    split: str
+    total: int  # the rows that there were to choose from
+    names: np.ndarray
+    labels: np.ndarray | None
+    originals: np.ndarray
+    pairs: np.ndarray  # (PAIRS, 2) rows
+    fits: dict[tuple[str, int], Exhibit]  # by model and K
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(model for model, _ in self.fits))
+
+    @property
+    def ks(self) -> list[int]:
+        return sorted({k for _, k in self.fits})
+
+
+def exhibition(views: Mapping[tuple[str, int], View]) -> Exhibition:
+    data = next(iter(views.values())).data
+    part = data.parts[data.scored]
+    rows = thinned(len(part.X), MOST_ROWS)
+    X, labels = part.X[rows], None if part.labels is None else part.labels[rows]
+    pairs = np.linspace(0, len(X) - 1, 2 * PAIRS).round().astype(int).reshape(2, PAIRS).T
+    fits = {key: _exhibit(view, X, pairs) for key, view in views.items()}
+    about = (data.layout, data.scored, len(part.X), part.names[rows], labels)
+    return Exhibition(*about, shown(X, data), pairs, fits)
+
+
+def _exhibit(view: View, X: np.ndarray, pairs: np.ndarray) -> Exhibit:
+    codes = view.encode(X)
+    # Past two units, the map is the plane along which the codes spread most.
+    centre, axes = np.zeros(codes.shape[1]), np.eye(2, codes.shape[1])
+    if codes.shape[1] > 2 and len(codes) > 1:
+        centre = codes.mean(axis=0)
+        axes = np.linalg.svd(codes - centre, full_matrices=False).Vh[:2]
+    points = (codes - centre) @ axes.T
+    low, high = points.min(axis=0), points.max(axis=0)
+    margin = np.where(high > low, 0.05 * (high - low), 1.0)
+    low, high = low - margin, high + margin
+    middles = (np.arange(PLANE) + 0.5) / PLANE
+    cells = np.stack(np.meshgrid(middles, middles[::-1]), axis=-1).reshape(-1, 2)
+    plane = (low + cells * (high - low)) @ axes + centre
+    blends = np.concatenate([np.linspace(codes[a], codes[b], BLENDS) for a, b in pairs])
+
+    def decoded(z: np.ndarray) -> np.ndarray:
+        parts = (z[part].astype(np.float32) for part in blocks(len(z), X.shape[1]))
+        return np.concatenate([shown(view.decode(part), view.data) for part in parts])
+
+    curves = getattr(view.model, "history_", np.empty((0, 0))).T
+    history = dict(zip(getattr(view.model, "terms_", ()), curves, strict=False))
+    on_map = (codes, points, np.stack([low, high], axis=1), view.row_errors(X, codes))
+    return Exhibit(*on_map, decoded(codes), decoded(plane), decoded(blends), history)
+
+
+def shown(X: np.ndarray, data: Prepared) -> np.ndarray:
+    """Standardized rows in their own units, or as small uint8 (rows, height, width, channels)."""
+    values, layout = data.preprocessing.inverse_transform(X), data.layout
+    if not layout.image_shape:
+        return values
+    return shrunk(layout.shades(values).astype(np.uint8).reshape(-1, *layout.image_shape))
+
+
+def shrunk(images: np.ndarray, side: int = LARGEST_SIDE) -> np.ndarray:
+    height, width, channels = images.shape[1:]
+    if (factor := side / max(height, width)) >= 1:
+        return images
+    size = max(1, round(width * factor)), max(1, round(height * factor))
+    pictures = (Image.fromarray(one[..., 0] if channels == 1 else one) for one in images)
+    return np.stack([np.atleast_3d(np.asarray(picture.resize(size))) for picture in pictures])

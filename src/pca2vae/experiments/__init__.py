@@ -1,0 +1,1 @@
+"""Fit this grid, write these rows: jobs, sweeps and the DVC stages."""

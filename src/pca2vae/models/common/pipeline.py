@@ -1,0 +1,57 @@
+"""A fitted model together with its scaling, as a scikit-learn Pipeline in the user's units."""
+
+import copy
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline
+
+from pca2vae.data import readers
+from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.readers.tables import table_layout
+from pca2vae.models.common.base import Model
+from pca2vae.models.common.storage import load
+
+
+class Columns(TransformerMixin, BaseEstimator):
+    """Matches a DataFrame's columns by name, or an array's by order, and scales them."""
+
+    def __init__(self, preprocessing: Preprocessing) -> None:
+        self.preprocessing = preprocessing
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """The scaling stays that of the saved model."""
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        dataset = readers.from_memory(X, self.preprocessing.layout, missing="mean")
+        return self.preprocessing.transform(dataset.values)
+
+    def inverse_transform(self, X: np.ndarray) -> pd.DataFrame | np.ndarray:
+        """A table comes back as a DataFrame, and images as rows of pixels."""
+        values, layout = self.preprocessing.inverse_transform(X), self.preprocessing.layout
+        return values if layout.image_shape else pd.DataFrame(values, columns=layout.columns)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        numbered = [f"x{n}" for n in range(len(self.preprocessing.mean))]
+        return np.array(self.preprocessing.layout.columns or numbered, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+def load_pipeline(path: str | PathLike[str]) -> Pipeline:
+    """A saved model that takes and returns rows in the units of the data that it was fitted to."""
+    model, preprocessing = unpacked(load(path))
+    return Pipeline([("columns", Columns(preprocessing)), ("model", model)])
+
+
+def unpacked(model: Model) -> tuple[Model, Preprocessing]:
+    """The model, and what makes its input. One fitted from Python takes its input as it is."""
+    model = copy.copy(model)
+    width, names = model.n_features_in_, model.__dict__.pop("feature_names_in_", None)
+    layout = table_layout(None if names is None else tuple(names), width, None)
+    return model, model.preprocessing_ or Preprocessing(np.zeros(width), np.ones(width), layout)

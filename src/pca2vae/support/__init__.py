@@ -1,0 +1,1 @@
+"""Safe writing, the stored format, and the settings of conf/."""
