@@ -63,6 +63,7 @@ stages:
     cmd: python pipelines/stage.py paper.report paper
     deps:
       - outputs/paper/fits
+      - outputs/finding.md
       - data/${paper.experiment[0]}.safetensors
       - data/${paper.experiment[1]}.safetensors
       - pipelines/stage.py

@@ -15,3 +15,5 @@ sheet: null
 array: null
 size: null     # [height, width]
 transpose: false
+categorical: []
+sequences: false

@@ -1,4 +1,4 @@
-"""PCA, autoencoders and VAEs as scikit-learn estimators.
+"""Is a network worth it over PCA? ``compare`` answers, and the models are scikit-learn estimators.
 
 The names in ``__all__`` are the public Python interface. They are imported on first use,
 since torch and scikit-learn take seconds to load and ``pca2vae --help`` needs neither.
@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pca2vae.comparison.api import compare as compare
     from pca2vae.models.ae import Autoencoder as Autoencoder
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
     from pca2vae.models.common.pipeline import load_pipeline as load_pipeline
@@ -16,26 +17,31 @@ if TYPE_CHECKING:
     from pca2vae.models.conv import ConvolutionalAutoencoder as ConvolutionalAutoencoder
     from pca2vae.models.denoising import DenoisingAutoencoder as DenoisingAutoencoder
     from pca2vae.models.laplacian import LaplacianAutoencoder as LaplacianAutoencoder
+    from pca2vae.models.masked import MaskedAutoencoder as MaskedAutoencoder
     from pca2vae.models.pca import PCA as PCA
     from pca2vae.models.pca_augmented import AugmentedPCA as AugmentedPCA
+    from pca2vae.models.ppca import ProbabilisticPCA as ProbabilisticPCA
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
     from pca2vae.models.vae import VAE as VAE
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
-    "PCA": "pca",
-    "Autoencoder": "ae",
-    "VAE": "vae",
-    "AugmentedPCA": "pca_augmented",
-    "BestAutoencoder": "best",
-    "ContractiveAutoencoder": "contractive",
-    "ConvolutionalAutoencoder": "conv",
-    "DenoisingAutoencoder": "denoising",
-    "LaplacianAutoencoder": "laplacian",
-    "SparseAutoencoder": "sparse",
-    "load": "common.storage",
-    "load_pipeline": "common.pipeline",
+    "compare": "comparison.api",
+    "load": "models.common.storage",
+    "load_pipeline": "models.common.pipeline",
+    "PCA": "models.pca",
+    "Autoencoder": "models.ae",
+    "VAE": "models.vae",
+    "AugmentedPCA": "models.pca_augmented",
+    "BestAutoencoder": "models.best",
+    "ContractiveAutoencoder": "models.contractive",
+    "ConvolutionalAutoencoder": "models.conv",
+    "DenoisingAutoencoder": "models.denoising",
+    "LaplacianAutoencoder": "models.laplacian",
+    "MaskedAutoencoder": "models.masked",
+    "ProbabilisticPCA": "models.ppca",
+    "SparseAutoencoder": "models.sparse",
 }
 __all__ = list(_MODULES)
 
@@ -43,4 +49,4 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'pca2vae' has no attribute {name!r}")
-    return getattr(import_module(f"pca2vae.models.{_MODULES[name]}"), name)
+    return getattr(import_module(f"pca2vae.{_MODULES[name]}"), name)

@@ -1,7 +1,8 @@
 """Faults that the user can mend, and how commands report them."""
 
+import json
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
@@ -33,3 +34,13 @@ def without_traceback() -> Iterator[None]:
         yield
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
+
+
+def quoted(text: str) -> str:
+    """On one line, without control characters, and not too long."""
+    return json.dumps(text if len(text) <= 60 else text[:57] + "...", ensure_ascii=False)
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more

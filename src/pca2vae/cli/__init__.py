@@ -11,8 +11,18 @@ from typing import NoReturn
 
 from pca2vae import __version__
 from pca2vae.errors import without_traceback
+from pca2vae.support.process import tune
 
-COMMANDS = ("compare", "encode", "reconstruct", "sample", "collect", "explain")
+COMMANDS = (
+    "compare",
+    "encode",
+    "reconstruct",
+    "impute",
+    "sample",
+    "outliers",
+    "collect",
+    "explain",
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,6 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is a code page
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     given = parser().parse_args(arguments or ["--help"])
+    tune()
     with without_traceback():
         try:
             given.typed = shlex.join(["pca2vae", *arguments])

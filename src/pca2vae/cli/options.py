@@ -37,7 +37,15 @@ def separator(text: str) -> str:
 READING: dict[str, dict[str, Any]] = {
     "label": {"metavar": "COLUMN", "help": "a column that labels the rows, and is no feature"},
     "ignore": {"metavar": "COLUMN", "action": "append", "help": "leave a column out; repeatable"},
-    "missing": {"choices": ["drop", "mean"], "help": "drop rows with gaps, or fill the gaps"},
+    "categorical": {
+        "metavar": "COLUMN",
+        "action": "append",
+        "help": "a column of numbers that stand for categories; repeatable",
+    },
+    "missing": {
+        "choices": ["drop", "mean"],
+        "help": "drop rows with gaps, or give gaps the mean (default: models take them as hidden)",
+    },
     "header": {"type": header, "metavar": "LINE", "help": "the header's line number, or none"},
     "sep": {"type": separator, "metavar": "CHARACTER", "help": "what separates cells, or tab"},
     "decimal": {"choices": [".", ","], "metavar": "MARK", "help": "the decimal mark: . or ,"},
@@ -45,6 +53,10 @@ READING: dict[str, dict[str, Any]] = {
     "sheet": {"help": "the sheet of a workbook"},
     "array": {"help": "the array of an .npz file"},
     "transpose": {"action": "store_true", "help": "the table's columns are the samples"},
+    "sequences": {
+        "action": "store_true",
+        "help": "a row is a sequence: (rows, steps) or (rows, steps, channels)",
+    },
 }
 DATA_HELP = "a table (CSV, TSV, Excel, Parquet), an .npy or .npz file, or a folder of images"
 

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from pca2vae.data.prepared import Prepared
+import numpy as np
+
+from pca2vae.comparison.request import Request
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.readers.images import MANIFEST
-from pca2vae.data.readers.options import listed
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, listed
 from pca2vae.experiments import results
-from pca2vae.experiments.grid import PROGRESS, VERSIONS, Fit
+from pca2vae.experiments.fits import VERSIONS, Fit
 from pca2vae.support.files import (
     FORMAT,
     SCRATCH,
@@ -22,21 +24,52 @@ from pca2vae.support.files import (
     to_json,
     write_text,
 )
+from pca2vae.support.settings import read
 
-FIGURES = ("errors.png", "codes.png", "losses.png", "reconstructions.png")
-PAGE = "report.html"
-FILES = (results.RESULTS, PAGE, *FIGURES)
+PROGRESS = ".progress"
+PAGE, MODEL, VERDICT = "report.html", "model.safetensors", "verdict.json"
+FIRST_FILES = (
+    results.RESULTS,
+    PAGE,
+    "errors.png",
+    "codes.png",
+    "losses.png",
+    "reconstructions.png",
+)
+FILES = (
+    *FIRST_FILES,
+    MODEL,
+    VERDICT,
+    "components.csv",
+    "variance.csv",
+    "columns.csv",
+    "components.png",
+)
 OURS = re.compile(rf"(models/|\{PROGRESS}/)?\w[^/\\:]*")  # a manifest cannot point elsewhere
 
 
-def fingerprint(data: Prepared, fits: Sequence[Fit]) -> str:
+def fingerprint(dataset: Dataset, request: Request, fits: Sequence[Fit]) -> str:
     """Stands for everything that the results depend on."""
     settings = [(fit.name, fit.estimator.get_params()) for fit in fits]
-    digest = hashlib.sha256(to_json([VERSIONS, settings, asdict(data.preprocessing)]).encode())
-    for part in data.parts.values():
-        digest.update(to_json([part.X.shape, part.labels]).encode())
-        digest.update(part.X.data)
+    asked = [
+        request.goal,
+        request.scale,
+        request.ks,
+        request.holdout,
+        request.budget,
+        request.settings,
+    ]
+    rules = [read(name) for name in ("compare", "model/masked")]
+    beside = [dataset.labels, dataset.groups, dataset.times, dataset.tested, dataset.fills]
+    about = [VERSIONS, settings, asked, repr(rules), asdict(dataset.layout), beside]
+    digest = hashlib.sha256(to_json(about).encode())
+    digest.update(np.ascontiguousarray(dataset.values).data)
     return digest.hexdigest()
+
+
+def progress(out: Path, run: str) -> str:
+    """The start of the paths at which this run, and no other, keeps what it has done."""
+    return str(out / PROGRESS / f"{run[:12]}-")
 
 
 @contextmanager
@@ -75,10 +108,9 @@ def claimed(
             _record(out, run, [name for name in files if (out / name).exists()])
 
 
-def files_of(fits: Sequence[str]) -> list[str]:
-    """All that a run with these fits may write."""
-    own = ("models/{}.safetensors", f"{PROGRESS}/{{}}.done", f"{PROGRESS}/{{}}.checkpoint")
-    return [*FILES, *(pattern.format(fit) for fit in fits for pattern in own)]
+def files_of(fits: Sequence[Fit]) -> list[str]:
+    """All that a run with these fits may write, beside its progress."""
+    return [*FILES, *(results.model_path(Path(), *fit.key).as_posix() for fit in fits)]
 
 
 def _record(out: Path, run: str, files: Sequence[str]) -> None:
@@ -92,7 +124,12 @@ def _manifest(out: Path) -> tuple[str | None, set[str]]:
         return None, set()
     try:
         manifest = json.loads((out / MANIFEST).read_text(encoding="utf-8"))
-        files = files_of(manifest["fits"]) if manifest["format"] == 1 else manifest["files"]
+        if manifest["format"] == 1:  # which listed its fits alone
+            own = ("models/{}.safetensors", f"{PROGRESS}/{{}}.done", f"{PROGRESS}/{{}}.checkpoint")
+            files = [*FIRST_FILES, *(form.format(fit) for fit in manifest["fits"] for form in own)]
+        else:
+            kept = (out / PROGRESS).glob(Path(progress(out, manifest["fingerprint"])).name + "*")
+            files = [*manifest["files"], *(f"{PROGRESS}/{path.name}" for path in kept)]
         return manifest["fingerprint"], set(filter(OURS.fullmatch, files))
     except (ValueError, KeyError, TypeError):
         raise UserError(

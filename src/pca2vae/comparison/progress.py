@@ -1,35 +1,63 @@
 """How far a comparison is, and how long it has to go."""
 
 import sys
+import threading
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from contextlib import AbstractContextManager
 
-import numpy as np
 from tqdm import tqdm
 
-from pca2vae.experiments import grid
+from pca2vae.experiments.grid import Watcher
+
+LINE_EVERY = 15  # seconds, where there is no terminal to draw a bar on
 
 
-class Progress:
-    """Collects each fit's errors, and says how far the grid is."""
+class Progress(Watcher, AbstractContextManager["Progress"]):
+    """The estimate is the work that is planned, at the pace seen so far. A search that turns out
+    to need more fits adds to it."""
 
-    def __init__(self, fits: Sequence[grid.Fit], runner: grid.Grid) -> None:
-        self.errors: dict[tuple[str, int], dict[int, np.ndarray]] = defaultdict(dict)
-        self.total, self.last = len(fits), time.monotonic()
-        self.pending = {fit.name: fit.model for fit in fits if not runner.finished(fit)}
-        self.seconds: dict[str, list[float]] = defaultdict(list)
-        if done := self.total - len(self.pending):
-            print(f"Going on: {done} of {self.total} fits are already done.", file=sys.stderr)
+    def __init__(self, verbose: bool) -> None:
+        self.verbose, self.lock = verbose, threading.Lock()
+        self.total = self.done = 0.0
+        self.recalled = 0
+        self.bar: tqdm | None = None
+        self.start = self.last = time.monotonic()
 
-    def record(self, fit: grid.Fit, outcome: grid.Outcome) -> None:
-        self.errors[fit.model, fit.k][fit.seed] = outcome.row_errors
-        if not self.pending.pop(fit.name, None):
-            return
-        now = time.monotonic()
-        self.seconds[fit.model].append(now - self.last)
-        self.last, left = now, ""
-        if self.pending and fit.model != "pca":  # PCA's time says nothing of a network's
-            known = (self.seconds.get(m, self.seconds[fit.model]) for m in self.pending.values())
-            left = f", about {tqdm.format_interval(float(sum(map(np.mean, known))))} remaining"
-        print(f"[{self.total - len(self.pending)}/{self.total}] {fit.name}{left}", file=sys.stderr)
+    def say(self, text: str) -> None:
+        """The answer so far. The networks, which take the time, begin after it."""
+        if self.verbose:
+            print(text, flush=True)
+            form = "Fitting {percentage:3.0f}% |{bar:30}| {elapsed}{desc}"
+            self.bar = tqdm(total=1, bar_format=form, disable=None, leave=False)
+        self.total, self.done, self.start = self.total - self.done, 0.0, time.monotonic()
+
+    def planned(self, cost: float, already_done: int) -> None:
+        with self.lock:
+            self.total, self.recalled = self.total + cost, self.recalled + already_done
+
+    def advanced(self, cost: float) -> None:
+        with self.lock:
+            self.done, now = self.done + cost, time.monotonic()
+            if self.bar is None or now - self.last < (LINE_EVERY if self.bar.disable else 0.2):
+                return
+            self.last, share = now, min(1, self.done / (self.total or 1))
+            left = (
+                f", about {tqdm.format_interval((now - self.start) * (1 / share - 1))} to go"
+                if share > 0.02
+                else ""
+            )
+            if self.bar.disable:
+                print(f"Fitting: {share:.0%}{left}", file=sys.stderr)
+            else:
+                self.bar.n = share
+                self.bar.set_description_str(left)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+        if self.verbose and self.recalled:
+            print(f"Went on from {self.recalled} fits that were already done.", file=sys.stderr)
+        self.bar, self.recalled = None, 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

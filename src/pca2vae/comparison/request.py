@@ -1,7 +1,8 @@
 """What the user asked for, and their data. A fault here is found before torch has loaded."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,55 +10,124 @@ import numpy as np
 
 from pca2vae.data import readers
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.prepared import Prepared, prepare
-from pca2vae.data.readers.options import listed
-from pca2vae.errors import UserError, check_amount, check_choice
+from pca2vae.data.preprocessing import SCALES
+from pca2vae.data.readers.options import Options
+from pca2vae.errors import UserError, check_amount, check_choice, check_count
 from pca2vae.support.settings import model_names
 
 LEAST_ROWS = 5
+GOALS = ("structure", "compress", "predict", "outliers")
+SETTINGS = ("epochs", "augment", "mirror", "likelihood", "device", "precision")  # of the models
+ROLES = ("label", "group", "time")
 
 
 @dataclass(frozen=True)
 class Request:
-    path: Path
-    out: Path
+    """The arguments of ``compare``, checked."""
+
+    goal: str | None
+    scale: str | None
     ks: Sequence[int] | None
-    models: Sequence[str]
+    models: Sequence[Any] | None  # names, or scikit-learn transformers
     seeds: int
-    holdout: float
-    force: bool
-    command: str
-    reading: Mapping[str, Any]  # for the reader
-    settings: Mapping[str, Any]  # for the models that take them
+    holdout: float | None
+    budget: float | None
+    options: Mapping[str, Any]  # for the reader, and for the models that take them
+
+    def __post_init__(self) -> None:
+        known = [*SETTINGS, *(field.name for field in fields(Options))]
+        if unknown := self.options.keys() - known:
+            raise TypeError(f"compare() has no argument {min(unknown)!r}.")
+        for model in [] if self.models is None else self.models or [""]:
+            if isinstance(model, str) or not hasattr(model, "transform"):
+                check_choice("model", model, model_names())
+        for k in [] if self.ks is None else self.ks or [0]:
+            check_count("k", k)
+        check_choice("goal", self.goal or GOALS[0], GOALS)
+        check_choice("scale", self.scale or SCALES[0], SCALES)
+        check_count("seeds", self.seeds)
+        check_amount("holdout", self.holdout or 0, below=1)
+        check_amount("budget", self.budget or 0)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options.items() if name in SETTINGS}
+
+    @property
+    def flags(self) -> list[str]:
+        """Those that another command needs to read the same file."""
+        names = ("header", "sep", "decimal", "encoding", "sheet", "array", "missing")
+        pairs = [(f"--{name}", str(self.options[name])) for name in names if name in self.options]
+        return [word for pair in pairs for word in pair] + ["--transpose"] * bool(
+            self.options.get("transpose")
+        )
 
 
-def read(request: Request) -> tuple[Prepared, Dataset]:
-    """The split and standardized data, and what to tell the user about it."""
-    for model in request.models or [""]:
-        check_choice("model", model, model_names())
-    check_amount("holdout", request.holdout, below=1)
-    if request.out.resolve() == request.path.resolve():
-        raise UserError("--out must not be the data itself. Name a folder for the results.")
-    dataset = readers.read(request.path, **request.reading)
-    out, top = request.out.resolve(), request.path.resolve()
-    folders = {folder.resolve() for folder in {file.parent for file in dataset.files}}
-    if not top.is_relative_to(out) and any(folder.is_relative_to(out) for folder in folders):
-        raise UserError(f"--out {request.out} is a folder of the data itself. Pick another.")
-    rows, features = dataset.values.shape
-    if rows < LEAST_ROWS or features < 2:
+def read(request: Request, data: Any, test: Any, out: Path | None) -> Dataset:
+    """The rows of ``data``, followed by those of ``test``."""
+    reading = {name: value for name, value in request.options.items() if name not in SETTINGS}
+    ways = [reading.get("group"), reading.get("time"), test]
+    if sum(way is not None for way in ways) > 1 or (
+        test is not None and request.holdout is not None
+    ):
         raise UserError(
-            f"{request.path}: {rows} rows of {features} features are too few. It takes "
+            "Pass only one of --group, --time and --test, and no --holdout with --test."
+        )
+    beside = {role: reading.pop(role) for role in ROLES if np.ndim(reading.get(role, "")) > 0}
+    top = Path(data).resolve() if isinstance(data, str | PathLike) else None
+    if out and top == out.resolve():
+        raise UserError("--out must not be the data itself. Name a folder for the results.")
+    dataset = readers.read(data, **reading)
+    for role, values in beside.items():
+        dataset.assign(role, values)
+    if out and top and not top.is_relative_to(out.resolve()):
+        folders = {file.parent for file in dataset.files}
+        if any(folder.resolve().is_relative_to(out.resolve()) for folder in folders):
+            raise UserError(f"--out {out} is a folder of the data itself. Pick another.")
+    if (empty := np.isnan(dataset.values).all(axis=1)).any():
+        dataset = dataset.take(~empty)
+        dataset.notes.append(f"Rows passed over, as nothing but gaps: {empty.sum():,}.")
+    rows, columns = dataset.values.shape
+    if rows < LEAST_ROWS or columns < 2:
+        raise UserError(
+            f"{f'{data}: ' * bool(top)}{rows} rows of {columns} features are too few. It takes "
             f"{LEAST_ROWS} rows and 2 features."
         )
-    data, notes = prepare(dataset, "files", "random", request.holdout), dataset.notes
-    constant = np.ptp(data.train.X, axis=0) < 1e-6
-    if constant.all():
-        raise UserError(f"{request.path}: all training rows are the same.")
-    if constant.any():
-        columns = [name for name, flat in zip(data.layout.columns, constant, strict=False) if flat]
-        which = listed(columns) if columns else f"{constant.sum():,} pixel values"
-        notes.append(f"Constant in the training rows, so centred but not scaled: {which}.")
-    if "test" in data.parts:
-        evenly = "" if dataset.labels is None else ", evenly over the labels"
-        notes.append(f"Held out {len(data.parts['test'].X):,} of the {rows:,} rows{evenly}.")
-    return data, dataset
+    if test is None:
+        return dataset
+    if beside:
+        raise UserError("With test data, the label must be a column of both.")
+    # The test rows need no label unless the goal does, nor the columns that were left out.
+    needed = request.goal in ("predict", "outliers")
+    own = {name: value for name, value in reading.items() if name not in ("ignore", "categorical")}
+    try:
+        other = readers.read(test, dataset.layout, **own)
+    except UserError:
+        if needed or own.pop("label", None) is None:
+            raise
+        other = readers.read(test, dataset.layout, **own)
+    return _joined(dataset, other)
+
+
+def _joined(train: Dataset, test: Dataset) -> Dataset:
+    both: dict[str, Any] = {}
+    for name in ("values", "names", "labels", "lines"):
+        first, second = getattr(train, name), getattr(test, name)
+        both[name] = None if first is None or second is None else np.concatenate([first, second])
+    texts = {
+        at: np.concatenate(
+            [own.texts.get(at, own.values[:, at].astype(object)) for own in (train, test)]
+        )
+        for at in train.texts | test.texts
+    }
+    notes = train.notes + [
+        f"Test data: {note}" for note in test.notes if note.startswith(("Taken", "Rows"))
+    ]
+    return replace(
+        train,
+        **both,
+        texts=texts,
+        notes=notes,
+        files=train.files + test.files,
+        tested=len(test.values),
+    )

@@ -1,94 +1,111 @@
-"""Plan the grid for a user's data, run it, and report."""
+"""One comparison, from the rows that were read to the result."""
 
-import sys
-from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
-import pandas as pd
+import joblib
 
-from pca2vae.comparison import defaults, folder, wording
+from pca2vae.comparison import folder, wording
+from pca2vae.comparison.contenders import Contenders
+from pca2vae.comparison.findings import Findings
+from pca2vae.comparison.ground import Ground
 from pca2vae.comparison.progress import Progress
 from pca2vae.comparison.request import Request
+from pca2vae.comparison.result import Comparison
+from pca2vae.comparison.search import Search
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.prepared import Prepared
 from pca2vae.data.readers import limits
 from pca2vae.errors import UserError
-from pca2vae.evaluation.advice import contests
-from pca2vae.evaluation.exhibits import exhibition
-from pca2vae.evaluation.view import View
-from pca2vae.experiments import grid, results
-from pca2vae.experiments.scheduling import training_bytes
-from pca2vae.models.common.storage import load
-from pca2vae.report import figures, page, style
+from pca2vae.evaluation.verdict import Verdict
+from pca2vae.experiments import scheduling
+from pca2vae.experiments.fits import Fit
+from pca2vae.experiments.grid import Grid
+from pca2vae.models.common.base import Model
 
 
-def compare(request: Request, data: Prepared, dataset: Dataset) -> None:
-    fits = _plan(request, data)
-    run, files = folder.fingerprint(data, fits), folder.files_of([fit.name for fit in fits])
-    with folder.claimed(request.out, run, files, dataset.files, request.force):
-        runner = grid.Grid(data, request.out, resumable=True)
-        progress = Progress(fits, runner)
-        rows, failures = runner.run(fits, progress.record)
-        print(*failures, sep="\n", file=sys.stderr)
-        _report(request, data, rows, progress.errors, dataset.notes + failures)
-
-
-def _plan(request: Request, data: Prepared) -> list[grid.Fit]:
-    rows, features = data.train.X.shape
-    ks = sorted(request.ks or defaults.default_ks(rows, features))
-    if ks[-1] > min(rows, features):
-        raise UserError(
-            f"K={ks[-1]} is too large for {rows:,} training rows of {features:,} features. "
-            f"Pass --k with values from 1 to {min(rows, features)}."
-        )
-    fits = []
-    for model in dict.fromkeys(request.models):
-        kind, arguments = defaults.suited(model, data, ks[-1])
-        fits += grid.plan(model, kind, arguments, ks, range(request.seeds), data, request.settings)
-    for fit in fits:
-        needed = 3 * data.train.X.nbytes + training_bytes(fit.estimator, rows, features)
-        limits.check_memory(needed, f"Fitting {fit.model} to {features:,} features")
-    return fits
-
-
-def _report(
+def run(
     request: Request,
-    data: Prepared,
-    rows: pd.DataFrame,
-    by_seed: Mapping[tuple[str, int], Mapping[int, np.ndarray]],
-    notes: list[str],
-) -> None:
-    out, scored = request.out, rows[rows.split == data.scored]
-    keys = list(dict.fromkeys(zip(rows.model, rows.k, strict=True)))
-    errors = {key: np.stack([e for _, e in sorted(by_seed[key].items())]) for key in keys}
-    held_out = len(data.parts["test"].X) if data.scored == "test" else 0
-    outcomes = contests(errors, scored.mse_of_mean.iloc[0])
-    conclusion = wording.recommendation(outcomes, held_out, request.seeds)
-    caption = f"{figures.SPLITS[data.scored].capitalize()} MSE in standardized units"
-    caption += ": the mean and deviation over seeds." if request.seeds > 1 else "."
-    table = wording.table(scored)
+    dataset: Dataset,
+    out: Path | None,
+    force: bool,
+    verbose: bool,
+    command: str,
+    end: float | None,
+) -> Comparison:
+    ground = Ground.of(dataset, request)
+    contenders = Contenders(request, ground)
+    table, X = contenders.table(out), ground.splits[0].train.X
+    for fit in table:
+        needed = 3 * X.nbytes + scheduling.training_bytes(fit.estimator, *X.shape)
+        limits.check_memory(needed, f"Fitting {fit.model} to {X.shape[1]:,} features")
+    if verbose:
+        print(*ground.notes[len(dataset.notes) :], sep="\n", flush=True)
+    workers = scheduling.workers([fit.estimator for fit in table], X.shape, joblib.cpu_count())
+    mark = folder.fingerprint(dataset, request, table)
+    with ExitStack() as stack:
+        if out:
+            stack.enter_context(
+                folder.claimed(out, mark, folder.files_of(table), dataset.files, force)
+            )
+        progress = stack.enter_context(Progress(verbose))
+        kept = folder.progress(out, mark) if out else None
+        grid = stack.enter_context(
+            Grid(1, workers, on_cpu=True, progress=kept, watcher=progress).open()
+        )
+        search = Search(ground, contenders, grid, end)
+        verdict = _verdict(search, table, progress)
+        verdict, model, saved = _refitted(search, verdict, out)
+        progress.close()
+        found = Findings(search, verdict, model, saved, table, mark, command)
+        if verbose and out:
+            _tell(found, out)
+        if out:
+            from pca2vae.comparison.reporting import write  # matplotlib is slow to import
 
-    paths = {key: results.model_path(out, *key, min(by_seed[key])) for key in keys}
-    fitted = {key: View(load(path), data) for key, path in paths.items()}
-    whole = {model for model, _ in keys if all((model, k) in fitted for k in rows.k)}
-    fitted = {key: view for key, view in fitted.items() if key[0] in whole}
-    mapped = min(rows.k, key=lambda k: (k == 1, k))
-    shown = exhibition(fitted)
-    style.save(figures.errors(rows), out / "errors.png")
-    style.save(figures.codes(shown, [mapped]), out / "codes.png")
-    if any(own.history for own in shown.fits.values()):
-        style.save(figures.losses(shown), out / "losses.png")
-    if data.layout.image_shape:
-        style.save(figures.reconstructions(shown, scored), out / "reconstructions.png")
-    page.write(
-        out / "report.html",
-        heading=f"Is a network worth it on {request.path.resolve().name}?",
-        conclusion=conclusion,
-        tables={caption: table},
-        rows=rows[rows.model.isin(whole)],
-        shown=shown,
-        command=request.command,
-        notes=notes,
+            write(found, out)
+    return Comparison(found)
+
+
+def _tell(found: Findings, out: Path) -> None:
+    for caption, table in found.tables().items():
+        print(
+            "",
+            caption,
+            "",
+            table.to_markdown(index=False, disable_numparse=True, stralign="right"),
+            sep="\n",
+        )
+    what, command = found.applying(out)
+    print("", Comparison(found), "", what, f"  {command}", sep="\n", flush=True)
+
+
+def _verdict(search: Search, table: list[Fit], progress: Progress) -> Verdict:
+    if search.ground.folds.protocol == "none":
+        search.run(table)
+        key = "pca", search.contenders.ks[-1]
+        return Verdict("undecided", key, key, None, key)
+    progress.say(wording.linear_answer(search.judge, search.linear_side(table)))
+    verdict = search.network_side(table)
+    # A network that was cut short may yet win, so its loss settles nothing.
+    hurried = any(outcome.hurried and outcome.fit.goal for outcome in search.outcomes)
+    return (
+        replace(verdict, verdict="undecided") if hurried and verdict.verdict == "pca" else verdict
     )
-    text = table.to_markdown(index=False, disable_numparse=True, stralign="right")
-    print("", caption, "", text, "", *conclusion, "", f"Open {out / 'report.html'}", sep="\n")
+
+
+def _refitted(search: Search, verdict: Verdict, out: Path | None) -> tuple[Verdict, Model, Model]:
+    """The recommended model on all rows, and the one that is saved: the same, if it can be."""
+    ours = verdict.chosen[0] not in search.contenders.foreign
+    file = out / folder.MODEL if out else None
+    outcome = search.refit(verdict.chosen, file if ours else None)
+    if ours and outcome.model:
+        return verdict, outcome.model, outcome.model
+    linear = search.judge.smallest(search.judge.linear)
+    saved = search.refit(linear, file).model
+    if saved is None:
+        raise UserError(str(outcome.failure))
+    if outcome.model:
+        return verdict, outcome.model, saved
+    search.outcomes.append(outcome)
+    return replace(verdict, verdict="undecided", chosen=linear, winner=linear), saved, saved

@@ -1,55 +1,231 @@
-"""The table and the recommendation, in plain words."""
+"""The verdict in plain words."""
+
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
-from pca2vae.evaluation.advice import LEAST_GAIN, NEAR, Contest, choose
-from pca2vae.experiments import results
-from pca2vae.report.style import title
+from pca2vae.comparison.search import Search
+from pca2vae.errors import quoted
+from pca2vae.evaluation.evidence import Key
+from pca2vae.evaluation.goals import Compress
+from pca2vae.evaluation.verdict import NOTHING, Contest, Judge, Verdict
+from pca2vae.experiments.grid import OUT_OF_TIME
+
+DRIFT = 2  # times
+NAMED = 5
+
+WHAT = {
+    "structure": "The test: hide a fifth of a held-out row's cells, and predict them from the K "
+    "numbers. The error is in standardized units.",
+    "compress": "The test: rebuild a held-out row from its K numbers. A gain here need not mean "
+    "structure, since a network can fold even noise into few numbers.",
+    "predict": "The test: predict the label of a held-out row from its K numbers, by logistic or "
+    "ridge regression.",
+    "outliers": "The test: rank held-out rows by their reconstruction error, against the labels.",
+}
+KNOWS_NOTHING = {"predict": "always giving the same answer", "outliers": "chance"}
 
 
-def table(rows: pd.DataFrame) -> pd.DataFrame:
-    """A row per K and a column per model: the mean over seeds, and the deviation if any."""
-    summary = results.over_seeds(rows, ["model", "k"])
-    summary["text"] = [
-        f"{row.mse:.4f}" + (f" ± {row.mse_std:.4f}" if row.mse_std >= 5e-5 else "")
-        for row in summary.itertuples()
-    ]
-    wide = summary.pivot(index="k", columns="model", values="text")[list(rows.model.unique())]
-    return wide.rename(columns=title).rename_axis(index="K", columns=None).reset_index()
+def linear_answer(judge: Judge, key: Key) -> str:
+    return f"So far, {_scored(judge, key)}, and {_scored(judge, NOTHING)} ({judge.goal.measure})."
 
 
-def recommendation(contests: list[Contest], held_out: int, seeds: int) -> list[str]:
-    if not held_out:
+def sentences(search: Search, verdict: Verdict) -> list[str]:
+    if search.ground.folds.protocol == "none":
         return [
             "No recommendation: no rows were held out, and training error favours whichever "
             "model memorises most. Run again without --holdout 0."
         ]
-    if not contests:
-        return ["No recommendation: it takes both pca and a network in --models."]
-    chosen = choose(contests)
-    if chosen.worth_it:
-        headline = f"a network is worth it. Use the model `{chosen.network}` at K={chosen.k}."
+    judge = search.judge
+    rows, folds = judge.evidence.rows(verdict.chosen), len(search.ground.splits)
+    over = (
+        f"{folds} folds"
+        if folds > 1
+        else f"{len(search.repeats)} seed" + "s" * (len(search.repeats) > 1)
+    )
+    return [
+        f"Recommendation: {_headline(judge, verdict)}",
+        *_why(search, verdict),
+        *(_about_k(search, verdict) if verdict.winner == verdict.chosen else ()),
+        f"{WHAT[judge.goal.name]} Intervals are 95%, from {rows:,} rows and {over}.",
+    ]
+
+
+def _headline(judge: Judge, verdict: Verdict) -> str:
+    use = "the model `{}` at K={}.".format(*verdict.chosen)
+    if verdict.chosen[0] in judge.foreign and verdict.verdict != "none":
+        return f"neither PCA nor our own models. Use {use}"
+    return {
+        "network": f"a network is worth it. Use {use}",
+        "pca": f"PCA is enough. Use {use}",
+        "undecided": f"undecided. Until it is settled, use {use}",
+        "none": "do not reduce.",
+    }[verdict.verdict]
+
+
+def _why(search: Search, verdict: Verdict) -> Iterator[str]:
+    judge, contest = search.judge, verdict.contest
+    if verdict.verdict == "none" and verdict.winner == NOTHING:
+        yield f"Nothing beats {_name(judge, NOTHING)} by an amount that matters."
+    elif verdict.verdict == "none":
+        yield f"{_name(judge, verdict.winner).capitalize()} wins over every reduction."
+    if contest is None:
+        tried = search.contenders.networks
+        yield f"{judge.goal.measure.capitalize()}: {_scored(judge, verdict.chosen)}."
+        yield (
+            "No network finished, so PCA has no rival."
+            if tried
+            else "No network was tried. Add one to --models."
+        )
     else:
-        headline = f"PCA is enough. Use the model `{chosen.pca}` at K={chosen.k}."
-    sentences = [f"Recommendation: {headline}"]
-    if chosen is not contests[-1]:
-        sentences.append(f"A larger K would explain at most {NEAR:.0%} more of the variance.")
-    sentences += map(_outcome, contests)
-    over = f"{seeds} seeds" if seeds > 1 else "one seed, so it leaves out the noise over seeds"
-    return [*sentences, f"Noise is a 95% interval from {held_out:,} held-out rows and {over}."]
+        yield _contest(judge, contest)
+        if verdict.compact:
+            needed = judge.smallest(judge.linear)
+            yield (
+                f"With enough components PCA is as good ({_scored(judge, needed)}): the gain is a "
+                "far shorter code."
+            )
+        if verdict.verdict == "pca":
+            yield f"That excludes a gain that matters, which is {min(contest.matters, 1):.0%} here."
+        if verdict.verdict == "undecided" and verdict.chosen[0] not in judge.foreign:
+            yield _to_settle(search, contest)
+    others = [
+        key
+        for key in judge.evidence.losses
+        if not key[1] and key not in ((contest and (contest.contender, contest.rival)) or ())
+    ]
+    if others:
+        yield f"For comparison, {', and '.join(_scored(judge, key) for key in others)}."
+    if judge.networks and verdict.winner != NOTHING:
+        network, largest = judge.network_of(verdict), max(k for _, k in judge.linear)
+        match = judge.matching(network)
+        if match:
+            yield (
+                f"PCA needs {match[1]} component{'s' * (match[1] > 1)} to match "
+                f"{_name(judge, network)}."
+            )
+        else:
+            yield (
+                f"PCA does not match {_name(judge, network)} at any K that was tried, up to "
+                f"{largest}."
+            )
+    if search.structure and search.contenders.foreign:
+        yield (
+            f"{', '.join(search.contenders.foreign)} cannot take hidden cells, and had no part in "
+            "this."
+        )
 
 
-def _outcome(contest: Contest) -> str:
-    start = f"K={contest.k}: "
-    if contest.pca_error < 1e-9 * contest.variance:
-        return start + "PCA rebuilds the held-out rows exactly."
-    gain, noise = contest.saved / contest.pca_error, contest.noise / contest.pca_error
-    errors = f"{contest.network_error:.4f} against {contest.pca_error:.4f}"
-    if gain < 0.0005:
-        return start + f"no network beats PCA (the nearest is `{contest.network}`, {errors})."
-    verdict = "within the noise" + (", so more --seeds may tell" if gain >= LEAST_GAIN else "")
-    if contest.beyond_noise:
-        verdict = "beyond the noise" + ("" if contest.worth_it else ", but too little to matter")
-    margin = f" ± {noise:.1%}" if np.isfinite(noise) else ""
-    return start + f"`{contest.network}` beats PCA by {gain:.1%}{margin} ({errors}): {verdict}."
+def _contest(judge: Judge, contest: Contest) -> str:
+    measure, rival = judge.goal.measure, _scored(judge, contest.rival)
+    if contest.rival == NOTHING and isinstance(judge.goal, Compress):
+        rival = "is set against keeping any K directions"
+    start = f"{measure[0].upper()}{measure[1:]}: {_scored(judge, contest.contender)}, and {rival}."
+    if judge.evidence.error(contest.rival) < 1e-9 * judge.evidence.error(NOTHING):
+        return f"{start} There is no error left to save."
+    interval = (
+        f"from {_share(contest.low)} to {_share(contest.high)}"
+        if np.isfinite(contest.low)
+        else "of unknown size"
+    )
+    return f"{start} The error saved is {_share(contest.gain)} ({interval})."
+
+
+def _to_settle(search: Search, contest: Contest) -> str:
+    if any(outcome.hurried or outcome.failure for outcome in search.outcomes if outcome.fit.goal):
+        return "Training was cut short, so the gain may be larger. A full run would settle it."
+    start = (
+        f"The interval holds both a gain that matters ({min(contest.matters, 1):.0%}) and a "
+        "smaller one."
+    )
+    rows = len(search.ground.dataset.values) * max(1.5, contest.more_rows)
+    if not rows < 100 * len(search.ground.dataset.values):
+        return f"{start} It would take far more rows to settle it."
+    crossed = "" if len(search.ground.splits) > 1 else ", or more --seeds,"
+    return f"{start} About {float(f'{rows:.2g}'):,.0f} rows{crossed} would settle it."
+
+
+def _about_k(search: Search, verdict: Verdict) -> Iterator[str]:
+    judge, (model, k) = search.judge, verdict.chosen
+    pool = [key for key in judge.evidence.losses if key[0] == model]
+    if isinstance(judge.goal, Compress):
+        pool = [key for key in pool if key[1] in (judge.ks or ())]
+    tried, best = sorted(own for _, own in pool), judge.evidence.best(pool)
+    if judge.ks and k not in judge.ks:
+        yield f"That does not hold at any K of --k, so K={k} is recommended from outside it."
+    if not judge.as_good(verdict.chosen, best):
+        yield f"A K outside --k does better: {_scored(judge, best)}."
+    elif not verdict.compact:
+        yield (
+            f"K={k} is the smallest that is as good as the best. Tried: "
+            f"{', '.join(map(str, tried))}."
+        )
+    if at_edge(search, verdict):
+        yield (
+            f"K={k} is at the edge of what was tried: it is the largest. Pass a larger --k to "
+            "look further."
+        )
+
+
+def at_edge(search: Search, verdict: Verdict) -> bool:
+    model, k = verdict.chosen
+    tried = search.judge.ks or [own for name, own in search.evidence.losses if name == model]
+    return k == max(tried, default=0) and k < search.ground.dataset.values.shape[1] - 1
+
+
+def warnings(search: Search, verdict: Verdict) -> list[str]:
+    ground, (rows, share) = search.ground, search.dominant
+    found = list(ground.warnings)
+    if len(rows):
+        X, layout = ground.whole.train.X, ground.dataset.layout
+        worst = np.nan_to_num(layout.gather(np.square(X[rows[:NAMED]]))).argmax(axis=1)
+        cells = [f", {quoted(layout.columns[at])}" if layout.columns else "" for at in worst]
+        named = "; ".join(
+            ground.dataset.place(row) + cell for row, cell in zip(rows, cells, strict=False)
+        )
+        more = f"; and {len(rows) - NAMED} more" * (len(rows) > NAMED)
+        found.append(
+            f"{share:.0%} of the error lies in {len(rows)} of the rows, which were not allowed to "
+            f"decide: {named}{more}."
+        )
+    if ground.folds.protocol == "time" and (drift := _drift(search, verdict.chosen)):
+        found.append(drift)
+    failed = [outcome for outcome in search.outcomes if outcome.failure]
+    late = [outcome for outcome in failed if OUT_OF_TIME in str(outcome.failure)]
+    found += [str(outcome.failure) for outcome in failed if OUT_OF_TIME not in str(outcome.failure)]
+    if short := sum(outcome.hurried for outcome in search.outcomes) + len(late):
+        found.append(f"The budget cut {short} fits short, or left them out.")
+    return found
+
+
+def _drift(search: Search, key: Key) -> str | None:
+    """Whether the stretches disagree, or later rows lie away from the earlier ones."""
+    errors, splits = search.evidence.by_split(key), search.ground.splits
+    moved = max(
+        float(np.nanmean(np.square(data.parts["test"].X)) / np.nanmean(np.square(data.train.X)))
+        for data in splits
+    )
+    if np.nanmax(errors) <= DRIFT * np.nanmin(errors) and 1 / DRIFT < moved < DRIFT:
+        return None
+    spread = (
+        f" The error runs from {np.nanmin(errors):.3g} to {np.nanmax(errors):.3g} over the "
+        "stretches." * (len(errors) > 1)
+    )
+    return (
+        f"The data drift: later rows are unlike earlier ones.{spread} Expect the error on future "
+        "rows to differ."
+    )
+
+
+def _name(judge: Judge, key: Key) -> str:
+    if key == NOTHING:
+        return KNOWS_NOTHING.get(judge.goal.name, "each column's mean")
+    return "`{}` at K={}".format(*key) if key[1] else key[0]
+
+
+def _scored(judge: Judge, key: Key) -> str:
+    return f"{_name(judge, key)} has {judge.goal.shown(judge.evidence.error(key)):#.3g}"
+
+
+def _share(value: float) -> str:
+    return f"{round(100 * value, 1) + 0:g}%" if abs(value) < 0.1 else f"{value:.0%}"

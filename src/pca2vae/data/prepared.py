@@ -10,15 +10,16 @@ import numpy as np
 from pca2vae.data.dataset import Dataset, Layout
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import held_out
-from pca2vae.errors import UserError
 from pca2vae.support.files import read_arrays, to_json, write_arrays
 
 
 @dataclass(frozen=True)
 class Part:
-    X: np.ndarray  # (rows, features), standardized, float32
+    X: np.ndarray  # (rows, features), standardized, float32, NaN for a gap
     names: np.ndarray
     labels: np.ndarray | None
+    rows: np.ndarray | None = None  # their places in the whole data set
+    groups: np.ndarray | None = None  # rows of one group are not independent of each other
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Prepared:
         # As an array, since safetensors limits the size of its header.
         arrays["text"] = np.frombuffer(to_json(text).encode(), np.uint8)
         about = {"layout": asdict(self.layout), "protocol": self.protocol, "name": self.name}
-        write_arrays(path, "dataset", arrays, about)
+        write_arrays(path, "dataset", arrays, about | {"fills": self.preprocessing.fills})
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -59,26 +60,39 @@ class Prepared:
             for split, (names, labels) in sorted(text.items(), reverse=True)
         }
         layout = Layout(**about["layout"])
-        preprocessing = Preprocessing(arrays["mean"], arrays["deviation"], layout)
+        preprocessing = Preprocessing(
+            arrays["mean"], arrays["deviation"], layout, fills=about.get("fills", True)
+        )
         return cls(parts, preprocessing, about["protocol"], about["name"])
 
 
 def prepare(dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2) -> Prepared:
-    """Split, then standardize with the statistics of the training rows alone."""
     test = held_out(len(dataset.values), dataset.labels, protocol, holdout)
-    train_values = dataset.values[~test]
-    if (empty := np.isnan(train_values).all(axis=0)).any():
-        column = dataset.layout.columns[empty.argmax()]
-        raise UserError(f'Column "{column}" has no value in any training row. Leave it out.')
-    preprocessing = Preprocessing.standardizing(train_values, dataset.layout)
-    del train_values
-    X = preprocessing.transform(dataset.values)
-    labels = dataset.labels
+    return standardized(dataset, np.flatnonzero(~test), np.flatnonzero(test), protocol, name)
+
+
+def standardized(
+    dataset: Dataset,
+    train: np.ndarray,
+    test: np.ndarray,
+    protocol: str,
+    name: str = "files",
+    scale: str = "each",
+    groups: np.ndarray | None = None,
+) -> Prepared:
+    """These rows, standardized with the statistics of the training rows alone."""
+    values, layout = dataset.values, dataset.layout
+    fills = dataset.fills or not layout.columns
+    preprocessing = Preprocessing.standardizing(values[train], layout, scale, fills)
     parts = {
         split: Part(
-            X[mask], dataset.names[mask].astype(str), None if labels is None else labels[mask]
+            preprocessing.transform(values[rows], keep_gaps=True),
+            dataset.names[rows].astype(str),
+            None if dataset.labels is None else dataset.labels[rows],
+            rows,
+            None if groups is None else groups[rows],
         )
-        for split, mask in {"train": ~test, "test": test}.items()
-        if mask.any()
+        for split, rows in {"train": train, "test": test}.items()
+        if len(rows)
     }
-    return Prepared(parts, preprocessing, protocol if test.any() else "none", name)
+    return Prepared(parts, preprocessing, protocol if len(test) else "none", name)

@@ -1,6 +1,6 @@
 """What figures and the page show of fitted models, as arrays, so that they need run none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ MOST_ROWS = 500
 PLANE = 12  # the decoded grid is PLANE x PLANE
 PAIRS = 3
 BLENDS = 11  # steps from one row of a pair to the other
+DRAWS = 32
 LARGEST_SIDE = 128  # pixels
 
 
@@ -28,22 +29,23 @@ class Exhibit:
     bounds: np.ndarray  # of the map: (x and y, low and high)
     errors: np.ndarray  # (rows,)
     rebuilt: np.ndarray
-    plane: np.ndarray  # the map's cells, from its top left
-    blends: np.ndarray
     history: dict[str, np.ndarray]  # each term of the loss, by epoch
+    #: Of images alone: the map's cells from its top left, then the blends, then new draws.
+    imagined: np.ndarray | None
 
 
 @dataclass(frozen=True)
 class Exhibition:
-    """Some of the scored rows, and what each fit makes of them."""
+    """Some of the rows, and what each fit makes of them."""
 
     layout: Layout
     split: str
     total: int  # the rows that there were to choose from
+    rows: np.ndarray  # the places of those chosen
     names: np.ndarray
     labels: np.ndarray | None
     originals: np.ndarray
-    pairs: np.ndarray  # (PAIRS, 2) rows
+    pairs: np.ndarray  # (PAIRS, 2) among the chosen
     fits: dict[tuple[str, int], Exhibit]  # by model and K
 
     @property
@@ -55,14 +57,15 @@ class Exhibition:
         return sorted({k for _, k in self.fits})
 
 
-def exhibition(views: Mapping[tuple[str, int], View]) -> Exhibition:
+def exhibition(views: Mapping[tuple[str, int], View], also: Sequence[int] = ()) -> Exhibition:
+    """Of random rows from the split that counts, and ``also`` these."""
     data = next(iter(views.values())).data
     part = data.parts[data.scored]
-    rows = thinned(len(part.X), MOST_ROWS)
+    rows = np.union1d(thinned(len(part.X), MOST_ROWS), np.array(also, int))
     X, labels = part.X[rows], None if part.labels is None else part.labels[rows]
     pairs = np.linspace(0, len(X) - 1, 2 * PAIRS).round().astype(int).reshape(2, PAIRS).T
     fits = {key: _exhibit(view, X, pairs) for key, view in views.items()}
-    about = (data.layout, data.scored, len(part.X), part.names[rows], labels)
+    about = (data.layout, data.scored, len(part.X), rows, part.names[rows], labels)
     return Exhibition(*about, shown(X, data), pairs, fits)
 
 
@@ -77,19 +80,32 @@ def _exhibit(view: View, X: np.ndarray, pairs: np.ndarray) -> Exhibit:
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1.0)
     low, high = low - margin, high + margin
-    middles = (np.arange(PLANE) + 0.5) / PLANE
-    cells = np.stack(np.meshgrid(middles, middles[::-1]), axis=-1).reshape(-1, 2)
-    plane = (low + cells * (high - low)) @ axes + centre
-    blends = np.concatenate([np.linspace(codes[a], codes[b], BLENDS) for a, b in pairs])
 
     def decoded(z: np.ndarray) -> np.ndarray:
         parts = (z[part].astype(np.float32) for part in blocks(len(z), X.shape[1]))
         return np.concatenate([shown(view.decode(part), view.data) for part in parts])
 
+    imagined = None
+    if view.data.layout.image_shape:
+        middles = (np.arange(PLANE) + 0.5) / PLANE
+        cells = np.stack(np.meshgrid(middles, middles[::-1]), axis=-1).reshape(-1, 2)
+        plane = (low + cells * (high - low)) @ axes + centre
+        blends = [np.linspace(codes[a], codes[b], BLENDS) for a, b in pairs]
+        drawn = view.data.preprocessing.transform(view.sample(DRAWS, 0))
+        imagined = np.concatenate(
+            [decoded(np.concatenate([plane, *blends])), shown(drawn, view.data)]
+        )
     curves = getattr(view.model, "history_", np.empty((0, 0))).T
-    history = dict(zip(getattr(view.model, "terms_", ()), curves, strict=False))
-    on_map = (codes, points, np.stack([low, high], axis=1), view.row_errors(X, codes))
-    return Exhibit(*on_map, decoded(codes), decoded(plane), decoded(blends), history)
+    history = dict(zip(view.model.terms_, curves, strict=False))
+    return Exhibit(
+        codes,
+        points,
+        np.stack([low, high], axis=1),
+        view.row_errors(X, codes),
+        decoded(codes),
+        history,
+        imagined,
+    )
 
 
 def shown(X: np.ndarray, data: Prepared) -> np.ndarray:
@@ -97,7 +113,9 @@ def shown(X: np.ndarray, data: Prepared) -> np.ndarray:
     values, layout = data.preprocessing.inverse_transform(X), data.layout
     if not layout.image_shape:
         return values
-    return shrunk(layout.shades(values).astype(np.uint8).reshape(-1, *layout.image_shape))
+    return shrunk(
+        layout.shades(np.nan_to_num(values)).astype(np.uint8).reshape(-1, *layout.image_shape)
+    )
 
 
 def shrunk(images: np.ndarray, side: int = LARGEST_SIDE) -> np.ndarray:

@@ -1,11 +1,11 @@
 """How well a code keeps labels and neighbours apart."""
 
 import numpy as np
-from sklearn.manifold import trustworthiness
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
 from pca2vae.data.split import thinned
+from pca2vae.support.sharing import shared
 
 MOST_ROWS = 2000  # these scores are quadratic in the rows, so more are thinned at random
 NEIGHBOURS = 5
@@ -39,8 +39,23 @@ def silhouette(codes: np.ndarray, labels: np.ndarray) -> float | None:
 
 
 def trust(X: np.ndarray, codes: np.ndarray) -> float | None:
-    """1 where a code's nearest neighbours are also near in the input; about 0.5 by chance."""
+    """Trustworthiness: 1 where a code's nearest neighbours are also near in the input, and about
+    0.5 by chance. ``codes`` may be those of ``thinned`` rows alone."""
     rows = thinned(len(codes), MOST_ROWS)
-    if len(rows) <= 2 * NEIGHBOURS:
+    n, k = len(rows), NEIGHBOURS
+    if n <= 2 * k:
         return None
-    return float(trustworthiness(X[rows], codes[rows].astype(np.float64), n_neighbors=NEIGHBOURS))
+    search = NearestNeighbors(n_neighbors=k).fit(codes[rows].astype(np.float64))
+    ranks = np.take_along_axis(_ranks(X, len(codes)), search.kneighbors(return_distance=False), 1)
+    return 1 - float((ranks - k).clip(min=0).sum()) * 2 / (n * k * (2 * n - 3 * k - 1))
+
+
+@shared
+def _ranks(X: np.ndarray, encoded: int) -> np.ndarray:
+    """How near each row is to each other one, from 1. Every fit needs the same, and it is slow."""
+    rows = thinned(len(X), encoded)[thinned(encoded, MOST_ROWS)]
+    distances = pairwise_distances(np.nan_to_num(X[rows]))
+    np.fill_diagonal(distances, np.inf)
+    ranks = np.empty(distances.shape, np.int16)
+    np.put_along_axis(ranks, distances.argsort(axis=1), np.arange(1, len(rows) + 1), axis=1)
+    return ranks

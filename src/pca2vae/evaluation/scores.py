@@ -4,45 +4,56 @@ from typing import Any
 
 import numpy as np
 
-from pca2vae.data.prepared import Prepared
+from pca2vae.data.preprocessing import blocks
 from pca2vae.data.split import thinned
 from pca2vae.errors import UserError
 from pca2vae.evaluation import latent
 from pca2vae.evaluation.view import View
-from pca2vae.models.common.base import Model
+from pca2vae.support.sharing import shared
 
 ACTIVE_VARIANCE = 0.01  # a VAE's unit is active where its posterior mean varies more than this
 
 
-def score(model: Model, data: Prepared) -> tuple[list[dict[str, Any]], np.ndarray]:
-    """A row of scores for each split, and the error of each row of the split that counts."""
-    view, train = View(model, data), data.train
-    codes = {split: view.encode(part.X) for split, part in data.parts.items()}
-    rows, errors = [], {}
+def score(view: View, most_train: int | None = None) -> list[dict[str, Any]]:
+    """A row of scores for each split. Of many training rows, ``most_train`` stand for all."""
+    data, rows, known = view.data, [], None
     for split, part in data.parts.items():
-        if np.isfinite(codes[split]).all():
-            errors[split] = view.row_errors(part.X, codes[split])
-        if split not in errors or not np.isfinite(errors[split]).all():
+        own: Any = slice(None)
+        if split == "train" and most_train and len(part.X) > most_train:
+            own = thinned(len(part.X), most_train)
+        X = part.X[own]
+        codes = view.codes(split) if len(X) == len(part.X) else view.encode(X)
+        columns = np.count_nonzero(data.layout.gather(~np.isnan(X)), axis=1)
+        errors = view.row_errors(X, codes)[columns > 0] if np.isfinite(codes).all() else codes
+        if not np.isfinite(errors).all():
             raise UserError(f"A {split} row overflows the model. Look for extreme values.")
         row: dict[str, Any] = {
             "split": split,
-            "mse": errors[split].mean(),
-            "rows": len(part.X),
-            # The training mean is 0 in these units.
-            "mse_of_mean": np.einsum("ij,ij->i", part.X, part.X).mean(dtype=np.float64)
-            / part.X.shape[1],
-            "trustworthiness": latent.trust(part.X, codes[split]),
+            "mse": np.average(errors, weights=columns[columns > 0]),
+            "rows": len(X),
+            "mse_of_mean": _squares(part.X, len(X)) / columns.sum(),  # the training mean is 0
+            "trustworthiness": latent.trust(part.X, codes),
         }
-        if part.labels is not None and train.labels is not None:
-            test = (codes[split], part.labels) if split == "test" else None
-            known = thinned(len(train.X), 5 * latent.MOST_ROWS)
-            reference = (codes["train"][known], train.labels[known])
-            row["nn_accuracy"] = latent.neighbour_accuracy(*reference, test)
-            row["silhouette"] = latent.silhouette(codes[split], part.labels)
-        if hasattr(model, "posterior"):
-            row |= _posterior_scores(view, part.X, *model.posterior(view.input(part.X)))
+        if part.labels is not None:
+            labels = part.labels[own]
+            if split == "train":
+                few = thinned(len(X), 5 * latent.MOST_ROWS)
+                known = codes[few], labels[few]
+            assert known
+            test = (codes, labels) if split == "test" else None
+            row["nn_accuracy"] = latent.neighbour_accuracy(*known, test)
+            row["silhouette"] = latent.silhouette(codes, labels)
+        if hasattr(view.model, "posterior"):
+            row |= _posterior_scores(view, X, *view.model.posterior(view.input(X)))
         rows.append(row)
-    return rows, errors[data.scored]
+    return rows
+
+
+@shared
+def _squares(X: np.ndarray, most: int) -> float:
+    rows = thinned(len(X), most)
+    parts = (X[rows[part]] for part in blocks(len(rows), X.shape[1]))
+    return float(sum(np.nansum(np.square(part, dtype=np.float64)) for part in parts))
 
 
 def _posterior_scores(
@@ -56,5 +67,5 @@ def _posterior_scores(
         "kl": 0.5 * (np.square(mean, dtype=np.float64) + variance - log_var - 1).sum(axis=1).mean(),
         "active_units": int((mean.var(axis=0) > ACTIVE_VARIANCE).sum()),
         # A row far outside the training data can get a variance that float32 cannot hold.
-        "mse_sampled": view.row_errors(X, drawn).mean() if np.isfinite(drawn).all() else None,
+        "mse_sampled": np.nanmean(view.row_errors(X, drawn)) if np.isfinite(drawn).all() else None,
     }

@@ -1,6 +1,8 @@
 """A fitted model seen in the data's standardized units, whatever units it was fitted in."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,12 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import blocks
 
 
-@dataclass(frozen=True)
+@dataclass
 class View:
     model: Any  # a fitted transformer
     data: Prepared
+    seconds_per_row: float = 0.0  # that encoding took, when it was last asked for ``codes``
+    _codes: dict[str, np.ndarray] = field(default_factory=dict)
 
     def input(self, X: np.ndarray) -> np.ndarray:
         own = self.model.preprocessing_
@@ -23,12 +27,43 @@ class View:
         return self.data.preprocessing.convert(X, own) if own else X
 
     def encode(self, X: np.ndarray) -> np.ndarray:
-        return self.model.transform(self.input(X))
+        return self.model._encode(self.model._checked(self.input(X)))
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
-        return self.output(self.model.inverse_transform(codes))
+        return self.output(self.model._decode(codes))
 
-    def row_errors(self, X: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """Each row's mean squared error, summed in float64."""
-        residuals = (self.decode(codes[part]) - X[part] for part in blocks(*X.shape))
-        return np.concatenate([np.square(r, dtype=np.float64).mean(axis=1) for r in residuals])
+    def codes(self, split: str) -> np.ndarray:
+        """Kept, since some models take far longer to encode than to do anything else."""
+        if split not in self._codes:
+            X, start = self.data.parts[split].X, time.perf_counter()
+            self._codes[split] = self.encode(X)
+            self.seconds_per_row = (time.perf_counter() - start) / len(X)
+        return self._codes[split]
+
+    def sample(self, n: int, seed: int) -> np.ndarray:
+        """New rows in their own units, with no noise on a number, and levels drawn by chance."""
+        quiet = {"noise": False} if "noise" in signature(self.model.sample).parameters else {}
+        layout, units = self.data.layout, self.data.preprocessing
+        features = self.output(self.model.sample(n, seed, **quiet)) * units.scale + units.offset
+        if layout.levels:  # the highest of log p plus Gumbel noise is a draw from p
+            drawn = np.log(features.clip(min=1e-12)) + np.random.default_rng(seed).gumbel(
+                size=features.shape
+            )
+            features = np.where(layout.categorical, drawn, features)
+        return layout.likeliest(features)
+
+    def cell_errors(self, X: np.ndarray, codes: np.ndarray, weights: Any = 1.0) -> np.ndarray:
+        """(rows, columns) squared errors, NaN at a gap. A category's is summed over its levels."""
+        squares = np.square(self.decode(codes) - X, dtype=np.float64) * weights
+        return self.data.layout.gather(squares)
+
+    def row_errors(self, X: np.ndarray, codes: np.ndarray, weights: Any = 1.0) -> np.ndarray:
+        """Each row's mean squared error over its columns that are no gaps."""
+        parts = (self.cell_errors(X[part], codes[part], weights) for part in blocks(*X.shape))
+        return np.concatenate([mean_of_seen(part) for part in parts])
+
+
+def mean_of_seen(cells: np.ndarray, axis: int = 1) -> np.ndarray:
+    """``np.nanmean``, without a warning where all are gaps."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(cells, axis) / np.count_nonzero(~np.isnan(cells), axis)

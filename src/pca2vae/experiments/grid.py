@@ -1,200 +1,200 @@
-"""Fit this grid, write these rows: the paper, the studies, sweeps and `compare` all do this."""
+"""Fit this grid, write these rows: the paper, the studies, sweeps and `compare` all do this.
 
-import platform
+Fits run side by side on threads of one process. torch lets go of Python's lock while it computes,
+the data is not copied, a GPU gets one context, and no worker outlives a kill.
+"""
+
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from inspect import signature
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Self, cast
 
-import joblib
 import numpy as np
 import pandas as pd
-import sklearn
 import torch
 from sklearn.base import clone
+from threadpoolctl import ThreadpoolController
 
-from pca2vae import __version__
-from pca2vae.data.prepared import Prepared
-from pca2vae.errors import UserError, check_count
-from pca2vae.evaluation.scores import score
+from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.errors import UserError
 from pca2vae.experiments import results, scheduling
+from pca2vae.experiments.fits import Fit, Outcome
 from pca2vae.models.common.base import Model
+from pca2vae.models.common.storage import load
+from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.fitting import fit_networks
-from pca2vae.support.files import read_arrays, to_json, write_arrays
+from pca2vae.support.files import read_arrays, write_arrays
 from pca2vae.support.sharing import sharing
 
-PROGRESS = ".progress"
-VERSIONS = (
-    f"pca2vae {__version__}, torch {torch.__version__}, scikit-learn {sklearn.__version__}, "
-    f"numpy {np.__version__}, python {platform.python_version()}"
-)
+Pending = Callable[[], list[Outcome]]  # waits for fits, and gives their outcomes in their order
+OUT_OF_TIME = "The budget ran out."
 
 
-@dataclass(frozen=True)
-class Fit:
-    model: str
-    k: int
-    seed: int
-    variation: str
-    estimator: Model  # unfitted
+class Watcher:
+    """Told how much work there is and how much gets done, in the units of ``scheduling.cost``."""
 
-    @property
-    def key(self) -> tuple[str, int, int, str]:
-        return self.model, self.k, self.seed, self.variation
+    def planned(self, cost: float, already_done: int) -> None: ...
 
-    @property
-    def name(self) -> str:
-        return results.fit_name(*self.key)
+    def advanced(self, cost: float) -> None: ...
 
 
-@dataclass(frozen=True)
-class Outcome:
-    rows: list[dict[str, Any]]
-    row_errors: np.ndarray  # of the test rows, or of the training rows where there are none
-
-
-def plan(
-    name: str,
-    model: Callable[..., Model],
-    settings: Mapping[str, Any],
-    ks: Sequence[int],
-    seeds: Sequence[int],
-    data: Prepared,
-    where_known: Mapping[str, Any] | None = None,
-    variations: Mapping[str, Mapping[str, Any]] | None = None,
-) -> list[Fit]:
-    """One model's fits, checked against the data.
-
-    ``where_known`` holds settings, such as the device, that only some models take.
-    """
-    known = signature(model).parameters
-    offered = {"image_shape": data.layout.image_shape, **(where_known or {})}
-    variations = variations or {results.DEFAULT: {}}
-    fits = []
-    for variation, k, seed in product(variations, dict.fromkeys(ks), dict.fromkeys(seeds)):
-        check_count("seed", seed, minimum=0)
-        extra = {**offered, "random_state": seed}.items()
-        arguments = {**settings, **{n: v for n, v in extra if n in known and v is not None}}
-        arguments |= variations[variation]
-        if unknown := sorted(arguments.keys() - known.keys()):
-            raise UserError(f"{name} has no setting {unknown[0]}. It has: {', '.join(known)}.")
-        estimator = model(n_components=k, **arguments)
-        try:
-            estimator.check(*data.train.X.shape)
-        except UserError as error:
-            raise UserError(f"{name}: {error}") from None
-        fits.append(Fit(name, k, seed, variation, estimator))
-    return fits
-
-
-@dataclass(frozen=True)
+@dataclass
 class Grid:
-    data: Prepared
-    out: Path
     threads: int | None = None  # per worker
     workers: int = 1
-    group: bool = True  # fit together what a model can
-    save_models: bool = True
-    #: Keep checkpoints and finished fits, and go on from those found. The caller answers for
-    #: ``out`` holding no other run.
-    resumable: bool = False
+    group: bool = True  # stack what can be stacked on a GPU,
+    on_cpu: bool = False  # and on the CPU, where a stacked fit equals a single one only to rounding
+    #: The start of the paths of checkpoints and finished fits, from which a run goes on. The
+    #: caller answers for no other run having used it.
+    progress: str | None = None
+    watcher: Watcher | None = None
+    _stopping: threading.Event = field(default_factory=threading.Event)
 
-    def run(
-        self, fits: Sequence[Fit], on_done: Callable[[Fit, Outcome], None] = lambda *_: None
-    ) -> tuple[pd.DataFrame, list[str]]:
-        """Fit and score, then write results.csv. Returns it, and a line for each failure."""
-        outcomes: dict[str, Outcome] = {}
-        failures = []
-        for fit, outcome in self._outcomes(fits):
-            if isinstance(outcome, UserError):
-                failures.append(f"{fit.name} failed: {outcome}")
-            else:
-                outcomes[fit.name] = outcome
-                on_done(fit, outcome)
-        if not outcomes:
-            more = f" ({len(failures) - 1} more fits failed.)" if failures[1:] else ""
-            raise UserError(failures[0] + more)
-        rows = [row for fit in fits if fit.name in outcomes for row in outcomes[fit.name].rows]
-        table = pd.DataFrame(rows, columns=results.COLUMNS)
-        results.write_csv(self.out / results.RESULTS, table)
-        return table, failures
+    @contextmanager
+    def open(self) -> Iterator[Self]:
+        before, libraries = torch.get_num_threads(), ThreadpoolController()
 
-    def finished(self, fit: Fit) -> bool:
-        files = (self._progress(fit, "done"), results.model_path(self.out, *fit.key))
-        return self.resumable and all(path.exists() for path in files)
+        def limit() -> None:  # OpenMP's count belongs to each thread
+            torch.set_num_threads(self.threads or torch.get_num_threads())
+            libraries.limit(limits=self.threads, user_api="openmp")
 
-    def _outcomes(self, fits: Sequence[Fit]) -> Iterator[tuple[Fit, Outcome | UserError]]:
-        pending = [fit for fit in fits if not self.finished(fit)]
-        for fit in filter(self.finished, fits):
-            arrays, about = read_arrays(self._progress(fit, "done"), "result")
-            yield fit, Outcome(about["rows"], arrays["row_errors"])
-        bundles = list(self._bundles(pending))
-        workers = max(1, min(self.workers, len(bundles)))
-        # Sent whole: NumPy and torch may round differently on a memory-mapped copy.
-        parallel = joblib.Parallel(workers, return_as="generator", max_nbytes=None, batch_size=1)
-        done = parallel(joblib.delayed(self._fit_bundle)(bundle) for bundle in bundles)
-        with sharing([self.data.train.X]):
-            for bundle, outcomes in zip(bundles, done, strict=True):
-                yield from zip(bundle, outcomes, strict=True)
+        with ExitStack() as self._exits:
+            self._exits.callback(torch.set_num_threads, before)
+            self._exits.enter_context(libraries.limit(limits=self.threads))
+            limit()
+            self._pool = ThreadPoolExecutor(self.workers, initializer=limit)
+            try:
+                yield self
+            finally:
+                self._stopping.set()
+                self._pool.shutdown(cancel_futures=True)
 
-    def _bundles(self, fits: Sequence[Fit]) -> Iterator[list[Fit]]:
-        models, shape = [fit.estimator for fit in fits], self.data.train.X.shape
+    def submit(self, fits: Sequence[Fit], deadline: float | None = None) -> Pending:
+        """Start ``fits``. With a ``deadline``, they share the time up to it by their cost."""
+        if not fits:
+            return list
+        self._exits.enter_context(sharing(p.X for fit in fits for p in fit.data.parts.values()))
+        models, shape = [fit.estimator for fit in fits], fits[0].data.train.X.shape
         singly = [[at] for at in range(len(fits))]
-        for bundle in scheduling.bundles(models, *shape) if self.group else singly:
-            yield [fits[at] for at in bundle]
+        places = (
+            scheduling.bundles(models, shape[0], shape[1], self.on_cpu) if self.group else singly
+        )
+        costs = [scheduling.cost([models[at] for at in own], *shape) for own in places]
+        started: list[tuple[list[int], Future[list[Outcome]]]] = []
+        left = sum(costs)
+        # The longest first, so that no worker is left alone with one at the end.
+        for cost, own in sorted(zip(costs, places, strict=True), key=lambda pair: -pair[0]):
+            bundle = [fits[at] for at in own]
+            done = all(map(self._finished, bundle))
+            if self.watcher:
+                self.watcher.planned(0 if done else cost, done * len(bundle))
+            share, left = min(1, self.workers * cost / left), left - cost
+            work = (self._recall, bundle) if done else (self._fit, bundle, cost, deadline, share)
+            started.append((own, self._pool.submit(*work)))
 
-    def _fit_bundle(self, bundle: Sequence[Fit]) -> list[Outcome | UserError]:
-        if self.threads:
-            torch.set_num_threads(self.threads)
+        def wait() -> list[Outcome]:
+            pairs = (zip(own, future.result(), strict=True) for own, future in started)
+            outcomes = dict(pair for bundle in pairs for pair in bundle)
+            return [outcomes[at] for at in range(len(fits))]
+
+        return wait
+
+    def _fit(
+        self, bundle: Sequence[Fit], cost: float, deadline: float | None, share: float
+    ) -> list[Outcome]:
+        start, reached = time.monotonic(), 0.0
+
+        def on_progress(done: float) -> None:
+            nonlocal reached
+            if self._stopping.is_set():
+                raise CancelledError
+            if self.watcher:
+                self.watcher.advanced(cost * (done - reached))
+            reached = done
+
         models = [clone(fit.estimator) for fit in bundle]  # copies, so that they are freed after
-        X, preprocessing = self.data.train.X, self.data.preprocessing
-        if models[0].needs_unit_interval:
-            preprocessing = preprocessing.to_unit_interval(X)
-            X = preprocessing.convert(X, self.data.preprocessing)
-        start = time.perf_counter()
+        Xs, preprocessings = zip(*map(_inputs, bundle), strict=True)
+        seconds = None if deadline is None else (deadline - start) * share
         try:
-            checkpoint = self._progress(bundle[0], "checkpoint") if self.resumable else None
-            if len(models) > 1:
-                errors = fit_networks(models, [m._begin(X, preprocessing) for m in models])
+            if not isinstance(models[0], NeuralModel):
+                models[0].fit(Xs[0], preprocessing=preprocessings[0])
+                errors: list[UserError | None] = [None]
+            elif seconds is not None and seconds <= 0:
+                raise UserError(OUT_OF_TIME)
             else:
-                models[0].fit(X, preprocessing=preprocessing, checkpoint=checkpoint)
-                errors = [None]
-            seconds = (time.perf_counter() - start) / len(models)
-            return [
-                error or self._finish(fit, model, seconds)
-                for fit, model, error in zip(bundle, models, errors, strict=True)
-            ]
+                rows = [m._begin(*own) for m, *own in zip(models, Xs, preprocessings, strict=True)]
+                groups = [fit.data.train.groups for fit in bundle]
+                checkpoint = self._path(bundle[0], "checkpoint")
+                watch = on_progress if self.watcher or self.workers > 1 else None
+                errors = fit_networks(
+                    cast(list[NeuralModel], models), rows, checkpoint, watch, groups, seconds
+                )
         except UserError as error:
-            return [error] * len(models)
+            errors = [error] * len(bundle)
+        taken = time.monotonic() - start
+        hurried = (
+            seconds is not None and taken >= 0.9 * seconds and isinstance(models[0], NeuralModel)
+        )
+        outcomes = [
+            self._finish(fit, model, error, taken / len(bundle), hurried)
+            for fit, model, error in zip(bundle, models, errors, strict=True)
+        ]
+        on_progress(1.0)
+        return outcomes
 
-    def _finish(self, fit: Fit, model: Model, seconds: float) -> Outcome:
-        scores, row_errors = score(model, self.data)
-        settings = model.get_params()
-        for own_column in ("n_components", "random_state", "device", "precision"):
-            settings.pop(own_column, None)
-        shared = {
-            **dict(zip(("model", "k", "seed", "variation"), fit.key, strict=True)),
-            "protocol": self.data.protocol,
-            "data": self.data.name,
-            "resize": self.data.layout.resize,
-            "device": model.device_,
-            "precision": model.precision_,
-            "threads": torch.get_num_threads(),
-            "epochs_run": len(model.history_) if hasattr(model, "history_") else None,
-            "fit_seconds": round(seconds, 2),
-            "settings": to_json(settings),
-            "versions": VERSIONS,
-        }
-        outcome = Outcome([shared | row for row in scores], row_errors)
-        if self.save_models:
-            model.save(results.model_path(self.out, *fit.key))
-        if self.resumable:
-            arrays, about = {"row_errors": row_errors}, {"rows": outcome.rows}
-            write_arrays(self._progress(fit, "done"), "result", arrays, about)
+    def _finish(
+        self, fit: Fit, model: Model, error: UserError | None, seconds: float, hurried: bool
+    ) -> Outcome:
+        try:
+            if error:
+                raise error
+            outcome = fit.outcome(model, seconds)
+        except UserError as cause:
+            return Outcome(fit, failure=f"{fit.name} failed: {cause}")
+        outcome.hurried = hurried
+        if fit.file:
+            model.save(fit.file)
+        if path := self._path(fit, "done"):
+            about = {
+                "rows": outcome.rows,
+                "seconds_per_row": outcome.seconds_per_row,
+                "hurried": hurried,
+            }
+            write_arrays(path, "result", {"losses": outcome.losses}, about)
         return outcome
 
-    def _progress(self, fit: Fit, stage: str) -> Path:
-        return self.out / PROGRESS / f"{fit.name}.{stage}"
+    def _finished(self, fit: Fit) -> bool:
+        needed = [self._path(fit, "done"), *[fit.file] * bool(fit.kept or fit.file)]
+        return all(path and path.exists() for path in needed)
+
+    def _recall(self, bundle: Sequence[Fit]) -> list[Outcome]:
+        outcomes = []
+        for fit in bundle:
+            arrays, about = read_arrays(cast(Path, self._path(fit, "done")), "result")
+            model = load(fit.file) if fit.kept and fit.file else None
+            timing = about["seconds_per_row"], about["hurried"]
+            outcomes.append(Outcome(fit, about["rows"], arrays["losses"], *timing, model))
+        return outcomes
+
+    def _path(self, fit: Fit, stage: str) -> Path | None:
+        return Path(f"{self.progress}{fit.name}.{stage}") if self.progress else None
+
+
+def _inputs(fit: Fit) -> tuple[np.ndarray, Preprocessing]:
+    """The training rows in the units that the model needs, and the map to those."""
+    X, given = fit.data.train.X, fit.data.preprocessing
+    own = given.to_unit_interval(X) if fit.estimator.needs_unit_interval else given
+    if own is given and (given.deviation == 1).all():  # unscaled, which no network could learn
+        own = replace(
+            given, deviation=given.deviation * (np.sqrt(np.nanmean(np.square(X, dtype=float))) or 1)
+        )
+    return own.convert(X, given), own
+
+
+def table(outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    rows = [row for outcome in outcomes for row in outcome.rows]
+    return pd.DataFrame(rows, columns=results.COLUMNS)

@@ -1,4 +1,4 @@
-"""``experiments.prepare FILE [OVERRIDE ...]``: the stage that stores the data that the settings name."""
+"""``experiments.prepare FILE [OVERRIDE ...]``: the stage that stores standardized data."""
 
 import sys
 from pathlib import Path

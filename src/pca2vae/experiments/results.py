@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pca2vae.support.files import write_text
@@ -14,6 +16,7 @@ LEADING = ["model", "k", "seed", "protocol", "split", "mse", "variation"]
 SCORES = ["kl", "active_units", "mse_sampled", "nn_accuracy", "silhouette", "trustworthiness"]
 CONTEXT = ["mse_of_mean", "rows", "data", "resize", "device", "precision", "threads"]
 COLUMNS = [*LEADING, *SCORES, *CONTEXT, "epochs_run", "fit_seconds", "settings", "versions"]
+COLUMNS += ["fold", "goal", "score"]
 
 
 ERROR = "error.txt"  # why a job failed
@@ -25,6 +28,13 @@ def fit_name(model: str, k: int, seed: int, variation: str = DEFAULT) -> str:
 
 def model_path(run: Path, model: str, k: int, seed: int, variation: str = DEFAULT) -> Path:
     return run / "models" / f"{fit_name(model, k, seed, variation)}.safetensors"
+
+
+def verdict_row(goal: Any, losses: np.ndarray) -> dict[str, Any]:
+    """What a fit adds to the verdict: its score under the goal, on the held-out rows."""
+    scored = losses[~np.isnan(losses)]
+    score = goal.shown(scored.mean()) if len(scored) else None
+    return {"split": "verdict", "rows": len(scored), "goal": goal.name, "score": score}
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -39,13 +49,13 @@ def read(runs: Iterable[Path]) -> pd.DataFrame:
 
 def over_seeds(results: pd.DataFrame, by: Sequence[str], value: str = "mse") -> pd.DataFrame:
     """The mean of ``value``, its deviation, and Student's 95% interval for the mean."""
-    from scipy.stats import t
+    from scipy.special import stdtrit
 
     grouped = results.groupby(list(by), sort=False, dropna=False)[value]
     table = grouped.agg(["mean", "std", "count"]).reset_index()
     mean, count = table.pop("mean"), table.pop("count")
     deviation = table.pop("std")
-    half = t.ppf(0.975, count - 1) * deviation / count**0.5
+    half = stdtrit(count - 1, 0.975) * deviation / count**0.5
     return table.assign(
         **{value: mean, f"{value}_std": deviation},
         ci_low=mean - half,

@@ -33,6 +33,7 @@ class Autoencoder(DenseModel):
     code_activation: ``"linear"`` or ``"relu"``.
     validation_fraction, patience: set this share of the rows aside, stop once their error has
         not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
+    annealed: AdamW with a short warm-up and a cosine decay, in place of constant Adam.
     cuda_graph: replay the step from a CUDA graph.
 
     After ``fit``, ``history_`` holds each epoch's terms of the loss, which ``terms_`` names.
@@ -43,4 +44,4 @@ class Autoencoder(DenseModel):
 
     def _stackable(self) -> bool:
         # A subclass has another network, and must say so for itself.
-        return type(self) is Autoencoder and not self.validation_fraction
+        return type(self) is Autoencoder

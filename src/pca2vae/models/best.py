@@ -1,27 +1,26 @@
 """Our own recipe for the lowest held-out error from exactly K numbers per row."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import cast
 
 import numpy as np
 
 from pca2vae.errors import check_amount, check_count
+from pca2vae.models.common.factors import completed
 from pca2vae.models.common.spectrum import decompose
 from pca2vae.models.images.residual import ImageResidualNetwork
 from pca2vae.models.images.shape import checked_shape
 from pca2vae.models.images.warp import augmented_spectrum
-from pca2vae.models.neural.estimator import NeuralModel
+from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
-from pca2vae.training.loop import Plan
 
 TABLE_VALIDATION = 0.15
 
 
 @dataclass(repr=False, eq=False)
-class BestAutoencoder(NeuralModel):
+class BestAutoencoder(AnnealedModel):
     """Begins as PCA, learns a correction, and refines each code against the decoder.
 
     With ``image_shape`` it is convolutional and trains on augmented images. Without, it is dense
@@ -37,22 +36,17 @@ class BestAutoencoder(NeuralModel):
     """
 
     hidden: Sequence[int] | None = None  # type: ignore[assignment]
-    epochs: int | None = None  # type: ignore[assignment]
     batch_size: int | str | None = 32
     _: KW_ONLY
-    steps: int = 3000
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
     mirror: bool = False
     refine_steps: int = 40
-    learning_rate: float = 3e-3
-    weight_decay: float = 0.05
     validation_fraction: float | None = None  # type: ignore[assignment]
     patience: int = 50
 
     def check(self, rows: int, features: int) -> None:
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
-        check_count("steps", self.steps)
         check_count("refine_steps", self.refine_steps, minimum=0)
         check_amount("augment", self.augment)
         if self.image_shape is not None:
@@ -62,7 +56,7 @@ class BestAutoencoder(NeuralModel):
     def _network(self, features: int) -> Network:
         k = self.n_components
         if self.image_shape is None:
-            return DenseResidualNetwork(features, k, self._hidden())
+            return DenseResidualNetwork(features, k, self._hidden(), self._likelihood())
         shape = checked_shape(self.image_shape, features)
         return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror)
 
@@ -73,7 +67,7 @@ class BestAutoencoder(NeuralModel):
             moves = (network.warp, self.augment / 2, self.mirror)
             spectrum = augmented_spectrum(X, self.n_components, *moves, generator)
         else:
-            spectrum = decompose(X, "svd")
+            spectrum = decompose(completed(X, self._layout), "svd")
         cast(ResidualNetwork, network).start_from(spectrum.mean, spectrum.axes, spectrum.variances)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
@@ -84,15 +78,10 @@ class BestAutoencoder(NeuralModel):
             return self.hidden
         return (256,) if self.image_shape is not None else (max(128, 2 * self.n_components),) * 2
 
-    def _epochs(self, rows: int) -> int:
-        if self.epochs is not None:
-            return self.epochs
-        return math.ceil(self.steps / math.ceil(rows / self._batch_size(rows)))
-
     def _validation_share(self) -> float:
         if self.validation_fraction is not None:
             return self.validation_fraction
         return TABLE_VALIDATION if self.image_shape is None else 0.0
 
-    def _plan(self, rows: int) -> Plan:
-        return replace(super()._plan(rows), annealed=True)
+    def _stackable(self) -> bool:
+        return type(self) is BestAutoencoder and self.image_shape is None

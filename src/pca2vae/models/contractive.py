@@ -27,7 +27,7 @@ class ContractiveNetwork(DenseNetwork):
         By the chain rule and not by autograd, which would also follow BatchNorm's batch
         statistics into the other rows.
         """
-        activations = [x]
+        activations = [self.visible(x)]
         for layer in self.encoder:
             activations.append(layer(activations[-1]))
         z = activations.pop()

@@ -18,7 +18,7 @@ class LaplacianNetwork(DenseNetwork):
         error = self.likelihood.loss(self.decoder(z), x)
         # sum_ij W_ij ||z_i - z_j||^2, where W joins each row to its nearest rows in the batch
         with torch.autocast(x.device.type, enabled=False):
-            distances = torch.cdist(x, x).fill_diagonal_(torch.inf)
+            distances = torch.cdist(self.visible(x), self.visible(x)).fill_diagonal_(torch.inf)
         nearest = distances.topk(min(NEIGHBOURS, len(x) - 1), largest=False).indices
         neighbours = z.index_select(0, nearest.flatten()).unflatten(0, nearest.shape)
         distance = (z[:, None] - neighbours).square().mean()

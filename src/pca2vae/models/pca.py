@@ -1,16 +1,18 @@
 """Exact PCA (section 3), and probabilistic PCA for likelihoods and samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from pca2vae.data.preprocessing import blocks
 from pca2vae.errors import UserError, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
+from pca2vae.models.common.factors import Factors, codes, completed
 from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
 
 
@@ -18,6 +20,7 @@ from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
 class PCA(Model):
     """Principal component analysis, in float64.
 
+    ``n_components`` is K or, between 0 and 1, the share of the variance to explain.
     ``solver`` is ``"svd"``, which builds nothing larger than the data, or ``"covariance"``, which
     builds the features-by-features matrix. The largest entry of each component is positive.
 
@@ -39,7 +42,7 @@ class PCA(Model):
 
     def log_likelihood(self, X: ArrayLike) -> np.ndarray:
         """log N(x; mean, W W^T + noise_variance I) in nats: (rows, features) -> (rows,)."""
-        rows = self._checked(X)
+        rows = self._filled(self._checked(X))
         variances, noise = self._axis_variances(), self.noise_variance_
         features, others = self.n_features_in_, self.n_features_in_ - self.n_components_
         if (noise if others else variances[-1]) <= 1e-12 * variances[0]:
@@ -71,14 +74,19 @@ class PCA(Model):
 
     def check(self, rows: int, features: int) -> None:
         check_choice("solver", self.solver, SOLVERS)
-        self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
+        if not (isinstance(self.n_components, float) and 0 < self.n_components < 1):
+            self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        self._keep(decompose(X, self.solver))
+        spectrum = decompose(completed(X, self._layout), self.solver)
+        self._keep(replace(spectrum, rows=len(X)))
 
     def _keep(self, spectrum: Spectrum) -> None:
-        k, others = self.n_components, self.n_features_in_ - self.n_components
-        axes = spectrum.axes[:k]
+        k = self.n_components
+        if k < 1:  # the fewest components that explain more than this share
+            explained = spectrum.variances.cumsum()[:-1]
+            k = 1 + int(np.searchsorted(explained, k * spectrum.total_variance, side="right"))
+        axes, others = spectrum.axes[:k], self.n_features_in_ - k
         self.mean_, self.n_samples_ = spectrum.mean, spectrum.rows
         signs = np.sign(axes[np.arange(k), np.abs(axes).argmax(axis=1)])
         self.components_ = np.ascontiguousarray(axes * signs[:, None])
@@ -94,9 +102,21 @@ class PCA(Model):
         return self.explained_variance_ * (1 - 1 / self.n_samples_)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
+        X = self._filled(X)
         # z = W^T (x - mean), section 3.6
         scores = [(X[part] - self.mean_) @ self.components_.T for part in blocks(*X.shape)]
         return np.concatenate(scores, dtype=X.dtype)
+
+    def _filled(self, X: np.ndarray) -> np.ndarray:
+        """Gaps get the values that probabilistic PCA expects from the rest of their row."""
+        if not np.isnan(X.sum()):
+            return X
+        variances = self._axis_variances()
+        noise = max(self.noise_variance_, 0.1 * variances[-1], 1e-9)
+        loadings = np.sqrt(np.maximum(variances - noise, 0))[:, None] * self.components_
+        model = Factors(*map(torch.tensor, (self.mean_, loadings, np.full_like(self.mean_, noise))))
+        expected = codes(X, model).numpy() @ loadings + self.mean_
+        return np.where(np.isnan(X), expected.astype(X.dtype), X)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         # x_hat = W z + mean, section 3.7

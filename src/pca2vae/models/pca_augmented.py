@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pca2vae.errors import UserError, check_amount
+from pca2vae.errors import UserError, check_amount, check_count
 from pca2vae.models.common.base import Seed, as_generator
 from pca2vae.models.common.spectrum import Spectrum, decompose
 from pca2vae.models.images.shape import checked_shape
@@ -33,6 +33,7 @@ class AugmentedPCA(PCA):
 
     def check(self, rows: int, features: int) -> None:
         checked_shape(self.image_shape, features)
+        check_count("n_components", self.n_components)
         for strength in self.strengths:
             check_amount("a strength", strength)
         if rows < 3:

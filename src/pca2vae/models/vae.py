@@ -12,12 +12,14 @@ from torch import Tensor, nn
 from pca2vae.data.preprocessing import Preprocessing, blocks
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
 from pca2vae.models.common.base import Seed, as_generator
-from pca2vae.models.likelihoods import Bernoulli, Gaussian, LearnedGaussian
+from pca2vae.models.common.factors import completed
+from pca2vae.models.common.spectrum import decompose
+from pca2vae.models.likelihoods import Bernoulli, FittedGaussian, Gaussian, LearnedGaussian
 from pca2vae.models.neural.dense import DenseModel
 from pca2vae.models.neural.network import DenseNetwork, Network, normal
 from pca2vae.training.network import Terms
 
-LIKELIHOODS = ("squared_error", "gaussian", "bernoulli")
+LIKELIHOODS = ("squared_error", "gaussian", "matched", "bernoulli")
 REDUCTIONS = ("sum", "half_sum", "mean")
 
 
@@ -41,7 +43,7 @@ class VariationalNetwork(DenseNetwork):
 
     def posterior(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and log-variance of q(z|x): two heads on one body."""
-        layers, hidden = list(self.encoder), x
+        layers, hidden = list(self.encoder), self.visible(x)
         for layer in layers[: self.body_length]:
             hidden = layer(hidden)
         mean = hidden
@@ -76,8 +78,8 @@ class VAE(DenseModel):
     It takes the settings of ``Autoencoder``, and:
 
     beta: the weight of the KL, which is summed over the code.
-    likelihood: ``"squared_error"``; ``"gaussian"``, with one learned variance; or
-        ``"bernoulli"``, for data in [0, 1].
+    likelihood: ``"squared_error"``; ``"gaussian"``, with one learned variance; ``"matched"``,
+        with the variance that PCA leaves at this K; or ``"bernoulli"``, for data in [0, 1].
     reduction: how ``"squared_error"`` is taken over the features: ``"sum"``, ``"half_sum"`` or
         ``"mean"``. These imply a Gaussian p(x|z) of variance 1/2, 1 and features/2.
     """
@@ -88,6 +90,7 @@ class VAE(DenseModel):
     likelihood: str = "squared_error"
     reduction: str = "sum"
 
+    _starts_from_all = True
     _terms_of_format_1 = ("reconstruction", "kl")
 
     def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -144,12 +147,21 @@ class VAE(DenseModel):
         likelihood = {
             "squared_error": Gaussian(variance),
             "gaussian": LearnedGaussian(variance),
+            "matched": FittedGaussian(),
             "bernoulli": Bernoulli(),
         }[self.likelihood]
-        return VariationalNetwork(self.beta, likelihood=likelihood, **self._layers(features))
+        layers = self._layers(features) | {"likelihood": self._likelihood(likelihood)}
+        return VariationalNetwork(self.beta, **layers)
+
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+        if self.likelihood == "matched":
+            variances = decompose(completed(X, self._layout), "svd").variances
+            left = max(variances[self.n_components :].sum(), 1e-2 * variances.sum(), 1e-12)
+            numbers = getattr(network.likelihood, "numbers", network.likelihood)
+            numbers.get_buffer("variance").fill_(left / X.shape[1])
 
     def _stackable(self) -> bool:
-        return type(self) is VAE and not self.validation_fraction
+        return type(self) is VAE
 
     def _begin(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         return self._in_range(super()._begin(X, preprocessing))
@@ -159,7 +171,7 @@ class VAE(DenseModel):
 
     def _in_range(self, rows: np.ndarray) -> np.ndarray:
         # MinMaxScaler's own output can pass 1 by a rounding error.
-        if self.needs_unit_interval and (rows.min() < -1e-6 or rows.max() > 1 + 1e-6):
+        if self.needs_unit_interval and (np.nanmin(rows) < -1e-6 or np.nanmax(rows) > 1 + 1e-6):
             raise UserError(
                 f'likelihood="bernoulli" needs data in [0, 1], but it runs from {rows.min():.4g} '
                 f"to {rows.max():.4g}. Scale it first, for example with MinMaxScaler(clip=True)."

@@ -16,6 +16,12 @@ from pca2vae.paper import tables
 from pca2vae.report import figures, page, style
 from pca2vae.support.files import to_json, write_text
 
+PAPER = (
+    "Tharwat and Eid, “The Path from PCA to Autoencoders to Variational Autoencoders”, "
+    "Stats 9(2):23, 2026: its experiments, run again."
+)
+AUDIT = "../../docs/reproduction.md"
+FINDING = Path("outputs/finding.md")  # which `make docs` writes from the studies
 CREDITS = {
     "olivetti": ("the Olivetti faces", "The faces are by AT&T Laboratories Cambridge."),
     "digits": ("handwritten digits", "The digits are by E. Alpaydin and C. Kaynak."),
@@ -56,19 +62,28 @@ def write(pipeline: str) -> None:
         style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
 
     subject, credit = CREDITS.get(data(second).name, (data(second).name, ""))
-    page.write(
-        out / "report.html",
+    paper = pipeline == "paper"
+    story = page.Story(
         heading=f"PCA, AE and VAE on {subject}",
-        conclusion=_conclusion(cells[second]),
+        conclusion=[*[PAPER] * paper, *_conclusion(cells[second]), *(_audit() if paper else [])],
+        link=("Read the audit: what reproduces, and what does not", AUDIT) if paper else None,
         tables={
             tables.caption(number, table): tables.side_by_side(table)
             for number, table in enumerate(cells.values(), start=1)
         },
-        rows=rows[second],
-        shown=shown[second],
-        command="make" if pipeline == "paper" else f"make {pipeline}",
+        command="make" if paper else f"make {pipeline}",
+        measure=f"training {style.MSE}",
+        curves=page.curves_of(rows[second]),
         notes=[credit],
     )
+    page.write(out / "report.html", story, rows[second], shown[second])
+
+
+def _audit() -> list[str]:
+    return [
+        f"Our audit: {line.removeprefix('- ')}"
+        for line in FINDING.read_text("utf-8").splitlines()[:2]
+    ]
 
 
 def _losses(views: dict[tuple[str, int], View]) -> pd.DataFrame:
@@ -101,7 +116,7 @@ def _conclusion(table: pd.DataFrame) -> list[str]:
     return [
         *sentences,
         "As in the paper, each model is scored on the images that it was fitted to. That measures "
-        "memory, not how well it does on new images: `make studies` measures that.",
+        "memory, not how well it does on new images.",
     ]
 
 

@@ -1,5 +1,6 @@
 """The figures of the paper, for any data: codes, reconstructions, errors and losses."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -9,21 +10,31 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from pca2vae.data.dataset import Layout
 from pca2vae.evaluation.exhibits import Exhibition
 from pca2vae.experiments import results
 from pca2vae.report import style
 from pca2vae.report.pictures import show
+from pca2vae.report.tables import SPLITS
 
-SPLITS = {"train": "training", "test": "held-out"}
+MOST_NUMBERS = 20
+SHOWN_COMPONENTS, SHOWN_FEATURES = 12, 30
 MOST_LABELS = len(style.PALETTE) * len(style.MARKERS)
 
 
 def label_groups(labels: np.ndarray | None, rows: int) -> tuple[list[str], np.ndarray]:
-    """The labels and each row's place among them; none where there are too many to tell apart."""
-    if labels is None or len(np.unique(labels)) > MOST_LABELS:
+    """The labels and each row's place among them. Many numbers are put into ranges, and too many
+    words to tell apart give none."""
+    if labels is None:
         return [], np.zeros(rows, dtype=int)
     names, groups = np.unique(labels, return_inverse=True)
-    return names.tolist(), groups
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
+    if numbers.nunique() > MOST_NUMBERS and numbers.nunique() >= len(names) - 1:
+        ranges = numbers.groupby(pd.qcut(numbers, 5, duplicates="drop"), observed=True)
+        spans = [f"{own.min():g} to {own.max():g}" for _, own in ranges]
+        groups = ranges.ngroup().fillna(len(spans)).to_numpy(int)
+        return spans + ["other"] * bool(numbers.isna().any()), groups
+    return (names.tolist(), groups) if len(names) <= MOST_LABELS else label_groups(None, rows)
 
 
 @style.styled()
@@ -148,7 +159,7 @@ def losses(shown: Exhibition) -> Figure:
             look = {"color": style.look(model)["color"], "marker": "o" if len(curve) == 1 else ""}
             axes.plot(np.arange(len(curve)) + 1, curve, ls=labels[f"K={k}"], lw=0.9, **look)
         axes.locator_params("x", integer=True, min_n_ticks=1)
-        unit = style.MSE if term in ("reconstruction", "hidden") else "before weighting"
+        unit = style.MSE if term in ("reconstruction", "hidden", "seen") else "before weighting"
         if (model, "kl") in panels:
             unit = "nats per row"
         axes.set(
@@ -158,3 +169,60 @@ def losses(shown: Exhibition) -> Figure:
             style.log_y(axes)
     drawn.legend(handles, list(labels), loc="outside lower center", ncols=max(1, len(labels)))
     return drawn
+
+
+@style.styled()
+def components(
+    loadings: pd.DataFrame, variance: pd.DataFrame, columns: pd.DataFrame, layout: Layout
+) -> Figure:
+    """What the first components carry, the variance that they explain, and each column's error."""
+    first = loadings.iloc[:, :SHOWN_COMPONENTS]
+    strongest = np.sort(np.argsort(-np.square(first).sum(axis=1).to_numpy())[:SHOWN_FEATURES])
+    height = 1.2 if layout.image_shape else 0.9 + 0.15 * len(strongest)
+    worst = columns.mse.nlargest(15)[::-1]
+    drawn = style.figure(height + 2.7)
+    halves = drawn.add_gridspec(2, 1, height_ratios=[height, 2.7])
+    upper, lower = drawn.add_subfigure(halves[0]), drawn.add_subfigure(halves[1])
+    top, (shares, errors), reach = (
+        upper.subplots(),
+        lower.subplots(1, 2),
+        np.abs(first).max(axis=None) or 1,
+    )
+    if layout.image_shape:
+        shades = 127.5 * (1 + first.T / np.abs(first).max().clip(lower=1e-12).to_numpy()[:, None])
+        show(
+            top,
+            {"": shades.to_numpy(np.uint8).reshape(-1, *layout.image_shape)},
+            list(first.columns),
+        )
+        top.set_title("What one deviation more of each component adds (grey is nothing)")
+        picture = columns.mse.to_numpy().reshape(layout.image_shape).mean(axis=2)
+        lower.colorbar(errors.imshow(picture, "magma"), label=style.MSE)
+        errors.set(title="Error by pixel", xticks=[], yticks=[])
+    else:
+        image = top.imshow(first.iloc[strongest], "RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+        top.set_yticks(range(len(strongest)), _shortened(first.index[strongest]), fontsize=7)
+        top.set_xticks(range(first.shape[1]), first.columns)
+        some = f" (the strongest {len(strongest)} of {len(first):,})" * (
+            len(strongest) < len(first)
+        )
+        top.set_title(f"Which columns each component carries{some}")
+        upper.colorbar(image, label="loading (standardized units)")
+        errors.barh(
+            range(len(worst)), worst, color=style.PALETTE[3], tick_label=_shortened(worst.index)
+        )
+        errors.tick_params(axis="y", labelsize=7)
+        errors.set(title="The columns that are rebuilt worst", xlabel=style.MSE)
+    places = np.arange(len(variance)) + 1
+    shares.bar(places, 100 * variance.variance_explained, color=style.PALETTE[0], label="each")
+    shares.plot(places, 100 * variance.cumulative, "k.-", label="together")
+    shares.locator_params("x", integer=True, min_n_ticks=1)
+    shares.set(title="Variance explained", xlabel="component", ylabel="per cent")
+    shares.legend()
+    return drawn
+
+
+def _shortened(names: Sequence[str], most: int = 40) -> list[str]:
+    """Long names lose their middle, unless that is what tells them apart."""
+    short = [n if len(n) <= most else f"{n[: most // 2]}…{n[-most // 2 :]}" for n in names]
+    return [cut if short.count(cut) == 1 else name for name, cut in zip(names, short, strict=True)]

@@ -1,4 +1,4 @@
-"""One name, colour and marker per model, and the look of every figure."""
+"""The look of every figure."""
 
 import warnings
 from collections.abc import Iterable
@@ -14,24 +14,12 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
+from pca2vae.report.names import MARKERS as MARKERS
+from pca2vae.report.names import PALETTE as PALETTE
+from pca2vae.report.names import look as look
+from pca2vae.report.names import title as title
 from pca2vae.support.files import atomic
 
-# Okabe and Ito's colours, which stay apart under colour blindness, with grey for the yellow.
-PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
-MARKERS = "os^DvPX*"
-MODELS = {
-    "pca": ("PCA", "#0072B2", "o"),
-    "ae": ("AE", "#E69F00", "s"),
-    "vae": ("VAE", "#009E73", "^"),
-    "best": ("best", "#D55E00", "D"),
-    "pca_augmented": ("augmented PCA", "#56B4E9", "o"),
-    "conv": ("convolutional AE", "#CC79A7", "P"),
-    "sparse": ("sparse AE", "#882255", "v"),
-    "contractive": ("contractive AE", "#332288", "<"),
-    "laplacian": ("Laplacian AE", "#999933", ">"),
-    "denoising": ("denoising AE", "#661100", "X"),
-    "mean": ("the mean", "#999999", ""),
-}
 WIDTH = 7.2  # inches: the text width of a journal page
 DPI = 200
 MSE = "MSE (standardized units)"
@@ -52,16 +40,6 @@ RC: Any = {
 def styled() -> Any:
     """A decorator or block in which figures get this look. The host program's is left alone."""
     return matplotlib.rc_context(RC)
-
-
-def title(model: Any) -> str:
-    return MODELS.get(model, (model,))[0]
-
-
-def look(model: Any) -> dict[str, Any]:
-    """Arguments for ``plot``. A model that is not listed is black."""
-    _, colour, marker = MODELS.get(model, (model, "#000000", "*"))
-    return {"color": colour, "marker": marker}
 
 
 def figure(height: float, width: float = WIDTH) -> Figure:

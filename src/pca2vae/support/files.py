@@ -52,7 +52,11 @@ def write_text(path: Path, text: str) -> None:
 
 def to_json(value: Any, indent: int | None = None) -> str:
     """JSON with sorted keys, taking NumPy's scalars and arrays as well."""
-    return json.dumps(value, sort_keys=True, indent=indent, default=lambda item: item.tolist())
+    return json.dumps(value, sort_keys=True, indent=indent, default=_plain)
+
+
+def _plain(item: Any) -> Any:
+    return item.tolist() if isinstance(item, np.ndarray | np.generic) else repr(item)
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Choosing a device and a precision, and getting the most out of them."""
 
 import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
 
 import numpy as np
@@ -76,20 +78,38 @@ def tuned(modules: Sequence[nn.Module]) -> Iterator[None]:
             del vars(layer)["forward"]
 
 
+class Threads(AbstractContextManager["Threads"]):
+    """OpenMP's threads spin while they wait for each other. On a quiet machine that is fastest.
+    Beside other work, they spin for one that is not running, and a fit takes many times as long.
+
+    GNU OpenMP all but stops spinning while it has more threads than cores (see GOMP_SPINCOUNT in
+    its manual). So once a fit is seen to lose time to others, an idle team is kept until it ends.
+    """
+
+    def __init__(self) -> None:
+        self.ended, self.yielding = threading.Event(), torch.get_num_threads() == 1
+        self.clocks = time.monotonic(), time.process_time()
+
+    def yield_if_crowded(self) -> None:
+        wall, cpu = time.monotonic() - self.clocks[0], time.process_time() - self.clocks[1]
+        if not self.yielding and wall > 0.25:
+            self.clocks = time.monotonic(), time.process_time()
+            self.yielding = cpu < 0.8 * wall * torch.get_num_threads()
+            if self.yielding:
+                threading.Thread(target=self._idle, daemon=True).start()
+
+    def _idle(self) -> None:
+        torch.ones(2**20).sum()  # large enough to start a team
+        self.ended.wait()
+
+    def __exit__(self, *_: object) -> None:
+        self.ended.set()
+
+
 def captured(
     step: Callable[..., Tensor], device: torch.device, wanted: bool
 ) -> Callable[..., Tensor]:
     return Replayed(step) if wanted and device.type == "cuda" else step
-
-
-def keep_heap() -> None:
-    """Stop glibc from handing a step's tensors back to the system, to fault them in again.
-
-    It keeps freed memory up to twice the largest block under 32 MB that it has seen freed
-    (mallopt(3)). So show it one. The block is never touched, and other allocators ignore it.
-    This lasts as long as the process, so only our own commands call it.
-    """
-    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def as_tensor(array: np.ndarray) -> Tensor:

@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from pca2vae.training.stopping import EarlyStopping
 
 # Looking at the loss makes the host wait for a GPU, so it is done between epochs, and seldom.
 CHECK_EVERY = 25
+SCORINGS = 15
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Plan:
     cuda_graph: bool = False
     #: AdamW with a short warm-up and a cosine decay, in place of the paper's constant Adam.
     annealed: bool = False
+    seconds: float = math.inf  # the schedule is hurried, if need be, to end within this time
 
     def rate(self, progress: float) -> float:
         if not self.annealed:
@@ -39,11 +42,13 @@ def train(
     learner: Learner,
     plan: Plan,
     checkpoint: Checkpoint | None = None,
-    on_epoch: Callable[[int], None] = lambda done: None,
+    on_progress: Callable[[float], None] = lambda share: None,
 ) -> list[Tensor]:
     """Returns each member's history: the mean of every term of its loss, (epochs, terms)."""
     optimizer = Adam(learner.parameters(), plan.weight_decay, decoupled=plan.annealed)
     stopping = EarlyStopping(learner, plan.patience)
+    # Where patience cannot run out, scoring every short epoch would cost more than it tells.
+    every = max(1, plan.epochs // SCORINGS) if plan.patience >= plan.epochs and plan.annealed else 1
     sizes = batch_sizes(learner.rows, plan.batch_size)
 
     def descend(*batch: Tensor) -> Tensor:
@@ -57,18 +62,24 @@ def train(
     # A graph would freeze the learning rate, so only the constant one is captured.
     step = hardware.captured(descend, learner.device, plan.cuda_graph and not plan.annealed)
     state = learner.state | optimizer.state() | stopping.state()
-    history = checkpoint.restore(state) if checkpoint else []
-    with torch.enable_grad(), hardware.tuned(learner.modules()):
+    history, start = checkpoint.restore(state) if checkpoint else [], time.monotonic()
+    with torch.enable_grad(), hardware.tuned(learner.modules()), hardware.Threads() as threads:
         for epoch in range(len(history), plan.epochs):
             mean = torch.zeros((), device=learner.device)
             for index, batch in enumerate(learner.batches(sizes)):
-                learning_rate = plan.rate((epoch + (index + 0.5) / len(sizes)) / plan.epochs)
+                progress = (epoch + (index + 0.5) / len(sizes)) / plan.epochs
+                progress = min(1, max(progress, (time.monotonic() - start) / plan.seconds))
+                learning_rate = plan.rate(progress)
                 mean = mean + step(*batch) * (sizes[index] / learner.rows)
-            history.append(mean)
-            on_epoch(epoch + 1)
+                on_progress(progress)
+                if progress == 1:
+                    break
+            history.append(mean * (learner.rows / sum(sizes[: index + 1])))
+            threads.yield_if_crowded()
             looking = learner.device.type == "cpu" or (epoch + 1) % CHECK_EVERY == 0
             diverged = looking and not history[-1].isfinite().all(dim=1).any()
-            if diverged or stopping.should_stop(epoch + 1):
+            due = (plan.epochs - epoch - 1) % every == 0 or progress == 1
+            if diverged or (due and stopping.should_stop(epoch + 1)) or progress == 1:
                 break
             if checkpoint:
                 checkpoint.save_if_due(state, history)

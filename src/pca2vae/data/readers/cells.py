@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pca2vae.data.readers.numbers import as_written, decimal_mark, parse_column
-from pca2vae.data.readers.options import Options, quoted
+from pca2vae.data.numbers import as_written, decimal_mark, parse_column
+from pca2vae.data.readers.options import Options
 from pca2vae.data.readers.sources import Sheet, too_wide
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, quoted
 
 TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt", re.IGNORECASE)
 SUMMARY = re.compile(r"\b(totals?|sum|all|overall|means?|average|avg|median)\b", re.IGNORECASE)
@@ -49,7 +49,7 @@ def scan(sheet: Sheet, options: Options) -> Cells:
     cells = Cells(sheet, names, frame, values, text)
     keep = np.ones(len(frame), bool) if sheet.typed else _data_rows(cells, marked)
     if not keep.any():
-        raise UserError("no column holds numbers. If cells are split otherwise, pass --sep.")
+        raise UserError("there are no rows of data. If cells are split otherwise, pass --sep.")
     if (extra := (text[:, width:] | ~np.isnan(values[:, width:])) & keep[:, None]).any():
         row, beyond = np.argwhere(extra)[0]
         raise too_wide(f"{sheet.unit} {frame.index[row]}", width + beyond + 1)

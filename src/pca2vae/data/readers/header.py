@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pca2vae.data.readers.numbers import as_written, either, is_number
+from pca2vae.data.numbers import as_written, either, is_number
 from pca2vae.errors import UserError
 
 Row = tuple[int, list[Any]]  # a line's number, and its cells
@@ -64,8 +64,10 @@ def _locate(rows: Sequence[Row], told: int | str | None, unit: str) -> tuple[int
     wide: list[int] = np.flatnonzero(2 * filled > full).tolist()
     later = wide[len(wide) // 2 :]
     numeric = number[later].sum(axis=0) > text[later].sum(axis=0)
-    if not numeric.any():
-        return 0, 1
+    if not numeric.any():  # words alone: a name does not recur in its own column, as a level does
+        top = int(np.argmax(2 * filled > filled.max()))
+        recurs = [own[0] in own[1:] for own in zip(*grid[top:], strict=True) if own[0]]
+        return (None, top) if np.mean(recurs) > 0.5 else (top, top + 1)
     numbers, words = number[:, numeric].sum(axis=1), text[:, numeric].sum(axis=1)
     first = int(np.argmax(2 * numbers > min(numeric.sum(), numbers.max())))
 

@@ -13,9 +13,9 @@ from tqdm import tqdm
 
 from pca2vae.data.dataset import Dataset, Layout
 from pca2vae.data.readers import limits
-from pca2vae.data.readers.options import NO_LABEL, Options, listed, quoted
+from pca2vae.data.readers.options import NO_LABEL, Options
 from pca2vae.data.resize import resize
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, listed, quoted
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".gif", ".webp"}
 SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
@@ -27,10 +27,8 @@ WHITE_16 = 65535.0
 def read(path: Path, options: Options, like: Layout | None) -> Dataset:
     if like and not like.image_shape:
         raise UserError("these are images, and the model is for a table.")
-    if options.label is not None or options.ignore or options.transpose:
-        raise UserError(
-            "--label, --ignore and --transpose are for tables. Subfolders label images."
-        )
+    if options.roles or options.ignore or options.categorical or options.transpose:
+        raise UserError("flags that name columns are for tables. Subfolders label images.")
     root = path if path.is_dir() else path.parent
     everything = sorted(visible(path), key=_natural) if path.is_dir() else [path]
     files = [file for file in everything if file.suffix.lower() in SUFFIXES]
@@ -71,7 +69,9 @@ def read(path: Path, options: Options, like: Layout | None) -> Dataset:
         notes.append(f"Passed over, as no images: {listed(others)}.")
     own_names = np.array([names[file] for file in files])
     labels = folders if count > 1 else None
-    return Dataset(values.reshape(len(files), -1), layout, own_names, labels, notes, files)
+    return Dataset(
+        values.reshape(len(files), -1), layout, own_names, labels, notes, files, fills=True
+    )
 
 
 def conform(image: np.ndarray, layout: Layout) -> np.ndarray:

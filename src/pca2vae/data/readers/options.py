@@ -1,11 +1,10 @@
-"""What a user can say about their files, and how their text is quoted back to them."""
+"""What a user can say about their files."""
 
-import json
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pca2vae.errors import UserError, check_choice, check_count
+from pca2vae.errors import UserError, check_choice, check_count, listed
 
 NO_LABEL = "(no label)"
 
@@ -13,7 +12,10 @@ NO_LABEL = "(no label)"
 @dataclass(frozen=True)
 class Options:
     label: str | None = None
+    group: str | None = None
+    time: str | None = None
     ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()  # columns of numbers that stand for categories
     missing: str | None = None  # drop or mean
     header: int | str | None = None  # its line, or "none"
     sep: str | None = None
@@ -23,6 +25,8 @@ class Options:
     array: str | None = None  # of an .npz
     size: Sequence[int] | None = None  # height, width
     transpose: bool = False  # the samples are the table's columns
+    sequences: bool = False  # a row is steps in time
+    verbatim: bool = False  # keep every cell as it was written
 
     def __post_init__(self) -> None:
         if self.missing is not None:
@@ -35,24 +39,21 @@ class Options:
             raise UserError(f"sep={self.sep!r} must be one character.")
 
     @property
+    def roles(self) -> dict[str, str]:
+        """The columns that say something about a row, and are no features."""
+        given = {"label": self.label, "group": self.group, "time": self.time}
+        return {role: str(name) for role, name in given.items() if name is not None}
+
+    @property
     def header_line(self) -> int:
         return self.header if isinstance(self.header, int) else 0
-
-
-def quoted(text: str) -> str:
-    """On one line, without control characters, and not too long."""
-    return json.dumps(text if len(text) <= 60 else text[:57] + "...", ensure_ascii=False)
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more
 
 
 def find(wanted: Sequence[str], names: Sequence[str], kind: str = "column") -> list[int]:
     """Where each of ``wanted`` stands: as typed or, failing that, whatever its case and spacing."""
     exact = {name: index for index, name in enumerate(names)}
     loose = {_key(name): index for index, name in reversed(list(enumerate(names)))}
+    loose = {key.removeprefix("column "): index for key, index in loose.items()} | loose
     places = [exact.get(str(name), loose.get(_key(str(name)), -1)) for name in wanted]
     if absent := [str(name) for name, place in zip(wanted, places, strict=True) if place < 0]:
         raise UserError(f"no {kind} {listed(absent)}. There are: {listed(names)}.")

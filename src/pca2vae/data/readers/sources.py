@@ -14,10 +14,10 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
+from pca2vae.data.numbers import MISSING, as_written, decimal_mark, either, is_number
 from pca2vae.data.readers import header, limits
-from pca2vae.data.readers.numbers import MISSING, as_written, decimal_mark, either, is_number
-from pca2vae.data.readers.options import Options, find, listed
-from pca2vae.errors import UserError
+from pca2vae.data.readers.options import Options, find
+from pca2vae.errors import UserError, listed
 
 SEPARATORS = "\t;|,"  # on a tie the earlier wins: a comma may be a decimal mark
 GAPS = sorted({form for gap in MISSING for form in (gap, gap.upper(), gap.title())} | {"NaN"})
@@ -65,6 +65,7 @@ def delimited(path: Path, options: Options) -> Sheet:
         with suppress(UserError):  # the later rows may yet settle it
             shown = ((n, c) for n, cells in data for at, c in enumerate(cells) if at not in text)
             mark = mark or decimal_mark(shown, separator, "line")
+        text = set(range(widest)) if options.verbatim else text
         frame = _parsed(
             path,
             data[0][0],
@@ -101,7 +102,7 @@ def _text_columns(data: list[header.Row], names: list[str] | None, options: Opti
     cells = ((at, cell) for _, row in data[:20] for at, cell in enumerate(row) if wordy.match(cell))
     places = {at for at, cell in cells if either(cell) is None or is_number(cell)}
     with suppress(UserError):  # an absent label is named later
-        places |= set(find([options.label or ""], names or []))
+        places |= set(find([*options.roles.values(), *options.categorical], names or []))
     return places
 
 
@@ -140,7 +141,9 @@ def _separator(lines: list[str]) -> str:
 
     counts = {separator: numbers(separator) for separator in SEPARATORS}
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] else " " if numbers(" ") else ","
+    if counts[best] or numbers(" "):
+        return best if counts[best] else " "
+    return max(",;\t|", key="".join(lines).count)  # a table of words alone
 
 
 def workbook(path: Path, options: Options) -> Sheet:

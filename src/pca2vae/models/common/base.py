@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_count
 from pca2vae.support.files import Arrays
@@ -38,6 +39,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     #: Names of the fitted attributes that ``save`` keeps, each an array or a number.
     _stored: ClassVar[tuple[str, ...]] = ()
+    _takes_gaps: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -80,7 +82,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Minus the mean squared reconstruction error, so that a search maximizes it."""
         rows = self._checked(X)
-        return -float(np.mean((self._decode(self._encode(rows)) - rows) ** 2, dtype=np.float64))
+        return -float(np.nanmean((self._decode(self._encode(rows)) - rows) ** 2, dtype=np.float64))
 
     def sample(self, n: int = 1, random_state: Seed = None) -> np.ndarray:
         """``n`` new rows."""
@@ -113,14 +115,28 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _begin(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         self.__dict__.pop("n_components_", None)  # a fit that fails leaves the model unfitted
-        rows = validate_data(self, X, dtype=FLOATS, order="C", ensure_min_samples=2)
-        self.check(*rows.shape)
         self.preprocessing_ = preprocessing
+        rows = self._validated(X, ensure_min_samples=2)
+        self.check(*rows.shape)
         return rows
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=FLOATS, order="C", reset=False)
+        return self._validated(X, reset=False)
+
+    def _validated(self, X: ArrayLike, **options: Any) -> np.ndarray:
+        """NaN is a gap to a model that is made for gaps, or that was told how rows are made."""
+        finite = "allow-nan" if self._takes_gaps or self.preprocessing_ else True
+        rows = validate_data(self, X, dtype=FLOATS, order="C", ensure_all_finite=finite, **options)
+        return (
+            self.preprocessing_.filled(rows)
+            if self.preprocessing_ and not self._takes_gaps
+            else rows
+        )
+
+    @property
+    def _layout(self) -> Layout:
+        return self.preprocessing_.layout if self.preprocessing_ else Layout()
 
     def _check_k(self, most: int, because: str) -> None:
         check_count("n_components", self.n_components)
@@ -146,6 +162,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = self._takes_gaps
         return tags
 
 

@@ -27,17 +27,17 @@ class Columns(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        dataset = readers.from_memory(X, self.preprocessing.layout, missing="mean")
-        return self.preprocessing.transform(dataset.values)
+        dataset = readers.read(X, self.preprocessing.layout)
+        return self.preprocessing.transform(dataset.values, keep_gaps=True)
 
     def inverse_transform(self, X: np.ndarray) -> pd.DataFrame | np.ndarray:
         """A table comes back as a DataFrame, and images as rows of pixels."""
         values, layout = self.preprocessing.inverse_transform(X), self.preprocessing.layout
-        return values if layout.image_shape else pd.DataFrame(values, columns=layout.columns)
+        return values if layout.image_shape else layout.frame(values)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         numbered = [f"x{n}" for n in range(len(self.preprocessing.mean))]
-        return np.array(self.preprocessing.layout.columns or numbered, dtype=object)
+        return np.array(self.preprocessing.layout.features or numbered, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -45,7 +45,11 @@ class Columns(TransformerMixin, BaseEstimator):
 
 def load_pipeline(path: str | PathLike[str]) -> Pipeline:
     """A saved model that takes and returns rows in the units of the data that it was fitted to."""
-    model, preprocessing = unpacked(load(path))
+    return as_pipeline(load(path))
+
+
+def as_pipeline(model: Model) -> Pipeline:
+    model, preprocessing = unpacked(model)
     return Pipeline([("columns", Columns(preprocessing)), ("model", model)])
 
 
@@ -53,5 +57,7 @@ def unpacked(model: Model) -> tuple[Model, Preprocessing]:
     """The model, and what makes its input. One fitted from Python takes its input as it is."""
     model = copy.copy(model)
     width, names = model.n_features_in_, model.__dict__.pop("feature_names_in_", None)
-    layout = table_layout(None if names is None else tuple(names), width, None)
-    return model, model.preprocessing_ or Preprocessing(np.zeros(width), np.ones(width), layout)
+    layout = table_layout(None if names is None else tuple(names), width)
+    plain = Preprocessing(np.zeros(width), np.ones(width), layout, fills=not model._takes_gaps)
+    model.preprocessing_ = model.preprocessing_ or plain
+    return model, model.preprocessing_

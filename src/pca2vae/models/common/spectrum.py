@@ -39,17 +39,21 @@ def _by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
     return eigenvalues.flip(0), eigenvectors.flip(1).T
 
 
-def _by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
-    # D = U S V^T, section 3.5. Tall data is first folded, block by block, into the R of D = Q R,
-    # which has the same S and V: U, as large as the data and of no use here, is never built.
+def triangular_root(X: np.ndarray, mean: np.ndarray) -> Tensor:
+    """The centred rows D or, if they are tall, the R of D = Q R, built block by block."""
     rows, features = X.shape
     factor = torch.empty(0, features, dtype=torch.float64)
     for part in blocks(rows, features, cells=max(2**22, 4 * features**2)):
         factor = torch.cat([factor, torch.from_numpy(X[part] - mean)])
         if len(factor) > features:
             factor = torch.linalg.qr(factor, mode="r").R
+    return factor
+
+
+def _by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
+    # D = U S V^T, section 3.5. R has the same S and V, so U, as large as the data, is never built.
     # LAPACK is faster on the tall transpose, whose left vectors are V.
-    vectors, singular_values, _ = torch.linalg.svd(factor.T, full_matrices=False)
+    vectors, singular_values, _ = torch.linalg.svd(triangular_root(X, mean).T, full_matrices=False)
     return singular_values.square(), vectors.T
 
 

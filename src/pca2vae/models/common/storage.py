@@ -35,6 +35,7 @@ def save(model: Model, path: Path) -> None:
     arrays = model._arrays()
     if model.preprocessing_:
         about["layout"] = asdict(model.preprocessing_.layout)
+        about["fills"] = model.preprocessing_.fills
         arrays |= prefixed("preprocessing", model.preprocessing_.arrays())
     write_arrays(path, "model", arrays, about)
 
@@ -63,6 +64,8 @@ def _rebuilt(arrays: Arrays, about: dict[str, Any]) -> Model:
     model.preprocessing_ = None
     if "layout" in about:
         layout = Layout(**about["layout"])
-        model.preprocessing_ = Preprocessing(layout=layout, **under("preprocessing", arrays))
+        model.preprocessing_ = Preprocessing(
+            layout=layout, fills=about.get("fills", True), **under("preprocessing", arrays)
+        )
     model._restore(arrays)
     return model

@@ -48,7 +48,7 @@ class ImageResidualNetwork(ResidualNetwork):
     def encode(self, x: Tensor) -> Tensor:
         return self.scores(x) + self.encoder(to_images(x, self.shape))
 
-    def decode(self, z: Tensor) -> Tensor:
+    def output(self, z: Tensor) -> Tensor:
         draft = self.projection(z)
         retouching, flow = self.decoder(z, to_images(draft, self.shape))
         return self.warp.displace(draft + to_rows(retouching), FLOW * flow)

@@ -81,7 +81,8 @@ class Warp(nn.Module):
         moved = functional.grid_sample(pixels, grid, mode, "border", align_corners=False).to(
             x.device
         )
-        return ((to_rows(moved) - self.offset) / self.scale).clamp(self.low, self.high)
+        scale = self.scale.where(self.scale > 0, 1)  # a constant pixel is clamped to 0
+        return ((to_rows(moved) - self.offset) / scale).clamp(self.low, self.high)
 
 
 def augmented_spectrum(

@@ -31,6 +31,7 @@ class DenseModel(NeuralModel):
             "hidden": self.hidden,
             "batch_norm": self.batch_norm,
             "on_code": [*on_code, *activation],
+            "likelihood": self._likelihood(),
         }
 
 

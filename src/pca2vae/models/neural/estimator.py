@@ -1,6 +1,7 @@
 """The estimator around a network: its settings, and the fitted network in use."""
 
 import copy
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -15,6 +16,7 @@ from torch import Tensor
 from pca2vae.data.preprocessing import blocks
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
+from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
 from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.models.neural.mixture import draw_like
 from pca2vae.models.neural.network import Network
@@ -49,9 +51,12 @@ class NeuralModel(Model):
     weight_decay: float = 1e-5
     validation_fraction: float = 0.0
     patience: int = 20
+    annealed: bool = False
     cuda_graph: bool = False
 
     _stored: ClassVar[tuple[str, ...]] = ("history_", "codes_")
+    #: Whether ``_start`` also sees the rows that are set aside for early stopping.
+    _starts_from_all: ClassVar[bool] = False
     _terms_of_format_1: ClassVar[tuple[str, ...]] = ("reconstruction", "penalty")
 
     def sample(
@@ -88,6 +93,17 @@ class NeuralModel(Model):
         """An untrained network. Layers may draw their weights as torch's do: it is seeded."""
         raise NotImplementedError
 
+    def _likelihood(self, numbers: Likelihood | None = None) -> Likelihood:
+        """``numbers``, or a Gaussian, as part of a table's where there are categories or gaps."""
+        numbers, preprocessing = numbers or Gaussian(), getattr(self, "preprocessing_", None)
+        if preprocessing and (preprocessing.layout.levels or not preprocessing.fills):
+            return Table(numbers, preprocessing)
+        return numbers
+
+    def _repeats(self, rows: int) -> int:
+        """How often an epoch goes over ``rows``, for a loss that draws anew each time."""
+        return 1
+
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Set what depends on the data before training begins."""
 
@@ -115,6 +131,7 @@ class NeuralModel(Model):
             patience=self.patience,
             bf16=self.precision_ == "bf16",
             cuda_graph=self.cuda_graph,
+            annealed=self.annealed,
         )
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
@@ -174,3 +191,24 @@ class NeuralModel(Model):
         self.network_ = self._seeded_network(0).eval().requires_grad_(False)
         for name, tensor in self.network_.state_dict().items():
             tensor.copy_(as_tensor(weight(arrays, f"network.{name}")))
+
+
+@dataclass(repr=False, eq=False)
+class AnnealedModel(NeuralModel):
+    """Trained by AdamW on a cosine schedule, for ``steps`` steps where ``epochs`` is None."""
+
+    epochs: int | None = None  # type: ignore[assignment]
+    _: KW_ONLY
+    steps: int = 3000
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+    annealed: bool = True
+
+    def check(self, rows: int, features: int) -> None:
+        check_count("steps", self.steps)
+        super().check(rows, features)
+
+    def _epochs(self, rows: int) -> int:
+        if self.epochs is not None:
+            return self.epochs
+        return math.ceil(self.steps / math.ceil(rows / self._batch_size(rows)))

@@ -3,6 +3,8 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,8 +25,8 @@ if TYPE_CHECKING:
 
 # A checkpoint serves only the arithmetic that wrote it. Change this when the arithmetic changes.
 TRAINING = "0.1.0"
-# Settings that format 1 did not have, with the values at which a fit is what it was then.
-ADDED: dict[str, object] = {}
+# Settings that format 1 did not have. At their defaults, a fit is what it was then.
+ADDED = ("annealed", "dropout", "output", "record_every")
 
 
 def fit_networks(
@@ -33,6 +35,7 @@ def fit_networks(
     checkpoint: Path | None = None,
     on_progress: Callable[[float], None] | None = None,
     groups: Sequence[np.ndarray | None] | None = None,
+    seconds: float | None = None,
 ) -> list[UserError | None]:
     """Train models that have checked their rows. Returns what went wrong with each alone.
 
@@ -53,13 +56,8 @@ def fit_networks(
     # disable=None shows the bar on a terminal only.
     quiet = True if on_progress else None
     with tqdm(desc=label, total=plan.epochs, disable=quiet, delay=1, leave=False) as bar:
-
-        def on_epoch(done: int) -> None:
-            bar.update(done - bar.n)
-            if on_progress:
-                on_progress(done / plan.epochs)
-
-        histories = train(learner, plan, saved, on_epoch)
+        watch = on_progress or (lambda share: bar.update(int(share * plan.epochs) - bar.n))
+        histories = train(learner, replace(plan, seconds=seconds or math.inf), saved, watch)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return [
@@ -76,6 +74,7 @@ def _learner(
     for_weights, for_training = map(int, generator.integers(2**63, size=2))
     stream = torch.Generator(x.device).manual_seed(for_training)
     validation = x[:0]
+    groups = None if groups is None or len(np.unique(groups)) == len(groups) else groups
     if aside := min(math.ceil(model._validation_share() * len(X)), len(X) - 2):
         order = torch.randperm(len(x), generator=stream, device=x.device)
         if groups is not None:  # each group moves up to its first row, and the cut to a group's end
@@ -83,13 +82,20 @@ def _learner(
             order, ranks = order[np.argsort(firsts[own], kind="stable")], np.sort(firsts[own])
             aside = min(int(np.searchsorted(ranks, ranks[aside - 1], "right")), len(X) // 2)
         validation, x = x[order[:aside]], x[order[aside:]]
+        if not model._starts_from_all:
+            X = X[order[aside:].cpu()]
+    if (repeats := model._repeats(len(X))) > 1:
+        validation, x = validation.repeat(repeats, 1), x.repeat(repeats, 1)
     network = model._seeded_network(for_weights)
     model._start(network, X, generator)
     return Learner(network.to(x.device), stream, x, validation)
 
 
 def _fingerprint(model: "NeuralModel", X: np.ndarray, learner: Learner) -> str:
-    settings = {n: v for n, v in model.get_params().items() if n not in ADDED or v != ADDED[n]}
+    defaults = signature(type(model)).parameters
+    settings = {
+        n: v for n, v in model.get_params().items() if n not in ADDED or v != defaults[n].default
+    }
     settings["random_state"] = learner.generator.initial_seed()
     setting = [type(model).__name__, settings, model.device_, model.precision_, X.shape]
     digest = hashlib.sha256(to_json([setting, TRAINING, torch.__version__]).encode())

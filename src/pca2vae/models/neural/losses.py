@@ -5,8 +5,8 @@ from torch.nn import functional
 
 
 def squared_error(x_hat: Tensor, x: Tensor) -> Tensor:
-    """||x - x_hat||^2: (..., features) -> (...)."""
-    return (x_hat - x).square().sum(dim=-1)
+    """||x - x_hat||^2 over the cells that are no gaps: (..., features) -> (...)."""
+    return ((x_hat - x.nan_to_num()).square() * ~x.isnan()).sum(dim=-1)
 
 
 def mean_squared_error(x_hat: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:

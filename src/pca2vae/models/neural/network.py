@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from pca2vae.models.likelihoods import Gaussian, Likelihood
+from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
 from pca2vae.models.neural.losses import mean_squared_error, squared_error
 from pca2vae.training.network import Terms, Trainable
 
@@ -26,17 +26,25 @@ class Network(Trainable):
         self.likelihood = likelihood or Gaussian()
 
     def encode(self, x: Tensor) -> Tensor:
-        return self.encoder(x).to(x.dtype)
+        return self.encoder(self.visible(x)).to(x.dtype)
+
+    def visible(self, x: Tensor) -> Tensor:
+        """A gap in a table shows the encoder 0, which is its column's mean."""
+        return x.nan_to_num() if isinstance(self.likelihood, Table) else x
+
+    def output(self, z: Tensor) -> Tensor:
+        """What the likelihood is given."""
+        return self.decoder(z)
 
     def decode(self, z: Tensor) -> Tensor:
         """The mean of p(x|z)."""
-        return self.likelihood.mean(self.decoder(z))
+        return self.likelihood.mean(self.output(z))
 
     def score(self, x: Tensor, *noise: Tensor) -> Tensor:
         return squared_error(self.decode(self.encode(x)), x)
 
     def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        error, penalty = self(x, *noise)
+        error, penalty = self(self.visible(x), *noise)
         return Terms(error + self.weight * penalty, reconstruction=error, penalty=penalty)
 
     def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:

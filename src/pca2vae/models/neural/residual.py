@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pca2vae.models.neural.losses import mean_squared_error, squared_error
+from pca2vae.models.likelihoods import Likelihood
+from pca2vae.models.neural.losses import squared_error
 from pca2vae.models.neural.network import Network
 from pca2vae.training.network import Terms
 
@@ -24,8 +25,8 @@ class ResidualNetwork(Network):
     axes: Tensor
     spread: Tensor
 
-    def __init__(self, features: int, k: int) -> None:
-        super().__init__()
+    def __init__(self, features: int, k: int, likelihood: Likelihood | None = None) -> None:
+        super().__init__(likelihood)
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("axes", torch.zeros(k, features))
         self.register_buffer("spread", torch.ones(k))
@@ -38,12 +39,12 @@ class ResidualNetwork(Network):
             buffer.copy_(torch.tensor(np.ascontiguousarray(value)))
 
     def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        error = mean_squared_error(self.decode(self.encode(x)), x)
+        error = self.likelihood.loss(self.output(self.encode(x)), x)
         return Terms(error, reconstruction=error)
 
     def scores(self, x: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=False):
-            return (x - self.mean) @ self.axes.T / self.spread
+            return (x - self.mean) @ self.axes.T / self.spread.clamp(min=1e-30)  # 0 pads a stack
 
     def projection(self, z: Tensor) -> Tensor:
         with torch.autocast(z.device.type, enabled=False):
@@ -71,16 +72,19 @@ class ResidualNetwork(Network):
 
 
 class DenseResidualNetwork(ResidualNetwork):
-    def __init__(self, features: int, k: int, hidden: Sequence[int]) -> None:
-        super().__init__(features, k)
+    def __init__(
+        self, features: int, k: int, hidden: Sequence[int], likelihood: Likelihood
+    ) -> None:
+        super().__init__(features, k, likelihood)
         self.encoder = correction([features, *hidden, k])
         self.decoder = correction([k, *reversed(hidden), features])
 
     def encode(self, x: Tensor) -> Tensor:
+        x = self.visible(x)
         return self.scores(x) + self.encoder(x)
 
-    def decode(self, z: Tensor) -> Tensor:
-        return self.projection(z) + self.decoder(z)
+    def output(self, z: Tensor) -> Tensor:
+        return self.likelihood.output_for(self.projection(z)) + self.decoder(z)
 
 
 def correction(widths: Sequence[int]) -> nn.Sequential:

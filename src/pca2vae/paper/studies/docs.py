@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from pca2vae.comparison.wording import table as over_seeds
 from pca2vae.paper.examples import check
 from pca2vae.paper.studies import common
 from pca2vae.paper.studies.generation_figures import SAMPLERS
 from pca2vae.report.style import title
+from pca2vae.report.tables import over_seeds
 from pca2vae.support.files import write_text
 
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pca2vae.data.readers.options import quoted
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, quoted
 
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-", "--"}
 MISSING |= {"\N{EN DASH}", "\N{EM DASH}"}

@@ -1,0 +1,2 @@
+_target_: pca2vae.models.ppca.ProbabilisticPCA
+name: ppca

@@ -1,0 +1,113 @@
+"""Writing a comparison's findings: its tables, its figures and its page."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pca2vae.comparison import folder, writing
+from pca2vae.comparison.findings import Findings
+from pca2vae.evaluation.exhibits import Exhibition, exhibition
+from pca2vae.evaluation.meaning import meaning
+from pca2vae.evaluation.outliers import strangeness
+from pca2vae.evaluation.view import View
+from pca2vae.experiments import results
+from pca2vae.models.common.storage import load
+from pca2vae.report import figures, page, style
+from pca2vae.report.rows import Rows
+from pca2vae.support.files import to_json, write_text
+
+STRANGEST = 15
+WIDEST = 1000  # columns of a row on the page
+
+
+def write(found: Findings, out: Path) -> None:
+    ground, chosen = found.search.ground, found.verdict.chosen
+    layout, data = ground.dataset.layout, ground.splits[0]
+    found.saved.save(out / folder.MODEL)
+    results.write_csv(out / results.RESULTS, found.results)
+    write_text(out / folder.VERDICT, to_json(found.record(), indent=2) + "\n")
+    explained = meaning(View(found.saved, ground.final))
+    for name, table in {
+        "components": explained.loadings,
+        "variance": explained.variance,
+        "columns": explained.columns,
+    }.items():
+        writing.csv(out / f"{name}.csv", table.reset_index())
+    style.save(
+        figures.components(explained.loadings, explained.variance, explained.columns, layout),
+        out / "components.png",
+    )
+
+    # Images are shown where they were held out. A table's rows come from the whole file.
+    seen = data if layout.image_shape else ground.whole
+    firsts = {o.fit.key[:2]: o for o in reversed(found.outcomes) if o.model or o.fit.file}
+    asked = {
+        key: View(o.model or load(str(o.fit.file)), seen)
+        for key in dict.fromkeys(o.fit.key[:2] for o in found.outcomes)
+        if (o := firsts.get(key))
+    }
+    views = asked if layout.image_shape and asked else asked | {chosen: View(found.saved, seen)}
+    shown, rows = (exhibition(views), None) if layout.image_shape else _with_rows(found, views)
+    errors = found.results[found.results.split != "verdict"]
+    if asked:
+        own = replace(shown, fits={key: shown.fits[key] for key in asked})
+        style.save(figures.errors(errors), out / "errors.png")
+        style.save(figures.codes(own, [min(own.ks, key=lambda k: (k == 1, k))]), out / "codes.png")
+        if any(fit.history for fit in own.fits.values()):
+            style.save(figures.losses(own), out / "losses.png")
+        if layout.image_shape:
+            style.save(
+                figures.reconstructions(own, errors[errors.split == data.scored]),
+                out / "reconstructions.png",
+            )
+    name = ground.dataset.source.resolve().name if ground.dataset.source else "these data"
+    story = page.Story(
+        heading=f"Is a network worth it on {name}?",
+        conclusion=found.sentences,
+        tables=found.tables(),
+        command=found.command,
+        notes=ground.notes,
+        warnings=found.warnings,
+        applying=found.applying(out),
+        chosen=chosen,
+        measure=ground.goal.measure if found.search.evidence.losses else style.MSE,
+        curves=_curves(found) if found.search.evidence.losses else page.curves_of(errors),
+        components=None
+        if layout.image_shape
+        else (explained.loadings, explained.variance, explained.columns),
+    )
+    page.write(out / folder.PAGE, story, found.results, shown, rows)
+
+
+def _curves(found: Findings) -> pd.DataFrame:
+    evidence, goal = found.search.evidence, found.search.ground.goal
+    estimates = {
+        key: evidence.estimate(key) for key in sorted(evidence.losses, key=lambda key: key[1])
+    }
+    rows = [(*key, goal.shown(own.mean), own.margin()) for key, own in estimates.items()]
+    return pd.DataFrame(rows, columns=["model", "k", "value", "margin"]).replace(np.inf, 0)
+
+
+def _with_rows(found: Findings, views: dict[tuple[str, int], View]) -> tuple[Exhibition, Rows]:
+    dataset = found.search.ground.dataset
+    strange = strangeness(found.search.ground.whole, dataset.values)
+    worst = np.argsort(-strange.scores, kind="stable")[:STRANGEST]
+    shown = exhibition(views, worst.tolist())
+    faults = strange.faults(shown.rows)
+    surprise, expected = faults.surprise, np.full(faults.surprise.shape, np.nan)
+    places, turns = np.nonzero(faults.columns >= 0)
+    expected[places, faults.columns[places, turns]] = faults.expected[places, turns]
+    # Of a very wide table, the columns in which the strangest rows are most surprising.
+    ranks = np.nan_to_num(surprise[np.searchsorted(shown.rows, worst)]).max(axis=0)
+    columns = np.sort(np.argsort(-ranks, kind="stable")[:WIDEST])
+    return shown, Rows(
+        [dataset.place(row) for row in shown.rows],
+        columns,
+        [[dataset.as_written(row, at) for at in columns] for row in shown.rows],
+        surprise[:, columns],
+        expected[:, columns],
+        strange.scores[shown.rows],
+        np.searchsorted(shown.rows, worst),
+    )
