@@ -52,6 +52,10 @@ models:
     precision: {pixels: {0: *precision, 1: auto}}
     refine_steps: {cells: {0: 10, 20000000: 0}}  # with very many rows the encoder suffices
 
+  bayesian: {steps: *steps, precision: *precision}
+  recurrent: {steps: {rows: {0: 600, 300: 1000, 5000: 2000}}, precision: float32}
+  diffusion: {steps: {pixels: {0: 1000, 1: 600, 8192: 300}}, precision: {pixels: {0: *precision, 1: auto}}}
+
   masked:
     hidden: {features: {0: [64, 64], 20: [128, 128]}}
     steps: {rows: {0: 300, 300: 600, 3000: 1000, 20000: 3000}}

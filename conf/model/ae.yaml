@@ -8,6 +8,8 @@ weight_decay: 0.00001
 batch_size: auto          # the full batch up to 1,024 rows, then 512; null is always the full batch
 batch_norm: before        # before or after the ReLU, or none
 code_activation: linear   # or relu
+output: linear            # or sigmoid or tanh, for which a job scales the data into [0, 1]
+dropout: 0.0
 # Early stopping, which the paper does not use.
 validation_fraction: 0.0
 patience: 20

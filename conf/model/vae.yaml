@@ -11,6 +11,7 @@ batch_size: auto          # the full batch up to 1,024 rows, then 512; null is a
 batch_norm: before        # before or after the ReLU, or none
 code_activation: linear   # or relu
 reduction: sum            # the squared error over the features: sum, half_sum or mean
+dropout: 0.0
 # Early stopping, which the paper does not use.
 validation_fraction: 0.0
 patience: 20

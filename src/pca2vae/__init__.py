@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pca2vae.comparison.api import compare as compare
     from pca2vae.models.ae import Autoencoder as Autoencoder
+    from pca2vae.models.bayesian import BayesianAutoencoder as BayesianAutoencoder
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
     from pca2vae.models.common.pipeline import load_pipeline as load_pipeline
     from pca2vae.models.common.storage import load as load
     from pca2vae.models.contractive import ContractiveAutoencoder as ContractiveAutoencoder
     from pca2vae.models.conv import ConvolutionalAutoencoder as ConvolutionalAutoencoder
     from pca2vae.models.denoising import DenoisingAutoencoder as DenoisingAutoencoder
+    from pca2vae.models.diffusion import DiffusionAutoencoder as DiffusionAutoencoder
+    from pca2vae.models.graph import GraphAutoencoder as GraphAutoencoder
     from pca2vae.models.laplacian import LaplacianAutoencoder as LaplacianAutoencoder
     from pca2vae.models.masked import MaskedAutoencoder as MaskedAutoencoder
     from pca2vae.models.pca import PCA as PCA
     from pca2vae.models.pca_augmented import AugmentedPCA as AugmentedPCA
     from pca2vae.models.ppca import ProbabilisticPCA as ProbabilisticPCA
+    from pca2vae.models.recurrent import RecurrentAutoencoder as RecurrentAutoencoder
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
     from pca2vae.models.vae import VAE as VAE
 
@@ -34,6 +38,10 @@ _MODULES = {
     "Autoencoder": "models.ae",
     "VAE": "models.vae",
     "AugmentedPCA": "models.pca_augmented",
+    "BayesianAutoencoder": "models.bayesian",
+    "DiffusionAutoencoder": "models.diffusion",
+    "GraphAutoencoder": "models.graph",
+    "RecurrentAutoencoder": "models.recurrent",
     "BestAutoencoder": "models.best",
     "ContractiveAutoencoder": "models.contractive",
     "ConvolutionalAutoencoder": "models.conv",

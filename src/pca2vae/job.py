@@ -50,7 +50,7 @@ def run(settings: DictConfig, out: Path) -> None:
             outcomes = runner.submit(fits)()
         if len(table := grid.table(outcomes)):
             results.write_csv(out / results.RESULTS, table)
-            for row in table.itertuples():
+            for row in table[table.split != "curve"].itertuples():
                 fit = results.fit_name(row.model, row.k, row.seed, row.variation)
                 print(f"{fit}: {row.split} MSE {row.mse:.4f}")
             print(f"Wrote {out / results.RESULTS}")

@@ -76,6 +76,8 @@ class Fit:
             "settings": to_json(settings),
             "versions": VERSIONS,
         }
+        curve = getattr(model, "curve_", {}).items()
+        scores += [{"split": "curve", "mse": mse, "epochs_run": epoch} for epoch, mse in curve]
         rows = [shared | row for row in scores]
         return Outcome(self, rows, losses, view.seconds_per_row, model=model if self.kept else None)
 

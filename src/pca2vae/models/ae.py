@@ -1,12 +1,17 @@
 """The paper's autoencoder (section 4)."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
+import torch
 from torch import Tensor
 
+from pca2vae.errors import check_choice
+from pca2vae.models.likelihoods import Squashed
 from pca2vae.models.neural.dense import DenseModel
 from pca2vae.models.neural.network import DenseNetwork, Network
 from pca2vae.training.network import Terms
+
+OUTPUTS = {"sigmoid": (torch.sigmoid, 0), "tanh": (torch.tanh, -1)}  # each with its lowest value
 
 
 class AutoencoderNetwork(DenseNetwork):
@@ -31,6 +36,9 @@ class Autoencoder(DenseModel):
     learning_rate, weight_decay: Adam's.
     batch_norm: ``"before"`` or ``"after"`` the ReLU, or ``"none"``.
     code_activation: ``"linear"`` or ``"relu"``.
+    output: ``"linear"``, ``"sigmoid"`` for data in [0, 1], or ``"tanh"`` for [-1, 1] (section 4.3).
+    dropout: the share of the hidden units that each step switches off.
+    record_every: keep the error on the training rows after every so many epochs, in ``curve_``.
     validation_fraction, patience: set this share of the rows aside, stop once their error has
         not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
     annealed: AdamW with a short warm-up and a cosine decay, in place of constant Adam.
@@ -39,9 +47,27 @@ class Autoencoder(DenseModel):
     After ``fit``, ``history_`` holds each epoch's terms of the loss, which ``terms_`` names.
     """
 
+    _: KW_ONLY
+    output: str = "linear"
+
+    def check(self, rows: int, features: int) -> None:
+        super().check(rows, features)
+        check_choice("output", self.output, ("linear", *OUTPUTS))
+
+    @property
+    def _range(self) -> tuple[str, float, float] | None:
+        return (
+            (f'output="{self.output}"', OUTPUTS[self.output][1], 1)
+            if self.output in OUTPUTS
+            else None
+        )
+
     def _network(self, features: int) -> Network:
-        return AutoencoderNetwork(**self._layers(features))
+        numbers = Squashed(OUTPUTS[self.output][0]) if self.output in OUTPUTS else None
+        return AutoencoderNetwork(
+            **self._layers(features) | {"likelihood": self._likelihood(numbers)}
+        )
 
     def _stackable(self) -> bool:
         # A subclass has another network, and must say so for itself.
-        return type(self) is Autoencoder
+        return type(self) is Autoencoder and not (self.dropout or self.record_every)

@@ -7,14 +7,12 @@ from typing import cast
 import numpy as np
 
 from pca2vae.errors import check_amount, check_count
-from pca2vae.models.common.factors import completed
-from pca2vae.models.common.spectrum import decompose
 from pca2vae.models.images.residual import ImageResidualNetwork
 from pca2vae.models.images.shape import checked_shape
-from pca2vae.models.images.warp import augmented_spectrum
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
+from pca2vae.training.hardware import pick_device
 
 TABLE_VALIDATION = 0.15
 
@@ -61,17 +59,18 @@ class BestAutoencoder(AnnealedModel):
         return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror)
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        if isinstance(network, ImageResidualNetwork):
-            network.warp.adapt(X, self.preprocessing_)
-        if isinstance(network, ImageResidualNetwork) and (self.augment or self.mirror):
-            moves = (network.warp, self.augment / 2, self.mirror)
-            spectrum = augmented_spectrum(X, self.n_components, *moves, generator)
-        else:
-            spectrum = decompose(completed(X, self._layout), "svd")
-        cast(ResidualNetwork, network).start_from(spectrum.mean, spectrum.axes, spectrum.variances)
+        cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
-        return self._apply(lambda network, x: network.refined(x, self.refine_steps), X)
+        # Refining is worth a GPU where there is one, even for a model that was loaded from a file.
+        gpu = (
+            self.refine_steps
+            and self.device in ("auto", "cuda")
+            and pick_device("auto").type == "cuda"
+        )
+        return self._apply(
+            lambda network, x: network.refined(x, self.refine_steps), X, "cuda" if gpu else "cpu"
+        )
 
     def _hidden(self) -> Sequence[int]:
         if self.hidden is not None:

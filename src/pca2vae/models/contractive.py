@@ -39,7 +39,7 @@ class ContractiveNetwork(DenseNetwork):
                 if variance is None or self.training:
                     variance = before.to(x.dtype).var(dim=0, correction=0)
                 v = v * (variance + layer.eps).rsqrt() * (layer.weight if layer.affine else 1)
-            else:  # ReLU
+            elif isinstance(layer, nn.ReLU):
                 v = v * (before > 0)
         return z.to(x.dtype), v.to(x.dtype)
 

@@ -1,6 +1,7 @@
 """p(x|z): how a decoder's output accounts for a row (sections 4.3 and 5.1)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -57,6 +58,23 @@ class Gaussian(Likelihood):
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         return mean + math.sqrt(self.variance) * generator.standard_normal(mean.shape, np.float32)
+
+
+class Squashed(Gaussian):
+    """A Gaussian around the sigmoid or the tanh of the output."""
+
+    def __init__(self, squash: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.squash = squash
+
+    def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        return super().nll(self.mean(output), x)
+
+    def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
+        return super().loss(self.mean(output), x, counted)
+
+    def mean(self, output: Tensor) -> Tensor:
+        return self.squash(output)
 
 
 class FittedGaussian(Gaussian):

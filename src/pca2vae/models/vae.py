@@ -9,8 +9,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from pca2vae.data.preprocessing import Preprocessing, blocks
-from pca2vae.errors import UserError, check_amount, check_choice, check_count
+from pca2vae.data.preprocessing import blocks
+from pca2vae.errors import check_amount, check_choice, check_count
 from pca2vae.models.common.base import Seed, as_generator
 from pca2vae.models.common.factors import completed
 from pca2vae.models.common.spectrum import decompose
@@ -138,8 +138,8 @@ class VAE(DenseModel):
         check_choice("reduction", self.reduction, REDUCTIONS)
 
     @property
-    def needs_unit_interval(self) -> bool:
-        return self.likelihood == "bernoulli"
+    def _range(self) -> tuple[str, float, float] | None:
+        return ('likelihood="bernoulli"', 0, 1) if self.likelihood == "bernoulli" else None
 
     def _network(self, features: int) -> Network:
         # ||x - x_hat||^2 / (2 variance) is the loss, so each reduction implies a variance.
@@ -161,19 +161,4 @@ class VAE(DenseModel):
             numbers.get_buffer("variance").fill_(left / X.shape[1])
 
     def _stackable(self) -> bool:
-        return type(self) is VAE
-
-    def _begin(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
-        return self._in_range(super()._begin(X, preprocessing))
-
-    def _checked(self, X: ArrayLike) -> np.ndarray:
-        return self._in_range(super()._checked(X))
-
-    def _in_range(self, rows: np.ndarray) -> np.ndarray:
-        # MinMaxScaler's own output can pass 1 by a rounding error.
-        if self.needs_unit_interval and (np.nanmin(rows) < -1e-6 or np.nanmax(rows) > 1 + 1e-6):
-            raise UserError(
-                f'likelihood="bernoulli" needs data in [0, 1], but it runs from {rows.min():.4g} '
-                f"to {rows.max():.4g}. Scale it first, for example with MinMaxScaler(clip=True)."
-            )
-        return rows
+        return type(self) is VAE and not (self.dropout or self.record_every)

@@ -24,6 +24,9 @@ class Learner:
         self.network, self.generator, self.x = network.train(), generator, x
         self.device, self.rows = x.device, len(x)
         network.rows = len(x)
+        self._drawing: list[Any] = [m for m in network.modules() if hasattr(m, "generator")]
+        for module in self._drawing:
+            module.generator = generator
         self.state: dict[str, Tensor] = network.state_dict()
         self.names: tuple[str, ...] = ()  # of the loss's terms, known after the first step
         # The same noise in every epoch, so that two epochs' scores differ by the weights alone.
@@ -68,6 +71,8 @@ class Learner:
 
     def finish(self) -> None:
         """Leave the trained weights in the network, where they already are."""
+        for module in self._drawing:
+            del module.generator
 
 
 class Stack(Learner):

@@ -43,6 +43,7 @@ def train(
     plan: Plan,
     checkpoint: Checkpoint | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
+    on_epoch: Callable[[int], None] = lambda done: None,
 ) -> list[Tensor]:
     """Returns each member's history: the mean of every term of its loss, (epochs, terms)."""
     optimizer = Adam(learner.parameters(), plan.weight_decay, decoupled=plan.annealed)
@@ -75,6 +76,7 @@ def train(
                 if progress == 1:
                     break
             history.append(mean * (learner.rows / sum(sizes[: index + 1])))
+            on_epoch(epoch + 1)
             threads.yield_if_crowded()
             looking = learner.device.type == "cpu" or (epoch + 1) % CHECK_EVERY == 0
             diverged = looking and not history[-1].isfinite().all(dim=1).any()

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.functional import silu
 
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.models.images.shape import Averaging, Halving, Shape, halvings, to_images, to_rows
-from pca2vae.models.images.warp import DRAWS, Warp
+from pca2vae.models.images.warp import DRAWS, Warp, augmented_spectrum
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
-from pca2vae.training.network import Terms
 
 WIDTH = 32  # channels at half size; twice as many further in
 GRID = 8  # dense layers see at most this many positions a side, whatever the image's size
@@ -23,6 +24,8 @@ class ImageResidualNetwork(ResidualNetwork):
     A change of pose is a small displacement, but a large change of pixels that costs PCA many
     components. The field leaves those components free for the rest.
     """
+
+    decoder: "Retoucher"
 
     def __init__(
         self, shape: Shape, k: int, hidden: Sequence[int], augment: float, mirror: bool
@@ -56,16 +59,26 @@ class ImageResidualNetwork(ResidualNetwork):
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         return (torch.rand(rows, DRAWS, generator=generator, device=generator.device),)
 
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        if self.augment or self.mirror:
-            x = self.warp.augment(x, noise[0], self.augment, self.mirror)
-        return super().loss(x)
+    def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
+        moves = self.augment or self.mirror
+        return self.warp.augment(x, noise[0], self.augment, self.mirror) if moves else x
+
+    def start_as_pca(
+        self, X: np.ndarray, preprocessing: Preprocessing | None, generator: np.random.Generator
+    ) -> None:
+        self.warp.adapt(X, preprocessing)
+        if not (self.augment or self.mirror):
+            return super().start_as_pca(X, preprocessing, generator)
+        moves = (self.warp, self.augment / 2, self.mirror)
+        return self._start_from(augmented_spectrum(X, len(self.axes), *moves, generator))
 
 
 class Retoucher(nn.Module):
     """A small U-Net over the draft. The draft is a function of the code, so no more gets in."""
 
-    def __init__(self, shape: Shape, grid: tuple[int, int], widths: Sequence[int]) -> None:
+    def __init__(
+        self, shape: Shape, grid: tuple[int, int], widths: Sequence[int], inputs: int = 0
+    ) -> None:
         super().__init__()
         self.shape, wide = shape, 2 * WIDTH
         self.grid = (*grid, wide)
@@ -73,7 +86,7 @@ class Retoucher(nn.Module):
             nn.Linear(widths[-1], wide * grid[0] * grid[1])
         )
         self.down = nn.ModuleList(
-            [Halving(shape[2], WIDTH), Halving(WIDTH, wide), Halving(wide, wide)]
+            [Halving(inputs or shape[2], WIDTH), Halving(WIDTH, wide), Halving(wide, wide)]
         )
         # A learned bias for each position: convolutions alone do not know where they are.
         _, half, quarter = halvings(shape, 2)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from torch import nn
 
-from pca2vae.errors import check_amount, check_choice
+from pca2vae.errors import check_amount, check_choice, check_count
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.network import BATCH_NORMS, DenseNetwork, Network
 
@@ -16,9 +16,13 @@ class DenseModel(NeuralModel):
 
     batch_norm: str = "before"
     code_activation: str = "linear"
+    dropout: float = 0.0
+    record_every: int = 0
 
     def check(self, rows: int, features: int) -> None:
         super().check(rows, features)
+        check_amount("dropout", self.dropout, below=1)
+        check_count("record_every", self.record_every, minimum=0)
         check_choice("batch_norm", self.batch_norm, BATCH_NORMS)
         check_choice("code_activation", self.code_activation, ("linear", "relu"))
 
@@ -31,6 +35,7 @@ class DenseModel(NeuralModel):
             "hidden": self.hidden,
             "batch_norm": self.batch_norm,
             "on_code": [*on_code, *activation],
+            "dropout": self.dropout,
             "likelihood": self._likelihood(),
         }
 

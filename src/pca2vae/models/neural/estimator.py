@@ -4,12 +4,13 @@ import copy
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
@@ -59,20 +60,23 @@ class NeuralModel(Model):
     _starts_from_all: ClassVar[bool] = False
     _terms_of_format_1: ClassVar[tuple[str, ...]] = ("reconstruction", "penalty")
 
+    if TYPE_CHECKING:
+        curve_: dict[int, float] = field(init=False)
+
     def sample(
         self, n: int = 1, random_state: Seed = None, *, prior: str = "mixture"
     ) -> np.ndarray:
         """Decode ``n`` codes from a Gaussian ``"mixture"`` fitted to the training codes, or
         from the standard ``"normal"``."""
+        return self._decode(self._drawn_codes(n, as_generator(random_state), prior))
+
+    def _drawn_codes(self, n: int, generator: np.random.Generator, prior: str) -> np.ndarray:
         check_is_fitted(self)
         check_count("n", n)
         check_choice("prior", prior, ("mixture", "normal"))
-        generator = as_generator(random_state)
         if prior == "normal":
-            codes = generator.standard_normal((n, self.n_components_))
-        else:
-            codes = draw_like(self.codes_, n, generator)
-        return self._decode(codes.astype(np.float32))
+            return generator.standard_normal((n, self.n_components_)).astype(np.float32)
+        return draw_like(self.codes_, n, generator).astype(np.float32)
 
     def check(self, rows: int, features: int) -> None:
         super().check(rows, features)
@@ -106,6 +110,28 @@ class NeuralModel(Model):
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Set what depends on the data before training begins."""
+
+    @property
+    def needs_unit_interval(self) -> bool:
+        return self._range is not None
+
+    @property
+    def _range(self) -> tuple[str, float, float] | None:
+        """The setting that bounds the output, if any does, and the bounds."""
+        return None
+
+    def _validated(self, X: ArrayLike, **options: Any) -> np.ndarray:
+        rows = super()._validated(X, **options)
+        if self._range:
+            (setting, low, high), least, most = self._range, np.nanmin(rows), np.nanmax(rows)
+            if (
+                least < low - 1e-6 or most > high + 1e-6
+            ):  # MinMaxScaler can pass by a rounding error
+                raise UserError(
+                    f"{setting} needs data in [{low}, {high}], but it runs from {least:.4g} to "
+                    f"{most:.4g}. Scale it first, as MinMaxScaler(({low}, {high}), clip=True) does."
+                )
+        return rows
 
     def _stackable(self) -> bool:
         """Whether padding K with zeros leaves this network's training as it is."""
@@ -152,10 +178,8 @@ class NeuralModel(Model):
     ) -> UserError | None:
         self.network_: Network = network.cpu().eval().requires_grad_(False)
         self.history_, self.terms_ = history, terms or self._terms_of_format_1
-        rows = X[:: -(-len(X) // KEPT_CODES)].astype(np.float32)
-        self.codes_ = self._apply(lambda network, x: network.encode(x), rows)
         finite = np.isfinite(self.history_).all(axis=1)
-        last_update = [self._decode(self.codes_), *(p.numpy() for p in network.parameters())]
+        last_update = [*self._remember(X), *(p.numpy() for p in network.parameters())]
         finite[-1] &= all(np.isfinite(values).all() for values in last_update)
         if not finite.all():
             return UserError(
@@ -166,20 +190,29 @@ class NeuralModel(Model):
         self.n_components_ = self.n_components
         return None
 
+    def _remember(self, X: np.ndarray) -> list[np.ndarray]:
+        """Keep some training codes. Returns outputs that are finite if the fit is sound."""
+        rows = X[:: -(-len(X) // KEPT_CODES)].astype(np.float32)
+        self.codes_ = self._apply(lambda network, x: network.encode(x), rows)
+        return [self.codes_, self._decode(self.codes_[:100])]
+
     def _encode(self, X: np.ndarray) -> np.ndarray:
         return self._apply(lambda network, x: network.encode(x), X)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         return self._apply(lambda network, z: network.decode(z), codes)
 
-    def _apply(self, function: Callable[[Any, Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
+    def _apply(
+        self, function: Callable[[Any, Tensor], Tensor], rows: np.ndarray, device: str = "cpu"
+    ) -> np.ndarray:
         """``function(network, block)`` over blocks of ``rows``, in their precision."""
         network = self.network_
-        if rows.dtype == np.float64:
-            network = copy.deepcopy(network).double()
+        if rows.dtype == np.float64 or device != "cpu":
+            network = copy.deepcopy(network).to(device, as_tensor(rows[:0]).dtype)
         parts = blocks(len(rows), max(self.n_features_in_, 128), cells=2**19)
         with torch.no_grad():
-            return torch.cat([function(network, as_tensor(rows[part])) for part in parts]).numpy()
+            outputs = [function(network, as_tensor(rows[part]).to(device)).cpu() for part in parts]
+        return torch.cat(outputs).numpy()
 
     def _arrays(self) -> Arrays:
         weights = {name: tensor.numpy() for name, tensor in self.network_.state_dict().items()}

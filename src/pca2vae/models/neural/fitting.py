@@ -57,7 +57,13 @@ def fit_networks(
     quiet = True if on_progress else None
     with tqdm(desc=label, total=plan.epochs, disable=quiet, delay=1, leave=False) as bar:
         watch = on_progress or (lambda share: bar.update(int(share * plan.epochs) - bar.n))
-        histories = train(learner, replace(plan, seconds=seconds or math.inf), saved, watch)
+        histories = train(
+            learner,
+            replace(plan, seconds=seconds or math.inf),
+            saved,
+            watch,
+            _recorder(first, members[0]),
+        )
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return [
@@ -89,6 +95,21 @@ def _learner(
     network = model._seeded_network(for_weights)
     model._start(network, X, generator)
     return Learner(network.to(x.device), stream, x, validation)
+
+
+def _recorder(model: "NeuralModel", learner: Learner) -> Callable[[int], None]:
+    """Keeps in ``curve_`` the error that the fit would have had, had it ended after each epoch."""
+    every, network = getattr(model, "record_every", 0), learner.network
+    if every:
+        model.curve_ = {}
+
+    @torch.no_grad()
+    def record(done: int) -> None:
+        if every and done % every == 0:
+            model.curve_[done] = float(network.eval().score(learner.x).sum()) / learner.x.numel()
+            network.train()
+
+    return record
 
 
 def _fingerprint(model: "NeuralModel", X: np.ndarray, learner: Learner) -> str:

@@ -68,6 +68,7 @@ class DenseNetwork(Network):
         batch_norm: str,
         on_code: Sequence[nn.Module] = (),
         likelihood: Likelihood | None = None,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__(likelihood)
         self.features, self.k = features, k
@@ -78,11 +79,31 @@ class DenseNetwork(Network):
             for inputs, outputs in pairwise(widths[:-1]):
                 norm, relu = nn.BatchNorm1d(outputs), nn.ReLU()
                 rest = {"before": (norm, relu), "after": (relu, norm), "none": (relu,)}
-                layers += [nn.Linear(inputs, outputs), *rest[batch_norm]]
+                layers += [
+                    nn.Linear(inputs, outputs),
+                    *rest[batch_norm],
+                    *[Dropout(dropout)] * bool(dropout),
+                ]
             return [*layers, nn.Linear(widths[-2], widths[-1])]
 
         self.encoder = nn.Sequential(*stack(features, *hidden, k), *on_code)
         self.decoder = nn.Sequential(*stack(k, *reversed(hidden), features))
+
+
+class Dropout(nn.Module):
+    """``nn.Dropout`` on the fit's own random stream, which the loop hands it."""
+
+    generator: torch.Generator | None = None
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.share = share
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        kept = torch.rand(x.shape, generator=self.generator, device=x.device) >= self.share
+        return x * kept / (1 - self.share)
 
 
 def normal(generator: torch.Generator, *shape: int) -> Tensor:

@@ -7,6 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pca2vae.data.dataset import Layout
+from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.models.common.factors import completed
+from pca2vae.models.common.spectrum import Spectrum, decompose
 from pca2vae.models.likelihoods import Likelihood
 from pca2vae.models.neural.losses import squared_error
 from pca2vae.models.neural.network import Network
@@ -31,14 +35,30 @@ class ResidualNetwork(Network):
         self.register_buffer("axes", torch.zeros(k, features))
         self.register_buffer("spread", torch.ones(k))
 
-    def start_from(self, mean: np.ndarray, axes: np.ndarray, variances: np.ndarray) -> None:
-        k = len(self.axes)
+    def start_as_pca(
+        self, X: np.ndarray, preprocessing: Preprocessing | None, generator: np.random.Generator
+    ) -> None:
+        self._start_from(
+            decompose(completed(X, preprocessing.layout if preprocessing else Layout()), "svd")
+        )
+
+    def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
+        return x
+
+    def _start_from(self, spectrum: Spectrum) -> None:
+        k, (mean, axes, variances) = (
+            len(self.axes),
+            (spectrum.mean, spectrum.axes, spectrum.variances),
+        )
         # An axis along which the training rows hardly vary must not blow up a new row's score.
         spread = np.sqrt(np.maximum(variances[:k], 1e-4 * variances[0] or 1.0))
         for buffer, value in ((self.mean, mean), (self.axes, axes[:k]), (self.spread, spread)):
-            buffer.copy_(torch.tensor(np.ascontiguousarray(value)))
+            buffer[: len(value)] = torch.tensor(
+                np.ascontiguousarray(value)
+            )  # few rows have fewer axes
 
     def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        x = self.augmented(x, *noise)
         error = self.likelihood.loss(self.output(self.encode(x)), x)
         return Terms(error, reconstruction=error)
 
