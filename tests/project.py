@@ -6,11 +6,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
 from dvc.repo import Repo
+
+from pca2vae.experiments import grid
 
 ROOT = Path(__file__).parents[1]
 ENVIRONMENT = {
@@ -64,3 +67,10 @@ def run_here(module, *arguments):
     """A stage's module in this process, which spares its imports."""
     with mock.patch.object(sys, "argv", [module, *arguments]):
         runpy.run_path(find_spec(f"pca2vae.{module}").origin, run_name="__main__")
+
+
+def fitted(fits):
+    """The results of a grid, and its models."""
+    with grid.Grid().open() as runner:
+        outcomes = runner.submit([replace(fit, kept=True) for fit in fits])()
+    return grid.table(outcomes), [outcome.model for outcome in outcomes]

@@ -10,13 +10,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from project import run
 
+import pca2vae
 from pca2vae import PCA, load, load_pipeline
 from pca2vae.data.prepared import prepare
 from pca2vae.data.readers import read
 
 
 def saved_pca(path, k, out):
-    data = prepare(read(path), "files")
+    data = prepare(read(path, ignore=["kind"] * (path.name == "table.csv")), "files")
     PCA(k).fit(data.train.X, preprocessing=data.preprocessing).save(out / "model")
     return out / "model"
 
@@ -136,3 +137,117 @@ def test_output_is_utf8_whatever_the_code_page(tmp_path):
         "猫"
         in run("pca2vae", "encode", model, "t.csv", cwd=tmp_path, PYTHONIOENCODING="cp1252").stdout
     )
+
+
+@pytest.fixture
+def mixed(rng):
+    """Two kinds of animal. The kind shows in the weight, the length and a flag."""
+    big = rng.random(200) < 0.5
+    weight = np.where(big, 50, 5) + rng.standard_normal(200)
+    columns = {"kind": np.where(big, "dog", "cat"), "weight": weight.round(3), "barks": big}
+    return pd.DataFrame(columns | {"length": (2 * weight + rng.standard_normal(200)).round(3)})
+
+
+def saved(path, model, out):
+    data = prepare(read(path), "files")
+    model.fit(data.train.X, preprocessing=data.preprocessing).save(out / "model")
+    return out / "model"
+
+
+MIXED = [
+    PCA(1),
+    pca2vae.ProbabilisticPCA(1),
+    pca2vae.MaskedAutoencoder(1, (16,), steps=50),
+    pca2vae.VAE(1, (16,), 150, learning_rate=0.02, likelihood="matched"),
+    pca2vae.BestAutoencoder(1, steps=60, refine_steps=2),
+]
+
+
+@pytest.mark.parametrize("model", MIXED, ids=lambda model: type(model).__name__)
+def test_categories_and_gaps_come_back_as_real_levels(cli, mixed, tmp_path, rng, model):
+    mixed.mask(rng.random(mixed.shape) < 0.05).to_csv(tmp_path / "t.csv", index=False)
+    path = saved(tmp_path / "t.csv", model, tmp_path)
+    mixed.to_csv(tmp_path / "whole.csv", index=False)
+    rebuilt = printed(cli("reconstruct", path, tmp_path / "whole.csv"))
+    assert (rebuilt.kind == mixed.kind).all()
+    assert (rebuilt.barks == mixed.barks).all()
+    assert set(printed(cli("sample", path, "-n", "50")).kind) == {"cat", "dog"}
+    (tmp_path / "one.csv").write_text("length,kind,barks,weight\n100,wolf,TRUE,\n")
+    done = cli("reconstruct", path, tmp_path / "one.csv")
+    assert '"wolf"' in done.err
+    assert printed(done).kind[0] == "dog"
+
+
+def test_a_category_counts_as_one_column_however_many_levels_it_has(rng):
+    frame = pd.DataFrame(
+        {
+            "many": rng.choice(list("abcdefg"), 99),
+            "two": rng.choice(["x", "y"], 99),
+            "n": rng.random(99),
+        }
+    )
+    data = prepare(read(frame), "files")
+    assert_allclose(data.layout.gather(data.train.X.var(axis=0)), 1, rtol=1e-5)
+
+
+def test_impute_fills_the_gaps_and_keeps_every_other_cell_as_written(cli, mixed, tmp_path):
+    mixed.to_csv(tmp_path / "t.csv", index=False)
+    model = saved(tmp_path / "t.csv", pca2vae.ProbabilisticPCA(2), tmp_path)
+    lines = [
+        "note;weight;kind;barks;length",
+        "=x;50,10;;True;100,0",
+        ";NA;cat;False;010,50",
+        "z;5,0;lynx;False;10",
+    ]
+    (tmp_path / "new.csv").write_text("\n".join(lines))
+    head, first, second, third = cli("impute", model, tmp_path / "new.csv").out.splitlines()
+    assert [head, first, third] == [lines[0], "=x;50,10;dog;True;100,0", lines[3]]
+    note, weight, *rest = second.split(";")
+    assert (note, rest) == ("", ["cat", "False", "010,50"])
+    assert float(weight.replace(",", ".")) == pytest.approx(5.2, abs=1)
+
+
+@pytest.mark.parametrize(("shape", "ratio"), [("curved", (0, 0.5)), ("noise", (0.97, 1.03))])
+def test_similar_rows_mend_a_linear_models_guess_only_where_that_helps(
+    cli, tmp_path, rng, shape, ratio
+):
+    whole = (
+        np.sin(rng.uniform(-3, 3, (400, 1)) * np.arange(1, 7))
+        if shape == "curved"
+        else rng.random((400, 6))
+    )
+    gaps = rng.random(whole.shape) < 0.2
+    np.save(tmp_path / "t.npy", np.where(gaps, np.nan, whole))
+    command = [
+        "impute",
+        saved(tmp_path / "t.npy", pca2vae.ProbabilisticPCA(2), tmp_path),
+        tmp_path / "t.npy",
+    ]
+    mended, alone = (
+        np.square(printed(cli(*command, *more)) - whole).sum(axis=None)
+        for more in ([], ["--alone"])
+    )
+    assert ratio[0] < mended / alone < ratio[1]
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e4])
+def test_a_constant_columns_unit_changes_no_error(cli, tmp_path, X, unit):
+    frame = pd.DataFrame(X[:, :3], columns=list("abc")).assign(d=5 * unit)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    model = saved_pca(tmp_path / "t.csv", 2, tmp_path)
+    frame.assign(d=5.1 * unit).to_csv(tmp_path / "new.csv", index=False)
+    before, after = (cli("reconstruct", model, tmp_path / name) for name in ("t.csv", "new.csv"))
+    assert_array_equal(printed(before).error, printed(after).error)
+    assert 'differs here: "d"' in after.err
+
+
+def test_outliers_scores_every_row_and_names_the_cell_and_its_expected_value(cli, mixed, tmp_path):
+    cat = mixed.index[mixed.kind == "cat"][3]
+    truth, mixed.loc[cat, "length"], mixed.loc[7, "weight"] = 2 * mixed.weight[cat], 100.0, 9999
+    mixed.loc[9, "barks"], mixed.loc[11, "length"] = not mixed.barks[9], np.nan
+    mixed.to_csv(tmp_path / "t.csv", index=False)
+    found = printed(cli("outliers", tmp_path / "t.csv"))
+    assert list(found.line) == list(range(2, 202))
+    assert found.score.notna().all()
+    assert found.nlargest(3, "score").column.to_dict() == {7: "weight", cat: "length", 9: "barks"}
+    assert float(found.expected[cat]) == pytest.approx(truth, abs=3)

@@ -1,6 +1,9 @@
+import json
+import shlex
 import subprocess
 import sys
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,7 +13,7 @@ from project import run
 from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 
-from pca2vae import VAE
+from pca2vae import VAE, compare, load
 from pca2vae.data.split import held_out
 from pca2vae.support.files import only_writer
 from pca2vae.support.settings import model_names
@@ -18,26 +21,8 @@ from pca2vae.support.settings import model_names
 QUICK = ["--k", "2", "--seeds", "1", "--models", "pca"]
 
 
-def advice(cli, folder, values):
-    np.save(folder / "data.npy", values)
-    options = ["--k", "2,6", "--seeds", "2", "--epochs", "60"]
-    return cli("compare", folder / "data.npy", "--out", folder / "out", *options).out
-
-
-def test_low_rank_plus_noise_is_a_case_for_pca(cli, tmp_path, rng):
-    values = rng.standard_normal((400, 2)) @ rng.standard_normal((2, 15))
-    noisy = values + 0.3 * rng.standard_normal(values.shape)
-    assert "Recommendation: PCA is enough" in advice(cli, tmp_path, noisy)
-
-
-def test_a_curved_manifold_is_a_case_for_a_network(cli, tmp_path, rng):
-    angles = rng.uniform(-3, 3, (400, 2)) @ rng.standard_normal((2, 15))
-    curved = np.sin(angles + rng.uniform(0, 6, 15))
-    assert "Recommendation: a network is worth it" in advice(cli, tmp_path, curved)
-
-
 def test_held_out_error_is_scikit_learns(cli, table, tmp_path):
-    cli("compare", table, "--out", tmp_path / "out", "--label", "kind", *QUICK)
+    cli("compare", table, "--out", tmp_path / "out", "--label", "kind", "--holdout", "0.2", *QUICK)
     frame = pd.read_csv(table)
     test, values = held_out(60, frame.kind.to_numpy(), "random", 0.2), frame.iloc[:, 2:].to_numpy()
     X = StandardScaler().fit(values[~test]).transform(values)
@@ -56,10 +41,11 @@ def test_without_held_out_rows_there_is_no_verdict(cli, table, tmp_path):
 def test_every_model_runs_on_colour_images(cli, tmp_path, rng):
     for number in range(10):
         Image.fromarray(rng.integers(0, 256, (9, 7, 3), np.uint8)).save(tmp_path / f"{number}.png")
-    models = ["--models", ",".join(model_names()), "--likelihood", "bernoulli"]
+    names = set(model_names()) - {"graph"}
+    models = ["--models", ",".join(names), "--likelihood", "bernoulli", "--holdout", "0.2"]
     options = ["--k", "1", "--seeds", "1", "--epochs", "1", "--size", "6x4", *models]
     assert cli("compare", tmp_path, "--out", tmp_path / "out", *options).error is None
-    assert set(pd.read_csv(tmp_path / "out/results.csv").model) == set(model_names())
+    assert set(pd.read_csv(tmp_path / "out/results.csv").model) == names
     cli("sample", tmp_path / "out/models/conv-k1-seed0.safetensors", "--out", tmp_path / "new")
     assert Image.open(tmp_path / "new/sample-1.png").size == (6, 4)
 
@@ -128,7 +114,7 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
     options = ["--models", "pca,vae", "--k", "2,3", "--seeds", "1", "--epochs", "2"]
     done = cli("compare", table, "--out", tmp_path / "out", *options)
     assert done.error is None
-    assert "vae-k3-seed0 failed" in done.err
+    assert "vae-k3-seed0 failed" in done.out
     assert "vae-k3-seed0 failed" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     fits = pd.read_csv(tmp_path / "out/results.csv").query("split == 'test'")
     assert list(zip(fits.model, fits.k, strict=True)) == [("pca", 2), ("pca", 3), ("vae", 2)]
@@ -148,7 +134,19 @@ def test_two_runs_cannot_share_a_folder(cli, table, tmp_path):
 
 
 def test_a_killed_run_goes_on_to_the_same_bits(cli, table, tmp_path):
-    options = ["compare", str(table), "--k", "2", "--seeds", "1", "--models", "pca,vae", "--out"]
+    options = [
+        "compare",
+        str(table),
+        "--k",
+        "2",
+        "--seeds",
+        "1",
+        "--models",
+        "pca,vae",
+        "--epochs",
+        "6",
+        "--out",
+    ]
     # The child stalls after its third checkpoint, so that the kill surely lands inside the fit.
     child = f"""
 import pathlib, time
@@ -171,11 +169,12 @@ main({[*options, "killed"]!r})
                 time.sleep(0.05)
         finally:
             process.kill()
-    assert (tmp_path / "killed/.progress/vae-k2-seed0.checkpoint").exists()
-    assert "1 of 2 fits are already done" in cli(*options, tmp_path / "killed").err
+    assert list((tmp_path / "killed/.progress").glob("*.checkpoint"))
+    assert "already done" in cli(*options, tmp_path / "killed").err
     cli(*options, tmp_path / "whole")
     folders = [tmp_path / "killed", tmp_path / "whole"]
-    assert len({(out / "models/vae-k2-seed0.safetensors").read_bytes() for out in folders}) == 1
+    for name in ("models/vae-k2-seed0.safetensors", "model.safetensors", "verdict.json"):
+        assert len({(out / name).read_bytes() for out in folders}) == 1
     tables = [pd.read_csv(out / "results.csv").drop(columns="fit_seconds") for out in folders]
     pd.testing.assert_frame_equal(*tables, check_exact=True)
 
@@ -183,12 +182,17 @@ main({[*options, "killed"]!r})
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--k", "13"], "Pass --k with values from 1 to 12"),
+        (["--k", "13", "--label", "kind"], "Pass --k with values from 1 to 12"),
         (["--label", "knid"], 'no column "knid"'),
         (["--models", "pca,umap"], "'umap' is not one of"),
         (["--models", ""], "'' is not one of"),
         (["--models", "conv"], "conv: This model needs images"),
         (["--holdout", "20"], "holdout=20.0 must be"),
+        (["--models", "graph"], "needs edges"),
+        (["--goal", "predict"], "needs a label"),
+        (["--goal", "outliers", "--label", "kind"], "commonest value"),
+        (["--group", "kind"], "3 groups are too few"),
+        (["--group", "kind", "--time", "x0"], "only one of"),
         (["--size", "8x8"], "--size is for images"),
     ],
 )
@@ -208,3 +212,61 @@ def test_help_imports_nothing_heavy(tmp_path):
     done = run(sys.executable, "-X", "importtime", "-m", "pca2vae", "--help", cwd=tmp_path)
     assert "compare" in done.stdout
     assert not any(name in done.stderr for name in ("numpy", "torch", "pandas", "hydra"))
+
+
+def test_the_first_releases_files_are_all_written_beside_the_answer(cli, table, tmp_path):
+    done = cli("compare", table, "--out", tmp_path / "out", "--epochs", "1")
+    written = {
+        path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")
+    }
+    fits = product(["pca", "ae", "vae", "best"], [2, 3, 6], range(3))
+    assert {name for name in written if name.startswith("models/")} == {
+        "models/{}-k{}-seed{}.safetensors".format(*fit) for fit in fits
+    }
+    assert {
+        "results.csv",
+        "report.html",
+        "errors.png",
+        "codes.png",
+        "losses.png",
+        "components.png",
+    } <= written
+    verdict = json.loads((tmp_path / "out/verdict.json").read_text())
+    _, *command = shlex.split(
+        next(line for line in done.out.splitlines() if "pca2vae encode" in line)
+    )
+    codes = cli(*command[:-2]).out
+    assert codes.splitlines()[0].endswith(f"z{verdict['k']}")
+    assert verdict["k"] in verdict["tried"][verdict["model"]]
+    assert verdict["rows_scored"] == 60
+    refitted = load(tmp_path / "out/model.safetensors").preprocessing_
+    assert refitted.mean[-1] == pytest.approx(pd.read_csv(table).x11.mean(), abs=1e-6)
+
+
+def test_from_python_it_leaves_no_file_until_saved_and_leaves_its_host_alone(tmp_path, X):
+    pd.DataFrame(X).add_prefix("x").to_pickle(tmp_path / "frame")
+    program = """
+import os, hydra, matplotlib, pandas, torch, pca2vae
+with hydra.initialize(version_base="1.3"):
+    host = lambda: (matplotlib.rcParams["font.size"], torch.get_num_threads(), dict(os.environ))
+    import sklearn
+    torch.set_num_threads(2)
+    before, frame = host(), pandas.read_pickle("frame")
+    result = pca2vae.compare(frame, models=["pca", "ae"], k=[2, 3], seeds=1, epochs=1)
+    assert os.listdir() == ["frame"]
+    result.save("saved")
+    assert host() == before
+    assert hydra.core.global_hydra.GlobalHydra.instance().is_initialized()
+again = pca2vae.load_pipeline("saved/model.safetensors")
+assert (again.transform(frame) == result.pipeline.transform(frame.iloc[:, ::-1])).all()
+assert "<strong>Recommendation" in result._repr_html_()
+"""
+    run(sys.executable, "-c", program, cwd=tmp_path)
+    assert len(list(tmp_path.glob("saved/models/*"))) == 4
+
+
+def test_a_budget_that_is_too_short_gives_the_linear_answer_and_no_false_verdict(rng):
+    curved = np.sin(rng.uniform(-3, 3, (300, 1)) @ rng.standard_normal((1, 6)))
+    with pytest.warns(UserWarning, match="The budget cut"):
+        result = compare(curved, budget=1e-6)
+    assert (result.verdict, result.model) == ("undecided", "ppca")

@@ -5,6 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from project import fitted
 from scipy.io import savemat
 from sklearn import datasets
 
@@ -16,7 +17,7 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.resize import resize
 from pca2vae.data.split import held_out
 from pca2vae.errors import UserError
-from pca2vae.experiments import grid, results
+from pca2vae.experiments.fits import plan
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_prepared_data_comes_back_whole(tmp_path):
     loaded = Prepared.load(tmp_path / "data")
     assert (loaded.layout, list(loaded.parts)) == (data.layout, ["train", "test"])
     for split, part in data.parts.items():
-        np.testing.assert_equal(vars(loaded.parts[split]), vars(part))
+        np.testing.assert_equal(vars(loaded.parts[split]), vars(part) | {"rows": None})
 
 
 @pytest.mark.parametrize("protocol", ["random", "photos", "people"])
@@ -121,10 +122,12 @@ def test_changing_the_test_rows_cannot_change_a_scaler_or_a_model(protocol, tmp_
     files, errors = [], []
     for name, own in {"one": dataset, "two": changed}.items():
         data = prepare(own, "digits", protocol)
-        fits = grid.plan("pca", PCA, {}, [2], [0], data) + grid.plan(
-            "vae", VAE, small, [2], [0], data
+        rows, models = fitted(
+            plan("pca", PCA, {}, [2], [0], data) + plan("vae", VAE, small, [2], [0], data)
         )
-        errors.append(grid.Grid(data, tmp_path / name).run(fits)[0].groupby("split").mse.sum())
-        files.append([results.model_path(tmp_path / name, *fit.key).read_bytes() for fit in fits])
+        errors.append(rows.groupby("split").mse.sum())
+        for model in models:
+            model.save(tmp_path / name / type(model).__name__)
+        files.append([path.read_bytes() for path in sorted((tmp_path / name).iterdir())])
     assert files[0] == files[1]  # each holds its scaler as well
     assert (errors[0] == errors[1]).to_dict() == {"train": True, "test": False}

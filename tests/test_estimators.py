@@ -20,13 +20,20 @@ from pca2vae.training.loop import batch_sizes
 SMALL = {"hidden": (8,), "epochs": 3}
 NETWORKS = [Autoencoder(**SMALL), VAE(**SMALL)]
 ALL = [PCA(), *NETWORKS]
+LATER = [
+    pca2vae.ProbabilisticPCA(),
+    pca2vae.MaskedAutoencoder(hidden=(8,), epochs=1, batch_size=1024),
+    pca2vae.BayesianAutoencoder(**SMALL),
+    pca2vae.DiffusionAutoencoder(**SMALL, denoising_steps=2),
+    pca2vae.RecurrentAutoencoder(**SMALL),
+]
 
 
 def each(models):
     return pytest.mark.parametrize("model", models, ids=lambda model: type(model).__name__)
 
 
-@each([*ALL, PCA(solver="covariance"), pca2vae.BestAutoencoder(**SMALL, refine_steps=3)])
+@each([*ALL, PCA(solver="covariance"), pca2vae.BestAutoencoder(**SMALL, refine_steps=3), *LATER])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_passes_scikit_learns_checks(model):
     outcomes = check_estimator(model, on_fail=None)
@@ -170,6 +177,28 @@ def test_a_linear_autoencoder_reaches_pcas_error_and_subspace(X):
     directions = linear.inverse_transform(np.eye(2)) - linear.inverse_transform(np.zeros((1, 2)))
     assert linear.score(X) == pytest.approx(pca.score(X), rel=1e-3)
     assert np.degrees(subspace_angles(directions.T, pca.components_.T)).max() < 1
+
+
+@pytest.mark.parametrize(("output", "low"), [("sigmoid", 0), ("tanh", -1)])
+def test_a_squashed_output_stays_in_its_range_and_refuses_data_outside_it(output, low, X):
+    model = Autoencoder(4, (32,), 200, output=output, learning_rate=0.01)
+    with pytest.raises(ValueError, match=rf'output="{output}" needs data in \[{low}, 1\]'):
+        model.fit(X)
+    rows = low + (1 - low) * (X - X.min()) / np.ptp(X)
+    assert -model.fit(rows).score(rows) < 0.3 * rows.var(axis=0).mean()
+    far = model.inverse_transform(1000 * model.transform(rows))
+    assert low <= far.min() < far.max() <= 1
+
+
+def test_a_recorded_curve_is_the_error_of_a_shorter_fit_even_with_dropout(X):
+    settings = {"hidden": (8,), "batch_size": 16, "dropout": 0.3, "precision": "float32"}
+    curve = Autoencoder(epochs=6, record_every=3, **settings).fit(X).curve_
+    assert curve == pytest.approx(
+        {n: -Autoencoder(epochs=n, **settings).fit(X).score(X) for n in (3, 6)}
+    )
+    assert curve[6] != pytest.approx(
+        -Autoencoder(epochs=6, **settings | {"dropout": 0}).fit(X).score(X)
+    )
 
 
 def test_early_stopping_keeps_the_best_epoch(rng):

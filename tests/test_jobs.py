@@ -66,6 +66,22 @@ def test_a_diverging_fit_writes_no_table(tmp_path):
     assert not (tmp_path / "out" / "results.csv").exists()
 
 
+@pytest.mark.parametrize("model", ["bayesian", "diffusion", "recurrent", "masked", "ppca"])
+def test_every_family_runs_as_a_job_on_workers(model):
+    run_here(
+        "job",
+        *TINY,
+        f"model={model}",
+        "k=[2,3]",
+        "workers=2",
+        "protocol=random",
+        "hydra.run.dir=out",
+    )
+    result = pd.read_csv("out/results.csv")
+    assert list(result.k) == [2, 2, 3, 3]
+    assert (result.mse > 0).all()
+
+
 def test_a_job_reads_a_users_table(table, monkeypatch):
     monkeypatch.setenv("PCA2VAE_DATA", str(table.rename(table.with_name("é, [x]=.csv"))))
     run_here("job", "data=files", "data.label=kind", "model=pca", "k=12", "hydra.run.dir=out")

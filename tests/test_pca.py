@@ -86,3 +86,11 @@ def test_constant_data_has_no_variance_to_explain():
     model = PCA(1).fit(np.ones((5, 3)))
     assert model.explained_variance_ratio_ == [0]
     assert model.score(np.ones((2, 3))) == 0
+
+
+@pytest.mark.parametrize("share", [0.5, 0.95])
+def test_a_share_of_the_variance_chooses_k_as_in_scikit_learn(rows, share):
+    assert (
+        PCA(share).fit(rows).transform(rows).shape[1]
+        == decomposition.PCA(share).fit(rows).n_components_
+    )

@@ -25,7 +25,7 @@ def small(name):
     return kind(**{key: value for key, value in wanted.items() if key in kind().get_params()})
 
 
-@pytest.mark.parametrize("name", model_names())
+@pytest.mark.parametrize("name", sorted(set(model_names()) - {"graph"}))
 def test_every_model_comes_back_with_the_same_bits(name, X, tmp_path):
     model = small(name).fit(X)
     model.save(tmp_path / "model")

@@ -91,19 +91,16 @@ REFUSED = {
     "one bad cell": (CLEAN.replace("5.25", "5.2x"), r'column "b" has "5.2x" at line 3'),
     "after empty rows": (CLEAN.replace("\n7", "\n\n\nseven"), '"seven" at line 6'),
     "in the first row": (CLEAN.replace("1.5", "oops"), '"oops" at line 2'),
-    "gap": (CLEAN.replace(",8,", ",,"), r'"b" is empty in 1 row \(first: line 4\).*--missing drop'),
-    "gap, with no header": ("x,1,5\ny,2,7\nz,3,\n", '"column 3" is empty'),
     "infinity": (CLEAN.replace("-3", "inf"), '"c" is infinite.*line 2'),
     "extra cell": (CLEAN + "1,2,3,4\n", "line 5 has 4 cells"),
     "open quote": ('a,b,n\n1,2,x\n3,4,"y\n5,6,z\n7,8,w\n', "line 3 opens a quotation mark"),
     "decimals or thousands": ("a;b\n1,234;5\n2,345;6\n", '"1,234".*--decimal'),
     "both marks": ("a;b\n1,5;5,5\n2.5;6\n", '"2.5" at line 3.*--decimal'),
     "years": ("who,2019,2020,2021\nx,5,1,9\ny,3,8,2\n", "--header 1 or --header none"),
-    "no numbers in the first row": ("n,a,b\nx,,\ny,1,2\nz,3,4\n", "first: line 2"),
     "encoding": (CLEAN.replace("a", "é").encode("cp1252"), "--encoding cp1252"),
     "empty": ("", "no rows"),
     "header alone": ("a,b,c\n", "no rows"),
-    "text alone": ("a,b\nx,y\nz,w\n", "no column holds numbers"),
+    "dates alone": ("a\n2024-01-31\n2024-01-31\n", "no column holds numbers"),
 }
 
 
@@ -132,23 +129,61 @@ def test_the_named_flag_settles_it(reading, fault, options, first_row):
 def test_it_says_what_was_read_and_what_was_left_out(reading):
     text = "ID,day,Kind,town,a,b\n7,2024-01-31,1,x,1,5%\n9,2024-01-31,2,x,3,10%\n"
     dataset = reading(text, label="kind")
-    assert_array_equal(dataset.values, [[1, 0.05], [3, 0.1]])
+    assert_array_equal(dataset.values, [[0, 1, 0.05], [0, 3, 0.1]])
     assert (list(dataset.names), list(dataset.labels)) == (["7", "9"], ["1", "2"])
     assert dataset.notes == [
-        'Read 2 rows and 2 columns: "a", "b".',
+        'Read 2 rows and 3 columns: "town", "a", "b".',
+        'Categories: "town".',
         "The header is line 1.",
         'Left out (the label): "Kind".',
         'Left out (the rows\' names): "ID".',
         'Left out (dates): "day".',
-        'Left out (text): "town".',
     ]
 
 
-def test_missing_values_are_dropped_or_kept_for_the_mean(reading):
+def test_missing_values_are_gaps_or_are_dropped(reading):
     text = "n,a,b\nx,1,NA\ny,2,3\nz,,5\n"
     dropped = reading(text, missing="drop")
     assert (dropped.values.tolist(), list(dropped.names)) == ([[2, 3]], ["y"])
-    assert_array_equal(reading(text, missing="mean").values, [[1, np.nan], [2, 3], [np.nan, 5]])
+    assert_array_equal(reading(text).values, [[1, np.nan], [2, 3], [np.nan, 5]])
+    assert (reading(text).fills, reading(text, missing="mean").fills) == (False, True)
+    assert list(reading("a,b\nNA,NA\n,\n1,2\n3,5\n").lines) == [2, 4, 5]
+
+
+def test_words_and_booleans_are_categories_and_free_text_is_named(reading):
+    rows = [
+        f"{n % 3},{['Male', 'male ', 'F', 'NA'][n % 4]},{n % 2 == 0},none,car {n}"
+        for n in range(30)
+    ]
+    text = "grade,sex,flag,plan,car\n" + "\n".join([*rows, rows[0]])
+    dataset = reading(text, categorical=["Grade"])
+    assert dataset.layout.levels == (("0", "1", "2"), ("F", "Male"), ("False", "True"), ("none",))
+    assert_array_equal(dataset.values[:4, :3], [[0, 1, 1], [1, 1, 0], [2, 0, 1], [0, np.nan, 0]])
+    assert 'Left out (free text): "car".' in dataset.notes
+
+
+@pytest.mark.parametrize("top", ["", "colour;size\n"])
+def test_a_table_of_words_alone_has_a_header_only_if_its_first_row_does_not_recur(reading, top):
+    assert len(reading(top + "red;big\nblue;small\nred;small\nblue;big\n").values) == 4
+
+
+def test_dates_give_the_order_in_time_unless_they_are_ambiguous(reading):
+    table = "when,a,b\n{},1,2\n{},3,5\n{},4,1\n"
+    assert list(
+        reading(table.format("13/01/2024", "02/03/2024", "03/02/2024"), time="when").times
+    ) == [1, 3, 2]
+    with pytest.raises(UserError, match="day or month first"):
+        reading(table.format("01/01/2024", "02/03/2024", "03/02/2024"), time="when")
+    with pytest.raises(UserError, match="no time at line 3"):
+        reading(table.format("2024-01-01", "", "2024-01-03"), time="when")
+
+
+def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
+    files = {"max": "1000000\n", "current": "900000\n", "stat": "anon 5\ninactive_file 300000\n"}
+    for name, text in files.items():
+        (tmp_path / f"memory.{name}").write_text(text)
+    monkeypatch.setattr(limits, "CGROUP", tmp_path)
+    assert limits.free_memory() == 400_000
 
 
 def test_a_bad_cell_far_down_has_its_line(reading):
@@ -245,7 +280,7 @@ def test_excel_with_a_title_an_offset_and_a_cover_sheet(tmp_path):
 
 
 def test_parquet_keeps_its_index_as_names(tmp_path):
-    FRAME.set_axis(list("xyz")).assign(flag=True).to_parquet(tmp_path / "t.parquet")
+    FRAME.set_axis(list("xyz")).to_parquet(tmp_path / "t.parquet")
     dataset = read(tmp_path / "t.parquet")
     assert (dataset.values.tolist(), list(dataset.names)) == (VALUES, list("xyz"))
 

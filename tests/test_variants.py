@@ -161,6 +161,13 @@ def test_best_begins_as_pca(digits, images):
     assert model.score(digits) == pytest.approx(PCA(5).fit(digits).score(digits), rel=1e-5)
 
 
+def test_dense_best_does_not_start_from_its_early_stopping_rows(rng):
+    noise = rng.standard_normal((20, 30))
+    start = BestAutoencoder(16, epochs=1, learning_rate=0, refine_steps=0).fit(noise)
+    errors = np.square(start.inverse_transform(start.transform(noise)) - noise).mean(axis=1)
+    assert (errors > 1e-6).sum() == 3  # 16 axes hold the other 17 rows exactly
+
+
 def test_best_beats_pca_on_unseen_images_and_refining_never_hurts(rng):
     train, test = 4 * blobs(rng, 128), 4 * blobs(rng, 30)
     model = BestAutoencoder(2, steps=120, image_shape=(12, 12), refine_steps=10).fit(train)

@@ -20,6 +20,7 @@ COMMANDS = (
     "impute",
     "sample",
     "outliers",
+    "links",
     "collect",
     "explain",
 )

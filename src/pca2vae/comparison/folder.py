@@ -28,6 +28,7 @@ from pca2vae.support.settings import read
 
 PROGRESS = ".progress"
 PAGE, MODEL, VERDICT = "report.html", "model.safetensors", "verdict.json"
+TRIALS = "trials.csv"  # apart from results.csv, in which every row has a file in models/
 FIRST_FILES = (
     results.RESULTS,
     PAGE,
@@ -40,6 +41,7 @@ FILES = (
     *FIRST_FILES,
     MODEL,
     VERDICT,
+    TRIALS,
     "components.csv",
     "variance.csv",
     "columns.csv",

@@ -40,12 +40,9 @@ def links(
     force: bool,
     reading: Mapping[str, Any],
 ) -> None:
-    beside = path.suffix.lower() == ".npz" and "array" not in reading
     if not edges_path and path.suffix.lower() != ".npz":
         raise UserError("Name the file of edges after the table.")
-    dataset = readers.read(
-        path, **reading, **({"array": "X"} if beside and "edges" in np.load(path) else {})
-    )
+    dataset = readers.read(path, **reading)
     edges = read_edges(edges_path or path, dataset, first_row)
     print(*dataset.notes, f"Read {len(edges):,} edges.", sep="\n", flush=True)
     if len(edges) < LEAST_EDGES:

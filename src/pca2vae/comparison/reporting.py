@@ -26,7 +26,10 @@ def write(found: Findings, out: Path) -> None:
     ground, chosen = found.search.ground, found.verdict.chosen
     layout, data = ground.dataset.layout, ground.splits[0]
     found.saved.save(out / folder.MODEL)
-    results.write_csv(out / results.RESULTS, found.results)
+    judged = found.results.split == "verdict"
+    errors = found.results[~judged]
+    results.write_csv(out / results.RESULTS, errors)
+    results.write_csv(out / folder.TRIALS, found.results[judged])
     write_text(out / folder.VERDICT, to_json(found.record(), indent=2) + "\n")
     explained = meaning(View(found.saved, ground.final))
     for name, table in {
@@ -50,7 +53,6 @@ def write(found: Findings, out: Path) -> None:
     }
     views = asked if layout.image_shape and asked else asked | {chosen: View(found.saved, seen)}
     shown, rows = (exhibition(views), None) if layout.image_shape else _with_rows(found, views)
-    errors = found.results[found.results.split != "verdict"]
     if asked:
         own = replace(shown, fits={key: shown.fits[key] for key in asked})
         style.save(figures.errors(errors), out / "errors.png")

@@ -18,7 +18,7 @@ class Comparison:
     verdict: "network", "pca", "undecided", or "none" for "do not reduce".
     model, k: the recommended reduction. With "none", it is the best one that was found.
     pipeline: that model, refitted on all rows. It works in the data's own units.
-    results: a row for each fit and split, as in results.csv.
+    results: a row for each fit and split, which are those of results.csv and of trials.csv.
     warnings: what may make the verdict misleading.
     """
 

@@ -68,7 +68,8 @@ def _why(search: Search, verdict: Verdict) -> Iterator[str]:
     if verdict.verdict == "none" and verdict.winner == NOTHING:
         yield f"Nothing beats {_name(judge, NOTHING)} by an amount that matters."
     elif verdict.verdict == "none":
-        yield f"{_name(judge, verdict.winner).capitalize()} wins over every reduction."
+        name = verdict.winner[0].replace("no reduction", "keeping all columns").capitalize()
+        yield f"{name} wins over every reduction."
     if contest is None:
         tried = search.contenders.networks
         yield f"{judge.goal.measure.capitalize()}: {_scored(judge, verdict.chosen)}."

@@ -49,8 +49,9 @@ def kind(cells: "Cells", at: int) -> str:
         return NUMBERS
     if DATE.match(cell):
         return "dates"
+    cells_filled, common = counts.sum(), counts[:MOST_LEVELS].sum()
     varied = (
-        len(counts) > max(10, counts.sum() / 2) or 2 * counts[:MOST_LEVELS].sum() < counts.sum()
+        len(counts) > max(10, cells_filled / 2) or 2 * common < cells_filled or counts.max() == 1
     )
     return "free text" if varied else CATEGORY
 

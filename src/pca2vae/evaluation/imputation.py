@@ -53,7 +53,9 @@ def imputed(X: np.ndarray, predict: Predict, layout: Layout, neighbours: bool = 
         / np.maximum(1, np.abs(offered).max(axis=1, initial=0) / 3)
         / np.maximum(1, np.abs(missed) / 3)
     )
-    weights = lsq_linear(offered * damping[:, None], missed * damping, bounds=(0, 1)).x
+    weights = lsq_linear(
+        offered.astype(float) * damping[:, None], missed.astype(float) * damping, bounds=(0, 1)
+    ).x
     rows = np.flatnonzero(gaps.any(axis=1))
     for part in blocks(len(rows), X.shape[1]):
         own = rows[part]

@@ -89,8 +89,10 @@ class Judge:
         lowest, baseline = self.evidence.error(best), self.evidence.error(NOTHING)
         more = self.evidence.estimate(key, best)
         slack = max(AS_GOOD * min(lowest, baseline - lowest), self.goal.least * baseline)
-        # Within the noise is as good too, but noise is no excuse for a loss that matters.
-        return more.mean <= max(slack, min(more.standard_error, LEAST_GAIN * lowest))
+        # Within the noise is as good too, but noise is no excuse for a loss that matters. A count
+        # of mistakes is coarse, so there it is weighed against all that there is to gain.
+        matters = LEAST_GAIN * (lowest if self.goal.squared else baseline)
+        return more.mean <= max(slack, min(more.standard_error, matters))
 
     def smallest(self, keys: Sequence[Key]) -> Key:
         """The smallest K that is as good as the best."""

@@ -34,7 +34,8 @@ def verdict_row(goal: Any, losses: np.ndarray) -> dict[str, Any]:
     """What a fit adds to the verdict: its score under the goal, on the held-out rows."""
     scored = losses[~np.isnan(losses)]
     score = goal.shown(scored.mean()) if len(scored) else None
-    return {"split": "verdict", "rows": len(scored), "goal": goal.name, "score": score}
+    row = {"split": "verdict", "rows": len(scored), "goal": goal.name, "score": score}
+    return row | {"mse": score} if goal.squared else row
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

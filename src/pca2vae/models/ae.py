@@ -64,9 +64,7 @@ class Autoencoder(DenseModel):
 
     def _network(self, features: int) -> Network:
         numbers = Squashed(OUTPUTS[self.output][0]) if self.output in OUTPUTS else None
-        return AutoencoderNetwork(
-            **self._layers(features) | {"likelihood": self._likelihood(numbers)}
-        )
+        return AutoencoderNetwork(**self._layers(features, numbers=numbers))
 
     def _stackable(self) -> bool:
         # A subclass has another network, and must say so for itself.

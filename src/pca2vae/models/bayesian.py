@@ -21,7 +21,7 @@ CORRELATED = 512  # a layer with more inputs has independent weights, since L wo
 
 
 class BayesianLinear(nn.Linear):
-    """Each unit's weights are N(its row of ``weight``, L L^T), with the prior N(0, prior^2 / inputs).
+    """Each unit's weights are N(its row of ``weight``, L L^T). The prior is N(0, prior^2/inputs).
 
     Independent weights would be unsure of any large input. Correlated ones can be sure of the
     directions that the training rows cover, and unsure of the rest, which is what is wanted.
@@ -104,7 +104,7 @@ class BayesianAutoencoder(AnnealedModel):
     batch_size: int | str | None = 128
     _: KW_ONLY
     steps: int = 2000
-    prior: float = 3.0
+    prior: float = 1.0
     learning_rate: float = 0.01
     weight_decay: float = 0.0  # the prior does that job
 

@@ -150,8 +150,7 @@ class VAE(DenseModel):
             "matched": FittedGaussian(),
             "bernoulli": Bernoulli(),
         }[self.likelihood]
-        layers = self._layers(features) | {"likelihood": self._likelihood(likelihood)}
-        return VariationalNetwork(self.beta, **layers)
+        return VariationalNetwork(self.beta, **self._layers(features, numbers=likelihood))
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         if self.likelihood == "matched":

@@ -99,7 +99,7 @@ def _load(path: Path, options: Options) -> tuple[Any, dict[str, np.ndarray]]:
             return named(options.array), beside
         if {"format", "shape", "data"} <= set(loaded.files):
             return sparse.load_npz(path), beside
-        others = (name for name in loaded.files if name not in options.roles.values())
+        others = (name for name in loaded.files if name not in (*options.roles.values(), "edges"))
         if len(candidates := [name for name in others if loaded[name].ndim > 1]) != 1:
             raise UserError(f"it holds {listed(loaded.files)}. Name the data with --array.")
         return loaded[candidates[0]], beside

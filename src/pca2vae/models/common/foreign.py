@@ -39,6 +39,8 @@ class Foreign(Model):
         ]
         own.set_params(**dict.fromkeys(self.sizes(own), self.n_components))
         own.set_params(**dict.fromkeys(unseeded, self.random_state))
+        if "fit_inverse_transform" in own.get_params():  # KernelPCA decodes only if told to
+            own.set_params(fit_inverse_transform=True)
         try:
             self.transformer_ = own.fit(np.nan_to_num(X))
         except (ValueError, TypeError, np.linalg.LinAlgError) as error:

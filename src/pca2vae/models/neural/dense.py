@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from torch import nn
 
 from pca2vae.errors import check_amount, check_choice, check_count
+from pca2vae.models.likelihoods import Likelihood
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.network import BATCH_NORMS, DenseNetwork, Network
 
@@ -26,7 +27,9 @@ class DenseModel(NeuralModel):
         check_choice("batch_norm", self.batch_norm, BATCH_NORMS)
         check_choice("code_activation", self.code_activation, ("linear", "relu"))
 
-    def _layers(self, features: int, *on_code: nn.Module) -> dict[str, Any]:
+    def _layers(
+        self, features: int, *on_code: nn.Module, numbers: Likelihood | None = None
+    ) -> dict[str, Any]:
         """The arguments of ``DenseNetwork``."""
         activation = [nn.ReLU()] if self.code_activation == "relu" else []
         return {
@@ -36,7 +39,7 @@ class DenseModel(NeuralModel):
             "batch_norm": self.batch_norm,
             "on_code": [*on_code, *activation],
             "dropout": self.dropout,
-            "likelihood": self._likelihood(),
+            "likelihood": self._likelihood(numbers),
         }
 
 
