@@ -157,7 +157,7 @@ def test_augmented_pca_mirrors_only_where_that_helps(rng):
 
 @pytest.mark.parametrize("images", [{}, {"image_shape": (8, 8), "augment": 0}], ids=str)
 def test_best_begins_as_pca(digits, images):
-    model = BestAutoencoder(5, epochs=1, learning_rate=0, refine_steps=0, **images).fit(digits)
+    model = BestAutoencoder(5, epochs=1, learning_rate=0, refine_steps=0, validation_fraction=0, **images).fit(digits)
     assert model.score(digits) == pytest.approx(PCA(5).fit(digits).score(digits), rel=1e-5)
 
 

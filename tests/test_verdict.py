@@ -133,7 +133,7 @@ def test_prediction_finds_the_components_that_hold_the_label_and_never_shows_it_
     frame = (
         pd.DataFrame(values)
         .add_prefix("x")
-        .assign(y=np.where(values @ np.ones(10) > 0, "up", "down"))
+        .assign(y=np.where(PCA(3).fit_transform(values).sum(axis=1) + 0.3 * rng.standard_normal(300) > 0, "up", "down"))
     )
     result = compare(frame, label="y", goal="predict", **LINEAR)
     assert result.k <= 4
@@ -147,7 +147,7 @@ def test_no_reduction_wins_where_the_label_lies_in_the_faintest_direction(rng):
     values = np.column_stack([shared + 0.1 * faint, shared - 0.1 * faint, rng.standard_normal(300)])
     result = compare(values, label=faint, goal="predict", **LINEAR)
     assert result.verdict == "none"
-    assert "No reduction wins" in repr(result)
+    assert "Keeping all columns wins" in repr(result)
 
 
 def test_a_neighbour_distance_is_said_to_win_where_outliers_lie_along_the_main_axes(rng):
@@ -262,7 +262,7 @@ def test_probabilistic_pca_recovers_a_planted_model_through_gaps_and_predicts_as
     )
     model = ProbabilisticPCA(2).fit(np.where(rng.random(whole.shape) < 0.2, np.nan, whole))
     covariance = model.components_.T @ model.components_ + np.diag(model.noise_variance_)
-    assert_allclose(covariance, weights.T @ weights + np.diag(noise), atol=0.2)
+    assert_allclose(covariance, weights.T @ weights + np.diag(noise), atol=0.1, rtol=0.06)
     assert_allclose(model.noise_variance_, noise, atol=0.08)
     row = np.where(np.arange(8) < 3, np.nan, whole[:1])
     expected = covariance[:3, 3:] @ np.linalg.solve(

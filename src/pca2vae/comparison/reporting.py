@@ -51,7 +51,8 @@ def write(found: Findings, out: Path) -> None:
         for key in dict.fromkeys(o.fit.key[:2] for o in found.outcomes)
         if (o := firsts.get(key))
     }
-    views = asked if layout.image_shape and asked else asked | {chosen: View(found.saved, seen)}
+    final = {chosen: View(found.saved, seen)}  # first, and in place of a fold's model
+    views = asked if layout.image_shape and asked else final | asked | final
     shown, rows = (exhibition(views), None) if layout.image_shape else _with_rows(found, views)
     if asked:
         own = replace(shown, fits={key: shown.fits[key] for key in asked})

@@ -51,19 +51,24 @@ def strangeness(data: Prepared, values: np.ndarray) -> Strangeness:
     X = data.preprocessing.transform(values, keep_gaps=True)
     known, own = np.nan_to_num(data.train.X), np.nan_to_num(X)
     k = max(1, min(MOST_FACTORS, 2 * X.shape[1] // 3, len(X) // 4))
+    usual = factors_of(data.train.X, data.layout, k)
     if np.isnan(data.train.X.sum()):
-        first = factors_of(data.train.X, data.layout, k)
-        guess = _expected(data.train.X, first).astype(np.float32)
+        parts = (_expected(data.train.X[part], usual) for part in blocks(*X.shape))
+        guess = np.concatenate(list(parts), dtype=np.float32)
         known, own = (np.where(np.isnan(rows), guess, rows) for rows in (data.train.X, X))
     apart = _distances(own, known, MOST_FAR, FAR)[:, -1]
     core = data.train.X[apart <= np.quantile(apart, CORE)]
     model = factors_of(core, data.layout, k)
     # A column that is constant among the ordinary rows must not make all others infinitely odd.
     floor = torch.tensor(np.nan_to_num(mean_of_seen(np.square(data.train.X), 0)) * 1e-3 + 1e-12)
+    if data.layout.levels:  # nor must a pairing of levels that merely lies outside them
+        floor = torch.where(torch.tensor(data.layout.categorical), 100 * floor + usual.noise, floor)
     model = Factors(model.mean, model.loadings, torch.maximum(model.noise, floor))
     ways = [_distances(own, known, MOST_KNOWN).mean(axis=1), apart, _mahalanobis(X, model)]
     scores = np.max([_against_the_typical(way) for way in ways], axis=0)
-    return Strangeness(scores, data, X, model)
+    return Strangeness(
+        scores, data, X, Factors(usual.mean, usual.loadings, torch.maximum(usual.noise, floor))
+    )
 
 
 def _distances(X: np.ndarray, known: np.ndarray, most: int, share: float = 0) -> np.ndarray:

@@ -122,7 +122,7 @@ class DiffusionAutoencoder(AnnealedModel):
     batch_size: int | str | None = 32
     _: KW_ONLY
     steps: int = 2500
-    denoising_steps: int = 20
+    denoising_steps: int = 40
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
     mirror: bool = False
@@ -151,6 +151,7 @@ class DiffusionAutoencoder(AnnealedModel):
         else:
             shape = checked_shape(self.image_shape, features)
             plain = ImageResidualNetwork(shape, k, hidden, self.augment, self.mirror)
+            plain.warp.interpolation = "nearest"  # any other blurs the detail that is to be learned
         return DiffusionNetwork(plain, hidden, self.denoising_steps)
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:

@@ -29,6 +29,7 @@ class Warp(nn.Module):
     scale: Tensor
     low: Tensor
     high: Tensor
+    interpolation = "bicubic"  # of augmented images
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
@@ -55,7 +56,8 @@ class Warp(nn.Module):
         cos, sin, aspect = size * angle.cos(), size * angle.sin(), self.shape[0] / self.shape[1]
         shift = 2 * strength * SHIFT  # coordinates run from -1 to 1
         matrix = [cos * flip, -sin * aspect, shift * right, sin * flip / aspect, cos, shift * down]
-        return self._sample(x, self._grid(torch.stack(matrix, dim=1).view(-1, 2, 3)), "bicubic")
+        grid = self._grid(torch.stack(matrix, dim=1).view(-1, 2, 3))
+        return self._sample(x, grid, self.interpolation)
 
     def displace(self, x: Tensor, flow: Tensor) -> Tensor:
         """Move each pixel by a smooth field, given coarsely as (batch, 2, h, w)."""

@@ -15,21 +15,21 @@ function paint(canvas, sheet, index) {
 
 function showImages(sample) {
   const sheetOf = (element) => state.sheets[keyOf(element)];
-  for (const panel of fitted(".panel")) {
+  for (const panel of all(".panel")) {
     paint(panel.querySelector(".original"), state.originals, sample);
     paint(panel.querySelector(".rebuilt"), sheetOf(panel), sample);
     paint(panel.querySelector(".drawn"), sheetOf(panel), samples + cell[1] * PLANE + cell[0]);
     panel.querySelector(".error").textContent = state.fits[keyOf(panel)].errors[sample].toFixed(3);
   }
-  for (const draws of fitted(".draws")) {
+  for (const draws of all(".draws")) {
     all("canvas", draws).forEach((canvas, at) => paint(canvas, sheetOf(draws), drawsAt + firstDraw + at));
   }
-  byId("draws-shown").textContent = `${firstDraw + 1} to ${firstDraw + 8} of ${state.draws}, at K = ${currentK()}`;
+  byId("draws-shown").textContent = `${firstDraw + 1} to ${firstDraw + 8} of ${state.draws}`;
   const [pair, blend] = [byId("pair").selectedIndex, Number(byId("blend").value)];
   announce("blend", `${Math.round((100 * blend) / (state.blends - 1))}% of the way`);
   paint(byId("from"), state.originals, state.pairs[pair][0]);
   paint(byId("to"), state.originals, state.pairs[pair][1]);
-  for (const figure of fitted(".blended")) {
+  for (const figure of all(".blended")) {
     paint(figure.querySelector("canvas"), sheetOf(figure), blendsAt + pair * state.blends + blend);
   }
 }

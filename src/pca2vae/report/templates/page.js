@@ -13,8 +13,14 @@ let cell = [PLANE >> 1, PLANE >> 1];
 let show; // draws what belongs to the kind of page, given the sample
 
 const currentK = () => state.ks[byId("k").value];
-const keyOf = (element) => `${element.dataset.model}/${currentK()}`;
-const fitted = (selector) => all(selector).filter((element) => keyOf(element) in state.fits);
+const distance = (k) => Math.abs(Math.log(k / currentK()));
+
+// A model that was not fitted at the slider's K is shown at its nearest one.
+function keyOf({ dataset: { model } }) {
+  const ks = state.ks.filter((k) => `${model}/${k}` in state.fits);
+  return `${model}/${ks.sort((a, b) => distance(a) - distance(b))[0]}`;
+}
+
 const clamp = (index) => Math.max(0, Math.min(PLANE - 1, index));
 const pin = (pinned) => (byId("unpin").hidden = !pinned);
 
@@ -43,7 +49,7 @@ function markOverflow() {
 function update() {
   const sample = Number(byId("sample").value);
   announce("sample", describe(sample));
-  for (const panel of fitted(".panel")) {
+  for (const panel of all(".panel")) {
     const [x, y] = place(state.fits[keyOf(panel)], sample);
     Object.assign(panel.querySelector(".ring").style, { left: `${100 * x}%`, top: `${100 * y}%` });
     const [left, top, width] = [...cell, 1].map((cells) => `${(100 * cells) / PLANE}%`);
@@ -55,7 +61,7 @@ function update() {
 
 function changeK() {
   announce("k", `K = ${currentK()}`);
-  for (const element of all("[data-model]")) element.hidden = !(keyOf(element) in state.fits);
+  for (const element of all("h3 .k")) element.textContent = keyOf(element.closest("[data-model]")).split("/")[1];
   const colours = state.palette.length;
   const marker = {
     size: 6,
@@ -63,7 +69,7 @@ function changeK() {
     color: state.groups.map((group) => state.palette[group % colours]),
     symbol: state.groups.map((group) => SYMBOLS[Math.floor(group / colours)]),
   };
-  for (const panel of fitted(".panel")) {
+  for (const panel of all(".panel")) {
     const { points, range } = state.fits[keyOf(panel)];
     const axis = (at) => ({ range: [...range[at]], zeroline: false, tickfont: { size: 10 } });
     Plotly.newPlot(
@@ -144,7 +150,7 @@ function listen() {
   // With the keyboard on a slider, bring the maps that it changes into view.
   for (const slider of all(".controls input")) {
     slider.addEventListener("keydown", ({ key }) => {
-      const first = fitted(".panel")[0];
+      const first = all(".panel")[0];
       if (key !== "Tab" && first.getBoundingClientRect().top > 0) first.scrollIntoView({ block: "nearest" });
     });
   }

@@ -10,7 +10,7 @@ function line(tag, contents) {
 
 function showRow(sample) {
   const chosen = state.chosen.join("/");
-  const keys = [...new Set([chosen, ...fitted(".panel").map(keyOf)])].filter((key) => key in state.rebuilt);
+  const keys = [...new Set([chosen, ...all(".panel").map(keyOf)])].filter((key) => key in state.rebuilt);
   const heading = (key) => {
     const [name, k] = key.split("/");
     return `${state.models.find((model) => model.name === name).title}, K=${k}`;
