@@ -11,7 +11,7 @@ ifneq ($(wildcard ../shared/scikit_learn_data),)
 export SCIKIT_LEARN_DATA ?= $(abspath ../shared/scikit_learn_data)
 endif
 
-.PHONY: paper demo studies test test-lowest bench regression reference docs dvc
+.PHONY: paper demo studies test test-lowest bench accuracy regression reference docs dvc
 
 paper: dvc
 	.venv/bin/dvc repro
@@ -40,7 +40,11 @@ test-lowest: .venv/installed
 
 bench: .venv/installed
 	.venv/bin/pip install --quiet -c constraints.txt -e '.[bench]' || echo "Going on without pythae."
-	.venv/bin/python benchmarks/fit.py
+	for name in fit reading scaling speed; do .venv/bin/python benchmarks/$$name.py || exit; done
+
+# Whether the answers are right. PCA2VAE_REAL names the folder of public data.
+accuracy: .venv/installed
+	for name in verdicts tables families; do .venv/bin/python benchmarks/$$name.py || exit; done
 
 # Refit the paper's grid, whatever DVC has cached, and compare it with the reference.
 regression: dvc
@@ -52,7 +56,7 @@ reference: .venv/installed
 
 # Put the current outputs into the tables of the README and docs/.
 docs: .venv/installed
-	.venv/bin/python pipelines/stage.py paper.studies.docs
+	.venv/bin/python docs/fill.py
 
 # DVC must be told when there is no git, as in a downloaded zip.
 dvc: .venv/installed

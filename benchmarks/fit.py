@@ -12,7 +12,7 @@ import baselines
 import numpy as np
 import pandas as pd
 import torch
-from measuring import hardware, in_fresh_process, peak_megabytes
+from measuring import in_fresh_process, peak_megabytes, publish
 
 from pca2vae import VAE, Autoencoder
 from pca2vae.training.hardware import has_native_bf16
@@ -91,8 +91,7 @@ def main() -> None:
         "peak MB": table.peak.map("{:.0f}".format),
         "of product rate": table.share.map("{:.0%}".format),
     }
-    print(f"{hardware()}; K={K}; {options.repeats} repeats; speed-up over the faster baseline\n")
-    print(pd.DataFrame(shown).reset_index().to_markdown(index=False, disable_numparse=True))
+    publish("fit", pd.DataFrame(shown).reset_index())
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ k: 10             # the size of the code: one value or a list
 seed: 0           # one value or a list
 protocol: none    # the rows held out: none, random, photos or people
 holdout: 0.2      # their share
+fold: 0           # with people: which such share, counted from the last
 prepared: null    # a file from the prepare stage, read in place of data, protocol and holdout
 
 # For the models that take them.

@@ -23,13 +23,14 @@ ENVIRONMENT = {
 
 
 def copy_project(to):
-    """With no .git, no lock files and no outputs."""
+    """With no .git, no lock files and no outputs of a stage."""
     unwanted = shutil.ignore_patterns("__pycache__", "*.egg-info", "dvc.lock")
     for folder in ("src", "conf", "pipelines"):
         shutil.copytree(ROOT / folder, to / folder, ignore=unwanted)
-    (to / ".dvc").mkdir()
+    for folder in (".dvc", "outputs"):
+        (to / folder).mkdir()
     files = ["dvc.yaml", "pyproject.toml", "README.md", "LICENSE", ".gitignore", ".dvcignore"]
-    for name in [*files, ".dvc/config", ".dvc/.gitignore"]:
+    for name in [*files, ".dvc/config", ".dvc/.gitignore", "outputs/finding.md"]:
         shutil.copy(ROOT / name, to / name)
     (to / ".dvc/config.local").write_text(f"[core]\nno_scm = true\nsite_cache_dir = {to}.site\n")
     return to

@@ -102,6 +102,7 @@ def test_a_random_split_is_even_over_labels_however_small():
 def test_unseen_people_share_no_label_with_training():
     labels = np.repeat(np.arange(10), 3).astype(str)
     assert set(labels[held_out(30, labels, "people", 0.2)]) == {"8", "9"}
+    assert (sum(held_out(30, labels, "people", 0.2, fold=fold) for fold in range(5)) == 1).all()
 
 
 def test_prepared_data_comes_back_whole(tmp_path):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from project import fitted
+from scipy import ndimage
 from sklearn.manifold import trustworthiness
 
 from pca2vae import VAE
@@ -8,6 +9,7 @@ from pca2vae.data import digits
 from pca2vae.data.prepared import prepare
 from pca2vae.data.preprocessing import blocks
 from pca2vae.evaluation import generation, latent, scores, view
+from pca2vae.evaluation.generation import sharpness
 from pca2vae.experiments.fits import plan
 from pca2vae.models.neural import estimator
 
@@ -70,3 +72,8 @@ def test_a_bernoulli_vae_is_scored_in_standardized_units(data):
     rebuilt = 16 * model.inverse_transform(model.transform((pixels / 16).clip(0, 1)))
     scale = np.where(data.preprocessing.scale > 0, data.preprocessing.scale, np.inf)
     assert rows.mse[0] == pytest.approx(np.mean(((rebuilt - pixels) / scale) ** 2))
+
+
+def test_sharpness_is_the_variance_of_the_laplacian(rng):
+    image = rng.random((9, 7))
+    assert sharpness(image[None]) == pytest.approx(ndimage.laplace(image)[1:-1, 1:-1].var())

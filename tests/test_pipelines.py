@@ -45,7 +45,7 @@ def composed(overrides):
 
 def test_each_stage_tracks_every_file_that_it_composes_or_imports(declared):
     assert len(declared) > 50
-    jobs = [(Path(s.outs[0].def_path), own) for s, own in declared if " job " in s.cmd]
+    jobs = [(Path(s.outs[0].def_path), own) for s, own in declared if s.name.startswith("fit")]
     for stage, own in declared:
         # A report is rerun whenever its fits are, so it need not repeat what they track.
         upstream = (paths for out, paths in jobs if any(map(out.is_relative_to, own)))
@@ -71,7 +71,8 @@ def test_each_stage_tracks_every_file_that_it_composes_or_imports(declared):
 def test_a_models_file_concerns_its_own_fits_alone(declared, edited, rerun):
     path = Path("src/pca2vae/models", edited)
     touched = [stage for stage, tracked in declared if any(map(path.is_relative_to, tracked))]
-    assert {stage.cmd.partition(" model=")[2].split()[0] for stage in touched} == rerun
+    jobs = [stage.cmd for stage in touched if "joint_search" not in stage.cmd]  # it fits both
+    assert {job.partition(" model=")[2].split()[0] for job in jobs} == rerun
 
 
 def test_the_demo_has_the_papers_stages(declared):

@@ -100,7 +100,10 @@ REFUSED = {
     "encoding": (CLEAN.replace("a", "é").encode("cp1252"), "--encoding cp1252"),
     "empty": ("", "no rows"),
     "header alone": ("a,b,c\n", "no rows"),
-    "dates alone": ("a,b\n2024-01-31,2024-01-31\n2024-02-29,2024-02-29\n", "no column holds numbers"),
+    "dates alone": (
+        "a,b\n2024-01-31,2024-01-31\n2024-02-29,2024-02-29\n",
+        "no column holds numbers",
+    ),
 }
 
 
@@ -152,12 +155,18 @@ def test_missing_values_are_gaps_or_are_dropped(reading):
 
 def test_words_and_booleans_are_categories_and_free_text_is_named(reading):
     rows = [
-        f"{n % 3},{['Male', 'male ', 'F', 'NA'][n % 4]},{n % 2 == 0},{['none', 'bank'][n % 2]},car {n}"
+        f"{n % 3},{['Male', 'male ', 'F', 'NA'][n % 4]},{n % 2 == 0},"
+        f"{['none', 'bank'][n % 2]},car {n}"
         for n in range(30)
     ]
     text = "grade,sex,flag,plan,car\n" + "\n".join([*rows, rows[0]])
     dataset = reading(text, categorical=["Grade"])
-    assert dataset.layout.levels == (("0", "1", "2"), ("F", "Male"), ("False", "True"), ("bank", "none"))
+    assert dataset.layout.levels == (
+        ("0", "1", "2"),
+        ("F", "Male"),
+        ("False", "True"),
+        ("bank", "none"),
+    )
     assert_array_equal(dataset.values[:4, :3], [[0, 1, 1], [1, 1, 0], [2, 0, 1], [0, np.nan, 0]])
     assert 'Left out (free text): "car".' in dataset.notes
 

@@ -11,7 +11,7 @@ from pca2vae import PCA, AugmentedPCA, Autoencoder, BestAutoencoder
 from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.models.images.shape import Averaging
-from pca2vae.models.images.warp import SHIFT, Warp
+from pca2vae.models.images.warp import SHIFT, Warp, blended
 
 SETTINGS = {"n_components": 12, "hidden": (64,), "epochs": 200, "learning_rate": 0.01}
 
@@ -157,7 +157,9 @@ def test_augmented_pca_mirrors_only_where_that_helps(rng):
 
 @pytest.mark.parametrize("images", [{}, {"image_shape": (8, 8), "augment": 0}], ids=str)
 def test_best_begins_as_pca(digits, images):
-    model = BestAutoencoder(5, epochs=1, learning_rate=0, refine_steps=0, validation_fraction=0, **images).fit(digits)
+    model = BestAutoencoder(
+        5, epochs=1, learning_rate=0, refine_steps=0, validation_fraction=0, **images
+    ).fit(digits)
     assert model.score(digits) == pytest.approx(PCA(5).fit(digits).score(digits), rel=1e-5)
 
 
@@ -184,3 +186,14 @@ def test_best_beats_pca_on_unseen_images_and_refining_never_hurts(rng):
 def test_best_reports_divergence_on_images(rng):
     with pytest.raises(ValueError, match="stopped being finite"):
         BestAutoencoder(image_shape=(12, 12), steps=30, learning_rate=1e30).fit(blobs(rng, 40))
+
+
+def test_blending_takes_parts_of_another_image_and_nothing_else():
+    x = torch.arange(3.0)[:, None].expand(3, 4)
+    field = torch.tensor([-50, 0.5, 50, 50]).expand(3, 4)
+    assert blended(x, field, 1)[1].tolist() == [1, 0.5, 0, 0]
+    colour = np.random.default_rng(0).random((8, 4 * 5 * 3))
+    plain, mixed = (
+        BestAutoencoder(image_shape=(4, 5, 3), epochs=1, blend=b).fit(colour) for b in (0, 1)
+    )
+    assert plain.history_[0, 0] != mixed.history_[0, 0]

@@ -133,7 +133,13 @@ def test_prediction_finds_the_components_that_hold_the_label_and_never_shows_it_
     frame = (
         pd.DataFrame(values)
         .add_prefix("x")
-        .assign(y=np.where(PCA(3).fit_transform(values).sum(axis=1) + 0.3 * rng.standard_normal(300) > 0, "up", "down"))
+        .assign(
+            y=np.where(
+                PCA(3).fit_transform(values).sum(axis=1) + 0.3 * rng.standard_normal(300) > 0,
+                "up",
+                "down",
+            )
+        )
     )
     result = compare(frame, label="y", goal="predict", **LINEAR)
     assert result.k <= 4

@@ -4,4 +4,4 @@ k: [2, 10, 100]
 seed: [0, 1, 2]
 threads: 1
 workers: auto
-save_models: false
+save_models: false  # but the stages of `best` keep theirs

@@ -59,9 +59,27 @@ stages:
     <<: *fit
     matrix: {study: [variants], experiment: "${variants.experiment}", model: "${variants.model}"}
 
+  fit_matched:
+    <<: *fit
+    matrix: {study: [matched], experiment: "${matched.experiment}", model: "${matched.model}"}
+
+  fit_diffusion:
+    <<: *fit
+    matrix: {study: [diffusion], experiment: "${diffusion.experiment}", model: "${diffusion.model}"}
+
   fit_variants_people:
     <<: *fit
-    matrix: {study: [variants_people], experiment: "${variants_people.experiment}", model: "${variants_people.model}"}
+    matrix:
+      study: [variants_people]
+      experiment: [people]
+      fold: ${variants_people.fold}
+      model: ${variants_people.model}
+    cmd: >-
+      python pipelines/stage.py job data.fetched=data/olivetti.safetensors
+      study=${item.study} experiment=${item.experiment} model=${item.model} fold=${item.fold}
+      hydra.run.dir=outputs/studies/fits/variants_people/${item.fold}/${item.model}
+    outs:
+      - outputs/studies/fits/variants_people/${item.fold}/${item.model}
 
   fit_variants_best:
     <<: *fit
@@ -73,7 +91,7 @@ stages:
     cmd: >-
       python pipelines/stage.py job data.fetched=data/olivetti.safetensors
       study=${item.study} experiment=${item.experiment} model=${item.model} k=${item.k}
-      hydra.run.dir=outputs/studies/fits/variants_best/${item.k}/${item.model}
+      save_models=true hydra.run.dir=outputs/studies/fits/variants_best/${item.k}/${item.model}
     outs:
       - outputs/studies/fits/variants_best/${item.k}/${item.model}
 
@@ -90,6 +108,37 @@ stages:
       data.resize=${item.resize} hydra.run.dir=outputs/studies/fits/resizes/${item.resize}/${item.model}
     outs:
       - outputs/studies/fits/resizes/${item.resize}/${item.model}
+
+  fit_joint:
+    wdir: ../..
+    desc: Two rounds of jobs, since the first chooses what the second fits.
+    cmd: python pipelines/stage.py paper.studies.joint_search data.fetched=data/olivetti.safetensors
+    deps:
+      - data/olivetti.safetensors
+      - pipelines/stage.py
+      - src/pca2vae/errors.py
+      - src/pca2vae/support
+      - src/pca2vae/data
+      - src/pca2vae/training
+      - src/pca2vae/models/common
+      - src/pca2vae/models/neural
+      - src/pca2vae/models/likelihoods.py
+      - src/pca2vae/models/ae.py
+      - src/pca2vae/models/vae.py
+      - src/pca2vae/evaluation
+      - src/pca2vae/experiments
+      - src/pca2vae/paper/published.py
+      - src/pca2vae/paper/studies/joint_search.py
+    params:
+      - conf/config.yaml:
+      - conf/data/olivetti.yaml:
+      - conf/experiment/table1.yaml:
+      - conf/experiment/table2.yaml:
+      - conf/study/joint.yaml:
+      - conf/model/ae.yaml:
+      - conf/model/vae.yaml:
+    outs:
+      - outputs/studies/fits/joint
 
   seeds:
     wdir: ../..
@@ -187,15 +236,18 @@ stages:
     cmd: python pipelines/stage.py paper.studies.generation
     deps:
       - outputs/studies/fits/generation
+      - outputs/studies/fits/diffusion
       - data/olivetti.safetensors
       - pipelines/stage.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
-      - conf/grids.yaml: [generation]
+      - conf/grids.yaml: [generation, diffusion]
     outs:
       - outputs/studies/generation.csv: {cache: false}
       - outputs/studies/generation.png: {cache: false}
+      - outputs/studies/sharpness.csv: {cache: false}
+      - outputs/studies/sharpness.png: {cache: false}
       - outputs/studies/thesis.csv: {cache: false}
       - outputs/studies/samples.png: {cache: false}
       - outputs/studies/nearest.png: {cache: false}
@@ -208,14 +260,69 @@ stages:
     wdir: ../..
     cmd: python pipelines/stage.py paper.studies.variants
     deps:
+      - outputs/studies/fits/held_out
       - outputs/studies/fits/variants
       - outputs/studies/fits/variants_best
+      - pipelines/stage.py
+      - src/pca2vae/report
+      - src/pca2vae/paper
+    params:
+      - conf/grids.yaml: [held_out, variants, variants_best]
+    outs:
+      - outputs/studies/variants.csv: {cache: false}
+      - outputs/studies/variants.png: {cache: false}
+
+  best:
+    wdir: ../..
+    cmd: python pipelines/stage.py paper.studies.best
+    deps:
+      - outputs/studies/fits/variants_best
+      - data/olivetti.safetensors
+      - pipelines/stage.py
+      - src/pca2vae/report
+      - src/pca2vae/paper
+    params:
+      - conf/grids.yaml: [variants_best]
+    outs:
+      - outputs/studies/best.csv: {cache: false}
+
+  people:
+    wdir: ../..
+    cmd: python pipelines/stage.py paper.studies.people
+    deps:
       - outputs/studies/fits/variants_people
       - pipelines/stage.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
-      - conf/grids.yaml: [variants, variants_best, variants_people]
+      - conf/grids.yaml: [variants_people]
     outs:
-      - outputs/studies/variants.csv: {cache: false}
-      - outputs/studies/variants.png: {cache: false}
+      - outputs/studies/people.csv: {cache: false}
+
+  matched:
+    wdir: ../..
+    cmd: python pipelines/stage.py paper.studies.matched
+    deps:
+      - outputs/studies/fits/seeds
+      - outputs/studies/fits/matched
+      - pipelines/stage.py
+      - src/pca2vae/report
+      - src/pca2vae/paper
+    params:
+      - conf/grids.yaml: [seeds, matched]
+    outs:
+      - outputs/studies/matched.csv: {cache: false}
+
+  joint:
+    wdir: ../..
+    cmd: python pipelines/stage.py paper.studies.joint
+    deps:
+      - outputs/studies/fits/joint
+      - outputs/studies/seeds.csv
+      - outputs/studies/readings.csv
+      - pipelines/stage.py
+      - src/pca2vae/report
+      - src/pca2vae/paper
+    outs:
+      - outputs/studies/joint.csv: {cache: false}
+      - outputs/studies/joint.png: {cache: false}

@@ -66,8 +66,10 @@ class Prepared:
         return cls(parts, preprocessing, about["protocol"], about["name"])
 
 
-def prepare(dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2) -> Prepared:
-    test = held_out(len(dataset.values), dataset.labels, protocol, holdout)
+def prepare(
+    dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2, fold: int = 0
+) -> Prepared:
+    test = held_out(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
     return standardized(dataset, np.flatnonzero(~test), np.flatnonzero(test), protocol, name)
 
 

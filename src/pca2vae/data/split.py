@@ -2,21 +2,30 @@
 
 import numpy as np
 
-from pca2vae.errors import UserError, check_amount, check_choice
+from pca2vae.errors import UserError, check_amount, check_choice, check_count
 
 PROTOCOLS = ("none", "random", "photos", "people")
 
 
 def held_out(
-    rows: int, labels: np.ndarray | None, protocol: str, holdout: float, seed: int = 0
+    rows: int,
+    labels: np.ndarray | None,
+    protocol: str,
+    holdout: float,
+    seed: int = 0,
+    fold: int = 0,
 ) -> np.ndarray:
     """A mask of the test rows.
 
     ``random`` takes the share ``holdout`` of the rows, evenly over the labels; ``photos`` the last
-    such share of each label's rows; ``people`` all rows of the last such share of the labels.
+    such share of each label's rows; ``people`` all rows of the last such share of the labels,
+    or of the one that lies ``fold`` shares before it.
     """
     check_choice("protocol", protocol, PROTOCOLS)
     check_amount("holdout", holdout, below=1)
+    check_count("fold", fold, minimum=0)
+    if fold and protocol != "people":
+        raise UserError(f"fold={fold} needs protocol=people.")
     test = np.zeros(rows, dtype=bool)
     if protocol == "none" or holdout == 0:
         return test
@@ -26,7 +35,9 @@ def held_out(
 
     if protocol == "people":
         groups = group.max() + 1
-        test = group >= groups - max(1, round(holdout * groups))
+        test = (groups - 1 - group) // max(1, round(holdout * groups)) == fold
+        if not test.any():
+            raise UserError(f"{groups} labels make no fold={fold} with holdout={holdout}.")
     elif protocol == "photos":
         for label in range(group.max() + 1):
             members = np.flatnonzero(group == label)

@@ -24,3 +24,9 @@ def nearest(rows: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """For each row, the nearest training row and the mean squared difference from it."""
     squares = pairwise_distances(rows, train) ** 2 / train.shape[1]
     return squares.argmin(axis=1), squares.min(axis=1)
+
+
+def sharpness(images: np.ndarray) -> float:
+    """The variance of the Laplacian, averaged over (images, height, width, ...). Blur lowers it."""
+    laplacian = np.diff(images, 2, axis=1)[:, :, 1:-1] + np.diff(images, 2, axis=2)[:, 1:-1]
+    return float(laplacian.reshape(len(images), -1).var(axis=1).mean())

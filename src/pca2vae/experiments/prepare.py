@@ -14,7 +14,9 @@ def from_settings(settings: DictConfig) -> Prepared:
     if settings.prepared:
         return Prepared.load(Path(settings.prepared))
     name, loader, arguments = split_target(settings.data)
-    return prepare(loader(**arguments), name, settings.protocol, settings.holdout)
+    return prepare(
+        loader(**arguments), name, settings.protocol, settings.holdout, settings.get("fold", 0)
+    )
 
 
 if __name__ == "__main__":

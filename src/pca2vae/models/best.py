@@ -29,6 +29,8 @@ class BestAutoencoder(AnnealedModel):
     steps: the length of training where ``epochs`` is None.
     augment: the strength of random shifts, turns and zooms of images. 0 turns them off.
     mirror: also mirror images. Right for faces, wrong for digits and text.
+    blend: the strength with which images are mixed in pairs. 1 helps where new images will be
+        of new subjects.
     refine_steps: gradient steps on each code in ``transform``. 0 leaves the encoder's code.
     validation_fraction: None is 0.15 for tables and 0 for images.
     """
@@ -39,6 +41,7 @@ class BestAutoencoder(AnnealedModel):
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
     mirror: bool = False
+    blend: float = 0.0
     refine_steps: int = 40
     validation_fraction: float | None = None  # type: ignore[assignment]
     patience: int = 50
@@ -47,6 +50,7 @@ class BestAutoencoder(AnnealedModel):
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
         check_count("refine_steps", self.refine_steps, minimum=0)
         check_amount("augment", self.augment)
+        check_amount("blend", self.blend)
         if self.image_shape is not None:
             checked_shape(self.image_shape, features)
         super().check(rows, features)
@@ -56,7 +60,7 @@ class BestAutoencoder(AnnealedModel):
         if self.image_shape is None:
             return DenseResidualNetwork(features, k, self._hidden(), self._likelihood())
         shape = checked_shape(self.image_shape, features)
-        return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror)
+        return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror, self.blend)
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)

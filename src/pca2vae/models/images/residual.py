@@ -10,11 +10,13 @@ from torch.nn.functional import silu
 
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.models.images.shape import Averaging, Halving, Shape, halvings, to_images, to_rows
-from pca2vae.models.images.warp import DRAWS, Warp, augmented_spectrum
+from pca2vae.models.images.warp import DRAWS, Warp, augmented_spectrum, blended
+from pca2vae.models.neural.network import normal
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
 
 WIDTH = 32  # channels at half size; twice as many further in
 GRID = 8  # dense layers see at most this many positions a side, whatever the image's size
+PARTS = 3  # a side: the regions in which images are blended more or less
 FLOW = 0.1  # slows the learning of the displacement, which moves every pixel at once
 
 
@@ -28,10 +30,16 @@ class ImageResidualNetwork(ResidualNetwork):
     decoder: "Retoucher"
 
     def __init__(
-        self, shape: Shape, k: int, hidden: Sequence[int], augment: float, mirror: bool
+        self,
+        shape: Shape,
+        k: int,
+        hidden: Sequence[int],
+        augment: float,
+        mirror: bool,
+        blend: float = 0,
     ) -> None:
         super().__init__(shape[0] * shape[1] * shape[2], k)
-        self.shape, self.augment, self.mirror = shape, augment, mirror
+        self.shape, self.augment, self.mirror, self.blend = shape, augment, mirror, blend
         self.warp = Warp(shape)
         eighth = halvings(shape, 3)[-1]
         grid = (min(eighth[0], GRID), min(eighth[1], GRID))
@@ -57,11 +65,16 @@ class ImageResidualNetwork(ResidualNetwork):
         return self.warp.displace(draft + to_rows(retouching), FLOW * flow)
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        return (torch.rand(rows, DRAWS, generator=generator, device=generator.device),)
+        uniform = torch.rand(rows, DRAWS, generator=generator, device=generator.device)
+        return (uniform, normal(generator, rows, 1, PARTS, PARTS)) if self.blend else (uniform,)
 
     def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
-        moves = self.augment or self.mirror
-        return self.warp.augment(x, noise[0], self.augment, self.mirror) if moves else x
+        if self.augment or self.mirror:
+            x = self.warp.augment(x, noise[0], self.augment, self.mirror)
+        if self.blend:
+            field = functional.interpolate(noise[1], self.shape[:2], mode="bicubic")
+            x = blended(x, to_rows(field.expand(-1, self.shape[2], -1, -1)).to(x.dtype), self.blend)
+        return x
 
     def start_as_pca(
         self, X: np.ndarray, preprocessing: Preprocessing | None, generator: np.random.Generator

@@ -87,6 +87,12 @@ class Warp(nn.Module):
         return ((to_rows(moved) - self.offset) / scale).clamp(self.low, self.high)
 
 
+def blended(x: Tensor, field: Tensor, strength: float) -> Tensor:
+    """Each row with parts of the one before, as one person's eyes over another's mouth: a subject
+    that the data does not hold. ``field`` is smooth noise of deviation 1, in the shape of ``x``."""
+    return torch.lerp(x, x.roll(1, dims=0), strength * torch.sigmoid(2 * field - 1))
+
+
 def augmented_spectrum(
     X: np.ndarray, k: int, warp: Warp, strength: float, mirror: bool, generator: np.random.Generator
 ) -> Spectrum:

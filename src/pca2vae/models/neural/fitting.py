@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # A checkpoint serves only the arithmetic that wrote it. Change this when the arithmetic changes.
 TRAINING = "0.1.0"
 # Settings that format 1 did not have. At their defaults, a fit is what it was then.
-ADDED = ("annealed", "dropout", "output", "record_every")
+ADDED = ("annealed", "blend", "dropout", "output", "record_every")
 
 
 def fit_networks(

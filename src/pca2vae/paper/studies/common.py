@@ -1,13 +1,16 @@
 """Where the studies read and write."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
+from omegaconf import DictConfig, OmegaConf
 
+from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import pipelines, results
+from pca2vae.experiments.prepare import from_settings
 from pca2vae.report import style
 
 if TYPE_CHECKING:
@@ -26,11 +29,15 @@ def fits(study: str) -> pd.DataFrame:
 
 def model(study: str, row: Any) -> "Model":
     """The saved model of a row of ``fits(study)``."""
-    from pca2vae.models.common.storage import (
-        load,
-    )  # torch is slow to import, and few studies need it
+    from pca2vae.models.common.storage import load  # few studies need torch, which loads slowly
 
     return load(pipelines.model_of_row(FITS / study, row))
+
+
+def data(study: str, row: Any) -> Prepared:
+    """What the model of a row of ``fits(study)`` was fitted to and scored on."""
+    run = FITS / study / str(row.experiment) / row.model
+    return from_settings(cast(DictConfig, OmegaConf.load(run / ".hydra" / "config.yaml")))
 
 
 def read(name: str) -> pd.DataFrame:

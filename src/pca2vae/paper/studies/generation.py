@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from omegaconf import DictConfig, OmegaConf
 
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError
-from pca2vae.evaluation.generation import nearest, precision_and_recall
+from pca2vae.evaluation.generation import nearest, precision_and_recall, sharpness
 from pca2vae.evaluation.view import View
 from pca2vae.experiments import results
-from pca2vae.experiments.prepare import from_settings
 from pca2vae.models.pca import PCA
 from pca2vae.models.vae import VAE
 from pca2vae.paper.studies import common, generation_figures, rule
@@ -26,6 +24,7 @@ def samplers(row: Any, view: View, count: int) -> Iterator[tuple[str, np.ndarray
     ways: dict[str, dict[str, Any]] = {
         "pca": {"pca": {"noise": False}},
         "ae": {f"ae_{prior}": {"prior": prior} for prior in ("normal", "mixture")},
+        "diffusion": {"diffusion": {}},
         "vae": {"vae": {}, "vae_mixture": {"prior": "mixture"}},
     }
     if row.variation != results.DEFAULT:
@@ -58,6 +57,16 @@ def likelihood(view: View) -> dict[str, Any]:
         return {}
 
 
+def details(rebuilt: dict[str, np.ndarray], data: Prepared) -> pd.DataFrame:
+    """How near each model's reconstructions are to the originals, in error and in sharpness."""
+    rows = []
+    for model, X in rebuilt.items():
+        images = data.preprocessing.inverse_transform(X).reshape(-1, *data.layout.image_shape or ())
+        mse = np.square(X - rebuilt["original"]).mean()
+        rows.append({"model": model, "mse": mse, "sharpness": sharpness(images)})
+    return pd.DataFrame(rows)
+
+
 def thesis(table: pd.DataFrame) -> pd.DataFrame:
     """Whether the paper's VAE has a higher F-score than each rival, by the rule for claims."""
     rows = []
@@ -71,22 +80,21 @@ def thesis(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def main() -> None:
-    fits = common.fits("generation").query("split == 'test'")
-    run = common.FITS / "generation" / fits.experiment.iloc[0] / fits.model.iloc[0]
-    settings = OmegaConf.load(run / ".hydra" / "config.yaml")
-    assert isinstance(settings, DictConfig)
-    data = from_settings(settings)
+    grids = (common.fits(study).assign(study=study) for study in ("generation", "diffusion"))
+    fits = pd.concat(grids).query("split == 'test'")
+    data = common.data("generation", fits.iloc[0])
     size, shown_k = len(data.parts["test"].X), sorted(set(fits.k))[fits.k.nunique() // 2]
     rows, shown, fitted = [], {}, {}
     for row in fits.itertuples():
-        view = View(common.model("generation", row), data)
+        view = View(common.model(row.study, row), data)
         fit = {name: getattr(row, name) for name in ("model", "k", "seed", "split", "mse")}
-        fit |= likelihood(view)
         first = row.seed == fits.seed.min()
         if first and row.variation == results.DEFAULT:
             fitted[row.model, row.k] = view
         for sampler, samples in samplers(row, view, SETS * size):
-            rows.append({**fit, "sampler": sampler, **judged(samples, data)})
+            # The likelihood is that of the N(0, I) prior, and says nothing of a mixture.
+            density = {} if sampler.endswith("mixture") else likelihood(view)
+            rows.append({**fit, **density, "sampler": sampler, **judged(samples, data)})
             if first and row.k == shown_k:
                 shown[sampler] = samples
     # What a generator would score that handed back real faces: the training faces themselves.
@@ -96,6 +104,14 @@ def main() -> None:
     table = pd.DataFrame(rows).set_index(leading).reset_index()
     common.write("generation", table, generation_figures.scores(table))
     common.write("thesis", thesis(table))
+    rebuilt = {"original": data.parts["test"].X}
+    rebuilt |= {
+        model: v.decode(v.codes("test")) for (model, k), v in fitted.items() if k == shown_k
+    }
+    common.write(
+        "sharpness", details(rebuilt, data), generation_figures.rebuilt(rebuilt, shown_k, data)
+    )
+    del fitted["diffusion", shown_k]  # the galleries are of the paper's models, at every K
     for name, figure in generation_figures.galleries(fitted, shown, shown_k).items():
         common.write(name, figure=figure)
 

@@ -22,6 +22,7 @@ SAMPLERS = {
     "vae_mixture": ("VAE, mixture", "-."),
     "vae_gaussian": ("VAE, learned variance", "--"),
     "vae_bernoulli": ("VAE, Bernoulli", ":"),
+    "diffusion": ("diffusion AE", ""),
 }
 SCORES = {
     "precision": "precision",
@@ -86,6 +87,13 @@ def galleries(
         ),
         "eigenfaces": _eigenfaces(fitted["pca", k]),
     }
+
+
+def rebuilt(rows: Mapping[str, np.ndarray], k: int, data: Prepared) -> Figure:
+    some = {
+        style.title(model): X[:: max(1, len(X) // ACROSS)][:ACROSS] for model, X in rows.items()
+    }
+    return _sheets(f"Unseen photos, rebuilt from K={k} numbers", {"": some}, data)
 
 
 def _blend(view: View, ends: np.ndarray) -> np.ndarray:

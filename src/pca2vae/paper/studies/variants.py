@@ -1,4 +1,4 @@
-"""The variants of section 4.6 and `best`, against both PCAs, on held-out faces."""
+"""The variants of section 4.6 and `best`, against both PCAs, on unseen photos."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -20,31 +20,23 @@ def with_gain(rows: pd.DataFrame) -> pd.DataFrame:
 
 def figure(rows: pd.DataFrame) -> Figure:
     test = rows[rows.split == "test"]
-    heights = test.groupby("protocol", sort=False).model.nunique()
-    drawn = style.figure(0.22 * heights.sum() + 1.4)
-    panels = drawn.subplots(
-        len(heights), test.k.nunique(), height_ratios=heights, sharex="col", squeeze=False
-    )
-    for line, protocol in zip(panels, heights.index, strict=True):
-        for axes, (k, own) in zip(line, test[test.protocol == protocol].groupby("k"), strict=True):
-            summary = results.over_seeds(own, ["model"])
-            colours = [style.look(model)["color"] for model in summary.model]
-            names, spread = summary.model.map(style.title), summary.mse_std.fillna(0)
-            bars = axes.barh(names, summary.mse, xerr=spread, color=colours)
-            axes.bar_label(
-                bars, fmt="%.3f", padding=2, fontsize=7, bbox={"fc": "w", "lw": 0, "pad": 0}
-            )
-            axes.axvline(own.better_pca_mse.iloc[0], color="black", lw=0.6, ls=":", zorder=0)
-            axes.set(
-                title=f"unseen {protocol}, K={k}", xlim=(0, 1.25 * test[test.k == k].mse.max())
-            )
-            axes.invert_yaxis()
-            axes.tick_params(labelleft=axes is line[0])
+    drawn = style.figure(0.22 * test.model.nunique() + 0.9)
+    panels = drawn.subplots(1, test.k.nunique(), sharey=True, squeeze=False)[0]
+    for axes, (k, own) in zip(panels, test.groupby("k"), strict=True):
+        summary = results.over_seeds(own, ["model"])
+        colours = [style.look(model)["color"] for model in summary.model]
+        names, spread = summary.model.map(style.title), summary.mse_std.fillna(0)
+        bars = axes.barh(names, summary.mse, xerr=spread, color=colours)
+        axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=7, bbox={"fc": "w", "lw": 0, "pad": 0})
+        axes.axvline(own.better_pca_mse.iloc[0], color="black", lw=0.6, ls=":", zorder=0)
+        axes.set(title=f"unseen photos, K={k}", xlim=(0, 1.25 * own.mse.max()))
+    panels[0].invert_yaxis()
     drawn.supxlabel(f"held-out {style.MSE}; the dotted line is the better PCA", fontsize=8)
     return drawn
 
 
 if __name__ == "__main__":
-    grids = ("variants", "variants_best", "variants_people")
-    table = with_gain(pd.concat(map(common.fits, grids), ignore_index=True))
+    own = pd.concat(map(common.fits, ("variants", "variants_best")))
+    papers = common.fits("held_out").merge(own[["protocol", "k"]].drop_duplicates())
+    table = with_gain(pd.concat([papers, own], ignore_index=True))
     common.write("variants", table, figure(table))

@@ -57,12 +57,12 @@ def claim_verdicts(seeds: pd.DataFrame, held_out: pd.DataFrame) -> pd.DataFrame:
     rows = [
         {"claim": claim, "faces": name, "verdict": verdict, "evidence": evidence}
         for name, own in faces.items()
-        for claim, verdict, evidence in _claims(own)
+        for claim, verdict, evidence in claims(own)
     ]
     return pd.DataFrame(rows)
 
 
-def _claims(rows: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
+def claims(rows: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
     def values(model: str, k: int, score: str = "mse") -> np.ndarray:
         return rows[(rows.model == model) & (rows.k == k)][score].to_numpy()
 
