@@ -26,6 +26,7 @@ threads: null     # per worker; null leaves torch's choice
 workers: 1        # fits side by side, or auto
 group: true       # on CUDA, train fits that differ only in K and seed together
 save_models: true
+most_train: null  # score only so many of the training rows, where encoding is slow
 
 hydra:
   run:

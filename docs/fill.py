@@ -5,11 +5,16 @@ of that name below, or is the benchmark of that name as it stands.
 """
 
 import re
+import subprocess
+import sys
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_wine
 
 from pca2vae.paper.examples import check
 from pca2vae.paper.studies import common, joint, matched, people
@@ -18,6 +23,8 @@ from pca2vae.report.style import title
 from pca2vae.report.tables import over_seeds
 from pca2vae.support.files import write_text
 
+PAGES = [Path("README.md"), *Path("docs").glob("*.md")]
+EXAMPLE = Path("outputs/example.txt")
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 VERDICTS = {
     "network": "a network is worth it",
@@ -198,6 +205,32 @@ def finding() -> str:
 
 
 @table
+def example() -> str:
+    return f"```text\n{EXAMPLE.read_text(encoding='utf-8')}```"
+
+
+def run_example() -> str:
+    """What the README's command prints."""
+    with TemporaryDirectory() as folder:
+        load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
+        command = [
+            sys.executable,
+            "-m",
+            "pca2vae",
+            "compare",
+            "wine.csv",
+            "--label",
+            "target",
+            "--out",
+            "wine",
+        ]
+        said = subprocess.check_output(command, cwd=folder, encoding="utf-8")
+    return "".join(
+        f"{textwrap.fill(line, 100, subsequent_indent='  ')}\n" for line in said.splitlines()
+    )
+
+
+@table
 def paper() -> str:
     files = (Path(f"outputs/paper/table{number}.md") for number in (1, 2))
     return "".join(path.read_text(encoding="utf-8") for path in files).strip()
@@ -305,6 +338,7 @@ def filled(text: str) -> str:
 
 
 if __name__ == "__main__":
+    write_text(EXAMPLE, run_example())
     write_text(Path("outputs/finding.md"), f"{finding()}\n")
-    for path in [Path("README.md"), *Path("docs").glob("*.md")]:
+    for path in PAGES:
         write_text(path, filled(path.read_text(encoding="utf-8")))

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import sys
 
 import pandas as pd
@@ -39,3 +40,22 @@ def test_every_relative_link_has_its_file():
     ]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_worked_example_finds_what_it_planted():
+    said = run(sys.executable, "examples/three_tables.py", cwd=ROOT).stdout
+    assert re.findall(r"Recommendation: (.*?)\.", said) == [
+        "do not reduce",
+        "PCA is enough",
+        "a network is worth it",
+    ]
+    assert "`ppca` at K=2." in said
+    assert float(re.findall(r"correlate at (.*)\.", said)[0]) > 0.9
+
+
+def test_the_manuals_tables_are_those_of_the_committed_outputs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    fill = runpy.run_path("docs/fill.py")
+    for page in fill["PAGES"]:
+        text = page.read_text(encoding="utf-8")
+        assert fill["filled"](text) == text, f"{page} is out of date. Run `make docs`."

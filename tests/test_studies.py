@@ -53,7 +53,7 @@ def test_every_study_runs_on_the_digits(tmp_path, monkeypatch):
     assert set(held_out.protocol) == {"photos", "people"}
     floor = held_out.query("model == 'mean'").mse
     assert held_out.query("model == 'pca'").mse.max() < floor.min() <= floor.max() <= 1
-    assert len(read("variants").query("split == 'test'")) == 10 * 3 * 3
+    assert len(read("variants").query("split == 'test'")) == (9 * 3 + 2) * 3
     own = read("best").query("method == 'best'").mse
     assert list(own) == pytest.approx(
         list(read("variants").query("model == 'best' and split == 'test'").mse), rel=1e-4

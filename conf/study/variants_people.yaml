@@ -5,7 +5,8 @@ seed: 0
 variations:
   best:
     # Chosen by fitting 24 of the first 32 people, and scoring the other 8 of them at K=10.
-    blended: {blend: 1.0, steps: 1000}
+    blended: {blend: 1.0, steps: 700}
+most_train: 40
 threads: 1
 workers: auto
 save_models: false

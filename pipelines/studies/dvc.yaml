@@ -23,7 +23,9 @@ stages:
       - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/pca.py
       - src/pca2vae/models/${item.model}.py
-      - src/pca2vae/evaluation
+      - src/pca2vae/evaluation/view.py
+      - src/pca2vae/evaluation/scores.py
+      - src/pca2vae/evaluation/latent.py
       - src/pca2vae/experiments
       - src/pca2vae/job.py
     params:
@@ -91,7 +93,8 @@ stages:
     cmd: >-
       python pipelines/stage.py job data.fetched=data/olivetti.safetensors
       study=${item.study} experiment=${item.experiment} model=${item.model} k=${item.k}
-      save_models=true hydra.run.dir=outputs/studies/fits/variants_best/${item.k}/${item.model}
+      "seed=[0,1]" save_models=true most_train=40
+      hydra.run.dir=outputs/studies/fits/variants_best/${item.k}/${item.model}
     outs:
       - outputs/studies/fits/variants_best/${item.k}/${item.model}
 
@@ -125,7 +128,9 @@ stages:
       - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/ae.py
       - src/pca2vae/models/vae.py
-      - src/pca2vae/evaluation
+      - src/pca2vae/evaluation/view.py
+      - src/pca2vae/evaluation/scores.py
+      - src/pca2vae/evaluation/latent.py
       - src/pca2vae/experiments
       - src/pca2vae/paper/published.py
       - src/pca2vae/paper/studies/joint_search.py
@@ -146,6 +151,7 @@ stages:
     deps:
       - outputs/studies/fits/seeds
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -162,6 +168,7 @@ stages:
       - outputs/studies/fits/readings
       - outputs/studies/fits/resizes
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -176,6 +183,7 @@ stages:
     deps:
       - outputs/studies/fits/held_out
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -191,6 +199,7 @@ stages:
     deps:
       - outputs/studies/fits/beta
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -205,6 +214,7 @@ stages:
     deps:
       - outputs/studies/fits/linear
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -222,6 +232,7 @@ stages:
       - outputs/studies/held_out.csv
       - outputs/studies/fits/seeds
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -238,7 +249,9 @@ stages:
       - outputs/studies/fits/generation
       - outputs/studies/fits/diffusion
       - data/olivetti.safetensors
+      - src/pca2vae/evaluation/generation.py
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -264,6 +277,7 @@ stages:
       - outputs/studies/fits/variants
       - outputs/studies/fits/variants_best
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -278,7 +292,9 @@ stages:
     deps:
       - outputs/studies/fits/variants_best
       - data/olivetti.safetensors
+      - src/pca2vae/evaluation/generation.py
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -292,6 +308,7 @@ stages:
     deps:
       - outputs/studies/fits/variants_people
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -306,6 +323,7 @@ stages:
       - outputs/studies/fits/seeds
       - outputs/studies/fits/matched
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     params:
@@ -321,6 +339,7 @@ stages:
       - outputs/studies/seeds.csv
       - outputs/studies/readings.csv
       - pipelines/stage.py
+      - src/pca2vae/evaluation/exhibits.py
       - src/pca2vae/report
       - src/pca2vae/paper
     outs:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from inspect import signature
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import sklearn
@@ -15,7 +15,6 @@ import torch
 from pca2vae import __version__
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError, check_count
-from pca2vae.evaluation.goals import Goal
 from pca2vae.evaluation.scores import score
 from pca2vae.evaluation.view import View
 from pca2vae.experiments import results
@@ -26,6 +25,12 @@ VERSIONS = (
     f"pca2vae {__version__}, torch {torch.__version__}, scikit-learn {sklearn.__version__}, "
     f"numpy {np.__version__}, python {platform.python_version()}"
 )
+
+
+class Goal(Protocol):
+    """What a fit needs of `compare`'s goals. An edit to those then reruns no study."""
+
+    def losses(self, view: View) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)

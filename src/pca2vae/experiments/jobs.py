@@ -32,6 +32,7 @@ def run(settings: DictConfig, out: Path) -> list[str]:
         {n: settings[n] for n in ("device", "precision", "epochs", "cuda_graph", "mirror")},
         plain(settings.variations).get(name),
     )
+    fits = [replace(fit, most_train=settings.get("most_train")) for fit in fits]
     if settings.save_models:
         fits = [replace(fit, file=results.model_path(out, *fit.key)) for fit in fits]
     workers = scheduling.workers([fit.estimator for fit in fits], data.train.X.shape, workers)

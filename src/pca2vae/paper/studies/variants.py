@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pca2vae.evaluation.verdict import LINEAR
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common
 from pca2vae.report import style
@@ -12,7 +11,7 @@ from pca2vae.report import style
 def with_gain(rows: pd.DataFrame) -> pd.DataFrame:
     """Adds how far each error lies below that of the better PCA, as a share of it."""
     case = ["protocol", "split", "k"]
-    pcas = rows[rows.model.isin(LINEAR)].groupby([*case, "model"]).mse.mean()
+    pcas = rows[rows.model.isin(["pca", "pca_augmented"])].groupby([*case, "model"]).mse.mean()
     rows = rows.join(pcas.groupby(case).min().rename("better_pca_mse"), on=case)
     rows["below_pca"] = 1 - rows.mse / rows.better_pca_mse
     return rows[[*results.LEADING[:-1], "better_pca_mse", "below_pca", *results.SCORES]]
