@@ -124,7 +124,7 @@ def prediction() -> Iterator[Row]:
         LogisticRegression(max_iter=500),
     )
     for name, (X, y) in (cases | {"Fashion-MNIST": (images, clothes)}).items():
-        result = compare(X, label=y, goal="predict", seeds=1)
+        result = compare(X, label=y, goal="predict", models=["pca", "ae"], seeds=1)
         rows = np.reshape(X, (len(X), -1))
         plain = make_pipeline(StandardScaler(), regression)
         sizes = {"pca__n_components": [k for k in (2, 5, 10, 20, 30, 50, 100) if k < rows.shape[1]]}
@@ -146,11 +146,12 @@ def prediction() -> Iterator[Row]:
 
 
 def reconstruction() -> Iterator[Row]:
-    """Held-out reconstruction error at K=10, as the default compare reports it."""
-    for name in ("breast_cancer", "digits"):
-        rows = compare(public.table(name)[0], k=10, goal="compress").results
-        errors = rows.query("split == 'test'").groupby("model", sort=False).mse.mean()
-        yield {"table": name, **errors.to_dict()}
+    """Held-out reconstruction error on breast cancer at K=10, with compare's VAE and the paper's."""
+    for likelihood in ("matched", "squared_error"):
+        options = {"models": ["pca", "vae"], "likelihood": likelihood}
+        rows = compare(public.table("breast_cancer")[0], k=10, goal="compress", **options).results
+        errors = rows.query("split == 'test'").groupby("model").mse.mean()
+        yield {"the VAE's likelihood": likelihood, "PCA": errors["pca"], "VAE": errors["vae"]}
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def fashion() -> Iterator[Row]:
     test, train = public.fashion("t10k")[0], public.fashion("train")[0]
     slices = {f"test, from {at:,}": test[at : at + 2000] for at in range(0, 10_000, 2000)}
     for name, images in (slices | {"train, from 0": train[:2000], "all 60,000": train}).items():
-        result = compare(images, k=10, models=["pca", "ae", "best"], seeds=1)
+        result = compare(images, k=10, models=["pca", "ae", "best"], seeds=1, holdout=0.2)
         scores = result.results.query("split == 'verdict' and k == 10").groupby("model").score
         errors = scores.mean()[["pca", "ae", "best"]].to_dict()
         yield {"images": name, "verdict": result.verdict, "model": result.model, **errors}

@@ -6,6 +6,8 @@ from scipy.stats import multivariate_normal
 from sklearn import decomposition
 
 from pca2vae import PCA
+from pca2vae.data.dataset import Layout
+from pca2vae.models.common.factors import completed
 from pca2vae.support.sharing import sharing
 
 SHAPES = {"tall": (80, 9), "wide": (9, 30)}
@@ -94,3 +96,11 @@ def test_a_share_of_the_variance_chooses_k_as_in_scikit_learn(rows, share):
         PCA(share).fit(rows).transform(rows).shape[1]
         == decomposition.PCA(share).fit(rows).n_components_
     )
+
+
+def test_gaps_are_drawn_where_a_column_is_constant_or_nearly_so(rng):
+    X = np.column_stack([rng.standard_normal((9000, 2)), np.zeros(9000), np.eye(9000, 6)])
+    X[10::10, 2:] = np.nan
+    variances = completed(X, Layout()).var(axis=0)
+    assert variances[2] == pytest.approx(0)
+    assert variances[3:] == pytest.approx(1 / 8100, rel=0.3)

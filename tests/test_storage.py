@@ -17,6 +17,7 @@ from pca2vae.support.settings import compose, model_names, split_target
 from pca2vae.training import checkpoint
 
 FORMAT_1 = Path(__file__).parent / "reference" / "format-1"
+FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 def small(name):
@@ -43,6 +44,14 @@ def test_files_of_format_1_still_open(path):
     codes = model.transform(model.preprocessing_.transform(np.array(expected["input"])))
     rebuilt = model.preprocessing_.inverse_transform(model.inverse_transform(codes))
     assert_allclose(rebuilt, expected[path.stem], atol=1e-3)
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_2.glob("*.safetensors")), ids=lambda p: p.stem)
+def test_files_of_format_2_still_open_with_their_categories(path):
+    expected = json.loads((FORMAT_2 / "expected.json").read_text())
+    pipeline = pca2vae.load_pipeline(path)
+    rebuilt = pipeline.inverse_transform(pipeline.transform(pd.DataFrame(expected["input"])))
+    assert rebuilt.to_dict("records") == [pytest.approx(r, abs=1e-3) for r in expected[path.stem]]
 
 
 def test_a_model_fitted_for_a_gpu_loads_in_another_process_and_folder(X, tmp_path):

@@ -127,6 +127,9 @@ def _moments(whole: np.ndarray, X: np.ndarray, layout: Layout) -> Moments:
     root = triangular_root(whole, mean) / len(whole) ** 0.5
     variance, owner = root.square().sum(dim=0).numpy(), np.arange(X.shape[1])
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    # ``whole`` may be a sample, in which a rare level or value does not occur.
+    if (missed := variance < 1e-12 * (high - low) ** 2).any():
+        variance[missed] = np.nanvar(X[:, missed], axis=0)
     if layout.levels:
         owner = layout.spread(np.arange(len(layout.columns)))
         with np.errstate(invalid="ignore"):  # the variance is p (1 - p), and the unit's square p
@@ -148,13 +151,14 @@ def completed(X: np.ndarray, layout: Layout) -> np.ndarray:
         return X
     generator, gaps = torch.Generator().manual_seed(0), np.isnan(X)
     mean = np.nansum(X, axis=0) / np.maximum(1, len(X) - gaps.sum(axis=0))
+    varies = torch.from_numpy(np.fmax.reduce(X) > np.fmin.reduce(X))
     k = max(1, min(MOST_FACTORS, 2 * X.shape[1] // 3, len(X) // 4))
 
     def drawn(rows: np.ndarray, fitted: Factors) -> np.ndarray:
         rows, some = rows.copy(), np.isnan(rows).any(axis=1)
         if some.any():
             values = codes(rows[some], fitted, generator) @ fitted.loadings + fitted.mean
-            values += fitted.noise.sqrt() * torch.randn(values.shape, generator=generator)
+            values += varies * fitted.noise.sqrt() * torch.randn(values.shape, generator=generator)
             rows[some] = np.where(np.isnan(rows[some]), values.numpy(), rows[some])
         return rows
 
