@@ -1,6 +1,8 @@
 """Real tables and real goals: gaps, outliers and prediction, beside scikit-learn."""
 
 from collections.abc import Iterator
+from contextlib import redirect_stderr
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -63,7 +65,8 @@ def _filled(gappy: pd.DataFrame) -> tuple[str, pd.DataFrame, pd.DataFrame]:
         result, tables = compare(file, **QUICK), []
         result._findings.saved.save(model)
         for alone in (True, False):
-            impute(model, file, out, True, {}, alone)
+            with redirect_stderr(StringIO()):  # what it read
+                impute(model, file, out, True, {}, alone)
             tables.append(pd.read_csv(out))
     return f"{result.model}, K={result.k}", tables[0], tables[1]
 
@@ -146,9 +149,9 @@ def prediction() -> Iterator[Row]:
 
 
 def reconstruction() -> Iterator[Row]:
-    """Held-out reconstruction error on breast cancer at K=10, with compare's VAE and the paper's."""
+    """Held-out reconstruction error on breast cancer at K=10, for our VAE and the paper's."""
     for likelihood in ("matched", "squared_error"):
-        options = {"models": ["pca", "vae"], "likelihood": likelihood}
+        options: Row = {"models": ["pca", "vae"], "likelihood": likelihood}
         rows = compare(public.table("breast_cancer")[0], k=10, goal="compress", **options).results
         errors = rows.query("split == 'test'").groupby("model").mse.mean()
         yield {"the VAE's likelihood": likelihood, "PCA": errors["pca"], "VAE": errors["vae"]}

@@ -289,3 +289,19 @@ def test_the_meaning_of_pca_is_its_loadings_and_explained_variance(X):
     assert_allclose(
         found.columns.variance_explained, np.square(correlations).sum(axis=1), atol=1e-4
     )
+
+
+def test_every_contender_is_judged_on_every_fold(rng):
+    values = linear(rng, 100, columns=20)
+    trials = compare(values, label=values[:, 0] > 0, goal="predict", **LINEAR).results
+    assert set(trials.query("split == 'verdict'").groupby(["model", "k"]).fold.nunique()) == {5}
+
+
+def test_gaps_in_a_category_with_rare_levels_leave_the_linear_model_sound(rng):
+    frame = pd.DataFrame(linear(rng, 6000, columns=4, rank=1), columns=list("abcd"))
+    frame["kind"] = [f"level {n}" for n in rng.zipf(2, 6000).clip(max=60)]
+    data = prepare(read(frame.mask(rng.random(frame.shape) < 0.3)), "files")
+    model = ProbabilisticPCA(1).fit(data.train.X, preprocessing=data.preprocessing)
+    variances = np.square(model.components_[0]) + model.noise_variance_
+    assert_allclose(variances[4:].sum(), 1, atol=1.0)
+    assert np.abs(model.components_[0, 4:]).max() < 0.1  # the category is unrelated to the rest

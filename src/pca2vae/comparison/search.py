@@ -56,7 +56,7 @@ class Search:
                 self.evidence.losses[name, 0] |= dict.fromkeys(self.repeats[fold::folds], losses)
                 row = {"model": name, "k": 0, "seed": fold, "fold": fold, "variation": TRIAL}
                 self.rival_rows += [row | results.verdict_row(goal, losses)] * (name != BASELINE)
-        self.run([fit for fit in table if fit.model in LINEAR])
+        self.run(self._on_every_fold([fit for fit in table if fit.model in LINEAR]))
         asked = self.judge.ks or []
         if isinstance(self.ground.goal, Compress):
             self.trials(self.linear, [*asked, *(k + 1 for k in asked if k <= self.most)])
@@ -70,9 +70,7 @@ class Search:
     def network_side(self, table: Sequence[Fit]) -> Verdict:
         table = [fit for fit in table if fit.model not in LINEAR]
         if not self.structure:
-            keys = dict.fromkeys((fit.model, fit.k) for fit in table)
-            more = [fit for model, k in keys for fit in self._missing(model, k, table)]
-            self.run([*table, *more], share=0.6)
+            self.run(self._on_every_fold(table), share=0.6)
         elif self.contenders.networks:
             self._masked(table)
         else:
@@ -138,6 +136,11 @@ class Search:
         if self.ground.goal.squared:
             sides = filter(None, (self.judge.linear, self.judge.networks))
             self.dominant = self.evidence.set_aside([self.evidence.best(keys) for keys in sides])
+
+    def _on_every_fold(self, table: Sequence[Fit]) -> list[Fit]:
+        """With fewer seeds than folds, a fit that is judged needs trials on the other folds."""
+        keys = dict.fromkeys((fit.model, fit.k) for fit in table if fit.goal)
+        return [*table, *(fit for model, k in keys for fit in self._missing(model, k, table))]
 
     def _missing(self, model: str, k: int, planned: Sequence[Fit] = ()) -> list[Fit]:
         fits = [*planned, *(outcome.fit for outcome in self.outcomes)]

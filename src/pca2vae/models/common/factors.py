@@ -3,6 +3,7 @@
 It is what lets a linear model predict hidden cells, and be fitted to rows that have gaps.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -119,26 +120,33 @@ def factors_of(X: np.ndarray, layout: Layout, k: int) -> Factors:
 
 @shared
 def _moments_of(X: np.ndarray, layout: Layout) -> Moments:
-    return _moments(completed(X, layout), X, layout)
+    return _measurer(X, layout)(completed(X, layout))
 
 
-def _moments(whole: np.ndarray, X: np.ndarray, layout: Layout) -> Moments:
-    mean = whole.mean(axis=0, dtype=np.float64)
-    root = triangular_root(whole, mean) / len(whole) ** 0.5
-    variance, owner = root.square().sum(dim=0).numpy(), np.arange(X.shape[1])
+@shared
+def _measurer(X: np.ndarray, layout: Layout) -> Callable[[np.ndarray], Moments]:
+    """What gives the moments of ``X`` from rows whose gaps are filled. The units come from the seen
+    cells alone: from drawn ones, a rare level's noise would widen its unit, and that its noise."""
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-    # ``whole`` may be a sample, in which a rare level or value does not occur.
-    if (missed := variance < 1e-12 * (high - low) ** 2).any():
-        variance[missed] = np.nanvar(X[:, missed], axis=0)
-    if layout.levels:
-        owner = layout.spread(np.arange(len(layout.columns)))
-        with np.errstate(invalid="ignore"):  # the variance is p (1 - p), and the unit's square p
-            others = np.where(layout.categorical, (high - mean) / (high - low), 1)
-        variance = variance / others.clip(1e-6, 1)
-    unit = torch.from_numpy(np.sqrt(np.where(high > low, variance, 1)))
-    scaled = root / unit * torch.from_numpy(high > low)
-    rows = len(X) - np.count_nonzero(np.isnan(X)) / X.shape[1]
-    return Moments(torch.from_numpy(mean), unit, scaled, torch.from_numpy(owner), max(rows, 2))
+    varies, (mean, variance) = high > low, np.ones((2, X.shape[1]))
+    for part in blocks(varies.sum(), len(X)):
+        own = np.flatnonzero(varies)[part]
+        mean[own], variance[own] = (f(X[:, own], 0, np.float64) for f in (np.nanmean, np.nanvar))
+    if layout.levels:  # the variance is p (1 - p), and the unit's square p
+        own = layout.categorical & varies
+        variance[own] /= ((high - mean)[own] / (high - low)[own]).clip(1e-6, 1)
+    unit = torch.from_numpy(np.sqrt(variance))
+    owner = torch.from_numpy(layout.spread(np.arange(len(layout.levels) or X.shape[1])))
+    rows = max(2, len(X) - np.count_nonzero(np.isnan(X)) / X.shape[1])
+
+    def moments(whole: np.ndarray) -> Moments:
+        mean = whole.mean(axis=0, dtype=np.float64)
+        root = triangular_root(whole, mean) / len(whole) ** 0.5
+        return Moments(
+            torch.from_numpy(mean), unit, root / unit * torch.from_numpy(varies), owner, rows
+        )
+
+    return moments
 
 
 @shared
@@ -151,7 +159,7 @@ def completed(X: np.ndarray, layout: Layout) -> np.ndarray:
         return X
     generator, gaps = torch.Generator().manual_seed(0), np.isnan(X)
     mean = np.nansum(X, axis=0) / np.maximum(1, len(X) - gaps.sum(axis=0))
-    varies = torch.from_numpy(np.fmax.reduce(X) > np.fmin.reduce(X))
+    moments, varies = _measurer(X, layout), torch.from_numpy(np.fmax.reduce(X) > np.fmin.reduce(X))
     k = max(1, min(MOST_FACTORS, 2 * X.shape[1] // 3, len(X) // 4))
 
     def drawn(rows: np.ndarray, fitted: Factors) -> np.ndarray:
@@ -164,7 +172,7 @@ def completed(X: np.ndarray, layout: Layout) -> np.ndarray:
 
     repeats = max(1, min(FILL_ROWS // len(X), FILL_CELLS // X.size))
     sample = np.tile(X[thinned(len(X), max(FILL_ROWS, 20 * X.shape[1]))], (repeats, 1))
-    fitted = _moments(np.where(np.isnan(sample), mean, sample), X, layout).factors(k, None, 3)
+    fitted = moments(np.where(np.isnan(sample), mean, sample)).factors(k, None, 3)
     for _ in range(FILL_ROUNDS if gaps.mean() > 0.01 else 2):
-        fitted = _moments(drawn(sample, fitted), X, layout).factors(k, fitted.noise, 3)
+        fitted = moments(drawn(sample, fitted)).factors(k, fitted.noise, 3)
     return drawn(np.tile(X, (repeats, 1)), fitted)
