@@ -305,3 +305,9 @@ def test_gaps_in_a_category_with_rare_levels_leave_the_linear_model_sound(rng):
     variances = np.square(model.components_[0]) + model.noise_variance_
     assert_allclose(variances[4:].sum(), 1, atol=1.0)
     assert np.abs(model.components_[0, 4:]).max() < 0.1  # the category is unrelated to the rest
+
+
+def test_a_code_no_shorter_than_the_columns_is_called_so(rng):
+    kinds = rng.choice(list("abcdefgh"), 200)
+    said = repr(compare(pd.DataFrame({"one": kinds, "two": np.char.upper(kinds)}), **LINEAR))
+    assert "no fewer numbers than the 2 columns, whose categories make 16 features" in said

@@ -161,6 +161,16 @@ def _about_k(search: Search, verdict: Verdict) -> Iterator[str]:
             f"K={k} is the smallest that is as good as the best. Tried: "
             f"{', '.join(map(str, tried))}."
         )
+    if search.structure and verdict.verdict == "network":
+        linear = judge.evidence.best(judge.linear)
+        if shorter := [key for key in pool if key[1] < k and judge.contest([key], linear).won]:
+            yield f"A shorter code beats PCA too: {_scored(judge, min(shorter))}."
+    layout = search.ground.dataset.layout
+    if layout.levels and k >= len(layout.columns):
+        yield (
+            f"That is no fewer numbers than the {len(layout.columns)} columns, whose categories "
+            f"make {len(layout.features)} features. Pass --k for a shorter code."
+        )
     if at_edge(search, verdict):
         yield (
             f"K={k} is at the edge of what was tried: it is the largest. Pass a larger --k to "
