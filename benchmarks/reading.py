@@ -21,7 +21,7 @@ def measure(folder: Path, rows: int, kind: str) -> Row:
         frame = frame.mask(generator.random(frame.shape) < 0.001)
     (frame.to_parquet if kind == "Parquet" else frame.to_csv)(path, index=False)
     readers = pd.read_parquet if kind == "Parquet" else pd.read_csv, read
-    times = [[timeit.timeit(partial(one, path), number=1) for one in readers] for _ in range(7)]
+    times = [[timeit.timeit(partial(one, path), number=1) for one in readers] for _ in range(3)]
     theirs, ours = np.median(times, axis=0)
     return {
         "file": kind,
