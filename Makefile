@@ -40,7 +40,7 @@ test-lowest: .venv/installed
 
 bench: .venv/installed
 	.venv/bin/pip install --quiet -c constraints.txt -e '.[bench]' || echo "Going on without pythae."
-	for name in fit reading scaling speed; do .venv/bin/python benchmarks/$$name.py || exit; done
+	for name in fit reading speed; do .venv/bin/python benchmarks/$$name.py || exit; done
 
 # Whether the answers are right. PCA2VAE_REAL names the folder of public data.
 accuracy: .venv/installed

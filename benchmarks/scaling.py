@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from measuring import in_fresh_process, peak_megabytes, publish
+from measuring import hardware, in_fresh_process, peak_megabytes
 
 from pca2vae import PCA, Autoencoder
 
@@ -30,4 +30,4 @@ def measure(model: str, rows: int) -> dict[str, object]:
 if __name__ == "__main__":
     cases = [(model, rows) for model in ("ae", "pca") for rows in (400, 4000, 40_000)]
     table = pd.DataFrame([in_fresh_process(measure, *case) for case in cases])
-    publish("scaling", table)
+    print(f"{hardware()}\n\n{table.to_markdown(index=False)}")
