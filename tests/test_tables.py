@@ -171,6 +171,13 @@ def test_words_and_booleans_are_categories_and_free_text_is_named(reading):
     assert 'Left out (free text): "car".' in dataset.notes
 
 
+def test_spellings_of_one_level_are_one_level(reading):
+    towns = ["Malmö", "Malmö", "Malmo\u0308", "Malmö.", "\uff2dalmö", "Lund"]
+    dataset = reading("x,town\n" + "".join(f"{n / 7},{towns[n % 6]}\n" for n in range(30)))
+    assert dataset.layout.levels == ((), ("Lund", "Malmö"))
+    assert_array_equal(dataset.values[:6, 1], [1, 1, 1, 1, 1, 0])
+
+
 @pytest.mark.parametrize("top", ["", "colour;size\n"])
 def test_a_table_of_words_alone_has_a_header_only_if_its_first_row_does_not_recur(reading, top):
     assert len(reading(top + "red;big\nblue;small\nred;small\nblue;big\n").values) == 4

@@ -1,6 +1,7 @@
 """What each column of a table is: numbers, a category, the rows' names, a time, or of no use."""
 
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -105,6 +106,7 @@ def _level(text: str) -> object:
     """What two spellings of one level share. In a short code, such as Aa, case has a meaning."""
     if is_number(text):
         return either(text)
+    text = unicodedata.normalize("NFKC", text).removesuffix(".")
     return text if len(text) < 3 and text.casefold() != "no" else " ".join(text.casefold().split())
 
 
