@@ -24,6 +24,22 @@ def test_labels_show_as_typed_in_figures(X):
     assert not any(text.get_parse_math() for text in texts)
 
 
+def test_a_map_does_not_depend_on_the_scale_of_the_codes_units(X):
+    scales = np.float32([0.01, 0.1, 10, 100])
+
+    class Rescaled(PCA):
+        def _encode(self, X):
+            return super()._encode(X) * scales
+
+        def _decode(self, codes):
+            return super()._decode(codes / scales)
+
+    data = prepare(Dataset(X, Layout(), row_numbers(60)), "files")
+    shown = exhibition({("pca", 4): View(Rescaled(4).fit(data.train.X), data)})
+    scores = PCA(2).fit_transform(data.train.X)
+    np.testing.assert_allclose(abs(shown.fits["pca", 4].points), abs(scores), atol=1e-3)
+
+
 @pytest.mark.parametrize("height", [0.8, 2, 5])
 def test_a_long_label_beside_pictures_is_not_cut_off(height, tmp_path):
     figure, black = style.figure(height), np.zeros((10, 8, 8, 1), np.uint8)

@@ -219,6 +219,7 @@ def test_at_phone_width_nothing_runs_off_the_side_unannounced(opened, images, sh
         wide = [notice for wider, notice in tab.eval_on_selector_all(".scroll", boxes) if wider]
         assert wide
         assert all("scroll sideways" in notice for notice in wide)
+        assert tab.locator(".figures tr").last.bounding_box()["height"] < 5 * 24  # lines of text
 
 
 def test_many_large_images_make_a_small_page_that_says_what_it_shrank(opened, tmp_path, rng):

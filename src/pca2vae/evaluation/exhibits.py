@@ -71,12 +71,7 @@ def exhibition(views: Mapping[tuple[str, int], View], also: Sequence[int] = ()) 
 
 def _exhibit(view: View, X: np.ndarray, pairs: np.ndarray) -> Exhibit:
     codes = view.encode(X)
-    # Past two units, the map is the plane along which the codes spread most.
-    centre, axes = np.zeros(codes.shape[1]), np.eye(2, codes.shape[1])
-    if codes.shape[1] > 2 and len(codes) > 1:
-        centre = codes.mean(axis=0)
-        axes = np.linalg.svd(codes - centre, full_matrices=False).Vh[:2]
-    points = (codes - centre) @ axes.T
+    centre, points, axes = _mapped(view, codes, X.shape[1])
     low, high = points.min(axis=0), points.max(axis=0)
     margin = np.where(high > low, 0.05 * (high - low), 1.0)
     low, high = low - margin, high + margin
@@ -106,6 +101,24 @@ def _exhibit(view: View, X: np.ndarray, pairs: np.ndarray) -> Exhibit:
         history,
         imagined,
     )
+
+
+def _mapped(view: View, codes: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The map's centre, the codes' places on it, and its two axes as codes.
+
+    Past two units, it is the plane along which the codes spread most. Each unit is first weighed by
+    how far it moves the output, since a network's units have no scale of their own.
+    """
+    if codes.shape[1] <= 2 or len(codes) == 1:
+        axes = np.eye(2, codes.shape[1])
+        return np.zeros(codes.shape[1]), codes @ axes.T, axes
+    centre, spread = codes.mean(axis=0), codes.std(axis=0)
+    steps = (np.diag(spread)[part] for part in blocks(len(spread), width))
+    moves = (view.decode(centre + step) - view.decode(centre - step) for step in steps)
+    reach = np.concatenate([np.linalg.norm(move, axis=1) / 2 for move in moves])
+    weighed = (codes - centre) * reach / np.where(spread > 0, spread, 1)
+    points = weighed @ np.linalg.svd(weighed, full_matrices=False).Vh[:2].T
+    return centre, points, np.linalg.lstsq(points, codes - centre, rcond=None)[0]
 
 
 def shown(X: np.ndarray, data: Prepared) -> np.ndarray:
