@@ -154,9 +154,13 @@ def controls() -> pd.DataFrame:
     return matched.verdicts(common.read("matched"))
 
 
+def unseen_photos() -> pd.DataFrame:
+    return common.read("variants").query("protocol == 'photos' and split == 'test'")
+
+
 @table
 def best() -> pd.DataFrame:
-    pca = common.read("variants").query("model == 'pca' and split == 'test'").assign(method="PCA")
+    pca = unseen_photos().query("model == 'pca'").assign(method="PCA")
     rows = pd.concat([pca, common.read("best")])
     wide = rows.pivot_table("mse", "method", "k", sort=False).rename(columns="K={}".format)
     return wide.apply(decimals).rename_axis("unseen photos, rebuilt by").reset_index()
@@ -187,7 +191,7 @@ def finding() -> str:
     most, count = cells.cells_matched.max(), cells.cells.max()[False]
     held = common.read("claims").assign(holds=lambda rows: rows.verdict == "holds")
     held = held.groupby("faces").holds.sum()
-    photos = common.read("variants").query("split == 'test' and model == 'best' and k == 10")
+    photos = unseen_photos().query("model == 'best' and k == 10")
     strangers = people.summary(common.read("people")).set_index("k").loc[10]
     return (
         "- The paper leaves some settings open. Of those that we tried, the best that keep to its "
@@ -315,7 +319,7 @@ def thesis() -> pd.DataFrame:
 
 @table
 def variants() -> pd.DataFrame:
-    rows = common.read("variants").query("split == 'test'")
+    rows = unseen_photos()
     wide = over_seeds(rows).set_index("K").T.rename(columns="K={}".format)
     gain = rows[rows.model == "best"].groupby("k").below_pca.mean()
     wide.loc["**best, below the better PCA**"] = [f"**{share:.0%}**" for share in gain]
