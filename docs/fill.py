@@ -32,6 +32,7 @@ VERDICTS = {
     "undecided": "undecided",
     "none": "do not reduce",
 }
+TIMED = {"release", "rows", "reading", "busy", "fit"}  # these tables name their machine
 TABLES: dict[str, Callable[[], pd.DataFrame | str]] = {}
 
 
@@ -69,12 +70,6 @@ def with_mean(rows: pd.DataFrame, name: str = "**mean**", logs: bool = False) ->
     numbers = rows.iloc[:, 1:].select_dtypes("number")
     mean = np.exp(np.log(numbers).mean()) if logs else numbers.mean()
     return shown(pd.concat([rows, pd.DataFrame([{rows.columns[0]: name, **mean}])]))
-
-
-@table
-def hardware() -> str:
-    files = sorted(Path("outputs/benchmarks").glob("*.csv"))
-    return "Measured on: " + "; ".join(sorted({pd.read_csv(f).hardware[0] for f in files})) + "."
 
 
 @table
@@ -336,6 +331,8 @@ def filled(text: str) -> str:
         made = TABLES[match[2]]() if match[2] in TABLES else shown(benchmark(match[2]))
         if isinstance(made, pd.DataFrame):
             made = made.to_markdown(index=False, disable_numparse=True)
+        if match[2] in TIMED:
+            made += f"\n\nOn {pd.read_csv(f'outputs/benchmarks/{match[2]}.csv').hardware[0]}."
         return f"{match[1]}\n{made}\n\n{match[3]}"
 
     return BLOCK.sub(block, text)
