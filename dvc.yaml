@@ -26,14 +26,16 @@ stages:
       - data/${item.experiment}.safetensors
 
   fit:
-    desc: One Hydra job, with every K inside it, since starting Python takes seconds.
+    desc: >-
+      One Hydra job, with every K inside it, since starting Python takes seconds. Its fits, at
+      most four, all start at once, so that none is left to run alone at the end.
     matrix:
       experiment: ${paper.experiment}
       model: ${paper.model}
     cmd: >-
       python pipelines/stage.py job
       data=olivetti experiment=${item.experiment} model=${item.model}
-      prepared=data/${item.experiment}.safetensors workers=auto threads=1
+      prepared=data/${item.experiment}.safetensors workers=4 threads=1
       hydra.run.dir=outputs/paper/fits/${item.experiment}/${item.model} hydra.output_subdir=null
     deps:
       - data/${item.experiment}.safetensors
