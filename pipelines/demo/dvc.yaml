@@ -33,7 +33,7 @@ stages:
     cmd: >-
       python pipelines/stage.py job
       data=digits experiment=${item.experiment} model=${item.model}
-      prepared=data/${item.experiment}.safetensors workers=auto threads=1
+      prepared=data/${item.experiment}.safetensors workers=4 threads=1
       hydra.run.dir=outputs/demo/fits/${item.experiment}/${item.model} hydra.output_subdir=null
     deps:
       - data/${item.experiment}.safetensors
