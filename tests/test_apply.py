@@ -224,7 +224,7 @@ def test_similar_rows_mend_a_linear_models_guess_only_where_that_helps(
         tmp_path / "t.npy",
     ]
     mended, alone = (
-        np.square(printed(cli(*command, *more)) - whole).sum(axis=None)
+        np.square(printed(cli(*command, *more)).to_numpy() - whole).sum()
         for more in ([], ["--alone"])
     )
     assert ratio[0] < mended / alone < ratio[1]
