@@ -32,14 +32,14 @@ class Plain(nn.Module):
     def __init__(self, features: int, k: int, variational: bool) -> None:
         super().__init__()
 
-        def blocks(widths: list[int]) -> list[nn.Module]:
+        def chunks(widths: list[int]) -> list[nn.Module]:
             layers = [(nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU()) for a, b in pairwise(widths)]
             return [layer for block in layers for layer in block]
 
-        self.body = nn.Sequential(*blocks([features, *HIDDEN]))
+        self.body = nn.Sequential(*chunks([features, *HIDDEN]))
         self.mean = nn.Linear(HIDDEN[-1], k)
         self.log_var = nn.Linear(HIDDEN[-1], k) if variational else None
-        self.decoder = nn.Sequential(*blocks([k, *HIDDEN[::-1]]), nn.Linear(HIDDEN[0], features))
+        self.decoder = nn.Sequential(*chunks([k, *HIDDEN[::-1]]), nn.Linear(HIDDEN[0], features))
 
     def loss(self, x: Tensor) -> Tensor:
         hidden = self.body(x)

@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 
 from pca2vae import PCA, Autoencoder, BayesianAutoencoder, GraphAutoencoder, RecurrentAutoencoder
-from pca2vae.evaluation.links import misranked, non_edges
+from pca2vae.metrics.links import misranked_share, sample_non_edges
 
 SEQUENCES = {"gunpoint": 50, "basic_motions": 40}  # with the number of their training rows
 
@@ -67,13 +67,15 @@ def graph() -> Iterator[Row]:
     for seed in range(5):
         known, test = train_test_split(edges, test_size=0.1, random_state=seed)
         others, row = (
-            non_edges(edges, len(X), np.random.default_rng(seed)),
+            sample_non_edges(edges, len(X), np.random.default_rng(seed)),
             dict[str, object](seed=seed),
         )
         for name, hidden in {"network": GraphAutoencoder().hidden, "linear": ()}.items():
             model = GraphAutoencoder(16, hidden, random_state=seed, validation_fraction=0.05 / 0.9)
             model.fit(X, edges=known)
-            row[name] = 1 - misranked(model.link_scores(test), model.link_scores(others)).mean()
+            row[name] = (
+                1 - misranked_share(model.link_scores(test), model.link_scores(others)).mean()
+            )
         yield row
 
 

@@ -36,7 +36,7 @@ def main() -> None:
             on_cuda = options.device == "cuda"
             for bundle in bundles(members, *X.shape) if on_cuda else [list(range(len(members)))]:
                 stack = [members[at] for at in bundle]
-                fit_networks(stack, [member._begin(X, None) for member in stack])
+                fit_networks(stack, [member._start_fit(X, None) for member in stack])
             fitted += [(model, member) for member in members]
         name = f"grouped, cuda_graph={graph}"
         seconds[name] = time.perf_counter() - start  # a fit ends by copying to the host

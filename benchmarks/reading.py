@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from measuring import Row, main
 
-from pca2vae.data.readers import read
+from pca2vae.io import read
 
 
 def measure(folder: Path, rows: int, kind: str) -> Row:

@@ -22,9 +22,9 @@ from sklearn.preprocessing import StandardScaler
 from verdicts import QUICK, SEED
 
 from pca2vae import compare
-from pca2vae.comparison.applying import impute
-from pca2vae.comparison.strange import scored
-from pca2vae.data.readers import read
+from pca2vae.apply.commands import impute
+from pca2vae.apply.outliers import scored
+from pca2vae.io import read
 
 HIDDEN = 0.2
 NUMERIC = ["wine", "breast_cancer", "sonar", "ionosphere", "abalone", "winequality-white"]
@@ -46,10 +46,10 @@ def mixed() -> Iterator[Row]:
     """Tables with categories and gaps, read from their files with no flag but --label."""
     for name, label in LABELS.items():
         result = compare(public.path(f"tables/{name}.csv"), label=label, **QUICK)
-        layout, notes = result.pipeline[0].preprocessing.layout, result._findings.record()["notes"]
+        schema, notes = result.pipeline[0].preprocessing.schema, result._findings.record()["notes"]
         yield {
             "table": name,
-            "columns used": len(layout.columns),
+            "columns used": len(schema.columns),
             "verdict": result.verdict,
             "model": result.model,
             "K": result.k,

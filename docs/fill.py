@@ -19,8 +19,8 @@ from sklearn.datasets import load_wine
 from pca2vae.paper.examples import check
 from pca2vae.paper.studies import common, joint, matched, people
 from pca2vae.paper.studies.generation_figures import SAMPLERS
-from pca2vae.report.style import title
-from pca2vae.report.tables import over_seeds
+from pca2vae.plots.style import title
+from pca2vae.plots.tables import over_seeds
 from pca2vae.support.files import write_text
 
 PAGES = [Path("README.md"), *Path("docs").glob("*.md")]
@@ -264,7 +264,7 @@ def claims() -> pd.DataFrame:
 
 
 @table
-def held_out() -> pd.DataFrame:
+def holdout_mask() -> pd.DataFrame:
     rows = common.read("held_out").query("split == 'test' and k in (2, 10, 100)")
     parts = [
         over_seeds(own).assign(unseen=protocol)

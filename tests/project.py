@@ -13,7 +13,7 @@ from unittest import mock
 
 from dvc.repo import Repo
 
-from pca2vae.experiments import grid
+from pca2vae.experiments.runner import FitRunner, results_table
 
 ROOT = Path(__file__).parents[1]
 ENVIRONMENT = {
@@ -72,6 +72,6 @@ def run_here(module, *arguments):
 
 def fitted(fits):
     """The results of a grid, and its models."""
-    with grid.Grid().open() as runner:
-        outcomes = runner.submit([replace(fit, kept=True) for fit in fits])()
-    return grid.table(outcomes), [outcome.model for outcome in outcomes]
+    with FitRunner().open() as runner:
+        outcomes = runner.submit([replace(fit, keep_model=True) for fit in fits])()
+    return results_table(outcomes), [outcome.model for outcome in outcomes]

@@ -14,7 +14,7 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.models.neural.dense import DenseModel
 from pca2vae.models.neural.losses import mean_squared_error
 from pca2vae.models.neural.network import DenseNetwork, normal
-from pca2vae.support.settings import compose, model_file, model_names, split_target
+from pca2vae.support.settings import compose, model_config, model_names, split_target
 
 STORED = ROOT / "tests/reference/format-1/stored"
 ROWS = np.random.default_rng(0).integers(0, 9, (20, 4)) / 4
@@ -81,7 +81,7 @@ def test_a_folder_with_the_first_manifest_is_replaced_only_by_force(cli, table, 
 
 @pytest.mark.parametrize("name", model_names())
 def test_a_models_file_reads_the_same_without_hydra(name):
-    assert model_file(name) == split_target(compose([f"model={name}"]).model)
+    assert model_config(name) == split_target(compose([f"model={name}"]).model)
 
 
 def test_an_edit_to_a_models_file_holds_in_compare(tmp_path, table):

@@ -47,9 +47,7 @@ stages:
       - src/pca2vae/models/images
       - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/${item.model}.py
-      - src/pca2vae/evaluation/view.py
-      - src/pca2vae/evaluation/scores.py
-      - src/pca2vae/evaluation/latent.py
+      - src/pca2vae/metrics
       - src/pca2vae/experiments
       - src/pca2vae/job.py
     params:
@@ -69,7 +67,7 @@ stages:
       - data/${demo.experiment[0]}.safetensors
       - data/${demo.experiment[1]}.safetensors
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
+      - src/pca2vae/plots
       - src/pca2vae/report
       - src/pca2vae/paper
     params:

@@ -23,9 +23,7 @@ stages:
       - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/pca.py
       - src/pca2vae/models/${item.model}.py
-      - src/pca2vae/evaluation/view.py
-      - src/pca2vae/evaluation/scores.py
-      - src/pca2vae/evaluation/latent.py
+      - src/pca2vae/metrics
       - src/pca2vae/experiments
       - src/pca2vae/job.py
     params:
@@ -128,9 +126,7 @@ stages:
       - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/ae.py
       - src/pca2vae/models/vae.py
-      - src/pca2vae/evaluation/view.py
-      - src/pca2vae/evaluation/scores.py
-      - src/pca2vae/evaluation/latent.py
+      - src/pca2vae/metrics
       - src/pca2vae/experiments
       - src/pca2vae/paper/published.py
       - src/pca2vae/paper/studies/joint_search.py
@@ -151,8 +147,7 @@ stages:
     deps:
       - outputs/studies/fits/seeds
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds]
@@ -168,8 +163,7 @@ stages:
       - outputs/studies/fits/readings
       - outputs/studies/fits/resizes
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds, readings, resizes]
@@ -183,8 +177,7 @@ stages:
     deps:
       - outputs/studies/fits/held_out
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [held_out]
@@ -199,8 +192,7 @@ stages:
     deps:
       - outputs/studies/fits/beta
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [beta]
@@ -214,8 +206,7 @@ stages:
     deps:
       - outputs/studies/fits/linear
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [linear]
@@ -232,8 +223,7 @@ stages:
       - outputs/studies/held_out.csv
       - outputs/studies/fits/seeds
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds]
@@ -249,10 +239,8 @@ stages:
       - outputs/studies/fits/generation
       - outputs/studies/fits/diffusion
       - data/olivetti.safetensors
-      - src/pca2vae/evaluation/generation.py
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [generation, diffusion]
@@ -277,8 +265,7 @@ stages:
       - outputs/studies/fits/variants
       - outputs/studies/fits/variants_best
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [held_out, variants, variants_best]
@@ -292,10 +279,8 @@ stages:
     deps:
       - outputs/studies/fits/variants_best
       - data/olivetti.safetensors
-      - src/pca2vae/evaluation/generation.py
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [variants_best]
@@ -308,8 +293,7 @@ stages:
     deps:
       - outputs/studies/fits/variants_people
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [variants_people]
@@ -323,8 +307,7 @@ stages:
       - outputs/studies/fits/seeds
       - outputs/studies/fits/matched
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [seeds, matched]
@@ -339,8 +322,7 @@ stages:
       - outputs/studies/seeds.csv
       - outputs/studies/readings.csv
       - pipelines/stage.py
-      - src/pca2vae/evaluation/exhibits.py
-      - src/pca2vae/report
+      - src/pca2vae/plots
       - src/pca2vae/paper
     outs:
       - outputs/studies/joint.csv: {cache: false}

@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pca2vae.apply.pipeline import load_pipeline as load_pipeline
     from pca2vae.comparison.api import compare as compare
     from pca2vae.models.ae import Autoencoder as Autoencoder
     from pca2vae.models.bayesian import BayesianAutoencoder as BayesianAutoencoder
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
-    from pca2vae.models.common.pipeline import load_pipeline as load_pipeline
     from pca2vae.models.common.storage import load as load
     from pca2vae.models.contractive import ContractiveAutoencoder as ContractiveAutoencoder
     from pca2vae.models.conv import ConvolutionalAutoencoder as ConvolutionalAutoencoder
@@ -33,7 +33,7 @@ __version__ = "0.2.0"
 _MODULES = {
     "compare": "comparison.api",
     "load": "models.common.storage",
-    "load_pipeline": "models.common.pipeline",
+    "load_pipeline": "apply.pipeline",
     "PCA": "models.pca",
     "Autoencoder": "models.ae",
     "VAE": "models.vae",

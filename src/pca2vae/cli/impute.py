@@ -13,7 +13,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from pca2vae.comparison.applying import impute
+    from pca2vae.apply.commands import impute
 
     reading = given(options, *READING.keys() - {"missing"})
     impute(options.model, options.path, options.out, options.force, reading, options.alone)

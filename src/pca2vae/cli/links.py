@@ -24,7 +24,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from pca2vae.comparison.links import links
+    from pca2vae.apply.links import links
 
     where = (options.path, options.edges, options.out)
     links(*where, options.k, options.first_row, options.force, given(options, *READING))

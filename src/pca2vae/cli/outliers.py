@@ -12,6 +12,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from pca2vae.comparison.strange import outliers
+    from pca2vae.apply.outliers import outliers
 
     outliers(options.path, options.out, options.force, given(options, *READING, "size"))

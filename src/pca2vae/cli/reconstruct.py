@@ -8,6 +8,6 @@ arguments = model_and_data
 
 
 def run(options: argparse.Namespace) -> None:
-    from pca2vae.comparison.applying import reconstruct
+    from pca2vae.apply.commands import reconstruct
 
     reconstruct(options.model, options.path, options.out, options.force, given(options, *READING))

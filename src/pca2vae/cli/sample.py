@@ -12,6 +12,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from pca2vae.comparison.applying import sample
+    from pca2vae.apply.commands import sample
 
     sample(options.model, options.n, options.seed, options.out, options.force)

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from pca2vae.comparison import folder, wording
-from pca2vae.comparison.search import Search
-from pca2vae.evaluation.verdict import NOTHING, Verdict
+from pca2vae.comparison import folder, summary
 from pca2vae.experiments import results
-from pca2vae.experiments.fits import Fit, Outcome
+from pca2vae.experiments.fits import Fit, FitResult
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load
-from pca2vae.report import tables
+from pca2vae.plots import tables
+from pca2vae.selection.rules import NOTHING, Verdict
+from pca2vae.selection.search import Search
 
 
 @dataclass(frozen=True)
@@ -30,26 +30,26 @@ class Findings:
     command: str
 
     @cached_property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> list[FitResult]:
         """Of the fits that were asked for, and that did not fail."""
-        found = {o.fit.key: o for o in self.search.outcomes if o.fit.described and not o.failure}
+        found = {o.fit.key: o for o in self.search.outcomes if o.fit.with_metrics and not o.failure}
         return [found[fit.key] for fit in self.table if fit.key in found]
 
     @cached_property
     def results(self) -> pd.DataFrame:
         trials = sorted(
-            (o for o in self.search.outcomes if not o.fit.described), key=lambda o: o.fit.key
+            (o for o in self.search.outcomes if not o.fit.with_metrics), key=lambda o: o.fit.key
         )
         rows = [row for outcome in self.outcomes + trials for row in outcome.rows]
         return pd.DataFrame(rows + self.search.rival_rows, columns=results.COLUMNS)
 
     @cached_property
     def sentences(self) -> list[str]:
-        return wording.sentences(self.search, self.verdict)
+        return summary.sentences(self.search, self.verdict)
 
     @cached_property
     def warnings(self) -> list[str]:
-        return wording.warnings(self.search, self.verdict)
+        return summary.warnings(self.search, self.verdict)
 
     def models(self) -> dict[str, Model]:
         """Each model that has a file, by that file's path in the folder."""
@@ -59,7 +59,7 @@ class Findings:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """By caption: the reconstruction errors, with the time that encoding takes."""
-        split = self.search.ground.splits[0].scored
+        split = self.search.ground.splits[0].scored_split
         if not len(rows := self.results[self.results.split == split]):
             return {}
         table, seconds = (
@@ -84,7 +84,7 @@ class Findings:
     def applying(self, out: Path) -> tuple[str, str]:
         """What the model's file is, and the command that applies it."""
         file, ground = out / folder.MODEL, self.search.ground
-        rows = "the training rows" if ground.dataset.tested else "all rows"
+        rows = "the training rows" if ground.dataset.n_test_rows else "all rows"
         what = f"{file} holds that model, refitted on {rows}. To apply it:"
         if self.saved is not self.recommended:
             what = f"{file} holds PCA, since only our own models can be saved. To apply it:"
@@ -133,7 +133,7 @@ class Findings:
                 "baseline_error": search.evidence.error(NOTHING),
                 "rows_scored": search.evidence.rows(verdict.chosen),
                 "tried": tried,
-                "k_at_edge": wording.at_edge(search, verdict),
+                "k_at_edge": summary.at_edge(search, verdict),
                 "pca_components_to_match": match and match[1],
             }
         if contest:

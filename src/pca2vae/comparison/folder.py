@@ -12,19 +12,19 @@ import numpy as np
 
 from pca2vae.comparison.request import Request
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.readers.images import MANIFEST
-from pca2vae.errors import UserError, listed
+from pca2vae.errors import UserError, quoted_list
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import VERSIONS, Fit
+from pca2vae.io.images import MANIFEST
 from pca2vae.support.files import (
     FORMAT,
     SCRATCH,
     check_not_inputs,
-    only_writer,
+    lock_folder,
     to_json,
     write_text,
 )
-from pca2vae.support.settings import read
+from pca2vae.support.settings import read_config
 
 PROGRESS = ".progress"
 PAGE, MODEL, VERDICT = "report.html", "model.safetensors", "verdict.json"
@@ -61,9 +61,15 @@ def fingerprint(dataset: Dataset, request: Request, fits: Sequence[Fit]) -> str:
         request.budget,
         request.settings,
     ]
-    rules = [read(name) for name in ("compare", "model/masked")]
-    beside = [dataset.labels, dataset.groups, dataset.times, dataset.tested, dataset.fills]
-    about = [VERSIONS, settings, asked, repr(rules), asdict(dataset.layout), beside]
+    rules = [read_config(name) for name in ("compare", "model/masked")]
+    beside = [
+        dataset.labels,
+        dataset.groups,
+        dataset.times,
+        dataset.n_test_rows,
+        dataset.impute_mean,
+    ]
+    about = [VERSIONS, settings, asked, repr(rules), asdict(dataset.schema), beside]
     digest = hashlib.sha256(to_json(about).encode())
     digest.update(np.ascontiguousarray(dataset.values).data)
     return digest.hexdigest()
@@ -82,12 +88,12 @@ def claimed(
 
     A file is replaced or removed only if the manifest says that an earlier run wrote it.
     """
-    with only_writer(out):
+    with lock_folder(out):
         before, written = _manifest(out)
         check_not_inputs([out / name for name in {*files, *written}], inputs)
         if foreign := [name for name in files if name not in written and (out / name).exists()]:
             raise UserError(
-                f"{out} holds {listed(foreign)}, which compare did not write and will not "
+                f"{out} holds {quoted_list(foreign)}, which compare did not write and will not "
                 "replace. Pick another --out."
             )
         # The page is written last. Until then, a forced run resumes like any other.

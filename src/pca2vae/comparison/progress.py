@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager
 
 from tqdm import tqdm
 
-from pca2vae.experiments.grid import Watcher
+from pca2vae.experiments.runner import ProgressListener
 
 LINE_EVERY = 15  # seconds, where there is no terminal to draw a bar on
 
 
-class Progress(Watcher, AbstractContextManager["Progress"]):
+class Progress(ProgressListener, AbstractContextManager["Progress"]):
     """The estimate is the work that is planned, at the pace seen so far. A search that turns out
     to need more fits adds to it."""
 

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pca2vae.data import readers
+from pca2vae import io
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import SCALES
-from pca2vae.data.readers.options import Options
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
+from pca2vae.io.options import ReadOptions
+from pca2vae.io.rows import assign_role
 from pca2vae.support.settings import model_names
 
-LEAST_ROWS = 5
+MIN_ROWS = 5
 GOALS = ("structure", "compress", "predict", "outliers")
 SETTINGS = ("epochs", "augment", "mirror", "likelihood", "device", "precision")  # of the models
 ROLES = ("label", "group", "time")
@@ -35,7 +36,7 @@ class Request:
     options: Mapping[str, Any]  # for the reader, and for the models that take them
 
     def __post_init__(self) -> None:
-        known = [*SETTINGS, *(field.name for field in fields(Options))]
+        known = [*SETTINGS, *(field.name for field in fields(ReadOptions))]
         if unknown := self.options.keys() - known:
             raise TypeError(f"compare() has no argument {min(unknown)!r}.")
         for model in [] if self.models is None else self.models or [""]:
@@ -77,9 +78,9 @@ def read(request: Request, data: Any, test: Any, out: Path | None) -> Dataset:
     top = Path(data).resolve() if isinstance(data, str | PathLike) else None
     if out and top == out.resolve():
         raise UserError("--out must not be the data itself. Name a folder for the results.")
-    dataset = readers.read(data, **reading)
+    dataset = io.read(data, **reading)
     for role, values in beside.items():
-        dataset.assign(role, values)
+        assign_role(dataset, role, values)
     if out and top and not top.is_relative_to(out.resolve()):
         folders = {file.parent for file in dataset.files}
         if any(folder.resolve().is_relative_to(out.resolve()) for folder in folders):
@@ -88,10 +89,10 @@ def read(request: Request, data: Any, test: Any, out: Path | None) -> Dataset:
         dataset = dataset.take(~empty)
         dataset.notes.append(f"Rows passed over, as nothing but gaps: {empty.sum():,}.")
     rows, columns = dataset.values.shape
-    if rows < LEAST_ROWS or columns < 2:
+    if rows < MIN_ROWS or columns < 2:
         raise UserError(
             f"{f'{data}: ' * bool(top)}{rows} rows of {columns} features are too few. It takes "
-            f"{LEAST_ROWS} rows and 2 features."
+            f"{MIN_ROWS} rows and 2 features."
         )
     if test is None:
         return dataset
@@ -101,11 +102,11 @@ def read(request: Request, data: Any, test: Any, out: Path | None) -> Dataset:
     needed = request.goal in ("predict", "outliers")
     own = {name: value for name, value in reading.items() if name not in ("ignore", "categorical")}
     try:
-        other = readers.read(test, dataset.layout, **own)
+        other = io.read(test, dataset.schema, **own)
     except UserError:
         if needed or own.pop("label", None) is None:
             raise
-        other = readers.read(test, dataset.layout, **own)
+        other = io.read(test, dataset.schema, **own)
     return _joined(dataset, other)
 
 
@@ -129,5 +130,5 @@ def _joined(train: Dataset, test: Dataset) -> Dataset:
         texts=texts,
         notes=notes,
         files=train.files + test.files,
-        tested=len(test.values),
+        n_test_rows=len(test.values),
     )

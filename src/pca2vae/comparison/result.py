@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from pca2vae.apply.pipeline import as_pipeline
 from pca2vae.comparison import folder
 from pca2vae.comparison.findings import Findings
-from pca2vae.models.common.pipeline import as_pipeline
 
 
 class Comparison:

@@ -6,22 +6,22 @@ from pathlib import Path
 
 import joblib
 
-from pca2vae.comparison import folder, wording
-from pca2vae.comparison.contenders import Contenders
+from pca2vae.comparison import folder, summary
 from pca2vae.comparison.findings import Findings
-from pca2vae.comparison.ground import Ground
 from pca2vae.comparison.progress import Progress
 from pca2vae.comparison.request import Request
 from pca2vae.comparison.result import Comparison
-from pca2vae.comparison.search import Search
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.readers import limits
 from pca2vae.errors import UserError
-from pca2vae.evaluation.verdict import Verdict
 from pca2vae.experiments import scheduling
 from pca2vae.experiments.fits import Fit
-from pca2vae.experiments.grid import Grid
+from pca2vae.experiments.runner import FitRunner
+from pca2vae.io import limits
 from pca2vae.models.common.base import Model
+from pca2vae.selection.candidates import Contenders
+from pca2vae.selection.rules import Verdict
+from pca2vae.selection.search import Search
+from pca2vae.selection.setup import Ground
 
 
 def run(
@@ -51,7 +51,7 @@ def run(
         progress = stack.enter_context(Progress(verbose))
         kept = folder.progress(out, mark) if out else None
         grid = stack.enter_context(
-            Grid(1, workers, on_cpu=True, progress=kept, watcher=progress).open()
+            FitRunner(1, workers, on_cpu=True, progress=kept, listener=progress).open()
         )
         search = Search(ground, contenders, grid, end)
         verdict = _verdict(search, table, progress)
@@ -85,12 +85,12 @@ def _verdict(search: Search, table: list[Fit], progress: Progress) -> Verdict:
         search.run(table)
         key = "pca", search.contenders.ks[-1]
         return Verdict("undecided", key, key, None, key)
-    progress.say(wording.linear_answer(search.judge, search.linear_side(table)))
+    progress.say(summary.linear_answer(search.judge, search.linear_side(table)))
     verdict = search.network_side(table)
     # A network that was cut short may yet win, so its loss settles nothing.
-    hurried = any(outcome.hurried and outcome.fit.goal for outcome in search.outcomes)
+    truncated = any(outcome.truncated and outcome.fit.goal for outcome in search.outcomes)
     return (
-        replace(verdict, verdict="undecided") if hurried and verdict.verdict == "pca" else verdict
+        replace(verdict, verdict="undecided") if truncated and verdict.verdict == "pca" else verdict
     )
 
 

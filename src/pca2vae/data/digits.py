@@ -3,7 +3,8 @@
 import numpy as np
 
 from pca2vae.data import resize as resizing
-from pca2vae.data.dataset import Dataset, Layout, row_numbers
+from pca2vae.data.dataset import Dataset, row_numbers
+from pca2vae.data.schema import Schema
 
 
 def load(size: list[int], resize: str, rows: int | None = None) -> Dataset:
@@ -16,6 +17,6 @@ def load(size: list[int], resize: str, rows: int | None = None) -> Dataset:
             for image in digits.images[:rows]
         ]
     )
-    layout = Layout(image_shape=images.shape[1:], white=16.0, resize=resize)
+    schema = Schema(image_shape=images.shape[1:], white=16.0, resize=resize)
     labels = digits.target[:rows].astype(str)
-    return Dataset(images.reshape(len(images), -1), layout, row_numbers(len(images)), labels)
+    return Dataset(images.reshape(len(images), -1), schema, row_numbers(len(images)), labels)

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pca2vae.data import resize as resizing
-from pca2vae.data.dataset import Dataset, Layout
+from pca2vae.data.dataset import Dataset
+from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.support.files import read_arrays
 
@@ -45,8 +46,8 @@ def load(
     person, photo = np.divmod(np.arange(len(images)), 10)
     labels = np.array([f"person {number + 1:02}" for number in person])
     names = np.array([f"{who}, photo {n + 1}" for who, n in zip(labels, photo, strict=True)])
-    layout = Layout(image_shape=images.shape[1:], resize=resize)
-    return Dataset(images.reshape(len(images), -1), layout, names, labels)
+    schema = Schema(image_shape=images.shape[1:], resize=resize)
+    return Dataset(images.reshape(len(images), -1), schema, names, labels)
 
 
 def _from_scikit_learn() -> np.ndarray:

@@ -7,14 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from pca2vae.data.dataset import Dataset, Layout
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
-from pca2vae.data.split import held_out
+from pca2vae.data.schema import Schema
+from pca2vae.data.split import holdout_mask
 from pca2vae.support.files import read_arrays, to_json, write_arrays
 
 
 @dataclass(frozen=True)
-class Part:
+class Split:
     X: np.ndarray  # (rows, features), standardized, float32, NaN for a gap
     names: np.ndarray
     labels: np.ndarray | None
@@ -24,44 +25,44 @@ class Part:
 
 @dataclass(frozen=True)
 class Prepared:
-    parts: dict[str, Part]  # "train", and "test" where rows are held out
+    splits: dict[str, Split]  # "train", and "test" where rows are held out
     preprocessing: Preprocessing
     protocol: str
     name: str
 
     @property
-    def train(self) -> Part:
-        return self.parts["train"]
+    def train(self) -> Split:
+        return self.splits["train"]
 
     @property
-    def scored(self) -> str:
+    def scored_split(self) -> str:
         """The split that conclusions rest on."""
-        return "test" if "test" in self.parts else "train"
+        return "test" if "test" in self.splits else "train"
 
     @property
-    def layout(self) -> Layout:
-        return self.preprocessing.layout
+    def schema(self) -> Schema:
+        return self.preprocessing.schema
 
     def save(self, path: Path) -> None:
-        arrays = {split: part.X for split, part in self.parts.items()}
+        arrays = {split: part.X for split, part in self.splits.items()}
         arrays |= self.preprocessing.arrays()
-        text = {split: [part.names, part.labels] for split, part in self.parts.items()}
+        text = {split: [part.names, part.labels] for split, part in self.splits.items()}
         # As an array, since safetensors limits the size of its header.
         arrays["text"] = np.frombuffer(to_json(text).encode(), np.uint8)
-        about = {"layout": asdict(self.layout), "protocol": self.protocol, "name": self.name}
-        write_arrays(path, "dataset", arrays, about | {"fills": self.preprocessing.fills})
+        about = {"layout": asdict(self.schema), "protocol": self.protocol, "name": self.name}
+        write_arrays(path, "dataset", arrays, about | {"fills": self.preprocessing.impute_mean})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, about = read_arrays(path, "dataset")
         text = about["text"] if about["format"] == 1 else json.loads(arrays["text"].tobytes())
         parts = {
-            split: Part(arrays[split], np.array(names), labels and np.array(labels))
+            split: Split(arrays[split], np.array(names), labels and np.array(labels))
             for split, (names, labels) in sorted(text.items(), reverse=True)
         }
-        layout = Layout(**about["layout"])
+        schema = Schema(**about["layout"])
         preprocessing = Preprocessing(
-            arrays["mean"], arrays["deviation"], layout, fills=about.get("fills", True)
+            arrays["mean"], arrays["deviation"], schema, impute_mean=about.get("fills", True)
         )
         return cls(parts, preprocessing, about["protocol"], about["name"])
 
@@ -69,11 +70,11 @@ class Prepared:
 def prepare(
     dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2, fold: int = 0
 ) -> Prepared:
-    test = held_out(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
-    return standardized(dataset, np.flatnonzero(~test), np.flatnonzero(test), protocol, name)
+    test = holdout_mask(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
+    return standardize(dataset, np.flatnonzero(~test), np.flatnonzero(test), protocol, name)
 
 
-def standardized(
+def standardize(
     dataset: Dataset,
     train: np.ndarray,
     test: np.ndarray,
@@ -83,12 +84,12 @@ def standardized(
     groups: np.ndarray | None = None,
 ) -> Prepared:
     """These rows, standardized with the statistics of the training rows alone."""
-    values, layout = dataset.values, dataset.layout
-    fills = dataset.fills or not layout.columns
-    preprocessing = Preprocessing.standardizing(values[train], layout, scale, fills)
+    values, schema = dataset.values, dataset.schema
+    impute_mean = dataset.impute_mean or not schema.columns
+    preprocessing = Preprocessing.fit_standardizer(values[train], schema, scale, impute_mean)
     parts = {
-        split: Part(
-            preprocessing.transform(values[rows], keep_gaps=True),
+        split: Split(
+            preprocessing.transform(values[rows], keep_missing=True),
             dataset.names[rows].astype(str),
             None if dataset.labels is None else dataset.labels[rows],
             rows,

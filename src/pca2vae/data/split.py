@@ -7,7 +7,7 @@ from pca2vae.errors import UserError, check_amount, check_choice, check_count
 PROTOCOLS = ("none", "random", "photos", "people")
 
 
-def held_out(
+def holdout_mask(
     rows: int,
     labels: np.ndarray | None,
     protocol: str,
@@ -53,6 +53,6 @@ def held_out(
     return test
 
 
-def thinned(rows: int, most: int) -> np.ndarray:
+def subsample(rows: int, most: int) -> np.ndarray:
     """The same sorted choice of at most ``most`` rows, every time."""
     return np.sort(np.random.default_rng(0).permutation(rows)[:most])

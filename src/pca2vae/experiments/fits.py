@@ -15,9 +15,9 @@ import torch
 from pca2vae import __version__
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError, check_count
-from pca2vae.evaluation.scores import score
-from pca2vae.evaluation.view import View
 from pca2vae.experiments import results
+from pca2vae.metrics.scaled_model import ScaledModel
+from pca2vae.metrics.scores import score
 from pca2vae.models.common.base import Model
 from pca2vae.support.files import to_json
 
@@ -30,7 +30,7 @@ VERSIONS = (
 class Goal(Protocol):
     """What a fit needs of `compare`'s goals. An edit to those then reruns no study."""
 
-    def losses(self, view: View) -> np.ndarray: ...
+    def losses(self, scaled_model: ScaledModel) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class Fit:
     estimator: Model  # unfitted
     data: Prepared
     fold: int = 0
-    described: bool = True  # it gets a row of scores for each split,
+    with_metrics: bool = True  # it gets a row of scores for each split,
     most_train: int | None = None  # from so many of the training rows
     goal: Goal | None = None  # it is judged by this, and gets a row for that
-    kept: bool = False  # the fitted model is wanted afterwards,
+    keep_model: bool = False  # the fitted model is wanted afterwards,
     file: Path | None = None  # and is saved here
 
     @property
@@ -56,11 +56,11 @@ class Fit:
     def name(self) -> str:
         return results.fit_name(*self.key)
 
-    def outcome(self, model: Model, seconds: float) -> "Outcome":
-        view, losses = View(model, self.data), np.empty(0)
-        scores = score(view, self.most_train) if self.described else []
+    def outcome(self, model: Model, seconds: float) -> "FitResult":
+        scaled_model, losses = ScaledModel(model, self.data), np.empty(0)
+        scores = score(scaled_model, self.most_train) if self.with_metrics else []
         if self.goal:
-            losses = self.goal.losses(view)
+            losses = self.goal.losses(scaled_model)
             if np.isinf(losses).any():
                 raise UserError("A held-out row overflows the model. Look for extreme values.")
             scores.append(results.verdict_row(self.goal, losses))
@@ -72,7 +72,7 @@ class Fit:
             "fold": self.fold,
             "protocol": self.data.protocol,
             "data": self.data.name,
-            "resize": self.data.layout.resize,
+            "resize": self.data.schema.resize,
             "device": model.device_,
             "precision": model.precision_,
             "threads": torch.get_num_threads(),
@@ -84,21 +84,27 @@ class Fit:
         curve = getattr(model, "curve_", {}).items()
         scores += [{"split": "curve", "mse": mse, "epochs_run": epoch} for epoch, mse in curve]
         rows = [shared | row for row in scores]
-        return Outcome(self, rows, losses, view.seconds_per_row, model=model if self.kept else None)
+        return FitResult(
+            self,
+            rows,
+            losses,
+            scaled_model.seconds_per_row,
+            model=model if self.keep_model else None,
+        )
 
 
 @dataclass
-class Outcome:
+class FitResult:
     fit: Fit
     rows: list[dict[str, Any]] = field(default_factory=list)
     losses: np.ndarray = field(default_factory=lambda: np.empty(0))  # under the fit's goal
     seconds_per_row: float = 0.0  # to encode
-    hurried: bool = False  # a deadline cut its training short
+    truncated: bool = False  # a deadline cut its training short
     model: Model | None = None
     failure: str | None = None
 
 
-def plan(
+def plan_fits(
     name: str,
     model: Callable[..., Model],
     settings: Mapping[str, Any],
@@ -113,7 +119,7 @@ def plan(
     ``where_known`` holds settings, such as the device, that only some models take.
     """
     known = signature(model).parameters
-    shape = {"image_shape": data.layout.image_shape, "channels": data.layout.channels}
+    shape = {"image_shape": data.schema.image_shape, "channels": data.schema.channels}
     offered = {n: v for n, v in shape.items() if n not in settings} | dict(where_known or {})
     variations = variations or {results.DEFAULT: {}}
     fits = []

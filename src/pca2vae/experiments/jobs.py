@@ -7,10 +7,11 @@ import joblib
 from omegaconf import DictConfig
 
 from pca2vae.errors import UserError, check_count
-from pca2vae.experiments import grid, results, scheduling
-from pca2vae.experiments.fits import plan
+from pca2vae.experiments import results, scheduling
+from pca2vae.experiments.fits import plan_fits
 from pca2vae.experiments.prepare import from_settings
-from pca2vae.support.files import only_writer
+from pca2vae.experiments.runner import FitRunner, results_table
+from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import as_list, plain, split_target
 
 
@@ -22,7 +23,7 @@ def run(settings: DictConfig, out: Path) -> list[str]:
     check_count("threads", 1 if settings.threads is None else settings.threads)
     data = from_settings(settings)
     name, model, arguments = split_target(settings.model)
-    fits = plan(
+    fits = plan_fits(
         name,
         model,
         arguments,
@@ -37,12 +38,12 @@ def run(settings: DictConfig, out: Path) -> list[str]:
         fits = [replace(fit, file=results.model_path(out, *fit.key)) for fit in fits]
     workers = scheduling.workers([fit.estimator for fit in fits], data.train.X.shape, workers)
     threads = settings.threads or (max(1, joblib.cpu_count() // workers) if workers > 1 else None)
-    with only_writer(out):
+    with lock_folder(out):
         if (out / results.RESULTS).exists():
             raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
-        with grid.Grid(threads, workers, settings.group).open() as runner:
+        with FitRunner(threads, workers, settings.group).open() as runner:
             outcomes = runner.submit(fits)()
-        if len(table := grid.table(outcomes)):
+        if len(table := results_table(outcomes)):
             results.write_csv(out / results.RESULTS, table)
             for row in table[table.split != "curve"].itertuples():
                 fit = results.fit_name(row.model, row.k, row.seed, row.variation)

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import torch
 
-from pca2vae.data.readers.limits import free_memory
 from pca2vae.models.common.base import Model
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.support.files import to_json
+from pca2vae.support.memory import free_memory
 from pca2vae.training.hardware import pick_device
 
 CPU_STACK_WEIGHTS = 1_500_000  # beyond this a stack leaves the cache, and gains nothing
@@ -30,7 +30,7 @@ def cost(models: Sequence[Model], rows: int, features: int) -> float:
     model = models[0]
     if not isinstance(model, NeuralModel):
         return len(models) * (0.02 + rows * features * 2e-8)
-    rows *= model._repeats(rows)
+    rows *= model._repeats_per_epoch(rows)
     batch = model._batch_size(rows)
     per_row = 3e-6 * features if _convolves(model) else 2e-10 * _weights(model, features) + 3e-6
     steps = model._epochs(rows) * math.ceil(rows / batch)
@@ -49,7 +49,7 @@ def bundles(
         key: object = index
         if isinstance(model, NeuralModel) and model._stackable() and (on_cpu or on_gpu(model)):
             # Padding K is cheap, unless each row solves a system of that size.
-            padded = {} if model._takes_gaps else {"n_components": None}
+            padded = {} if model._allows_nan else {"n_components": None}
             key = [type(model).__name__, model.get_params() | padded | {"random_state": None}]
         alike.setdefault(to_json(key), []).append(index)
     result = []

@@ -136,7 +136,7 @@ class BayesianAutoencoder(AnnealedModel):
             variance = (squares - total**2 / n_samples) / (n_samples - 1)
             return variance.mean(dim=1).clamp(min=0).sqrt()
 
-        return self._apply(spread, self._checked(X))
+        return self._apply(spread, self._check_input(X))
 
     def check(self, rows: int, features: int) -> None:
         super().check(rows, features)

@@ -121,7 +121,7 @@ class GraphAutoencoder(NeuralModel):
             raise UserError(NEEDS_EDGES)
         self._nodes = np.empty(0)
         try:
-            self._nodes = self._begin(_dense(X), preprocessing).astype(np.float32)
+            self._nodes = self._start_fit(_dense(X), preprocessing).astype(np.float32)
             pairs = np.unique(np.sort(_pairs(edges, len(self._nodes)), axis=1), axis=0)
             if len(pairs := pairs[pairs[:, 0] != pairs[:, 1]]) < 2:
                 raise UserError("It takes at least two edges between different nodes.")
@@ -133,7 +133,7 @@ class GraphAutoencoder(NeuralModel):
 
     def transform(self, X: ArrayLike, edges: ArrayLike | None = None) -> np.ndarray:
         """The nodes' codes: in the fitted graph or, with ``edges``, in another."""
-        rows = self._checked(_dense(X))
+        rows = self._check_input(_dense(X))
         if edges is None and len(rows) != len(self.codes_):
             raise UserError(
                 f"The fitted graph has {len(self.codes_):,} nodes, not {len(rows):,}. For another "

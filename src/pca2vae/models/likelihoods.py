@@ -12,8 +12,8 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.models.neural.losses import mean_squared_error
 
 LOG_2PI = math.log(2 * math.pi)
-LEAST_VARIANCE = 1e-6
-LEAST_CHANCE = 1e-3  # of a level, where a linear model gives it none or less
+MIN_VARIANCE = 1e-6
+MIN_CHANCE = 1e-3  # of a level, where a linear model gives it none or less
 
 
 class Likelihood(nn.Module):
@@ -97,7 +97,7 @@ class LearnedGaussian(FittedGaussian):
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
         error = mean_squared_error(output, x, counted)
         share = 1.0 if counted is None else counted.mean().clamp(min=1e-9)
-        variance = (error.detach() / share).clamp(min=LEAST_VARIANCE)
+        variance = (error.detach() / share).clamp(min=MIN_VARIANCE)
         if self.training:
             self.variance.mul_(0.8).add_(0.2 * variance)
         return 0.5 * (error / variance + share * (variance.log() + LOG_2PI))
@@ -128,13 +128,13 @@ class Table(Likelihood):
 
     def __init__(self, numbers: Likelihood, preprocessing: Preprocessing) -> None:
         super().__init__()
-        self.numbers, layout = numbers, preprocessing.layout
-        self.mixed = bool(layout.levels)
+        self.numbers, schema = numbers, preprocessing.schema
+        self.mixed = bool(schema.levels)
         if self.mixed:
-            categories = np.eye(len(layout.levels))[[bool(levels) for levels in layout.levels]]
+            categories = np.eye(len(schema.levels))[[bool(levels) for levels in schema.levels]]
             constants = {
-                "member": layout.spread(categories),  # (categories, features)
-                "is_level": layout.categorical,
+                "member": schema.repeat_per_feature(categories),  # (categories, features)
+                "is_level": schema.is_one_hot,
                 "offset": preprocessing.offset,
                 "scale": preprocessing.scale,
             }
@@ -166,7 +166,7 @@ class Table(Likelihood):
     def output_for(self, mean: Tensor) -> Tensor:
         if not self.mixed:
             return mean
-        return self._by_kind((mean * self.scale + self.offset).clamp(min=LEAST_CHANCE).log(), mean)
+        return self._by_kind((mean * self.scale + self.offset).clamp(min=MIN_CHANCE).log(), mean)
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         """Levels keep their chances."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import check_count
-from pca2vae.models.common.factors import factors_of, posterior
+from pca2vae.models.common.factors import fit_factor_model, posterior
 from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.losses import squared_error
@@ -21,7 +21,7 @@ from pca2vae.training.network import Terms
 
 HIDDEN = (0.1, 0.4)  # each row hides a share of its columns, drawn from this range
 SEEN_WEIGHT = 0.025  # of rebuilding the cells that the encoder did see
-MOST_ALIKE = 8
+MAX_ALIKE = 8
 EPOCH_ROWS = 3000  # few rows are gone over again, under other masks, to make an epoch
 
 
@@ -108,7 +108,7 @@ class MaskedAutoencoder(AnnealedModel):
     learning_rate: float = 0.01
     validation_fraction: float = 0.15
 
-    _takes_gaps = True
+    _allows_nan = True
     _starts_from_all = True  # so that it begins as the very model that it is set against
 
     def check(self, rows: int, features: int) -> None:
@@ -117,15 +117,15 @@ class MaskedAutoencoder(AnnealedModel):
             check_count("linear_components", self.linear_components)
 
     def _network(self, features: int) -> Network:
-        plain = Preprocessing(np.zeros(features), np.ones(features), self._layout)
+        plain = Preprocessing(np.zeros(features), np.ones(features), self._schema)
         likelihood = Table(Gaussian(), self.preprocessing_ or plain)
-        owner = self._layout.spread(np.arange(len(self._layout.levels) or features))
+        owner = self._schema.repeat_per_feature(np.arange(len(self._schema.levels) or features))
         return MaskedNetwork(owner, self.n_components, self.hidden, likelihood)
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         k = min(self.n_components, self.linear_components or self.n_components)
-        linear, own = factors_of(X, self._layout, k), cast(MaskedNetwork, network)
-        own.alike = int(np.clip(0.1 / (np.isnan(X).mean() or 1e-9), 1, MOST_ALIKE))
+        linear, own = fit_factor_model(X, self._schema, k), cast(MaskedNetwork, network)
+        own.alike = int(np.clip(0.1 / (np.isnan(X).mean() or 1e-9), 1, MAX_ALIKE))
         own.mean.copy_(linear.mean)
         own.loadings[:k] = linear.loadings
         own.noise.copy_(linear.noise)
@@ -133,7 +133,7 @@ class MaskedAutoencoder(AnnealedModel):
         idle, weight = ~own.loadings.any(dim=1), cast(Tensor, own.encoder[-1].weight).data
         weight[idle] = torch.tensor(generator.normal(0, 0.1, weight[idle].shape)).float()
 
-    def _repeats(self, rows: int) -> int:
+    def _repeats_per_epoch(self, rows: int) -> int:
         return min(50, math.ceil(EPOCH_ROWS / rows))
 
     def _stackable(self) -> bool:

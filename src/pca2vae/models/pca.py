@@ -9,10 +9,10 @@ import torch
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from pca2vae.data.preprocessing import blocks
+from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.common.factors import Factors, codes, completed
+from pca2vae.models.common.factors import FactorModel, codes, impute_em
 from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
 
 
@@ -42,7 +42,7 @@ class PCA(Model):
 
     def log_likelihood(self, X: ArrayLike) -> np.ndarray:
         """log N(x; mean, W W^T + noise_variance I) in nats: (rows, features) -> (rows,)."""
-        rows = self._filled(self._checked(X))
+        rows = self._filled(self._check_input(X))
         variances, noise = self._axis_variances(), self.noise_variance_
         features, others = self.n_features_in_, self.n_features_in_ - self.n_components_
         if (noise if others else variances[-1]) <= 1e-12 * variances[0]:
@@ -51,7 +51,7 @@ class PCA(Model):
                 "direction, so there is no density. Use a smaller n_components."
             )
         result = np.empty(len(rows))
-        for part in blocks(*rows.shape):
+        for part in chunks(*rows.shape):
             centred = rows[part] - self.mean_
             scores = centred @ self.components_.T
             # The covariance has `variances` along the components and `noise` across them.
@@ -78,7 +78,7 @@ class PCA(Model):
             self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        spectrum = decompose(completed(X, self._layout), self.solver)
+        spectrum = decompose(impute_em(X, self._schema), self.solver)
         self._keep(replace(spectrum, rows=len(X)))
 
     def _keep(self, spectrum: Spectrum) -> None:
@@ -104,7 +104,7 @@ class PCA(Model):
     def _encode(self, X: np.ndarray) -> np.ndarray:
         X = self._filled(X)
         # z = W^T (x - mean), section 3.6
-        scores = [(X[part] - self.mean_) @ self.components_.T for part in blocks(*X.shape)]
+        scores = [(X[part] - self.mean_) @ self.components_.T for part in chunks(*X.shape)]
         return np.concatenate(scores, dtype=X.dtype)
 
     def _filled(self, X: np.ndarray) -> np.ndarray:
@@ -114,7 +114,9 @@ class PCA(Model):
         variances = self._axis_variances()
         noise = max(self.noise_variance_, 0.1 * variances[-1], 1e-9)
         loadings = np.sqrt(np.maximum(variances - noise, 0))[:, None] * self.components_
-        model = Factors(*map(torch.tensor, (self.mean_, loadings, np.full_like(self.mean_, noise))))
+        model = FactorModel(
+            *map(torch.tensor, (self.mean_, loadings, np.full_like(self.mean_, noise)))
+        )
         expected = codes(X, model).numpy() @ loadings + self.mean_
         return np.where(np.isnan(X), expected.astype(X.dtype), X)
 

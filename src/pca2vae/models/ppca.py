@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pca2vae.errors import check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.common.factors import Factors, codes, factors_of
+from pca2vae.models.common.factors import FactorModel, codes, fit_factor_model
 
 
 @dataclass(repr=False, eq=False)
@@ -26,7 +26,7 @@ class ProbabilisticPCA(Model):
     n_components: int = 2
 
     _stored: ClassVar[tuple[str, ...]] = ("mean_", "components_", "noise_variance_")
-    _takes_gaps = True
+    _allows_nan = True
 
     def sample(self, n: int = 1, random_state: Seed = None, *, noise: bool = True) -> np.ndarray:
         """``noise=False`` leaves out the noise on each feature."""
@@ -37,21 +37,21 @@ class ProbabilisticPCA(Model):
         return rows + noise * np.sqrt(self.noise_variance_) * generator.standard_normal(rows.shape)
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        fitted = factors_of(X, self._layout, self.n_components)
+        fitted = fit_factor_model(X, self._schema, self.n_components)
         self.mean_, self.components_ = fitted.mean.numpy().copy(), fitted.loadings.numpy().copy()
         self.noise_variance_, self.n_components_ = fitted.noise.numpy().copy(), self.n_components
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         arrays = (self.mean_, self.components_, self.noise_variance_)
-        return codes(X, Factors(*map(torch.tensor, arrays))).numpy().astype(X.dtype)
+        return codes(X, FactorModel(*map(torch.tensor, arrays))).numpy().astype(X.dtype)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         rows = codes @ self.components_ + self.mean_
-        if self.preprocessing_ and (layout := self._layout).levels:
+        if self.preprocessing_ and (schema := self._schema).levels:
             # A line can give a level a chance below zero. The nearest real chances do no worse.
             offset, scale = self.preprocessing_.offset, self.preprocessing_.scale
             chances = (rows * scale + offset).clip(min=1e-9)
-            chances /= layout.spread(layout.gather(chances))
+            chances /= schema.repeat_per_feature(schema.sum_per_column(chances))
             scaled = (chances - offset) / np.where(scale > 0, scale, np.inf)
-            rows = np.where(layout.categorical, scaled, rows)
+            rows = np.where(schema.is_one_hot, scaled, rows)
         return rows.astype(codes.dtype, copy=False)

@@ -86,7 +86,7 @@ class RecurrentAutoencoder(AnnealedModel):
     learning_rate: float = 0.005
 
     _stored = (*AnnealedModel._stored, "channels_", "axes_")
-    _takes_gaps = True
+    _allows_nan = True
 
     def inverse_transform(self, X: ArrayLike, steps: int | None = None) -> np.ndarray:
         """Sequences in the form that ``fit`` was given, as long as its longest or as ``steps``."""
@@ -98,7 +98,7 @@ class RecurrentAutoencoder(AnnealedModel):
         return rows.reshape(len(rows), -1, self.channels_) if self.axes_ == 3 else rows
 
     def score(self, X: ArrayLike, y: None = None) -> float:
-        rows = self._checked(X)
+        rows = self._check_input(X)
         rebuilt = self.inverse_transform(self._encode(rows), rows.shape[1] // self.channels_)
         return -float(np.nanmean(np.square(rebuilt.reshape(rows.shape) - rows), dtype=np.float64))
 
@@ -111,13 +111,13 @@ class RecurrentAutoencoder(AnnealedModel):
     def _network(self, features: int) -> Network:
         return RecurrentNetwork(features, self.channels_, self.n_components, self.hidden)
 
-    def _begin(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+    def _start_fit(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         padded = _padded(X)
         self.axes_ = 2 if padded is None else padded.ndim
         self.channels_ = (
             padded.shape[2] if padded is not None and padded.ndim == 3 else self.channels
         )
-        rows = super()._begin(
+        rows = super()._start_fit(
             X if padded is None else padded.reshape(len(padded), -1), preprocessing
         )
         if rows.shape[1] % self.channels_:
@@ -126,14 +126,14 @@ class RecurrentAutoencoder(AnnealedModel):
             )
         return rows
 
-    def _checked(self, X: ArrayLike) -> np.ndarray:
+    def _check_input(self, X: ArrayLike) -> np.ndarray:
         """Sequences may have any length. Flat rows must have the fitted one, unless padded."""
         check_is_fitted(self)
         padded = _padded(X)
         if padded is None and isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f":
             padded = X if np.isnan(X[:, -1:]).any() and not X.shape[1] % self.channels_ else None
         if padded is None:
-            return super()._checked(X)
+            return super()._check_input(X)
         if padded.ndim == 3 and padded.shape[2] != self.channels_:
             raise UserError(f"The sequences have {padded.shape[2]} channels, not {self.channels_}.")
         return check_array(
@@ -145,8 +145,8 @@ def _padded(X: Any) -> np.ndarray | None:
     """Sequences as one array, with NaN after the end of each. None for plain flat rows."""
     if isinstance(X, np.ndarray) and X.ndim == 3:
         return X
-    listed = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
-    if not (listed and len(X) and np.ndim(X[0])):
+    quoted_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
+    if not (quoted_list and len(X) and np.ndim(X[0])):
         return None
     sequences = [np.asarray(own, dtype=float) for own in X]
     if isinstance(X[0], list) and {own.shape for own in sequences} == {(len(X[0]),)}:

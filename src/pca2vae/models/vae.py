@@ -9,10 +9,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from pca2vae.data.preprocessing import blocks
+from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import check_amount, check_choice, check_count
 from pca2vae.models.common.base import Seed, as_generator
-from pca2vae.models.common.factors import completed
+from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.spectrum import decompose
 from pca2vae.models.likelihoods import Bernoulli, FittedGaussian, Gaussian, LearnedGaussian
 from pca2vae.models.neural.dense import DenseModel
@@ -95,7 +95,9 @@ class VAE(DenseModel):
 
     def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The mean and log-variance of q(z|x), each (rows, n_components)."""
-        both = self._apply(lambda net, x: torch.stack(net.posterior(x), dim=1), self._checked(X))
+        both = self._apply(
+            lambda net, x: torch.stack(net.posterior(x), dim=1), self._check_input(X)
+        )
         return both[:, 0], both[:, 1]
 
     def log_likelihood(
@@ -105,7 +107,7 @@ class VAE(DenseModel):
 
         Its expectation is a lower bound that rises to log p(x) as ``n_samples`` grows.
         """
-        rows = self._checked(X)
+        rows = self._check_input(X)
         check_count("n_samples", n_samples)
         seed = as_generator(random_state).integers(2**63)
 
@@ -114,7 +116,7 @@ class VAE(DenseModel):
             generator = np.random.default_rng(seed)
             posterior = network.posterior(x)
             total = torch.full((len(x),), -math.inf, dtype=torch.float64)
-            for part in blocks(n_samples, len(x) * max([x.shape[1], *self.hidden])):
+            for part in chunks(n_samples, len(x) * max([x.shape[1], *self.hidden])):
                 shape = (len(range(n_samples)[part]), self.n_components_)
                 epsilon = torch.from_numpy(generator.standard_normal(shape)).to(x.dtype)
                 weights = network.log_weights(x, *posterior, epsilon)
@@ -154,7 +156,7 @@ class VAE(DenseModel):
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         if self.likelihood == "matched":
-            variances = decompose(completed(X, self._layout), "svd").variances
+            variances = decompose(impute_em(X, self._schema), "svd").variances
             left = max(variances[self.n_components :].sum(), 1e-2 * variances.sum(), 1e-12)
             numbers = getattr(network.likelihood, "numbers", network.likelihood)
             numbers.get_buffer("variance").fill_(left / X.shape[1])

@@ -21,7 +21,7 @@ PCA_TOLERANCE = 1e-4
 # Other hardware rounds otherwise, and hundreds of steps later that is as good as another seed.
 # Ten fits estimate a deviation only roughly, and Adam's error has spikes: hence five, and a floor.
 DEVIATIONS = 5
-LEAST_RATIO = 1.1
+MIN_RATIO = 1.1
 
 
 def statistics(rows: pd.DataFrame) -> pd.DataFrame:
@@ -35,7 +35,7 @@ def bands(rows: pd.DataFrame) -> pd.DataFrame:
     logs = values.assign(value=np.log(values.value)).groupby(KEYS, sort=False).value
     table = logs.agg(["mean", "std", "count"]).reset_index()
     centre = np.exp(table["mean"])
-    ratio = np.maximum(np.exp(DEVIATIONS * table["std"]), LEAST_RATIO)
+    ratio = np.maximum(np.exp(DEVIATIONS * table["std"]), MIN_RATIO)
     exact = table.model == "pca"
     return table[KEYS].assign(
         centre=centre,

@@ -8,12 +8,13 @@ import pandas as pd
 
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import without_traceback
-from pca2vae.evaluation.exhibits import exhibition
-from pca2vae.evaluation.view import View
 from pca2vae.experiments import pipelines, results
+from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.storage import load
 from pca2vae.paper import tables
-from pca2vae.report import figures, page, style
+from pca2vae.plots import figures, style
+from pca2vae.plots.plot_data import make_plot_data
+from pca2vae.report import page
 from pca2vae.support.files import to_json, write_text
 
 PAPER = (
@@ -45,13 +46,15 @@ def write(pipeline: str) -> None:
 
     fitted = {
         name: {
-            (row.model, row.k): View(load(pipelines.model_of_row(out / "fits", row)), data(name))
+            (row.model, row.k): ScaledModel(
+                load(pipelines.model_of_row(out / "fits", row)), data(name)
+            )
             for row in rows[name].drop_duplicates(["model", "k"]).itertuples()
         }
         for name in experiments
     }
     first, second = experiments
-    shown = {name: exhibition(views) for name, views in fitted.items()}
+    shown = {name: make_plot_data(scaled_models) for name, scaled_models in fitted.items()}
     results.write_csv(out / "losses.csv", _losses(fitted[second]))
     drawn = {
         "figure9": figures.codes(shown[first], shown[first].ks),
@@ -63,7 +66,7 @@ def write(pipeline: str) -> None:
 
     subject, credit = CREDITS.get(data(second).name, (data(second).name, ""))
     paper = pipeline == "paper"
-    story = page.Story(
+    story = page.PageText(
         heading=f"PCA, AE and VAE on {subject}",
         conclusion=[*[PAPER] * paper, *_conclusion(cells[second]), *(_audit() if paper else [])],
         link=("Read the audit: what reproduces, and what does not", AUDIT) if paper else None,
@@ -86,11 +89,11 @@ def _audit() -> list[str]:
     ]
 
 
-def _losses(views: dict[tuple[str, int], View]) -> pd.DataFrame:
+def _losses(scaled_models: dict[tuple[str, int], ScaledModel]) -> pd.DataFrame:
     rows = [
         (*key, epoch, *terms[:2])
-        for key, view in views.items()
-        for epoch, terms in enumerate(getattr(view.model, "history_", []), start=1)
+        for key, scaled_model in scaled_models.items()
+        for epoch, terms in enumerate(getattr(scaled_model.model, "history_", []), start=1)
     ]
     return pd.DataFrame(rows, columns=["model", "k", "epoch", "reconstruction", "penalty"])
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pca2vae.experiments import results
 from pca2vae.paper.published import printed
-from pca2vae.report.style import title
+from pca2vae.plots.style import title
 from pca2vae.support.files import write_text
 
 

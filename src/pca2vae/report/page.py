@@ -11,12 +11,13 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from pca2vae.data.split import thinned
-from pca2vae.evaluation.exhibits import Exhibition
-from pca2vae.report import names, rows, sheets
-from pca2vae.report.figures import label_groups, over_k
+from pca2vae.data.split import subsample
+from pca2vae.plots import names
+from pca2vae.plots.figures import label_groups, over_k
+from pca2vae.plots.plot_data import PlotData
+from pca2vae.plots.tables import SPLITS
+from pca2vae.report import rows, sheets
 from pca2vae.report.rows import Rows
-from pca2vae.report.tables import SPLITS
 from pca2vae.support.files import write_text
 
 LARGEST_SIDE = 64  # pixels
@@ -25,7 +26,7 @@ COMPONENTS, CARRIED, WORST = 10, 4, 8  # listed: components, columns of each, an
 
 
 @dataclass(frozen=True)
-class Story:
+class PageText:
     """What the page says, beside what it lets the reader explore."""
 
     heading: str
@@ -48,7 +49,7 @@ def curves_of(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def write(
-    path: Path, story: Story, results: pd.DataFrame, shown: Exhibition, table: Rows | None = None
+    path: Path, story: PageText, results: pd.DataFrame, shown: PlotData, table: Rows | None = None
 ) -> None:
     kept, state = _state_that_fits(shown, table)
     labels = None if shown.labels is None else shown.labels[kept]
@@ -88,12 +89,12 @@ def _look(model: Any) -> dict[str, str]:
     return {"title": names.title(model), "colour": names.look(model)["color"]}
 
 
-def _state_that_fits(shown: Exhibition, table: Rows | None) -> tuple[np.ndarray, dict[str, Any]]:
+def _state_that_fits(shown: PlotData, table: Rows | None) -> tuple[np.ndarray, dict[str, Any]]:
     """With fewer rows and smaller pictures, if need be."""
     count, side = len(shown.rows), LARGEST_SIDE
     while True:
         kept = np.union1d(
-            thinned(len(shown.rows), count), table.strangest if table else shown.pairs
+            subsample(len(shown.rows), count), table.strangest if table else shown.pairs
         )
         state = rows.state(shown, table, kept) if table else sheets.state(shown, kept, side)
         state["fits"] = {

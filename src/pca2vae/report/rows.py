@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pca2vae.evaluation.exhibits import Exhibition
+from pca2vae.plots.plot_data import PlotData
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Rows:
     strangest: np.ndarray  # among these rows, the worst first
 
 
-def state(shown: Exhibition, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
+def state(shown: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
     """The rows ``kept``, as JSON. A model's value for a category is the number of its level."""
-    layout, columns = shown.layout, rows.columns
+    schema, columns = shown.schema, rows.columns
     spread = np.nan_to_num(np.fmax.reduce(shown.originals) - np.fmin.reduce(shown.originals))[
         columns
     ]
@@ -38,20 +38,21 @@ def state(shown: Exhibition, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
 
     return {
         "names": [rows.places[row] for row in kept],
-        "columns": [layout.columns[at] for at in columns],
-        "levels": [layout.levels[at] if layout.levels else [] for at in columns],
+        "columns": [schema.columns[at] for at in columns],
+        "levels": [schema.levels[at] if schema.levels else [] for at in columns],
         "cells": [rows.cells[row] for row in kept],
         "surprise": np.nan_to_num(rows.surprise[kept], nan=-1).round(1).tolist(),
         "expected": [
             {at: v for at, v in enumerate(row) if v is not None} for row in rounded(rows.expected)
         ],
         "rebuilt": {
-            f"{m}/{k}": rounded(fit.rebuilt[:, columns]) for (m, k), fit in shown.fits.items()
+            f"{m}/{k}": rounded(fit.reconstructions[:, columns])
+            for (m, k), fit in shown.fits.items()
         },
     }
 
 
-def strangest(shown: Exhibition, rows: Rows, kept: np.ndarray) -> list[dict[str, Any]]:
+def strangest(shown: PlotData, rows: Rows, kept: np.ndarray) -> list[dict[str, Any]]:
     found = []
     for row in rows.strangest:
         blamed = ~np.isnan(rows.expected[row])
@@ -62,9 +63,9 @@ def strangest(shown: Exhibition, rows: Rows, kept: np.ndarray) -> list[dict[str,
                 "index": int(np.searchsorted(kept, row)),
                 "place": rows.places[row],
                 "score": rows.scores[row],
-                "column": shown.layout.columns[column],
+                "column": shown.schema.columns[column],
                 "value": rows.cells[row][at],
-                "expected": shown.layout.text(rows.expected[row, at], column)
+                "expected": shown.schema.format_value(rows.expected[row, at], column)
                 if blamed.any()
                 else "",
             }

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pca2vae.evaluation.exhibits import BLENDS, DRAWS, PLANE, Exhibition, shrunk
-from pca2vae.report.pictures import tiled
+from pca2vae.plots.pictures import tiled
+from pca2vae.plots.plot_data import BLENDS, DRAWS, PLANE, PlotData, downscale
 
 SHEET_WIDTH = 32  # pictures
 
 
-def state(shown: Exhibition, kept: np.ndarray, side: int) -> dict[str, Any]:
+def state(shown: PlotData, kept: np.ndarray, side: int) -> dict[str, Any]:
     """A fit's sheet holds the rows ``kept``, the plane's cells, the blends, and the new draws."""
     sheets = {
-        f"{model}/{k}": _sheet(np.concatenate([fit.rebuilt[kept], fit.imagined]), side)
+        f"{model}/{k}": _sheet(np.concatenate([fit.reconstructions[kept], fit.generated]), side)
         for (model, k), fit in shown.fits.items()
-        if fit.imagined is not None
+        if fit.generated is not None
     }
     return {
         "names": shown.names[kept].tolist(),
@@ -33,7 +33,7 @@ def state(shown: Exhibition, kept: np.ndarray, side: int) -> dict[str, Any]:
 
 
 def _sheet(images: np.ndarray, side: int) -> dict[str, Any]:
-    images = shrunk(images, side)
+    images = downscale(images, side)
     height, width = images.shape[1:3]
     # JPEG works in blocks of 8, so cells of whole blocks do not bleed into one another.
     cell = [8 * math.ceil(width / 8), 8 * math.ceil(height / 8)]

@@ -24,7 +24,7 @@ Arrays = dict[str, np.ndarray]
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
+def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces ``path`` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f"{SCRATCH}{os.getpid()}-{get_ident()}{path.suffix}")
@@ -46,7 +46,7 @@ def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_text(text, "utf-8", "backslashreplace", newline="\n")
 
 
@@ -60,7 +60,7 @@ def _plain(item: Any) -> Any:
 
 
 @contextmanager
-def only_writer(folder: Path) -> Iterator[None]:
+def lock_folder(folder: Path) -> Iterator[None]:
     """Hold ``folder`` for this process. The system lets go of it when the process dies."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -75,7 +75,7 @@ def write_arrays(path: Path, kind: str, arrays: Arrays, about: Mapping[str, Any]
     """One safetensors file with JSON metadata: how models, checkpoints and data are stored."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = to_json({"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **about})
-    with atomic(path) as scratch:
+    with atomic_write(path) as scratch:
         scratch.write_bytes(save(contiguous, metadata={"pca2vae": header}))
 
 
@@ -94,13 +94,13 @@ def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
                 raise UserError(f"{path} holds a {about['kind']}, not a {kind}.")
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
-        raise damaged(path, kind) from None
+        raise damaged_file_error(path, kind) from None
     if "crc32" in about and about["crc32"] != _checksum(arrays):  # format 1 has none
-        raise damaged(path, kind)
+        raise damaged_file_error(path, kind)
     return arrays, about
 
 
-def damaged(path: Path, kind: str) -> UserError:
+def damaged_file_error(path: Path, kind: str) -> UserError:
     return UserError(f"{path} is truncated or damaged, or is no pca2vae {kind} file.")
 
 
@@ -108,11 +108,11 @@ def _checksum(arrays: Arrays) -> int:
     return sum(zlib.crc32(array.reshape(-1).data) for array in arrays.values()) % 2**32
 
 
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def under(prefix: str, arrays: Arrays) -> Arrays:
+def without_prefix(prefix: str, arrays: Arrays) -> Arrays:
     """The inverse of ``prefixed``."""
     start = f"{prefix}."
     return {n.removeprefix(start): array for n, array in arrays.items() if n.startswith(start)}

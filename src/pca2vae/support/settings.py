@@ -19,11 +19,11 @@ def compose(overrides: Sequence[str]) -> DictConfig:
         return hydra.compose("config", list(overrides))
 
 
-def read(name: str) -> dict[str, Any]:
+def read_config(name: str) -> dict[str, Any]:
     return plain(cast(DictConfig, OmegaConf.load(CONF / f"{name}.yaml")))
 
 
-def model_file(name: str) -> tuple[str, Callable[..., Any], dict[str, Any]]:
+def model_config(name: str) -> tuple[str, Callable[..., Any], dict[str, Any]]:
     """A file of conf/model/, read without Hydra, which the calling program may be using."""
 
     def merged(name: str) -> Any:

@@ -10,8 +10,8 @@ from torch import Tensor
 from pca2vae.errors import UserError
 from pca2vae.support.files import read_arrays, weight, write_arrays
 
-LEAST_INTERVAL = 2.0  # seconds
-MOST_OVERHEAD = 0.02  # the share of a fit's time that may go on checkpoints
+MIN_INTERVAL = 2.0  # seconds
+MAX_OVERHEAD = 0.02  # the share of a fit's time that may go on checkpoints
 
 
 class Checkpoint:
@@ -19,7 +19,7 @@ class Checkpoint:
 
     def __init__(self, path: Path, fingerprint: str, generators: Sequence[torch.Generator]) -> None:
         self.path, self.fingerprint, self.generators = path, fingerprint, generators
-        self.due = time.monotonic() + LEAST_INTERVAL
+        self.due = time.monotonic() + MIN_INTERVAL
 
     @torch.no_grad()
     def restore(self, state: dict[str, Tensor]) -> list[Tensor]:
@@ -47,4 +47,4 @@ class Checkpoint:
         about = {"fingerprint": self.fingerprint, "epochs": len(history)}
         write_arrays(self.path, "checkpoint", arrays, about)
         end = time.monotonic()
-        self.due = end + max(LEAST_INTERVAL, (end - start) / MOST_OVERHEAD)
+        self.due = end + max(MIN_INTERVAL, (end - start) / MAX_OVERHEAD)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pca2vae.data.preprocessing import blocks
+from pca2vae.data.preprocessing import chunks
 from pca2vae.training.network import Trainable
 
 
@@ -64,7 +64,7 @@ class Learner:
     def scores(self) -> Tensor:
         """On the validation rows: (members,)."""
         network, x = self.network.eval(), self.validation[0]
-        parts = blocks(len(x), x[0].numel(), cells=2**19)
+        parts = chunks(len(x), x[0].numel(), cells=2**19)
         total = sum(float(network.score(*(t[p] for t in self.validation)).sum()) for p in parts)
         network.train()
         return torch.tensor([total], dtype=torch.float64)
@@ -121,7 +121,7 @@ class Stack(Learner):
     def scores(self) -> Tensor:
         self.caller.eval()
         x = self.validation[0]
-        parts = blocks(x.shape[1], x[:, 0].numel(), cells=2**20)
+        parts = chunks(x.shape[1], x[:, 0].numel(), cells=2**20)
         scores = [self._map("score", *(t[:, part] for t in self.validation))[0] for part in parts]
         self.caller.train()
         return torch.cat(scores, dim=1).cpu().where(self.counted, 0).double().sum(dim=1)

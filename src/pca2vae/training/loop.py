@@ -52,7 +52,7 @@ def train(
     every = max(1, plan.epochs // SCORINGS) if plan.patience >= plan.epochs and plan.annealed else 1
     sizes = batch_sizes(learner.rows, plan.batch_size)
 
-    def descend(*batch: Tensor) -> Tensor:
+    def train_step(*batch: Tensor) -> Tensor:
         with torch.autocast(learner.device.type, torch.bfloat16, plan.bf16, cache_enabled=False):
             loss, terms = learner.loss(*batch)  # the network's own ``loss``
         optimizer.zero_grad()
@@ -61,7 +61,7 @@ def train(
         return terms.detach()
 
     # A graph would freeze the learning rate, so only the constant one is captured.
-    step = hardware.captured(descend, learner.device, plan.cuda_graph and not plan.annealed)
+    step = hardware.captured(train_step, learner.device, plan.cuda_graph and not plan.annealed)
     state = learner.state | optimizer.state() | stopping.state()
     history, start = checkpoint.restore(state) if checkpoint else [], time.monotonic()
     with torch.enable_grad(), hardware.tuned(learner.modules()), hardware.Threads() as threads:

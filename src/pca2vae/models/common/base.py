@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, check_count
 from pca2vae.support.files import Arrays
 
@@ -39,7 +39,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     #: Names of the fitted attributes that ``save`` keeps, each an array or a number.
     _stored: ClassVar[tuple[str, ...]] = ()
-    _takes_gaps: ClassVar[bool] = False
+    _allows_nan: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -58,12 +58,12 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         ``preprocessing`` says how ``X`` was scaled, and is saved with the model. A network keeps
         its progress in the file ``checkpoint``, and goes on from there if it was interrupted.
         """
-        self._fit(self._begin(X, preprocessing), Path(checkpoint) if checkpoint else None)
+        self._fit(self._start_fit(X, preprocessing), Path(checkpoint) if checkpoint else None)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """(rows, features) -> codes, (rows, n_components)."""
-        rows = self._checked(X)
+        rows = self._check_input(X)
         if self.preprocessing_ and self.preprocessing_.looks_unscaled(rows):
             warnings.warn(UNSCALED, stacklevel=3)
         return self._encode(rows)
@@ -81,7 +81,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Minus the mean squared reconstruction error, so that a search maximizes it."""
-        rows = self._checked(X)
+        rows = self._check_input(X)
         return -float(np.nanmean((self._decode(self._encode(rows)) - rows) ** 2, dtype=np.float64))
 
     def sample(self, n: int = 1, random_state: Seed = None) -> np.ndarray:
@@ -113,30 +113,30 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _begin(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+    def _start_fit(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         self.__dict__.pop("n_components_", None)  # a fit that fails leaves the model unfitted
         self.preprocessing_ = preprocessing
         rows = self._validated(X, ensure_min_samples=2)
         self.check(*rows.shape)
         return rows
 
-    def _checked(self, X: ArrayLike) -> np.ndarray:
+    def _check_input(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         return self._validated(X, reset=False)
 
     def _validated(self, X: ArrayLike, **options: Any) -> np.ndarray:
         """NaN is a gap to a model that is made for gaps, or that was told how rows are made."""
-        finite = "allow-nan" if self._takes_gaps or self.preprocessing_ else True
+        finite = "allow-nan" if self._allows_nan or self.preprocessing_ else True
         rows = validate_data(self, X, dtype=FLOATS, order="C", ensure_all_finite=finite, **options)
         return (
             self.preprocessing_.filled(rows)
-            if self.preprocessing_ and not self._takes_gaps
+            if self.preprocessing_ and not self._allows_nan
             else rows
         )
 
     @property
-    def _layout(self) -> Layout:
-        return self.preprocessing_.layout if self.preprocessing_ else Layout()
+    def _schema(self) -> Schema:
+        return self.preprocessing_.schema if self.preprocessing_ else Schema()
 
     def _check_k(self, most: int, because: str) -> None:
         check_count("n_components", self.n_components)
@@ -162,7 +162,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.allow_nan = self._takes_gaps
+        tags.input_tags.allow_nan = self._allows_nan
         return tags
 
 

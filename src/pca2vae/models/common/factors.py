@@ -11,22 +11,22 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pca2vae.data.dataset import Layout
-from pca2vae.data.preprocessing import blocks
-from pca2vae.data.split import thinned
+from pca2vae.data.preprocessing import chunks
+from pca2vae.data.schema import Schema
+from pca2vae.data.split import subsample
 from pca2vae.models.common.spectrum import triangular_root
-from pca2vae.support.sharing import shared
+from pca2vae.support.cache import cached_per_array
 
-LEAST_NOISE = 1e-4  # of a column's variance
+MIN_NOISE = 1e-4  # of a column's variance
 PRIOR_ROWS = 3  # as if so many more rows had shown the average noise level in every column
 NOISE_ROUNDS = 12
 FILL_ROUNDS = 15
 FILL_ROWS, FILL_CELLS = 3000, 300_000
-MOST_FACTORS = 64  # of the model that fills gaps
+MAX_FACTORS = 64  # of the model that fills gaps
 
 
 @dataclass(frozen=True)
-class Factors:
+class FactorModel:
     mean: Tensor  # (features,)
     loadings: Tensor  # (k, features): W transposed
     noise: Tensor  # (features,) variances
@@ -49,10 +49,10 @@ def _root_of_precision(seen: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
     return torch.linalg.cholesky_ex(precision + torch.eye(k).to(precision)).L
 
 
-def codes(X: np.ndarray, factors: Factors, generator: torch.Generator | None = None) -> Tensor:
+def codes(X: np.ndarray, factors: FactorModel, generator: torch.Generator | None = None) -> Tensor:
     """``posterior`` for many rows, or a draw from it. Rows with the same gaps share one solve."""
     k, result = len(factors.loadings), []
-    for part in blocks(len(X), max(X.shape[1], k * k), cells=2**22):
+    for part in chunks(len(X), max(X.shape[1], k * k), cells=2**22):
         centred = torch.from_numpy(X[part] - factors.mean.numpy())
         seen = ~centred.isnan()
         packed = np.packbits(seen.numpy(), axis=1)
@@ -81,14 +81,16 @@ class Moments:
     owner: Tensor  # (features,): each one's column
     rows: float  # a row with gaps counts in part
 
-    def factors(self, k: int, noise: Tensor | None = None, rounds: int = NOISE_ROUNDS) -> Factors:
+    def factors(
+        self, k: int, noise: Tensor | None = None, rounds: int = NOISE_ROUNDS
+    ) -> FactorModel:
         """Take turns: PCA of the columns over their noise, and the noise that this leaves."""
         variance = self.root.square().sum(dim=0)
         total = torch.bincount(self.owner, variance)
         width, share = float(total.sum()), torch.ones_like(variance)
         if noise is None:  # begin with the one noise level of plain probabilistic PCA
             kept = float(_leading(self.root, k)[0].sum())
-            share *= max((width - kept) / max(1, width - k), LEAST_NOISE)
+            share *= max((width - kept) / max(1, width - k), MIN_NOISE)
         else:
             share = noise / self.unit**2
         for _ in range(rounds):
@@ -97,12 +99,12 @@ class Moments:
             signal = (spread - 1 - width / self.rows).clamp(min=0)
             loadings = signal.sqrt()[:, None] * axes * share.sqrt()
             left = torch.bincount(self.owner, variance - loadings.square().sum(dim=0))
-            left = torch.where(total > 1e-9, left / total, torch.nan).clamp(min=LEAST_NOISE)
+            left = torch.where(total > 1e-9, left / total, torch.nan).clamp(min=MIN_NOISE)
             left = (self.rows * left + PRIOR_ROWS * left.nanmean()) / (self.rows + PRIOR_ROWS)
             share = left.nan_to_num(1)[self.owner]
         loadings *= loadings.gather(1, loadings.abs().argmax(dim=1, keepdim=True)).sign()
         padded = functional.pad(loadings * self.unit, (0, 0, 0, k - len(loadings)))
-        return Factors(self.mean, padded, share * self.unit**2)
+        return FactorModel(self.mean, padded, share * self.unit**2)
 
 
 def _leading(root: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -113,30 +115,30 @@ def _leading(root: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return values, vectors @ root / values.sqrt()[:, None] if wide else vectors
 
 
-@shared
-def factors_of(X: np.ndarray, layout: Layout, k: int) -> Factors:
-    return _moments_of(X, layout).factors(k)
+@cached_per_array
+def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
+    return _moments_of(X, schema).factors(k)
 
 
-@shared
-def _moments_of(X: np.ndarray, layout: Layout) -> Moments:
-    return _measurer(X, layout)(completed(X, layout))
+@cached_per_array
+def _moments_of(X: np.ndarray, schema: Schema) -> Moments:
+    return _measurer(X, schema)(impute_em(X, schema))
 
 
-@shared
-def _measurer(X: np.ndarray, layout: Layout) -> Callable[[np.ndarray], Moments]:
+@cached_per_array
+def _measurer(X: np.ndarray, schema: Schema) -> Callable[[np.ndarray], Moments]:
     """What gives the moments of ``X`` from rows whose gaps are filled. The units come from the seen
     cells alone: from drawn ones, a rare level's noise would widen its unit, and that its noise."""
     low, high = np.fmin.reduce(X), np.fmax.reduce(X)
     varies, (mean, variance) = high > low, np.ones((2, X.shape[1]))
-    for part in blocks(varies.sum(), len(X)):
+    for part in chunks(varies.sum(), len(X)):
         own = np.flatnonzero(varies)[part]
         mean[own], variance[own] = (f(X[:, own], 0, np.float64) for f in (np.nanmean, np.nanvar))
-    if layout.levels:  # the variance is p (1 - p), and the unit's square p
-        own = layout.categorical & varies
+    if schema.levels:  # the variance is p (1 - p), and the unit's square p
+        own = schema.is_one_hot & varies
         variance[own] /= ((high - mean)[own] / (high - low)[own]).clip(1e-6, 1)
     unit = torch.from_numpy(np.sqrt(variance))
-    owner = torch.from_numpy(layout.spread(np.arange(len(layout.levels) or X.shape[1])))
+    owner = torch.from_numpy(schema.repeat_per_feature(np.arange(len(schema.levels) or X.shape[1])))
     rows = max(2, len(X) - np.count_nonzero(np.isnan(X)) / X.shape[1])
 
     def moments(whole: np.ndarray) -> Moments:
@@ -149,8 +151,8 @@ def _measurer(X: np.ndarray, layout: Layout) -> Callable[[np.ndarray], Moments]:
     return moments
 
 
-@shared
-def completed(X: np.ndarray, layout: Layout) -> np.ndarray:
+@cached_per_array
+def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
     """The rows with their gaps drawn from the linear model, which is fitted by stochastic EM.
 
     Few rows are repeated, with other draws, so that the luck of the draw hardly matters.
@@ -159,10 +161,10 @@ def completed(X: np.ndarray, layout: Layout) -> np.ndarray:
         return X
     generator, gaps = torch.Generator().manual_seed(0), np.isnan(X)
     mean = np.nansum(X, axis=0) / np.maximum(1, len(X) - gaps.sum(axis=0))
-    moments, varies = _measurer(X, layout), torch.from_numpy(np.fmax.reduce(X) > np.fmin.reduce(X))
-    k = max(1, min(MOST_FACTORS, 2 * X.shape[1] // 3, len(X) // 4))
+    moments, varies = _measurer(X, schema), torch.from_numpy(np.fmax.reduce(X) > np.fmin.reduce(X))
+    k = max(1, min(MAX_FACTORS, 2 * X.shape[1] // 3, len(X) // 4))
 
-    def drawn(rows: np.ndarray, fitted: Factors) -> np.ndarray:
+    def drawn(rows: np.ndarray, fitted: FactorModel) -> np.ndarray:
         rows, some = rows.copy(), np.isnan(rows).any(axis=1)
         if some.any():
             values = codes(rows[some], fitted, generator) @ fitted.loadings + fitted.mean
@@ -171,7 +173,7 @@ def completed(X: np.ndarray, layout: Layout) -> np.ndarray:
         return rows
 
     repeats = max(1, min(FILL_ROWS // len(X), FILL_CELLS // X.size))
-    sample = np.tile(X[thinned(len(X), max(FILL_ROWS, 20 * X.shape[1]))], (repeats, 1))
+    sample = np.tile(X[subsample(len(X), max(FILL_ROWS, 20 * X.shape[1]))], (repeats, 1))
     fitted = moments(np.where(np.isnan(sample), mean, sample)).factors(k, None, 3)
     for _ in range(FILL_ROUNDS if gaps.mean() > 0.01 else 2):
         fitted = moments(drawn(sample, fitted)).factors(k, fitted.noise, 3)

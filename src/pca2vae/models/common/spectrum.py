@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pca2vae.data.preprocessing import blocks
-from pca2vae.support.sharing import shared
+from pca2vae.data.preprocessing import chunks
+from pca2vae.support.cache import cached_per_array
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Spectrum:
     rows: int
 
 
-@shared
+@cached_per_array
 def decompose(X: np.ndarray, solver: str) -> Spectrum:
     mean = X.mean(axis=0, dtype=np.float64)
     scatter, axes = SOLVERS[solver](X, mean)
@@ -32,7 +32,7 @@ def decompose(X: np.ndarray, solver: str) -> Spectrum:
 def _by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
     # D^T D v = lambda v, section 3.4
     scatter = torch.zeros(X.shape[1], X.shape[1], dtype=torch.float64)
-    for part in blocks(*X.shape):
+    for part in chunks(*X.shape):
         centred = torch.from_numpy(X[part] - mean)
         scatter.addmm_(centred.T, centred)
     eigenvalues, eigenvectors = torch.linalg.eigh(scatter)
@@ -43,7 +43,7 @@ def triangular_root(X: np.ndarray, mean: np.ndarray) -> Tensor:
     """The centred rows D or, if they are tall, the R of D = Q R, built block by block."""
     rows, features = X.shape
     factor = torch.empty(0, features, dtype=torch.float64)
-    for part in blocks(rows, features, cells=max(2**22, 4 * features**2)):
+    for part in chunks(rows, features, cells=max(2**22, 4 * features**2)):
         factor = torch.cat([factor, torch.from_numpy(X[part] - mean)])
         if len(factor) > features:
             factor = torch.linalg.qr(factor, mode="r").R

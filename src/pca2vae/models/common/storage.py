@@ -10,11 +10,18 @@ from typing import Any
 import numpy as np
 
 from pca2vae import __version__, models
-from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.models.common.base import CLASSES, Model
-from pca2vae.support.files import Arrays, damaged, prefixed, read_arrays, under, write_arrays
+from pca2vae.support.files import (
+    Arrays,
+    damaged_file_error,
+    read_arrays,
+    with_prefix,
+    without_prefix,
+    write_arrays,
+)
 
 NEVER_ZERO = ("preprocessing.deviation", "n_samples_", "network.spread")
 
@@ -34,9 +41,9 @@ def save(model: Model, path: Path) -> None:
     }
     arrays = model._arrays()
     if model.preprocessing_:
-        about["layout"] = asdict(model.preprocessing_.layout)
-        about["fills"] = model.preprocessing_.fills
-        arrays |= prefixed("preprocessing", model.preprocessing_.arrays())
+        about["layout"] = asdict(model.preprocessing_.schema)
+        about["fills"] = model.preprocessing_.impute_mean
+        arrays |= with_prefix("preprocessing", model.preprocessing_.arrays())
     write_arrays(path, "model", arrays, about)
 
 
@@ -49,7 +56,7 @@ def load(path: str | PathLike[str]) -> Model:
         raise UserError(f"{path} holds a {about['class']}. Import that class, or upgrade pca2vae.")
     # Format 1 has no checksum, but no whole file has a scale or a count of zero.
     if about["format"] == 1 and not all(np.all(arrays.get(name, 1)) for name in NEVER_ZERO):
-        raise damaged(Path(path), "model")
+        raise damaged_file_error(Path(path), "model")
     return _rebuilt(arrays, about)
 
 
@@ -63,9 +70,11 @@ def _rebuilt(arrays: Arrays, about: dict[str, Any]) -> Model:
         model.terms_ = tuple(about["terms"])
     model.preprocessing_ = None
     if "layout" in about:
-        layout = Layout(**about["layout"])
+        schema = Schema(**about["layout"])
         model.preprocessing_ = Preprocessing(
-            layout=layout, fills=about.get("fills", True), **under("preprocessing", arrays)
+            schema=schema,
+            impute_mean=about.get("fills", True),
+            **without_prefix("preprocessing", arrays),
         )
     model._restore(arrays)
     return model

@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pca2vae.data.preprocessing import Preprocessing, blocks
+from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.models.common.spectrum import Spectrum
 from pca2vae.models.images.shape import Shape, to_images, to_rows
 
@@ -44,7 +44,7 @@ class Warp(nn.Module):
         # Ink moved onto a pixel that is nearly always blank would be hundreds of deviations out,
         # and outweigh the rest of the image. So a pixel stays near the values it really takes.
         low, high = X.min(axis=0), X.max(axis=0)
-        spread = np.concatenate([X[:, part].std(axis=0) for part in blocks(X.shape[1], len(X))])
+        spread = np.concatenate([X[:, part].std(axis=0) for part in chunks(X.shape[1], len(X))])
         self.low.copy_(torch.tensor(low - 2 * spread))
         self.high.copy_(torch.tensor(high + 2 * spread))
 
@@ -101,13 +101,13 @@ def augmented_spectrum(
     sources = generator.permutation(len(X))[np.arange(count) % len(X)]
     rows = np.empty((len(X) + count, X.shape[1]), np.float32)
     rows[: len(X)], copies = X, rows[len(X) :]
-    for part in blocks(*copies.shape):
+    for part in chunks(*copies.shape):
         originals = torch.from_numpy(rows[sources[part]])
         uniform = torch.from_numpy(generator.random((len(originals), DRAWS), dtype=np.float32))
         copies[part] = warp.augment(originals, uniform, strength, mirror).numpy()
     mean = rows.mean(axis=0, dtype=np.float64)
     rows -= mean
-    total = sum(np.square(rows[part]).sum(dtype=np.float64) for part in blocks(*rows.shape))
+    total = sum(np.square(rows[part]).sum(dtype=np.float64) for part in chunks(*rows.shape))
     # The copies are a random sample already, so a randomized solver adds no error that matters.
     seed = int(generator.integers(2**31))
     _, singular_values, axes = randomized_svd(rows, k, n_oversamples=k + 20, random_state=seed)

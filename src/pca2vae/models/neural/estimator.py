@@ -14,14 +14,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from pca2vae.data.preprocessing import blocks
+from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
 from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
 from pca2vae.models.neural.fitting import fit_networks
-from pca2vae.models.neural.mixture import draw_like
+from pca2vae.models.neural.mixture import sample_mixture
 from pca2vae.models.neural.network import Network
-from pca2vae.support.files import Arrays, prefixed, weight
+from pca2vae.support.files import Arrays, weight, with_prefix
 from pca2vae.training.hardware import as_tensor, pick_device, pick_precision
 from pca2vae.training.loop import Plan
 
@@ -76,7 +76,7 @@ class NeuralModel(Model):
         check_choice("prior", prior, ("mixture", "normal"))
         if prior == "normal":
             return generator.standard_normal((n, self.n_components_)).astype(np.float32)
-        return draw_like(self.codes_, n, generator).astype(np.float32)
+        return sample_mixture(self.codes_, n, generator).astype(np.float32)
 
     def check(self, rows: int, features: int) -> None:
         super().check(rows, features)
@@ -100,11 +100,11 @@ class NeuralModel(Model):
     def _likelihood(self, numbers: Likelihood | None = None) -> Likelihood:
         """``numbers``, or a Gaussian, as part of a table's where there are categories or gaps."""
         numbers, preprocessing = numbers or Gaussian(), getattr(self, "preprocessing_", None)
-        if preprocessing and (preprocessing.layout.levels or not preprocessing.fills):
+        if preprocessing and (preprocessing.schema.levels or not preprocessing.impute_mean):
             return Table(numbers, preprocessing)
         return numbers
 
-    def _repeats(self, rows: int) -> int:
+    def _repeats_per_epoch(self, rows: int) -> int:
         """How often an epoch goes over ``rows``, for a loss that draws anew each time."""
         return 1
 
@@ -209,14 +209,14 @@ class NeuralModel(Model):
         network = self.network_
         if rows.dtype == np.float64 or device != "cpu":
             network = copy.deepcopy(network).to(device, as_tensor(rows[:0]).dtype)
-        parts = blocks(len(rows), max(self.n_features_in_, 128), cells=2**19)
+        parts = chunks(len(rows), max(self.n_features_in_, 128), cells=2**19)
         with torch.no_grad():
             outputs = [function(network, as_tensor(rows[part]).to(device)).cpu() for part in parts]
         return torch.cat(outputs).numpy()
 
     def _arrays(self) -> Arrays:
         weights = {name: tensor.numpy() for name, tensor in self.network_.state_dict().items()}
-        return super()._arrays() | prefixed("network", weights)
+        return super()._arrays() | with_prefix("network", weights)
 
     def _restore(self, arrays: Arrays) -> None:
         super()._restore(arrays)

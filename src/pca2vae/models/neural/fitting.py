@@ -90,7 +90,7 @@ def _learner(
         validation, x = x[order[:aside]], x[order[aside:]]
         if not model._starts_from_all:
             X = X[order[aside:].cpu()]
-    if (repeats := model._repeats(len(X))) > 1:
+    if (repeats := model._repeats_per_epoch(len(X))) > 1:
         validation, x = validation.repeat(repeats, 1), x.repeat(repeats, 1)
     network = model._seeded_network(for_weights)
     model._start(network, X, generator)

@@ -5,7 +5,7 @@ import numpy as np
 COMPONENTS = 10
 
 
-def draw_like(codes: np.ndarray, n: int, generator: np.random.Generator) -> np.ndarray:
+def sample_mixture(codes: np.ndarray, n: int, generator: np.random.Generator) -> np.ndarray:
     """``n`` draws from a Gaussian mixture fitted to ``codes``."""
     from sklearn.mixture import GaussianMixture  # slow to import, and fitting never needs it
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pca2vae.data.dataset import Layout
 from pca2vae.data.preprocessing import Preprocessing
-from pca2vae.models.common.factors import completed
+from pca2vae.data.schema import Schema
+from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.spectrum import Spectrum, decompose
 from pca2vae.models.likelihoods import Likelihood
 from pca2vae.models.neural.losses import squared_error
@@ -39,7 +39,7 @@ class ResidualNetwork(Network):
         self, X: np.ndarray, preprocessing: Preprocessing | None, generator: np.random.Generator
     ) -> None:
         self._start_from(
-            decompose(completed(X, preprocessing.layout if preprocessing else Layout()), "svd")
+            decompose(impute_em(X, preprocessing.schema if preprocessing else Schema()), "svd")
         )
 
     def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:

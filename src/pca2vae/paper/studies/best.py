@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pca2vae.evaluation.generation import nearest
-from pca2vae.evaluation.view import View
+from pca2vae.metrics.generation import nearest
+from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.paper.studies import common
 
 BITS = (8, 6, 4)
@@ -18,17 +18,17 @@ def rounded(codes: np.ndarray, known: np.ndarray, bits: int) -> np.ndarray:
     return low + step * np.rint((codes - low) / step).clip(0, 2**bits - 1)
 
 
-def errors(view: View) -> Iterator[tuple[str, float]]:
-    X, codes = view.data.parts["test"].X, view.codes("test")
-    yield "best", view.row_errors(X, codes).mean()
+def errors(scaled_model: ScaledModel) -> Iterator[tuple[str, float]]:
+    X, codes = scaled_model.data.splits["test"].X, scaled_model.codes("test")
+    yield "best", scaled_model.row_errors(X, codes).mean()
     for bits in BITS:
         yield (
             f"{bits} bits a number",
-            view.row_errors(X, rounded(codes, view.model.codes_, bits)).mean(),
+            scaled_model.row_errors(X, rounded(codes, scaled_model.model.codes_, bits)).mean(),
         )
-    view.model.set_params(refine_steps=0)
-    yield "its encoder alone", view.row_errors(X, view.encode(X)).mean()
-    yield "the nearest training face", nearest(X, view.data.train.X)[1].mean()
+    scaled_model.model.set_params(refine_steps=0)
+    yield "its encoder alone", scaled_model.row_errors(X, scaled_model.encode(X)).mean()
+    yield "the nearest training face", nearest(X, scaled_model.data.train.X)[1].mean()
 
 
 if __name__ == "__main__":
@@ -37,6 +37,6 @@ if __name__ == "__main__":
     rows = [
         {"k": row.k, "seed": row.seed, "method": method, "mse": mse}
         for row in fits.itertuples()
-        for method, mse in errors(View(common.model("variants_best", row), data))
+        for method, mse in errors(ScaledModel(common.model("variants_best", row), data))
     ]
     common.write("best", pd.DataFrame(rows))

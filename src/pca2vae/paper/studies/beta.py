@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pca2vae.paper.studies import common
-from pca2vae.report import figures, style
+from pca2vae.plots import figures, style
 
 
 def figure(rows: pd.DataFrame) -> Figure:

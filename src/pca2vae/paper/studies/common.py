@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import pipelines, results
 from pca2vae.experiments.prepare import from_settings
-from pca2vae.report import style
+from pca2vae.plots import style
 
 if TYPE_CHECKING:
     from pca2vae.models.common.base import Model

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pca2vae.data.prepared import Prepared
-from pca2vae.evaluation.exhibits import shown
-from pca2vae.evaluation.generation import nearest
-from pca2vae.evaluation.view import View
+from pca2vae.metrics.generation import nearest
+from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.pca import PCA
-from pca2vae.report import style
-from pca2vae.report.pictures import show
+from pca2vae.plots import style
+from pca2vae.plots.pictures import show
+from pca2vae.plots.plot_data import shown
 
 SAMPLERS = {
     "pca": ("PCA", "-"),
@@ -51,7 +51,7 @@ def scores(table: pd.DataFrame) -> Figure:
 
 
 def galleries(
-    fitted: Mapping[tuple[str, int], View], samples: Mapping[str, np.ndarray], k: int
+    fitted: Mapping[tuple[str, int], ScaledModel], samples: Mapping[str, np.ndarray], k: int
 ) -> dict[str, Figure]:
     models, ks = dict.fromkeys(model for model, _ in fitted), sorted(k for _, k in fitted)
     data = fitted["pca", k].data
@@ -60,7 +60,7 @@ def galleries(
     for name, rows in drawn.items():
         beside[name] = rows
         beside[f"nearest face|{name}"] = data.train.X[nearest(rows, data.train.X)[0]]
-    ends = data.parts["test"].X[[0, -1]]
+    ends = data.splits["test"].X[[0, -1]]
     blends = {
         style.title(model): np.concatenate([ends[:1], _blend(fitted[model, k], ends), ends[1:]])
         for model in models
@@ -89,34 +89,34 @@ def galleries(
     }
 
 
-def rebuilt(rows: Mapping[str, np.ndarray], k: int, data: Prepared) -> Figure:
+def reconstructions(rows: Mapping[str, np.ndarray], k: int, data: Prepared) -> Figure:
     some = {
         style.title(model): X[:: max(1, len(X) // ACROSS)][:ACROSS] for model, X in rows.items()
     }
     return _sheets(f"Unseen photos, rebuilt from K={k} numbers", {"": some}, data)
 
 
-def _blend(view: View, ends: np.ndarray) -> np.ndarray:
-    start, stop = view.encode(ends)
-    return view.decode(np.linspace(start, stop, ACROSS - 1))
+def _blend(scaled_model: ScaledModel, ends: np.ndarray) -> np.ndarray:
+    start, stop = scaled_model.encode(ends)
+    return scaled_model.decode(np.linspace(start, stop, ACROSS - 1))
 
 
-def _traversal(view: View) -> dict[str, np.ndarray]:
-    codes = view.encode(view.data.train.X)
+def _traversal(scaled_model: ScaledModel) -> dict[str, np.ndarray]:
+    codes = scaled_model.encode(scaled_model.data.train.X)
     steps = np.linspace(-2, 2, 5)[:, None]
     return {
-        f"z{unit}": view.decode(codes.mean(axis=0) + steps * direction)
+        f"z{unit}": scaled_model.decode(codes.mean(axis=0) + steps * direction)
         for unit, direction in enumerate(np.diag(codes.std(axis=0)), start=1)
     }
 
 
-def _plane(view: View) -> dict[str, np.ndarray]:
-    codes = view.encode(view.data.train.X)
+def _plane(scaled_model: ScaledModel) -> dict[str, np.ndarray]:
+    codes = scaled_model.encode(scaled_model.data.train.X)
     low, high = np.percentile(codes[:, :2], [2, 98], axis=0)
     across, up = np.linspace(low, high, PLANE).T
     rest = np.tile(codes.mean(axis=0)[2:], (PLANE, 1))
     return {
-        f"|{row}": view.decode(np.column_stack([across, np.full(PLANE, z2), rest]))
+        f"|{row}": scaled_model.decode(np.column_stack([across, np.full(PLANE, z2), rest]))
         for row, z2 in enumerate(up[::-1])
     }
 
@@ -140,8 +140,8 @@ def _sheets(
     return drawn
 
 
-def _eigenfaces(view: View) -> Figure:
-    pca, shape = view.model, view.data.layout.image_shape
+def _eigenfaces(scaled_model: ScaledModel) -> Figure:
+    pca, shape = scaled_model.model, scaled_model.data.schema.image_shape
     assert isinstance(pca, PCA)
     assert shape
     axes = pca.components_[:ACROSS]

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common
-from pca2vae.report import figures, style
+from pca2vae.plots import figures, style
 
 QUALITY = {
     "nn_accuracy": "nearest-neighbour accuracy",

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common, rule
-from pca2vae.report import style
+from pca2vae.plots import style
 
 CELL = ["table", "model", "k"]
 KINDS = {False: "keeps to the text", True: "goes against the text"}

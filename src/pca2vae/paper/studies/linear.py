@@ -7,7 +7,7 @@ from scipy.linalg import subspace_angles
 
 from pca2vae.models.common.base import Model
 from pca2vae.paper.studies import common
-from pca2vae.report import style
+from pca2vae.plots import style
 
 
 def directions(model: Model) -> np.ndarray:

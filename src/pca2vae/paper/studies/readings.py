@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from pca2vae.experiments import results
 from pca2vae.paper.published import printed
 from pca2vae.paper.studies import common
-from pca2vae.report import style
+from pca2vae.plots import style
 
 CELL = ["table", "model", "k"]
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common
-from pca2vae.report import style
+from pca2vae.plots import style
 
 
 def with_gain(rows: pd.DataFrame) -> pd.DataFrame:

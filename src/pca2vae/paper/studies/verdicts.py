@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common, rule
-from pca2vae.report import style
+from pca2vae.plots import style
 
 NETWORKS = ("ae", "vae")
 TABLE_2 = (2, 5, 10, 100)

@@ -1,0 +1,1 @@
+"""The style, the figures and the tables that both the paper and `compare` draw."""

@@ -1,0 +1,1 @@
+"""Choosing a model and K: cross-validation, the search for K, and the decision rules."""

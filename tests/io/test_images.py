@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import ExifTags, Image
+
+from pca2vae.errors import UserError
+from pca2vae.io import limits, read
+
+GREY = (np.add.outer(np.arange(6) * 20, np.arange(10) * 10) + 5).astype(np.uint8)
+PICTURE = Image.fromarray(GREY)
+
+
+def test_every_format_and_mode_gives_the_same_pixels(tmp_path):
+    deep = Image.fromarray(GREY.astype(np.uint16) * 257)
+    for name in ["a.png", "b.PNG", "c.pgm", "d.Bmp", "e.tif", "f.TIFF"]:
+        PICTURE.save(tmp_path / name)
+    for name in ["deep.png", "deep.pgm", "deep.tif"]:
+        deep.save(tmp_path / name)
+    for mode in ["RGB", "RGBA", "LA", "P"]:
+        PICTURE.convert(mode).save(tmp_path / f"{mode}.png")
+    PICTURE.save(tmp_path / "z.JPEG", quality=100)
+    dataset = read(tmp_path)
+    assert (dataset.schema.image_shape, dataset.labels) == ((6, 10, 1), None)
+    assert_array_equal(dataset.values[:-1], np.tile(GREY.ravel(), (13, 1)))
+    assert_allclose(dataset.values[-1], GREY.ravel(), atol=2)
+
+
+def test_sixteen_bits_keep_their_own_units(tmp_path):
+    Image.fromarray(GREY.astype(np.uint16) * 100 + 1).save(tmp_path / "a.png")
+    assert_array_equal(read(tmp_path).values[0], GREY.ravel() * 100.0 + 1)
+
+
+def test_one_colour_image_makes_all_colour_and_alpha_lies_on_white(tmp_path):
+    Image.new("L", (2, 1), 7).save(tmp_path / "1.png")
+    Image.new("RGB", (2, 1), (200, 0, 50)).quantize().save(tmp_path / "2.png")
+    Image.new("RGBA", (2, 1), (0, 0, 0, 0)).save(tmp_path / "10.png")
+    assert read(tmp_path).values[:, :3].tolist() == [[7, 7, 7], [200, 0, 50], [255, 255, 255]]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif"])
+def test_exif_rotation_is_applied(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    options = {"quality": 100} if suffix == ".jpg" else {}
+    Image.fromarray(np.rot90(GREY)).save(tmp_path / f"turned{suffix}", exif=exif, **options)
+    PICTURE.save(tmp_path / "upright.png")
+    assert_allclose(read(tmp_path).values, [GREY.ravel()] * 2, atol=2)
+
+
+def test_subfolders_label_and_other_files_are_passed_over(tmp_path):
+    for name in ["cat/1.png", "chat é/1.png", ".git/1.png", "__MACOSX/cat/1.png", "out/codes.png"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        PICTURE.save(tmp_path / name)
+    for name in ["cat/._1.png", "cat/Thumbs.db", ".DS_Store", "README.txt", "out/pca2vae.json"]:
+        (tmp_path / name).write_text("not an image")
+    dataset = read(tmp_path)
+    assert list(dataset.names) == ["cat/1.png", "chat é/1.png"]
+    assert list(dataset.labels) == ["cat", "chat é"]
+    assert dataset.notes[-2:] == [
+        'Passed over, as results of compare: "out".',
+        'Passed over, as no images: "README.txt".',
+    ]
+
+
+def test_mixed_sizes_need_a_size(tmp_path):
+    Image.new("L", (10, 6), 30).save(tmp_path / "a.png")
+    Image.new("L", (7, 9), 90).save(tmp_path / "b.png")
+    with pytest.raises(UserError, match=r'"a.png" is 10x6 but "b.png" is 7x9.*--size'):
+        read(tmp_path)
+    assert_allclose(read(tmp_path, size=(3, 4)).values, [[30] * 12, [90] * 12])
+
+
+@pytest.mark.parametrize("kept", [0, 60])
+def test_an_unreadable_image_is_named(tmp_path, rng, kept):
+    Image.fromarray(rng.integers(0, 256, (20, 20), dtype=np.uint8)).save(tmp_path / "good.png")
+    (tmp_path / "bad.png").write_bytes((tmp_path / "good.png").read_bytes()[:kept])
+    with pytest.raises(UserError, match=r'"bad\.png" is damaged'):
+        read(tmp_path)
+
+
+def test_too_many_pixels_are_refused(tmp_path, monkeypatch):
+    Image.new("L", (1200, 1000)).save(tmp_path / "a.png")
+    with pytest.raises(UserError, match=r"1,200,000 features.*--size"):
+        read(tmp_path)
+    monkeypatch.setattr(limits, "MAX_PIXELS", 1000)
+    with pytest.raises(UserError, match="over 1,000 pixels"):
+        read(tmp_path, size=(8, 8))
+
+
+def test_a_tiff_beyond_sixteen_bits_is_refused_by_name(tmp_path):
+    Image.fromarray(np.array([[-940, 199_611]], np.int32)).save(tmp_path / "scan.tif")
+    with pytest.raises(UserError, match=r'"scan.tif" runs from -940 to 199,611'):
+        read(tmp_path)
