@@ -17,12 +17,14 @@ from pca2vae.support.settings import CONF
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def main(settings: DictConfig) -> None:
+    """Run one job in the folder that Hydra chose. If it fails, write the reason there too."""
     # Imported here, so that a launcher that only submits jobs does not wait for torch.
     from pca2vae.experiments.jobs import run
 
     out = Path(HydraConfig.get().runtime.output_dir)
     try:
-        if failures := run(settings, out):
+        failures = run(settings, out)
+        if failures:
             raise UserError("\n".join(failures))
     except Exception as error:
         write_text(out / results.ERROR, f"{error}\n")  # for `pca2vae collect`
@@ -31,9 +33,11 @@ def main(settings: DictConfig) -> None:
 
 if __name__ == "__main__":
     tune()
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # hands errors on, in place of printing their traceback
+    # With this set, Hydra raises a job's error again instead of printing its traceback.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
     with without_traceback():
         try:
             main()
         except HydraException as error:  # a mistyped setting
-            raise UserError(str(error).partition("\nConfig search path")[0].strip()) from None
+            message, _, _ = str(error).partition("\nConfig search path")
+            raise UserError(message.strip()) from None

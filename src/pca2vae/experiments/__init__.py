@@ -1,1 +1,1 @@
-"""Fit this grid, write these rows: jobs, sweeps and the DVC stages."""
+"""Fitting a grid of models and writing its results: jobs, sweeps and the DVC stages."""

@@ -1,4 +1,7 @@
-"""The fetch stage: ``experiments.fetch FILE`` stores the verified faces."""
+"""The DVC stage that fetches the Olivetti faces, verifies them and stores them.
+
+Usage: ``python -m pca2vae.experiments.fetch FILE``
+"""
 
 import sys
 from pathlib import Path
@@ -10,5 +13,6 @@ from pca2vae.support.settings import compose
 
 if __name__ == "__main__":
     with without_traceback():
-        faces = olivetti.fetch(compose(["data=olivetti", "~model"]).data.mat)
+        settings = compose(["data=olivetti", "~model"])
+        faces = olivetti.fetch(settings.data.mat)
         write_arrays(Path(sys.argv[1]), "dataset", {"pixels": faces}, {})

@@ -1,4 +1,4 @@
-"""One fit of a grid: what is to be fitted, and what came of it."""
+"""One fit of a grid: its description, its result, and the planning of a model's fits."""
 
 import platform
 from collections.abc import Callable, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from inspect import signature
 from itertools import product
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import sklearn
@@ -25,83 +25,115 @@ VERSIONS = (
     f"pca2vae {__version__}, torch {torch.__version__}, scikit-learn {sklearn.__version__}, "
     f"numpy {np.__version__}, python {platform.python_version()}"
 )
+# results.csv has a separate column for each of these, so its `settings` column leaves them out.
+PARAMETERS_WITH_A_COLUMN = ("n_components", "random_state", "device", "precision")
 
 
 class Goal(Protocol):
-    """What a fit needs of `compare`'s goals. An edit to those then reruns no study."""
+    """The part of a goal of `compare` that a fit uses.
 
-    def losses(self, scaled_model: ScaledModel) -> np.ndarray: ...
+    It is declared here, and not imported, so that editing a goal makes no DVC stage out of date.
+    """
+
+    def losses(self, scaled_model: ScaledModel) -> np.ndarray:
+        """The loss of each held-out row, or NaN for a row that cannot be scored."""
 
 
-@dataclass(frozen=True)
-class Fit:
+class FitKey(NamedTuple):
+    """What tells a fit from the others in its grid."""
+
     model: str
     k: int
     seed: int
     variation: str
-    estimator: Model  # unfitted
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model to be fitted at one K and one seed, and what to do with it afterwards."""
+
+    model: str
+    k: int
+    seed: int
+    variation: str  # the name of a set of changes to the model's settings
+    estimator: Model  # not yet fitted
     data: Prepared
     fold: int = 0
-    with_metrics: bool = True  # it gets a row of scores for each split,
-    most_train: int | None = None  # from so many of the training rows
-    goal: Goal | None = None  # it is judged by this, and gets a row for that
-    keep_model: bool = False  # the fitted model is wanted afterwards,
-    file: Path | None = None  # and is saved here
+    with_metrics: bool = True  # whether it gets a row of scores for each split
+    most_train: int | None = None  # score at most this many of the training rows
+    goal: Goal | None = None  # if given, it also gets a row with its score under this goal
+    keep_model: bool = False  # whether its result holds the fitted model
+    file: Path | None = None  # where to save the fitted model
 
     @property
-    def key(self) -> tuple[str, int, int, str]:
-        return self.model, self.k, self.seed, self.variation
+    def key(self) -> FitKey:
+        """The fit's model, K, seed and variation."""
+        return FitKey(self.model, self.k, self.seed, self.variation)
 
     @property
     def name(self) -> str:
+        """The fit's name in messages and files, such as ``vae-k10-seed0``."""
         return results.fit_name(*self.key)
-
-    def outcome(self, model: Model, seconds: float) -> "FitResult":
-        scaled_model, losses = ScaledModel(model, self.data), np.empty(0)
-        scores = score(scaled_model, self.most_train) if self.with_metrics else []
-        if self.goal:
-            losses = self.goal.losses(scaled_model)
-            if np.isinf(losses).any():
-                raise UserError("A held-out row overflows the model. Look for extreme values.")
-            scores.append(results.verdict_row(self.goal, losses))
-        settings = model.get_params(deep=False)
-        for own_column in ("n_components", "random_state", "device", "precision"):
-            settings.pop(own_column, None)
-        shared = {
-            **dict(zip(("model", "k", "seed", "variation"), self.key, strict=True)),
-            "fold": self.fold,
-            "protocol": self.data.protocol,
-            "data": self.data.name,
-            "resize": self.data.schema.resize,
-            "device": model.device_,
-            "precision": model.precision_,
-            "threads": torch.get_num_threads(),
-            "epochs_run": len(model.history_) if hasattr(model, "history_") else None,
-            "fit_seconds": round(seconds, 2),
-            "settings": to_json(settings),
-            "versions": VERSIONS,
-        }
-        curve = getattr(model, "curve_", {}).items()
-        scores += [{"split": "curve", "mse": mse, "epochs_run": epoch} for epoch, mse in curve]
-        rows = [shared | row for row in scores]
-        return FitResult(
-            self,
-            rows,
-            losses,
-            scaled_model.seconds_per_row,
-            model=model if self.keep_model else None,
-        )
 
 
 @dataclass
 class FitResult:
+    """The scores of a fit, or the reason why it failed."""
+
     fit: Fit
-    rows: list[dict[str, Any]] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)  # its rows of results.csv
     losses: np.ndarray = field(default_factory=lambda: np.empty(0))  # under the fit's goal
-    seconds_per_row: float = 0.0  # to encode
-    truncated: bool = False  # a deadline cut its training short
+    seconds_per_row: float = 0.0  # the time that it takes to encode a row
+    truncated: bool = False  # whether a deadline cut its training short
     model: Model | None = None
     failure: str | None = None
+
+
+def evaluate(fit: Fit, model: Model, fit_seconds: float) -> FitResult:
+    """Score ``model``, which is a fitted copy of ``fit.estimator``."""
+    scaled_model = ScaledModel(model, fit.data)
+    scores = score(scaled_model, fit.most_train) if fit.with_metrics else []
+
+    losses = np.empty(0)
+    if fit.goal:
+        losses = fit.goal.losses(scaled_model)
+        if np.isinf(losses).any():
+            raise UserError("A held-out row overflows the model. Look for extreme values.")
+        scores.append(results.verdict_row(fit.goal, losses))
+
+    # A network with `record_every` has recorded its error during training.
+    for epoch, mse in getattr(model, "curve_", {}).items():
+        scores.append({"split": "curve", "mse": mse, "epochs_run": epoch})
+
+    description = _describe(fit, model, fit_seconds)
+    return FitResult(
+        fit,
+        rows=[description | row for row in scores],
+        losses=losses,
+        seconds_per_row=scaled_model.seconds_per_row,
+        model=model if fit.keep_model else None,
+    )
+
+
+def _describe(fit: Fit, model: Model, fit_seconds: float) -> dict[str, Any]:
+    """The columns of results.csv that all the rows of a fit share."""
+    settings = model.get_params(deep=False)
+    for name in PARAMETERS_WITH_A_COLUMN:
+        settings.pop(name, None)
+    return {
+        **fit.key._asdict(),
+        "fold": fit.fold,
+        "protocol": fit.data.protocol,
+        "data": fit.data.name,
+        "resize": fit.data.schema.resize,
+        "device": model.device_,
+        "precision": model.precision_,
+        "threads": torch.get_num_threads(),
+        "epochs_run": len(model.history_) if hasattr(model, "history_") else None,
+        "fit_seconds": round(fit_seconds, 2),
+        "settings": to_json(settings),
+        "versions": VERSIONS,
+    }
 
 
 def plan_fits(
@@ -114,22 +146,37 @@ def plan_fits(
     where_known: Mapping[str, Any] | None = None,
     variations: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> list[Fit]:
-    """One model's fits, checked against the data.
+    """One model's fits for each variation, K and seed, each checked against the data.
 
-    ``where_known`` holds settings, such as the device, that only some models take.
+    Args:
+        name: the model's name in the results.
+        model: the estimator's class.
+        settings: arguments of the estimator. It is an error if it does not take one of them.
+        ks: the code sizes.
+        seeds: the random states.
+        data: what every fit is trained and scored on.
+        where_known: arguments, such as the device, that are passed only if the estimator takes
+            them and they are not None. They override ``settings``.
+        variations: named sets of arguments, which override all others.
     """
-    known = signature(model).parameters
+    parameters = signature(model).parameters
     shape = {"image_shape": data.schema.image_shape, "channels": data.schema.channels}
-    offered = {n: v for n, v in shape.items() if n not in settings} | dict(where_known or {})
+    optional = {key: value for key, value in shape.items() if key not in settings}
+    optional.update(where_known or {})
     variations = variations or {results.DEFAULT: {}}
+
     fits = []
-    for variation, k, seed in product(variations, dict.fromkeys(ks), dict.fromkeys(seeds)):
+    for variation, k, seed in product(variations, _distinct(ks), _distinct(seeds)):
         check_count("seed", seed, minimum=0)
-        extra = {**offered, "random_state": seed}.items()
-        arguments = {**settings, **{n: v for n, v in extra if n in known and v is not None}}
-        arguments |= variations[variation]
-        if unknown := sorted(arguments.keys() - known.keys()):
-            raise UserError(f"{name} has no setting {unknown[0]}. It has: {', '.join(known)}.")
+        arguments = dict(settings)
+        for key, value in (optional | {"random_state": seed}).items():
+            if key in parameters and value is not None:
+                arguments[key] = value
+        arguments.update(variations[variation])
+
+        unknown = sorted(arguments.keys() - parameters.keys())
+        if unknown:
+            raise UserError(f"{name} has no setting {unknown[0]}. It has: {', '.join(parameters)}.")
         estimator = model(n_components=k, **arguments)
         try:
             estimator.check(*data.train.X.shape)
@@ -137,3 +184,8 @@ def plan_fits(
             raise UserError(f"{name}: {error}") from None
         fits.append(Fit(name, k, seed, variation, estimator, data))
     return fits
+
+
+def _distinct(values: Sequence[int]) -> list[int]:
+    """The values in their order, without repeats."""
+    return list(dict.fromkeys(values))

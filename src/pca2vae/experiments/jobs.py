@@ -4,49 +4,80 @@ from dataclasses import replace
 from pathlib import Path
 
 import joblib
+import pandas as pd
 from omegaconf import DictConfig
 
+from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError, check_count
 from pca2vae.experiments import results, scheduling
-from pca2vae.experiments.fits import plan_fits
+from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.experiments.prepare import from_settings
 from pca2vae.experiments.runner import FitRunner, results_table
 from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import as_list, plain, split_target
 
+# The keys of conf/config.yaml that are passed on to any estimator that takes them.
+SHARED_SETTINGS = ("device", "precision", "epochs", "cuda_graph", "mirror")
+
 
 def run(settings: DictConfig, out: Path) -> list[str]:
-    """Write results.csv and the models into ``out``. Returns why each fit that failed did."""
-    # One more worker than cores: three fits on two cores then leave neither idle.
-    workers = joblib.cpu_count() + 1 if settings.workers == "auto" else settings.workers
-    check_count("workers", workers)
-    check_count("threads", 1 if settings.threads is None else settings.threads)
+    """Run a job, and write results.csv and the models into ``out``.
+
+    Returns a message for each fit that failed.
+    """
+    max_workers = _max_workers(settings)
+    if settings.threads is not None:
+        check_count("threads", settings.threads)
     data = from_settings(settings)
-    name, model, arguments = split_target(settings.model)
+    fits = _plan(settings, data, out)
+
+    workers = scheduling.workers([fit.estimator for fit in fits], data.train.X.shape, max_workers)
+    threads = settings.threads
+    if threads is None and workers > 1:
+        threads = max(1, joblib.cpu_count() // workers)
+
+    path = out / results.RESULTS
+    with lock_folder(out):
+        if path.exists():
+            raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
+        with FitRunner(threads, workers, settings.group).open() as runner:
+            wait = runner.submit(fits)
+            fit_results = wait()
+        table = results_table(fit_results)
+        if not table.empty:
+            results.write_csv(path, table)
+            _print_errors(table)
+            print(f"Wrote {path}")
+    return [result.failure for result in fit_results if result.failure]
+
+
+def _max_workers(settings: DictConfig) -> int:
+    if settings.workers == "auto":
+        # With one more worker than cores, three fits on two cores leave neither core idle.
+        return joblib.cpu_count() + 1
+    check_count("workers", settings.workers)
+    return settings.workers
+
+
+def _plan(settings: DictConfig, data: Prepared, out: Path) -> list[Fit]:
+    name, model_class, arguments = split_target(settings.model)
     fits = plan_fits(
         name,
-        model,
+        model_class,
         arguments,
-        as_list(settings.k),
-        as_list(settings.seed),
-        data,
-        {n: settings[n] for n in ("device", "precision", "epochs", "cuda_graph", "mirror")},
-        plain(settings.variations).get(name),
+        ks=as_list(settings.k),
+        seeds=as_list(settings.seed),
+        data=data,
+        where_known={key: settings[key] for key in SHARED_SETTINGS},
+        variations=plain(settings.variations).get(name),
     )
     fits = [replace(fit, most_train=settings.get("most_train")) for fit in fits]
     if settings.save_models:
         fits = [replace(fit, file=results.model_path(out, *fit.key)) for fit in fits]
-    workers = scheduling.workers([fit.estimator for fit in fits], data.train.X.shape, workers)
-    threads = settings.threads or (max(1, joblib.cpu_count() // workers) if workers > 1 else None)
-    with lock_folder(out):
-        if (out / results.RESULTS).exists():
-            raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
-        with FitRunner(threads, workers, settings.group).open() as runner:
-            outcomes = runner.submit(fits)()
-        if len(table := results_table(outcomes)):
-            results.write_csv(out / results.RESULTS, table)
-            for row in table[table.split != "curve"].itertuples():
-                fit = results.fit_name(row.model, row.k, row.seed, row.variation)
-                print(f"{fit}: {row.split} MSE {row.mse:.4f}")
-            print(f"Wrote {out / results.RESULTS}")
-    return [outcome.failure for outcome in outcomes if outcome.failure]
+    return fits
+
+
+def _print_errors(table: pd.DataFrame) -> None:
+    for row in table[table.split != "curve"].itertuples():
+        name = results.fit_name(row.model, row.k, row.seed, row.variation)
+        print(f"{name}: {row.split} MSE {row.mse:.4f}")

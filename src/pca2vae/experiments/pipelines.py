@@ -1,4 +1,7 @@
-"""Where the DVC pipelines put their fits, by the grids in conf/grids.yaml."""
+"""Reading the fits of a DVC pipeline, which lie in FOLDER/EXPERIMENT/MODEL/.
+
+conf/grids.yaml lists the experiments and the models of each pipeline.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -11,24 +14,23 @@ from pca2vae.support.settings import CONF
 
 
 def axes(name: str) -> tuple[list[Any], list[str]]:
-    """The values of a grid's first axis (as a rule, its experiments), and its models."""
-    first, models = OmegaConf.select(OmegaConf.load(CONF / "grids.yaml"), name).values()
-    return list(first), list(models)
+    """The two axes of a grid: its experiments (in some grids, its folds) and its models."""
+    grids = OmegaConf.load(CONF / "grids.yaml")
+    experiments, models = OmegaConf.select(grids, name).values()
+    return list(experiments), list(models)
 
 
 def read_grid(name: str, folder: Path) -> pd.DataFrame:
-    """All results of a grid, with the first axis in the column ``experiment``."""
+    """All results of a grid, with its first axis in the column ``experiment``."""
     experiments, models = axes(name)
-    tables = [
-        results.read(folder / str(experiment) / model for model in models).assign(
-            experiment=experiment
-        )
-        for experiment in experiments
-    ]
+    tables = []
+    for experiment in experiments:
+        runs = [folder / str(experiment) / model for model in models]
+        tables.append(results.read(runs).assign(experiment=experiment))
     return pd.concat(tables, ignore_index=True)
 
 
 def model_of_row(folder: Path, row: Any) -> Path:
-    """The model behind a row of ``read_grid``."""
+    """The path of the saved model that a row of ``read_grid`` describes."""
     run = folder / str(row.experiment) / row.model
     return results.model_path(run, row.model, row.k, row.seed, row.variation)

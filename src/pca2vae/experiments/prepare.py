@@ -1,4 +1,7 @@
-"""``experiments.prepare FILE [OVERRIDE ...]``: the stage that stores standardized data."""
+"""The DVC stage that splits and standardizes a data set, and stores the result.
+
+Usage: ``python -m pca2vae.experiments.prepare FILE [OVERRIDE ...]``
+"""
 
 import sys
 from pathlib import Path
@@ -11,14 +14,16 @@ from pca2vae.support.settings import compose, split_target
 
 
 def from_settings(settings: DictConfig) -> Prepared:
+    """Load the prepared file that the settings name, or else prepare their data set."""
     if settings.prepared:
         return Prepared.load(Path(settings.prepared))
     name, loader, arguments = split_target(settings.data)
-    return prepare(
-        loader(**arguments), name, settings.protocol, settings.holdout, settings.get("fold", 0)
-    )
+    dataset = loader(**arguments)
+    return prepare(dataset, name, settings.protocol, settings.holdout, settings.get("fold", 0))
 
 
 if __name__ == "__main__":
     with without_traceback():
-        from_settings(compose(["~model", *sys.argv[2:]])).save(Path(sys.argv[1]))
+        overrides = ["~model", *sys.argv[2:]]
+        data = from_settings(compose(overrides))
+        data.save(Path(sys.argv[1]))

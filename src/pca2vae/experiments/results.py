@@ -1,4 +1,4 @@
-"""The one results format: a row per fit and split, and where a run keeps its files."""
+"""The results table, which has a row for each fit and split, and the files of a run."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -10,56 +10,75 @@ import pandas as pd
 from pca2vae.support.files import write_text
 
 RESULTS = "results.csv"
+ERROR = "error.txt"  # says why a job failed
 DEFAULT = "default"  # the variation that changes no setting
 
 LEADING = ["model", "k", "seed", "protocol", "split", "mse", "variation"]
 SCORES = ["kl", "active_units", "mse_sampled", "nn_accuracy", "silhouette", "trustworthiness"]
 CONTEXT = ["mse_of_mean", "rows", "data", "resize", "device", "precision", "threads"]
-COLUMNS = [*LEADING, *SCORES, *CONTEXT, "epochs_run", "fit_seconds", "settings", "versions"]
-COLUMNS += ["fold", "goal", "score"]
-
-
-ERROR = "error.txt"  # why a job failed
+TRAINING = ["epochs_run", "fit_seconds", "settings", "versions"]
+CROSS_VALIDATION = ["fold", "goal", "score"]
+COLUMNS = [*LEADING, *SCORES, *CONTEXT, *TRAINING, *CROSS_VALIDATION]
 
 
 def fit_name(model: str, k: int, seed: int, variation: str = DEFAULT) -> str:
-    return f"{model}{'' if variation == DEFAULT else f'-{variation}'}-k{k}-seed{seed}"
+    """A name such as ``vae-k10-seed0``. Any variation but the default follows the model."""
+    if variation == DEFAULT:
+        return f"{model}-k{k}-seed{seed}"
+    return f"{model}-{variation}-k{k}-seed{seed}"
 
 
 def model_path(run: Path, model: str, k: int, seed: int, variation: str = DEFAULT) -> Path:
+    """Where the run with the folder ``run`` saves a fitted model."""
     return run / "models" / f"{fit_name(model, k, seed, variation)}.safetensors"
 
 
 def verdict_row(goal: Any, losses: np.ndarray) -> dict[str, Any]:
-    """What a fit adds to the verdict: its score under the goal, on the held-out rows."""
+    """The row of results that holds a fit's score under ``goal``, from its held-out losses."""
     scored = losses[~np.isnan(losses)]
     score = goal.shown(scored.mean()) if len(scored) else None
     row = {"split": "verdict", "rows": len(scored), "goal": goal.name, "score": score}
-    return row | {"mse": score} if goal.squared else row
+    if goal.squared:
+        row["mse"] = score
+    return row
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Write a table with eight significant digits, and the same line ends on every system."""
     write_text(path, table.to_csv(index=False, float_format="%.8g", lineterminator="\n"))
 
 
 def read(runs: Iterable[Path]) -> pd.DataFrame:
-    """The results of these runs. Callers name the runs: a glob would find stale ones too."""
-    text = dict.fromkeys(["model", "variation", "data"], str)
-    return pd.concat([pd.read_csv(run / RESULTS, dtype=text) for run in runs], ignore_index=True)
+    """The results in these folders, as one table.
+
+    The caller lists the folders, because a glob would also find those of an earlier, larger grid.
+    """
+    text_columns = {"model": str, "variation": str, "data": str}
+    tables = [pd.read_csv(run / RESULTS, dtype=text_columns) for run in runs]
+    return pd.concat(tables, ignore_index=True)
 
 
 def over_seeds(results: pd.DataFrame, by: Sequence[str], value: str = "mse") -> pd.DataFrame:
-    """The mean of ``value``, its deviation, and Student's 95% interval for the mean."""
-    from scipy.special import stdtrit
+    """Summarize the column ``value`` over the seeds of each group.
 
-    grouped = results.groupby(list(by), sort=False, dropna=False)[value]
-    table = grouped.agg(["mean", "std", "count"]).reset_index()
-    mean, count = table.pop("mean"), table.pop("count")
-    deviation = table.pop("std")
-    half = stdtrit(count - 1, 0.975) * deviation / count**0.5
-    return table.assign(
-        **{value: mean, f"{value}_std": deviation},
-        ci_low=mean - half,
-        ci_high=mean + half,
-        seeds=count,
-    )
+    The result has the columns ``by``, the mean (named as ``value``), the standard deviation
+    (``{value}_std``), Student's 95% interval for the mean (``ci_low``, ``ci_high``) and the
+    number of ``seeds``.
+    """
+    # SciPy is imported here so that a launcher that only submits jobs does not wait for it.
+    from scipy.special import stdtrit as t_quantile
+
+    groups = results.groupby(list(by), sort=False, dropna=False)[value]
+    table = groups.agg(["mean", "std", "count"]).reset_index()
+    mean = table.pop("mean")
+    std = table.pop("std")
+    count = table.pop("count")
+    # t_{n-1, 0.975} s / sqrt(n)
+    half_width = t_quantile(count - 1, 0.975) * std / count**0.5
+
+    table[value] = mean
+    table[f"{value}_std"] = std
+    table["ci_low"] = mean - half_width
+    table["ci_high"] = mean + half_width
+    table["seeds"] = count
+    return table

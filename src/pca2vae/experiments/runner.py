@@ -1,7 +1,9 @@
-"""Fit this grid, write these rows: the paper, the studies, sweeps and `compare` all do this.
+"""Running a list of fits. The paper, the studies, sweeps and `compare` all use this.
 
-Fits run side by side on threads of one process. torch lets go of Python's lock while it computes,
-the data is not copied, a GPU gets one context, and no worker outlives a kill.
+Fits run in parallel on threads of one process. torch releases Python's global lock while it
+computes, the data is not copied, a GPU gets one context, and no worker outlives a killed run.
+
+The unit of work is a bundle: one fit, or several networks that are trained as one stack.
 """
 
 import threading
@@ -10,8 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -22,51 +23,80 @@ from threadpoolctl import ThreadpoolController
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError
 from pca2vae.experiments import results, scheduling
-from pca2vae.experiments.fits import Fit, FitResult
+from pca2vae.experiments.fits import Fit, FitResult, evaluate
+from pca2vae.experiments.resuming import ProgressFiles
 from pca2vae.models.common.base import Model
-from pca2vae.models.common.storage import load
 from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.support.cache import caching
-from pca2vae.support.files import read_arrays, write_arrays
 
-Pending = Callable[[], list[FitResult]]  # waits for fits, and gives their outcomes in their order
+Pending = Callable[[], list[FitResult]]  # waits for submitted fits, and returns their results
 OUT_OF_TIME = "The budget ran out."
+# Training stops between epochs, so a network that was cut short may end a little before its time
+# limit. One that used this share of the limit counts as truncated.
+TRUNCATED_TIME_SHARE = 0.9
 
 
 class ProgressListener:
-    """Told how much work there is and how much gets done, in the units of ``scheduling.cost``."""
+    """Receives reports of a runner's work, in the units of ``scheduling.cost``."""
 
-    def planned(self, cost: float, already_done: int) -> None: ...
+    def planned(self, cost: float, already_done: int) -> None:
+        """Take note of new work, and of how many fits an earlier run has finished."""
 
-    def advanced(self, cost: float) -> None: ...
+    def advanced(self, cost: float) -> None:
+        """Take note that this much more of the work is done."""
+
+
+class Bundle(NamedTuple):
+    """Fits that are trained together."""
+
+    fits: list[Fit]
+    indices: list[int]  # of the fits, in the list that was submitted
+    cost: float
 
 
 @dataclass
 class FitRunner:
-    threads: int | None = None  # per worker
+    """A pool of threads that fits, scores and saves models.
+
+    Attributes:
+        threads: how many threads each worker computes with. None keeps the libraries' defaults.
+        workers: how many bundles are trained at the same time.
+        group: whether to stack networks on a GPU.
+        on_cpu: whether to stack them on the CPU too. A stacked fit equals a single one only to
+            rounding.
+        progress: the start of the paths of the files from which an interrupted run resumes.
+            The caller must make sure that no different run has used it.
+        listener: is told how much work is planned and done.
+    """
+
+    threads: int | None = None
     workers: int = 1
-    group: bool = True  # stack what can be stacked on a GPU,
-    on_cpu: bool = False  # and on the CPU, where a stacked fit equals a single one only to rounding
-    #: The start of the paths of checkpoints and finished fits, from which a run goes on. The
-    #: caller answers for no other run having used it.
+    group: bool = True
+    on_cpu: bool = False
     progress: str | None = None
     listener: ProgressListener | None = None
     _stopping: threading.Event = field(default_factory=threading.Event)
 
+    def __post_init__(self) -> None:
+        self._progress_files = ProgressFiles(self.progress) if self.progress else None
+
     @contextmanager
     def open(self) -> Iterator[Self]:
-        before, libraries = torch.get_num_threads(), ThreadpoolController()
+        """Start the workers. Leaving the block cancels their work and restores thread counts."""
+        libraries = ThreadpoolController()
 
-        def limit() -> None:  # OpenMP's count belongs to each thread
+        def limit_threads() -> None:
+            # OpenMP keeps a count for each thread, so each worker has to call this.
             torch.set_num_threads(self.threads or torch.get_num_threads())
             libraries.limit(limits=self.threads, user_api="openmp")
 
-        with ExitStack() as self._exits:
-            self._exits.callback(torch.set_num_threads, before)
-            self._exits.enter_context(libraries.limit(limits=self.threads))
-            limit()
-            self._pool = ThreadPoolExecutor(self.workers, initializer=limit)
+        self._exit_stack = ExitStack()
+        with self._exit_stack:
+            self._exit_stack.callback(torch.set_num_threads, torch.get_num_threads())
+            self._exit_stack.enter_context(libraries.limit(limits=self.threads))
+            limit_threads()
+            self._pool = ThreadPoolExecutor(self.workers, initializer=limit_threads)
             try:
                 yield self
             finally:
@@ -74,129 +104,169 @@ class FitRunner:
                 self._pool.shutdown(cancel_futures=True)
 
     def submit(self, fits: Sequence[Fit], deadline: float | None = None) -> Pending:
-        """Start ``fits``. With a ``deadline``, they share the time up to it by their cost."""
+        """Start ``fits``, and return a function that waits for their results, in the same order.
+
+        ``deadline`` is a value of ``time.monotonic()``. The fits share the time up to it in
+        proportion to their cost.
+        """
         if not fits:
-            return list
-        self._exits.enter_context(caching(p.X for fit in fits for p in fit.data.splits.values()))
-        models, shape = [fit.estimator for fit in fits], fits[0].data.train.X.shape
-        singly = [[at] for at in range(len(fits))]
-        places = (
-            scheduling.bundles(models, shape[0], shape[1], self.on_cpu) if self.group else singly
-        )
-        costs = [scheduling.cost([models[at] for at in own], *shape) for own in places]
-        started: list[tuple[list[int], Future[list[FitResult]]]] = []
-        left = sum(costs)
-        # The longest first, so that no worker is left alone with one at the end.
-        for cost, own in sorted(zip(costs, places, strict=True), key=lambda pair: -pair[0]):
-            bundle = [fits[at] for at in own]
-            done = all(map(self._finished, bundle))
-            if self.listener:
-                self.listener.planned(0 if done else cost, done * len(bundle))
-            share, left = min(1, self.workers * cost / left), left - cost
-            work = (self._recall, bundle) if done else (self._fit, bundle, cost, deadline, share)
-            started.append((own, self._pool.submit(*work)))
+            return lambda: []
+        arrays = (split.X for fit in fits for split in fit.data.splits.values())
+        self._exit_stack.enter_context(caching(arrays))
+
+        bundles = self._make_bundles(fits)
+        remaining_cost = sum(bundle.cost for bundle in bundles)
+        # The longest go first, so that the run does not end with one worker on a long bundle.
+        bundles.sort(key=lambda bundle: bundle.cost, reverse=True)
+        futures = []
+        for bundle in bundles:
+            time_share = min(1, self.workers * bundle.cost / remaining_cost)
+            remaining_cost -= bundle.cost
+            futures.append(self._start(bundle, deadline, time_share))
 
         def wait() -> list[FitResult]:
-            pairs = (zip(own, future.result(), strict=True) for own, future in started)
-            outcomes = dict(pair for bundle in pairs for pair in bundle)
-            return [outcomes[at] for at in range(len(fits))]
+            by_index: dict[int, FitResult] = {}
+            for bundle, future in zip(bundles, futures, strict=True):
+                by_index.update(zip(bundle.indices, future.result(), strict=True))
+            return [by_index[index] for index in range(len(fits))]
 
         return wait
 
-    def _fit(
-        self, bundle: Sequence[Fit], cost: float, deadline: float | None, share: float
-    ) -> list[FitResult]:
-        start, reached = time.monotonic(), 0.0
+    def _make_bundles(self, fits: Sequence[Fit]) -> list[Bundle]:
+        models = [fit.estimator for fit in fits]
+        rows, features = fits[0].data.train.X.shape
+        if self.group:
+            index_lists = scheduling.bundles(models, rows, features, self.on_cpu)
+        else:
+            index_lists = [[index] for index in range(len(fits))]
 
-        def on_progress(done: float) -> None:
-            nonlocal reached
+        bundles = []
+        for indices in index_lists:
+            cost = scheduling.cost([models[index] for index in indices], rows, features)
+            bundles.append(Bundle([fits[index] for index in indices], indices, cost))
+        return bundles
+
+    def _start(
+        self, bundle: Bundle, deadline: float | None, time_share: float
+    ) -> Future[list[FitResult]]:
+        """Queue a bundle to be fitted, or to be read back if an earlier run finished it."""
+        files = self._progress_files
+        if files and all(files.has_result(fit) for fit in bundle.fits):
+            if self.listener:
+                self.listener.planned(0, len(bundle.fits))
+            return self._pool.submit(lambda: [files.load_result(fit) for fit in bundle.fits])
+        if self.listener:
+            self.listener.planned(bundle.cost, 0)
+        return self._pool.submit(self._run, bundle, deadline, time_share)
+
+    def _run(self, bundle: Bundle, deadline: float | None, time_share: float) -> list[FitResult]:
+        """Train, score and save a bundle, within ``time_share`` of the time that is left."""
+        start = time.monotonic()
+        time_limit = None if deadline is None else (deadline - start) * time_share
+        report_progress = self._progress_callback(bundle.cost)
+        # Copies are fitted, so that the list of fits does not keep every model in memory.
+        models = [clone(fit.estimator) for fit in bundle.fits]
+        errors = self._train(bundle.fits, models, time_limit, report_progress)
+        seconds = time.monotonic() - start
+
+        truncated = False
+        if time_limit is not None and isinstance(models[0], NeuralModel):
+            truncated = seconds >= TRUNCATED_TIME_SHARE * time_limit
+
+        fit_results = []
+        for fit, model, error in zip(bundle.fits, models, errors, strict=True):
+            if error:
+                fit_results.append(_failed(fit, error))
+            else:
+                fit_results.append(self._finish(fit, model, seconds / len(models), truncated))
+        report_progress(1.0)
+        return fit_results
+
+    def _progress_callback(self, cost: float) -> Callable[[float], None]:
+        """A function to call with the share of a bundle's work that is done.
+
+        It tells the listener, and raises ``CancelledError`` once the runner is being closed.
+        """
+        share_reported = 0.0
+
+        def report_progress(share_done: float) -> None:
+            nonlocal share_reported
             if self._stopping.is_set():
                 raise CancelledError
             if self.listener:
-                self.listener.advanced(cost * (done - reached))
-            reached = done
+                self.listener.advanced(cost * (share_done - share_reported))
+            share_reported = share_done
 
-        models = [clone(fit.estimator) for fit in bundle]  # copies, so that they are freed after
-        Xs, preprocessings = zip(*map(_inputs, bundle), strict=True)
-        seconds = None if deadline is None else (deadline - start) * share
+        return report_progress
+
+    def _train(
+        self,
+        fits: Sequence[Fit],
+        models: Sequence[Model],
+        time_limit: float | None,
+        report_progress: Callable[[float], None],
+    ) -> list[UserError | None]:
+        """Fit a bundle's models in place. Returns each one's error, or None if it had none."""
+        inputs = [_training_input(fit) for fit in fits]
         try:
-            if not isinstance(models[0], NeuralModel):
-                models[0].fit(Xs[0], preprocessing=preprocessings[0])
-                errors: list[UserError | None] = [None]
-            elif seconds is not None and seconds <= 0:
+            if not isinstance(models[0], NeuralModel):  # only networks share a bundle
+                X, preprocessing = inputs[0]
+                models[0].fit(X, preprocessing=preprocessing)
+                return [None]
+            if time_limit is not None and time_limit <= 0:
                 raise UserError(OUT_OF_TIME)
-            else:
-                rows = [
-                    m._start_fit(*own) for m, *own in zip(models, Xs, preprocessings, strict=True)
-                ]
-                groups = [fit.data.train.groups for fit in bundle]
-                checkpoint = self._path(bundle[0], "checkpoint")
-                watch = on_progress if self.listener or self.workers > 1 else None
-                errors = fit_networks(
-                    cast(list[NeuralModel], models), rows, checkpoint, watch, groups, seconds
-                )
-        except UserError as error:
-            errors = [error] * len(bundle)
-        taken = time.monotonic() - start
-        truncated = (
-            seconds is not None and taken >= 0.9 * seconds and isinstance(models[0], NeuralModel)
-        )
-        outcomes = [
-            self._finish(fit, model, error, taken / len(bundle), truncated)
-            for fit, model, error in zip(bundle, models, errors, strict=True)
-        ]
-        on_progress(1.0)
-        return outcomes
 
-    def _finish(
-        self, fit: Fit, model: Model, error: UserError | None, seconds: float, truncated: bool
-    ) -> FitResult:
+            Xs = [
+                model._start_fit(X, preprocessing)
+                for model, (X, preprocessing) in zip(models, inputs, strict=True)
+            ]
+            files = self._progress_files
+            return fit_networks(
+                cast(list[NeuralModel], models),
+                Xs,
+                files.checkpoint_path(fits[0]) if files else None,
+                report_progress if self.listener or self.workers > 1 else None,
+                [fit.data.train.groups for fit in fits],
+                time_limit,
+            )
+        except UserError as error:
+            return [error] * len(fits)
+
+    def _finish(self, fit: Fit, model: Model, seconds: float, truncated: bool) -> FitResult:
+        """Score a fitted model, and save the model and its result."""
         try:
-            if error:
-                raise error
-            outcome = fit.outcome(model, seconds)
-        except UserError as cause:
-            return FitResult(fit, failure=f"{fit.name} failed: {cause}")
-        outcome.truncated = truncated
+            result = evaluate(fit, model, seconds)
+        except UserError as error:
+            return _failed(fit, error)
+        result.truncated = truncated
         if fit.file:
             model.save(fit.file)
-        if path := self._path(fit, "done"):
-            about = {
-                "rows": outcome.rows,
-                "seconds_per_row": outcome.seconds_per_row,
-                "hurried": truncated,
-            }
-            write_arrays(path, "result", {"losses": outcome.losses}, about)
-        return outcome
-
-    def _finished(self, fit: Fit) -> bool:
-        needed = [self._path(fit, "done"), *[fit.file] * bool(fit.keep_model or fit.file)]
-        return all(path and path.exists() for path in needed)
-
-    def _recall(self, bundle: Sequence[Fit]) -> list[FitResult]:
-        outcomes = []
-        for fit in bundle:
-            arrays, about = read_arrays(cast(Path, self._path(fit, "done")), "result")
-            model = load(fit.file) if fit.keep_model and fit.file else None
-            timing = about["seconds_per_row"], about["hurried"]
-            outcomes.append(FitResult(fit, about["rows"], arrays["losses"], *timing, model))
-        return outcomes
-
-    def _path(self, fit: Fit, stage: str) -> Path | None:
-        return Path(f"{self.progress}{fit.name}.{stage}") if self.progress else None
+        if self._progress_files:
+            self._progress_files.save_result(result)
+        return result
 
 
-def _inputs(fit: Fit) -> tuple[np.ndarray, Preprocessing]:
-    """The training rows in the units that the model needs, and the map to those."""
-    X, given = fit.data.train.X, fit.data.preprocessing
-    own = given.to_unit_interval(X) if fit.estimator.needs_unit_interval else given
-    if own is given and (given.deviation == 1).all():  # unscaled, which no network could learn
-        own = replace(
-            given, deviation=given.deviation * (np.sqrt(np.nanmean(np.square(X, dtype=float))) or 1)
-        )
-    return own.convert(X, given), own
+def _failed(fit: Fit, error: UserError) -> FitResult:
+    return FitResult(fit, failure=f"{fit.name} failed: {error}")
 
 
-def results_table(outcomes: Sequence[FitResult]) -> pd.DataFrame:
-    rows = [row for outcome in outcomes for row in outcome.rows]
+def _training_input(fit: Fit) -> tuple[np.ndarray, Preprocessing]:
+    """The training rows in the units that the model needs, and the preprocessing into those."""
+    X = fit.data.train.X
+    original = fit.data.preprocessing
+    if fit.estimator.needs_unit_interval:
+        preprocessing = original.to_unit_interval(X)
+    elif (original.deviation == 1).all():
+        # The data was left unscaled, and a network cannot learn very large or small values.
+        # Dividing all columns by one number keeps their relative weights.
+        root_mean_square = np.sqrt(np.nanmean(np.square(X, dtype=float)))
+        preprocessing = replace(original, deviation=original.deviation * (root_mean_square or 1))
+    else:
+        preprocessing = original
+    return preprocessing.convert(X, original), preprocessing
+
+
+def results_table(fit_results: Sequence[FitResult]) -> pd.DataFrame:
+    """The rows of these fits, with the columns of results.csv."""
+    rows = [row for result in fit_results for row in result.rows]
     return pd.DataFrame(rows, columns=results.COLUMNS)

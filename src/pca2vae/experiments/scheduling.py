@@ -1,4 +1,4 @@
-"""Which fits are trained together, and what a fit takes in memory and in time."""
+"""Which fits are trained together, and estimates of a fit's memory and time."""
 
 import math
 from collections.abc import Sequence
@@ -12,76 +12,138 @@ from pca2vae.support.files import to_json
 from pca2vae.support.memory import free_memory
 from pca2vae.training.hardware import pick_device
 
-CPU_STACK_WEIGHTS = 1_500_000  # beyond this a stack leaves the cache, and gains nothing
+# A stack with more weights than this does not fit in a CPU's cache, and saves no time.
+CPU_STACK_WEIGHTS = 1_500_000
+
+# Memory. These counts are generous guesses.
+FLOAT32_BYTES = 4
+FLOAT64_BYTES = 8
+MATRIX_COPIES = 4  # the matrix that is decomposed, its factors and the solver's workspace
+MAX_ROWS_PER_FEATURE = 5  # the tallest matrix that a decomposition is assumed to work on
+FLOATS_PER_WEIGHT = 7  # the weight, its gradient, Adam's two moments, and copies
+FLOATS_PER_UNIT = 12  # a dense unit's activations and gradients, for one row
+FLOATS_PER_PIXEL = 75  # the feature maps of a convolutional network, for one row
+
+# Time on one core. Only the ratios between these matter.
+SECONDS_PER_DECOMPOSITION = 0.02
+SECONDS_PER_DECOMPOSED_VALUE = 2e-8
+SECONDS_PER_STEP = 0.002  # Python's overhead, which a stack pays once
+SECONDS_PER_ROW = 3e-6
+SECONDS_PER_ROW_AND_WEIGHT = 2e-10
+SECONDS_PER_ROW_AND_PIXEL = 3e-6
 
 
 def training_bytes(model: Model, rows: int, features: int) -> int:
-    """A generous guess at the memory that a fit takes beside the data."""
-    if not isinstance(model, NeuralModel):  # a decomposition
-        covariance = getattr(model, "solver", None) == "covariance"
-        return 4 * 8 * features * (features if covariance else min(rows, 5 * features))
-    # Weights with Adam's state and copies, and a batch's activations.
-    per_row = 12 * sum(_widths(model, features)) + 75 * features * _convolves(model)
-    return 4 * (7 * _weights(model, features) + model._batch_size(rows) * per_row)
+    """An upper estimate of the memory that a fit needs, not counting the data."""
+    if not isinstance(model, NeuralModel):
+        if getattr(model, "solver", None) == "covariance":
+            matrix_rows = features
+        else:
+            matrix_rows = min(rows, MAX_ROWS_PER_FEATURE * features)
+        return MATRIX_COPIES * FLOAT64_BYTES * features * matrix_rows
+
+    floats_per_row = FLOATS_PER_UNIT * sum(_layer_widths(model, features))
+    if _is_convolutional(model):
+        floats_per_row += FLOATS_PER_PIXEL * features
+    weight_floats = FLOATS_PER_WEIGHT * _count_weights(model, features)
+    batch_floats = model._batch_size(rows) * floats_per_row
+    return FLOAT32_BYTES * (weight_floats + batch_floats)
 
 
 def cost(models: Sequence[Model], rows: int, features: int) -> float:
-    """Roughly the seconds that a bundle takes on one core. Only the ratios are relied on."""
+    """Roughly the seconds that it takes to fit these models together on one core."""
     model = models[0]
     if not isinstance(model, NeuralModel):
-        return len(models) * (0.02 + rows * features * 2e-8)
-    rows *= model._repeats_per_epoch(rows)
-    batch = model._batch_size(rows)
-    per_row = 3e-6 * features if _convolves(model) else 2e-10 * _weights(model, features) + 3e-6
-    steps = model._epochs(rows) * math.ceil(rows / batch)
-    return steps * (0.002 + len(models) * batch * per_row)
+        seconds = SECONDS_PER_DECOMPOSITION + rows * features * SECONDS_PER_DECOMPOSED_VALUE
+        return len(models) * seconds
+
+    rows_per_epoch = rows * model._repeats_per_epoch(rows)
+    batch_size = model._batch_size(rows_per_epoch)
+    steps = model._epochs(rows_per_epoch) * math.ceil(rows_per_epoch / batch_size)
+    if _is_convolutional(model):
+        seconds_per_row = SECONDS_PER_ROW_AND_PIXEL * features
+    else:
+        weights = _count_weights(model, features)
+        seconds_per_row = SECONDS_PER_ROW_AND_WEIGHT * weights + SECONDS_PER_ROW
+    return steps * (SECONDS_PER_STEP + len(models) * batch_size * seconds_per_row)
 
 
 def bundles(
     models: Sequence[Model], rows: int, features: int, on_cpu: bool = False
 ) -> list[list[int]]:
-    """Fits that differ only in K and seed go together, as many as memory allows.
+    """Divide the models into bundles that are trained as one stack. Returns their indices.
 
-    The bundles never depend on the number of workers, so neither do the results.
+    Networks that differ only in K and seed go together, as many as memory allows. The bundles
+    do not depend on the number of workers, so the results do not either.
     """
-    alike: dict[str, list[int]] = {}
+    groups: dict[str | int, list[int]] = {}
     for index, model in enumerate(models):
-        key: object = index
         if isinstance(model, NeuralModel) and model._stackable() and (on_cpu or on_gpu(model)):
-            # Padding K is cheap, unless each row solves a system of that size.
-            padded = {} if model._allows_nan else {"n_components": None}
-            key = [type(model).__name__, model.get_params() | padded | {"random_state": None}]
-        alike.setdefault(to_json(key), []).append(index)
-    result = []
-    for family in alike.values():
-        first, size = models[family[0]], 1
-        if len(family) > 1 and on_gpu(first):
-            free = torch.cuda.mem_get_info()[0] - 4 * rows * features
-            size = max(1, free // 2 // training_bytes(first, rows, features))
-        elif isinstance(first, NeuralModel):
-            size = max(1, CPU_STACK_WEIGHTS // _weights(first, features))
-        size = math.ceil(len(family) / math.ceil(len(family) / size))
-        result += [family[start : start + size] for start in range(0, len(family), size)]
-    return result
+            groups.setdefault(_stacking_key(model), []).append(index)
+        else:
+            groups[index] = [index]
+
+    index_lists = []
+    for indices in groups.values():
+        if len(indices) == 1:
+            index_lists.append(indices)
+        else:
+            max_size = _max_stack_size(models[indices[0]], rows, features)
+            index_lists += _split_evenly(indices, max_size)
+    return index_lists
 
 
 def workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) -> int:
-    """As many as are wanted and fit in memory. A GPU is filled by stacking, so it gets one."""
-    largest = max(training_bytes(model, *shape) for model in models)
-    return 1 if any(map(on_gpu, models)) else max(1, min(wanted, free_memory() // (2 * largest)))
+    """The number of workers to use: ``wanted``, or as many as fit in half of the free memory."""
+    if any(on_gpu(model) for model in models):
+        return 1  # stacking keeps a GPU busy
+    bytes_per_worker = max(training_bytes(model, *shape) for model in models)
+    affordable = free_memory() // (2 * bytes_per_worker)
+    return max(1, min(wanted, affordable))
 
 
 def on_gpu(model: Model) -> bool:
+    """Whether a model will be trained on a CUDA device."""
     return isinstance(model, NeuralModel) and pick_device(model.device).type == "cuda"
 
 
-def _widths(model: NeuralModel, features: int) -> list[int]:
+def _stacking_key(model: NeuralModel) -> str:
+    """Text that is equal for networks that can be trained in one stack."""
+    parameters = model.get_params()
+    parameters["random_state"] = None
+    # Codes are padded to the largest K in a stack. That is cheap, except for a model of missing
+    # values, which solves a K x K system for each row.
+    if not model._allows_nan:
+        parameters["n_components"] = None
+    return to_json([type(model).__name__, parameters])
+
+
+def _max_stack_size(model: Model, rows: int, features: int) -> int:
+    """How many such networks fit in half of the GPU's free memory, or in the CPU's cache."""
+    if on_gpu(model):
+        free_bytes, _ = torch.cuda.mem_get_info()
+        free_bytes -= FLOAT32_BYTES * rows * features  # the data
+        return max(1, free_bytes // 2 // training_bytes(model, rows, features))
+    assert isinstance(model, NeuralModel)
+    return max(1, CPU_STACK_WEIGHTS // _count_weights(model, features))
+
+
+def _split_evenly(indices: list[int], max_size: int) -> list[list[int]]:
+    """The fewest parts of at most ``max_size``, in similar sizes."""
+    parts = math.ceil(len(indices) / max_size)
+    size = math.ceil(len(indices) / parts)
+    return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+
+def _layer_widths(model: NeuralModel, features: int) -> list[int]:
     return [features, *model._hidden(), model.n_components]
 
 
-def _weights(model: NeuralModel, features: int) -> int:
-    return 2 * sum(a * b for a, b in pairwise(_widths(model, features)))
+def _count_weights(model: NeuralModel, features: int) -> int:
+    """The weights of a dense encoder and of a decoder that mirrors it."""
+    layers = pairwise(_layer_widths(model, features))
+    return 2 * sum(inputs * outputs for inputs, outputs in layers)
 
 
-def _convolves(model: Model) -> bool:
+def _is_convolutional(model: Model) -> bool:
     return getattr(model, "image_shape", None) is not None

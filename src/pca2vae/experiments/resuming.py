@@ -1,0 +1,53 @@
+"""The files from which an interrupted run resumes: checkpoints and finished results."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pca2vae.experiments.fits import Fit, FitResult
+from pca2vae.models.common.storage import load
+from pca2vae.support.files import read_arrays, write_arrays
+
+TRUNCATED_KEY = "hurried"  # what the released file formats call ``FitResult.truncated``
+
+
+@dataclass(frozen=True)
+class ProgressFiles:
+    """The progress of one run, in files whose paths start with ``prefix``."""
+
+    prefix: str
+
+    def checkpoint_path(self, fit: Fit) -> Path:
+        """Where a network keeps its state while it trains."""
+        return Path(f"{self.prefix}{fit.name}.checkpoint")
+
+    def has_result(self, fit: Fit) -> bool:
+        """Whether a fit's result is stored, along with its model if that is needed."""
+        if not self._result_path(fit).exists():
+            return False
+        if fit.file:
+            return fit.file.exists()
+        return not fit.keep_model
+
+    def save_result(self, result: FitResult) -> None:
+        """Store a result without its model, which is saved in ``Fit.file``."""
+        metadata = {
+            "rows": result.rows,
+            "seconds_per_row": result.seconds_per_row,
+            TRUNCATED_KEY: result.truncated,
+        }
+        write_arrays(self._result_path(result.fit), "result", {"losses": result.losses}, metadata)
+
+    def load_result(self, fit: Fit) -> FitResult:
+        """Read a stored result, and its model if the fit asks to keep that."""
+        arrays, metadata = read_arrays(self._result_path(fit), "result")
+        return FitResult(
+            fit,
+            rows=metadata["rows"],
+            losses=arrays["losses"],
+            seconds_per_row=metadata["seconds_per_row"],
+            truncated=metadata[TRUNCATED_KEY],
+            model=load(fit.file) if fit.keep_model and fit.file else None,
+        )
+
+    def _result_path(self, fit: Fit) -> Path:
+        return Path(f"{self.prefix}{fit.name}.done")
