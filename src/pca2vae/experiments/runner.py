@@ -32,8 +32,8 @@ from pca2vae.support.cache import caching
 
 Pending = Callable[[], list[FitResult]]  # waits for submitted fits, and returns their results
 OUT_OF_TIME = "The budget ran out."
-# Training stops between epochs, so a network that was cut short may end a little before its time
-# limit. One that used this share of the limit counts as truncated.
+# A network with a time limit compresses its schedule to end at about that limit. One that used
+# this share of its limit is therefore taken to have been cut short.
 TRUNCATED_TIME_SHARE = 0.9
 
 
