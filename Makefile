@@ -1,26 +1,29 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-# make DEVICE=cpu says what device=auto means.
+# `make DEVICE=cpu` chooses the device wherever the settings say device=auto.
 ifdef DEVICE
 export PCA2VAE_DEVICE := $(DEVICE)
 endif
 
-# A scikit-learn cache beside the checkout spares the download of the faces.
+# A scikit-learn cache beside the checkout saves the download of the faces.
 ifneq ($(wildcard ../shared/scikit_learn_data),)
 export SCIKIT_LEARN_DATA ?= $(abspath ../shared/scikit_learn_data)
 endif
 
-.PHONY: paper demo studies test test-lowest bench accuracy regression reference docs dvc
+.PHONY: paper demo studies test test-lowest bench bench-gpu accuracy regression reference docs dvc
 
+# The paper's tables, figures and page.
 paper: dvc
 	.venv/bin/dvc repro
 	@cat outputs/paper/table1.md outputs/paper/table2.md
 
+# The same stages on the bundled digits, with no download.
 demo: dvc
 	.venv/bin/dvc repro pipelines/demo/dvc.yaml
 	@cat outputs/demo/table1.md outputs/demo/table2.md
 
+# The studies that check the paper's numbers and claims.
 studies: dvc
 	.venv/bin/dvc repro pipelines/studies/dvc.yaml
 
@@ -31,18 +34,23 @@ test: .venv/installed
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4
 
-# The same tests, in an environment with the oldest version that pyproject.toml allows of each.
+# The same tests, in an environment with the oldest dependencies that pyproject.toml allows.
 test-lowest: .venv/installed
 	.venv/bin/python -m venv --clear .venv-lowest
 	sed -n 's/^ *"\([a-z0-9-]*\)>=\([0-9.]*\).*",$$/\1==\2/p' pyproject.toml > .venv-lowest/pins.txt
 	.venv-lowest/bin/pip install --quiet -c .venv-lowest/pins.txt -e '.[dev]'
 	.venv-lowest/bin/pytest --numprocesses=auto --maxprocesses=4
 
+# The timings of docs/performance.md.
 bench: .venv/installed
 	.venv/bin/pip install --quiet -c constraints.txt -e '.[bench]' || echo "Going on without pythae."
 	for name in fit reading speed; do .venv/bin/python benchmarks/$$name.py || exit; done
 
-# Whether the answers are right. PCA2VAE_REAL names the folder of public data.
+# Stacked fits beside a plain loop. It needs a CUDA device.
+bench-gpu: .venv/installed
+	.venv/bin/python benchmarks/gpu.py
+
+# The tables of docs/benchmarks.md. PCA2VAE_REAL names the folder of public data.
 accuracy: .venv/installed
 	for name in verdicts tables families; do .venv/bin/python benchmarks/$$name.py || exit; done
 
@@ -51,6 +59,7 @@ regression: dvc
 	.venv/bin/dvc repro --force
 	.venv/bin/python pipelines/stage.py paper.regression check
 
+# Replace the reference that `make regression` compares with.
 reference: .venv/installed
 	.venv/bin/python pipelines/stage.py paper.regression refresh
 
@@ -62,14 +71,15 @@ docs: .venv/installed
 dvc: .venv/installed
 	@test -e .git || .venv/bin/dvc config --local core.no_scm true
 
-SUITS = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
+# Arguments with which a Python exits with 0 if pca2vae supports its version.
+CHECK_VERSION = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))'
 
-# A .venv from another Python, or one left half made, is made again. The search for $(PYTHON)
-# passes over it.
+# A .venv from another Python, or one left half made, is made again. Its folder is taken off
+# the front of PATH first, so that $(PYTHON) is not found inside it.
 .venv/installed: pyproject.toml constraints.txt
-	@.venv/bin/python $(SUITS) 2>/dev/null && test -x .venv/bin/pip || { \
+	@.venv/bin/python $(CHECK_VERSION) 2>/dev/null && test -x .venv/bin/pip || { \
 	  PATH="$${PATH#*:}"; \
-	  $(PYTHON) $(SUITS) || { \
+	  $(PYTHON) $(CHECK_VERSION) || { \
 	    echo "pca2vae needs Python 3.11 to 3.13, and $(PYTHON) is $$($(PYTHON) -V 2>&1)."; \
 	    echo "Name another one: make PYTHON=python3.12"; exit 1; }; \
 	  $(PYTHON) -m venv --clear .venv; }

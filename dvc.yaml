@@ -1,5 +1,6 @@
 # The paper. There is no params.yaml: each stage tracks the files of conf/ that it composes.
-# A report lists only its own source: the rest reaches it through the fits.
+# A stage that fits models tracks the core alone, so an edit to a reader, a figure or the page
+# reruns no fit. A report lists only its own source, since it is rerun whenever its fits are.
 vars:
   - conf/grids.yaml
 
@@ -27,8 +28,8 @@ stages:
 
   fit:
     desc: >-
-      One Hydra job, with every K inside it, since starting Python takes seconds. Its fits, at
-      most four, all start at once, so that none is left to run alone at the end.
+      Fit one model at every K, in one Hydra job, since starting Python takes seconds. Its fits,
+      at most four, all start at once, so that none is left to run alone at the end.
     matrix:
       experiment: ${paper.experiment}
       model: ${paper.model}
@@ -61,7 +62,7 @@ stages:
       - outputs/paper/fits/${item.experiment}/${item.model}
 
   report:
-    desc: The tables, the figures and the page.
+    desc: Write the tables, the figures and the page.
     cmd: python pipelines/stage.py paper.report paper
     deps:
       - outputs/paper/fits

@@ -1,4 +1,4 @@
-"""The paper's networks as a competent user would train them: a plain loop, and pythae."""
+"""The paper's networks as a competent user would train them: with a plain loop, and with pythae."""
 
 import logging
 from collections.abc import Callable
@@ -12,36 +12,45 @@ from torch.nn.functional import mse_loss
 from torch.utils.data import DataLoader, TensorDataset
 
 from pca2vae.data import olivetti
-from pca2vae.data.prepared import Prepared, prepare
+from pca2vae.data.prepared import prepare
 
+# The paper's settings.
+IMAGE_SIZE = [50, 50]
 HIDDEN = [512, 256, 128]
-EPOCHS = {"ae": 300, "vae": 400}
+LEARNING_RATE = 1e-3
+WEIGHT_DECAY = 1e-5
 
-Rebuild = Callable[[np.ndarray], np.ndarray]
-
-
-def faces(resize: str = "bilinear") -> Prepared:
-    return prepare(olivetti.load([50, 50], resize), "olivetti")
+# A fitted model, as a function: (rows, features) -> their reconstructions.
+Reconstruct = Callable[[np.ndarray], np.ndarray]
 
 
-def mse(rebuild: Rebuild, X: np.ndarray) -> float:
-    return float(np.square(rebuild(X) - X).mean(dtype=np.float64))
+def load_faces(resize: str = "bilinear") -> np.ndarray:
+    """The Olivetti faces, resized and standardized as in the paper: (400, 2500)."""
+    return prepare(olivetti.load(IMAGE_SIZE, resize), "olivetti").train.X
 
 
-class Plain(nn.Module):
+def hidden_layers(widths: list[int]) -> list[nn.Module]:
+    """A linear layer, batch normalization and a ReLU between each width and the next."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [nn.Linear(inputs, outputs), nn.BatchNorm1d(outputs), nn.ReLU()]
+    return layers
+
+
+class PlainNetwork(nn.Module):
+    """The paper's AE or VAE, written with PyTorch alone."""
+
     def __init__(self, features: int, k: int, variational: bool) -> None:
         super().__init__()
-
-        def chunks(widths: list[int]) -> list[nn.Module]:
-            layers = [(nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU()) for a, b in pairwise(widths)]
-            return [layer for block in layers for layer in block]
-
-        self.body = nn.Sequential(*chunks([features, *HIDDEN]))
+        self.body = nn.Sequential(*hidden_layers([features, *HIDDEN]))
         self.mean = nn.Linear(HIDDEN[-1], k)
         self.log_var = nn.Linear(HIDDEN[-1], k) if variational else None
-        self.decoder = nn.Sequential(*chunks([k, *HIDDEN[::-1]]), nn.Linear(HIDDEN[0], features))
+        self.decoder = nn.Sequential(
+            *hidden_layers([k, *reversed(HIDDEN)]), nn.Linear(HIDDEN[0], features)
+        )
 
     def loss(self, x: Tensor) -> Tensor:
+        """The AE's mean squared error, or the VAE's squared error plus KL divergence per row."""
         hidden = self.body(x)
         mean = self.mean(hidden)
         if self.log_var is None:
@@ -52,47 +61,80 @@ class Plain(nn.Module):
         return (mse_loss(self.decoder(z), x, reduction="sum") + kl) / len(x)
 
     @torch.no_grad()
-    def rebuild(self, X: np.ndarray) -> np.ndarray:
+    def reconstruct(self, X: np.ndarray) -> np.ndarray:
+        """Decode each row's mean code, on the CPU."""
         self.cpu().eval()
-        return self.decoder(self.mean(self.body(torch.from_numpy(X)))).numpy()
+        codes = self.mean(self.body(torch.from_numpy(X)))
+        return self.decoder(codes).numpy()
 
 
-def plain(
-    X: np.ndarray, model: str, k: int, epochs: int, batch: int, seed: int = 0, device: str = "cpu"
-) -> Rebuild:
-    """DataLoader, default Adam, float32."""
+def fit_plain(
+    X: np.ndarray,
+    model: str,
+    k: int,
+    epochs: int,
+    batch_size: int,
+    seed: int = 0,
+    device: str = "cpu",
+) -> Reconstruct:
+    """Fit the model "ae" or "vae" with a DataLoader and the default Adam, in float32."""
     torch.manual_seed(seed)
-    network = Plain(X.shape[1], k, model == "vae").to(device)
-    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3, weight_decay=1e-5)
-    loader = DataLoader(TensorDataset(torch.from_numpy(X)), batch_size=batch, shuffle=True)
+    network = PlainNetwork(X.shape[1], k, variational=model == "vae").to(device)
+    optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE, weight_decay=WEIGHT_DECAY)
+    loader = DataLoader(TensorDataset(torch.from_numpy(X)), batch_size=batch_size, shuffle=True)
     for _ in range(epochs):
         for (x,) in loader:
             optimizer.zero_grad()
             network.loss(x.to(device)).backward()
             optimizer.step()
-    return network.rebuild
+    return network.reconstruct
 
 
-def with_pythae(X: np.ndarray, model: str, k: int, epochs: int, batch: int) -> Rebuild:
-    """The same layers under pythae's models and trainer."""
-    from pythae import models, trainers
+def fit_pythae(X: np.ndarray, model: str, k: int, epochs: int, batch_size: int) -> Reconstruct:
+    """Fit the same layers as ``fit_plain`` does, with pythae's loss and trainer."""
+    from pythae import trainers
     from pythae.data.datasets import BaseDataset
-    from pythae.models.base.base_utils import ModelOutput
-    from pythae.models.nn import BaseDecoder, BaseEncoder
 
     logging.disable(logging.WARNING)
     torch.manual_seed(0)
-    network = Plain(X.shape[1], k, model == "vae")
+    network = PlainNetwork(X.shape[1], k, variational=model == "vae")
+    pythae_model = as_pythae_model(network, X.shape[1], k)
+    dataset = BaseDataset(torch.from_numpy(X), labels=torch.zeros(len(X)))
+    with TemporaryDirectory() as scratch:
+        config = trainers.BaseTrainerConfig(
+            output_dir=scratch,
+            num_epochs=epochs,
+            per_device_train_batch_size=batch_size,
+            learning_rate=LEARNING_RATE,
+            optimizer_params={"weight_decay": WEIGHT_DECAY},
+            no_cuda=True,
+        )
+        trainers.BaseTrainer(pythae_model, dataset, training_config=config).train()
+    return network.reconstruct
+
+
+def as_pythae_model(network: PlainNetwork, features: int, k: int) -> nn.Module:
+    """One of pythae's models that shares its layers with ``network``.
+
+    pythae is optional, so the classes that derive from it are defined inside this function.
+    """
+    from pythae import models
+    from pythae.models.base.base_utils import ModelOutput
+    from pythae.models.nn import BaseDecoder, BaseEncoder
 
     class Encoder(BaseEncoder):
         def __init__(self) -> None:
             super().__init__()
-            self.body, self.mean, self.log_var = network.body, network.mean, network.log_var
+            self.body = network.body
+            self.mean = network.mean
+            self.log_var = network.log_var
 
         def forward(self, x: Tensor) -> ModelOutput:
             hidden = self.body(x)
-            extra = {"log_covariance": self.log_var(hidden)} if self.log_var else {}
-            return ModelOutput(embedding=self.mean(hidden), **extra)
+            if self.log_var is None:
+                return ModelOutput(embedding=self.mean(hidden))
+            log_var = self.log_var(hidden)
+            return ModelOutput(embedding=self.mean(hidden), log_covariance=log_var)
 
     class Decoder(BaseDecoder):
         def __init__(self) -> None:
@@ -102,20 +144,8 @@ def with_pythae(X: np.ndarray, model: str, k: int, epochs: int, batch: int) -> R
         def forward(self, z: Tensor) -> ModelOutput:
             return ModelOutput(reconstruction=self.layers(z))
 
-    shape = {"input_dim": (X.shape[1],), "latent_dim": k}
-    if model == "vae":  # pythae halves the squared error, so half the beta keeps the balance
-        wrapped = models.BetaVAE(models.BetaVAEConfig(**shape, beta=0.5), Encoder(), Decoder())
-    else:
-        wrapped = models.AE(models.AEConfig(**shape), Encoder(), Decoder())
-    with TemporaryDirectory() as scratch:
-        config = trainers.BaseTrainerConfig(
-            output_dir=scratch,
-            num_epochs=epochs,
-            per_device_train_batch_size=batch,
-            learning_rate=1e-3,
-            optimizer_params={"weight_decay": 1e-5},
-            no_cuda=True,
-        )
-        rows = BaseDataset(torch.from_numpy(X), torch.zeros(len(X)))
-        trainers.BaseTrainer(wrapped, rows, training_config=config).train()
-    return network.rebuild
+    if network.log_var is None:
+        return models.AE(models.AEConfig(input_dim=(features,), latent_dim=k), Encoder(), Decoder())
+    # pythae halves the squared error, so the KL divergence is halved too.
+    config = models.BetaVAEConfig(input_dim=(features,), latent_dim=k, beta=0.5)
+    return models.BetaVAE(config, Encoder(), Decoder())

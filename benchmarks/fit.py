@@ -3,8 +3,12 @@
 import argparse
 import contextlib
 import io
+import multiprocessing
+import resource
+import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from itertools import pairwise, product
 
@@ -12,86 +16,148 @@ import baselines
 import numpy as np
 import pandas as pd
 import torch
-from measuring import in_fresh_process, peak_megabytes, publish
+from measuring import Row, publish
 
 from pca2vae import VAE, Autoencoder
 from pca2vae.training.hardware import has_native_bf16
 from pca2vae.training.products import onednn_product, prefers_onednn
 
 K = 10
+BASELINES = {"plain loop": baselines.fit_plain, "pythae": baselines.fit_pythae}
+
+# Small batches take more steps in an epoch, so they get this many times fewer epochs.
+SMALL_BATCH = 64
+SMALL_BATCH_EPOCH_DIVISOR = 5
+
+# The CPU's peak rate is the best of a few products of two square matrices of this size.
+PRODUCT_SIZE = 1536
+PRODUCT_REPEATS = 4
 
 
-def ours(X: np.ndarray, model: str, epochs: int, batch: int, precision: str) -> baselines.Rebuild:
-    kind = VAE if model == "vae" else Autoencoder
-    fitted = kind(K, epochs=epochs, batch_size=batch, device="cpu", precision=precision).fit(X)
-    return lambda rows: fitted.inverse_transform(fitted.transform(rows))
+def available_methods() -> list[str]:
+    """The ways to fit a network that this machine offers."""
+    methods = ["plain loop"]
+    if find_spec("pythae"):
+        methods.append("pythae")
+    methods.append("pca2vae float32")
+    if has_native_bf16(torch.device("cpu")):
+        methods.append("pca2vae bf16")
+    return methods
 
 
-def measure(contender: str, X: np.ndarray, model: str, epochs: int, batch: int) -> dict[str, float]:
-    def fit(epochs: int) -> baselines.Rebuild:
-        if contender == "plain loop":
-            return baselines.plain(X, model, K, epochs, batch)
-        if contender == "pythae":
-            return baselines.with_pythae(X, model, K, epochs, batch)
-        return ours(X, model, epochs, batch, contender.removeprefix("pca2vae "))
+def fit(
+    method: str, X: np.ndarray, model: str, epochs: int, batch_size: int
+) -> baselines.Reconstruct:
+    """Fit the model "ae" or "vae" in one of the ways of ``available_methods``."""
+    if method in BASELINES:
+        return BASELINES[method](X, model, K, epochs, batch_size)
+    model_class = VAE if model == "vae" else Autoencoder
+    precision = method.removeprefix("pca2vae ")
+    estimator = model_class(
+        K, epochs=epochs, batch_size=batch_size, device="cpu", precision=precision
+    )
+    estimator.fit(X)
+    return lambda rows: estimator.inverse_transform(estimator.transform(rows))
 
-    with contextlib.redirect_stderr(io.StringIO()):  # progress bars
-        fit(1)  # imports and first calls are not what is compared
+
+def measure(method: str, X: np.ndarray, model: str, epochs: int, batch_size: int) -> Row:
+    """One fit's seconds, peak memory, training error and share of the CPU's peak rate."""
+    with contextlib.redirect_stderr(io.StringIO()):  # hides progress bars
+        fit(method, X, model, 1, batch_size)  # keeps imports and first calls out of the time
         start = time.perf_counter()
-        rebuild = fit(epochs)
+        reconstruct = fit(method, X, model, epochs, batch_size)
         seconds = time.perf_counter() - start
-    measured = {"seconds": seconds, "peak": peak_megabytes(), "mse": baselines.mse(rebuild, X)}
-    dtype = torch.bfloat16 if contender.endswith("bf16") else torch.float32
-    share = epochs * epoch_flops(*X.shape) / seconds / product_rate(dtype)
-    return measured | {"share": share}
+    peak = peak_megabytes()
+    mse = float(np.square(reconstruct(X) - X).mean(dtype=np.float64))
+    flops_per_second = epochs * flops_per_epoch(*X.shape) / seconds
+    dtype = torch.bfloat16 if method.endswith("bf16") else torch.float32
+    share = flops_per_second / peak_flops_per_second(dtype)
+    return {"seconds": seconds, "peak": peak, "mse": mse, "share": share}
 
 
-def epoch_flops(rows: int, features: int) -> float:
-    """Three products for each layer, less the gradient of the input, which nothing needs."""
-    sizes = [a * b for a, b in pairwise([features, *baselines.HIDDEN, K])]
-    return 2.0 * rows * (3 * 2 * sum(sizes) - sizes[0])
+def peak_megabytes() -> float:
+    """The most memory that this process has held."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # macOS counts bytes, and Linux counts kilobytes.
+    return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
 
 
-def product_rate(dtype: torch.dtype) -> float:
-    """The most operations a second that a large product reaches, in either library."""
-    a, b = torch.randn(2, 1536, 1536).to(dtype)
-    libraries: list[Callable[..., object]] = [torch.mm, *[onednn_product] * prefers_onednn()]
-    times = []
-    for multiply in libraries * 4:
-        start = time.perf_counter()
-        multiply(a, b)
-        times.append(time.perf_counter() - start)
-    return 2 * len(a) ** 3 / min(times)
+def flops_per_epoch(rows: int, features: int) -> float:
+    """The floating-point operations in the matrix products of one epoch."""
+    widths = [features, *baselines.HIDDEN, K]
+    encoder_weights = [inputs * outputs for inputs, outputs in pairwise(widths)]
+    weights = 2 * sum(encoder_weights)  # the decoder mirrors the encoder
+    # A layer takes three products: its output, its weights' gradient and its input's gradient.
+    # The first layer's input is the data, whose gradient is not needed.
+    multiplications = 3 * weights - encoder_weights[0]
+    return 2.0 * rows * multiplications  # each multiplication comes with an addition
+
+
+def peak_flops_per_second(dtype: torch.dtype) -> float:
+    """The best rate that one large matrix product reaches, in any library that a fit may use."""
+    left, right = torch.randn(2, PRODUCT_SIZE, PRODUCT_SIZE).to(dtype)
+    products: list[Callable[..., object]] = [torch.mm]
+    if prefers_onednn():
+        products.append(onednn_product)
+    seconds = []
+    for _ in range(PRODUCT_REPEATS):
+        for multiply in products:
+            start = time.perf_counter()
+            multiply(left, right)
+            seconds.append(time.perf_counter() - start)
+    return 2 * PRODUCT_SIZE**3 / min(seconds)
+
+
+def measure_all(X: np.ndarray, full_batch_epochs: int, repeats: int) -> pd.DataFrame:
+    """A row for each repeat, batch size, model and method."""
+    epochs_by_batch_size = {
+        len(X): full_batch_epochs,
+        SMALL_BATCH: max(1, full_batch_epochs // SMALL_BATCH_EPOCH_DIVISOR),
+    }
+    rows = []
+    # The methods take turns, so that a slow minute of the machine affects them all.
+    cases = product(range(repeats), epochs_by_batch_size, ["ae", "vae"], available_methods())
+    for _, batch_size, model, method in cases:
+        epochs = epochs_by_batch_size[batch_size]
+        # A fresh process inherits no other method's heap or peak memory.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            measurement = pool.submit(measure, method, X, model, epochs, batch_size).result()
+        case = {"batch": batch_size, "model": model, "epochs": epochs, "contender": method}
+        rows.append(case | measurement)
+    return pd.DataFrame(rows)
+
+
+def summarize(measurements: pd.DataFrame) -> pd.DataFrame:
+    """The medians over the repeats, with each method's speed-up over the faster baseline."""
+    task = ["batch", "model", "epochs"]
+    repeats = measurements.groupby([*task, "contender"], sort=False)
+    medians = repeats.median()
+    is_baseline = medians.index.isin(list(BASELINES), level="contender")
+    baseline_seconds = medians.seconds.where(is_baseline).groupby(task).transform("min")
+    columns = {
+        "median s": medians.seconds.map("{:.2f}".format),
+        "range s": repeats.seconds.agg(lambda times: f"{times.min():.2f}-{times.max():.2f}"),
+        "speed-up": (baseline_seconds / medians.seconds).map("{:.2f}".format),
+        "MSE": medians.mse.map("{:.3f}".format),
+        "peak MB": medians.peak.map("{:.0f}".format),
+        "of product rate": medians.share.map("{:.0%}".format),
+    }
+    return pd.DataFrame(columns).reset_index()
 
 
 def main() -> None:
+    """Measure the fits that the command line asks for, and publish their table."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=100, help="a fifth of it at batch 64")
+    parser.add_argument(
+        "--epochs",
+        type=int,
+        default=100,
+        help=f"with all rows in one batch; 1/{SMALL_BATCH_EPOCH_DIVISOR} of it at {SMALL_BATCH}",
+    )
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    X = baselines.faces().train.X
-    rivals = ["plain loop", *["pythae"] * bool(find_spec("pythae"))]
-    own = ["pca2vae float32", *["pca2vae bf16"] * has_native_bf16(torch.device("cpu"))]
-    rows = []
-    cases = product(range(options.repeats), [len(X), 64], ["ae", "vae"], rivals + own)
-    for _, batch, model, contender in cases:  # interleaved, so that a slow minute hits all alike
-        epochs = options.epochs if batch == len(X) else max(1, options.epochs // 5)
-        measured = in_fresh_process(measure, contender, X, model, epochs, batch)
-        case = {"batch": batch, "model": model, "epochs": epochs, "contender": contender}
-        rows.append(case | measured)
-    grouped = pd.DataFrame(rows).groupby(["batch", "model", "epochs", "contender"], sort=False)
-    table = grouped.median()
-    rival = table.seconds[table.index.isin(rivals, level="contender")]
-    fastest = rival.groupby(["batch", "model", "epochs"]).min()
-    shown = {
-        "median s": table.seconds.map("{:.2f}".format),
-        "range s": grouped.seconds.agg(lambda times: f"{times.min():.2f}-{times.max():.2f}"),
-        "speed-up": [f"{fastest[case[:3]] / t:.2f}" for case, t in table.seconds.items()],
-        "MSE": table.mse.map("{:.3f}".format),
-        "peak MB": table.peak.map("{:.0f}".format),
-        "of product rate": table.share.map("{:.0%}".format),
-    }
-    publish("fit", pd.DataFrame(shown).reset_index())
+    measurements = measure_all(baselines.load_faces(), options.epochs, options.repeats)
+    publish("fit", summarize(measurements))
 
 
 if __name__ == "__main__":

@@ -7,79 +7,143 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-# (rows, columns). Each family below is made at each of them.
-SIZES = [(100, 4), (150, 30), (300, 10), (300, 100), (500, 4), (500, 20), (600, 60), (1000, 8)]
-SIZES += [(1000, 100), (2000, 15), (5000, 6), (5000, 40)]
-REAL = [
+# (rows, columns). Each family of tables is made at each size.
+SIZES = [
+    (100, 4),
+    (150, 30),
+    (300, 10),
+    (300, 100),
+    (500, 4),
+    (500, 20),
+    (600, 60),
+    (1000, 8),
+    (1000, 100),
+    (2000, 15),
+    (5000, 6),
+    (5000, 40),
+]
+
+# Real tables, which lose their structure when each column is shuffled. They take turns.
+REAL_TABLES = [
     datasets.load_wine,
     datasets.load_breast_cancer,
     datasets.load_diabetes,
     datasets.load_digits,
 ]
 
+# A linear table's rank is kept low enough for its rows and columns to reveal it.
+MAX_LINEAR_RANK = 10
+COLUMNS_PER_LINEAR_FACTOR = 3
+ROWS_PER_LINEAR_FACTOR = 30
+
+# A curved table has fewer factors, since a curved surface takes more data to learn.
+MAX_CURVED_RANK = 3
+COLUMNS_PER_CURVED_FACTOR = 4
+
+MISSING_VALUE_CODE = -999  # a common way to write "missing", which reads as a number
+MEASUREMENTS_PER_SUBJECT = 5
+
 
 @dataclass(frozen=True)
 class Case:
+    """A generated table, and what is known about it."""
+
     family: str
     table: pd.DataFrame
     rank: int | None = None  # of a linear table
-    group: str | None = None
+    group: str | None = None  # the column that says which rows belong to one subject
 
 
 def linear(generator: np.random.Generator, rows: int, columns: int) -> tuple[np.ndarray, int]:
-    """A clear rank: equally strong directions, and noise of a tenth to a half of the signal."""
-    rank = int(generator.integers(1, min(10, max(1, columns // 3), rows // 30) + 1))
-    axes = np.linalg.qr(generator.standard_normal((columns, rank))).Q.T * np.sqrt(columns / rank)
-    noise = generator.uniform(0.1, 0.5) * generator.standard_normal((rows, columns))
-    return generator.standard_normal((rows, rank)) @ axes + noise, rank
+    """A table of a clear rank, and that rank.
+
+    All factors are equally strong, and the noise is a tenth to a half of the signal.
+    """
+    max_rank = min(
+        MAX_LINEAR_RANK,
+        max(1, columns // COLUMNS_PER_LINEAR_FACTOR),
+        rows // ROWS_PER_LINEAR_FACTOR,
+    )
+    rank = int(generator.integers(1, max_rank + 1))
+    orthonormal_axes = np.linalg.qr(generator.standard_normal((columns, rank))).Q.T
+    loadings = orthonormal_axes * np.sqrt(columns / rank)  # the signal's mean variance is 1
+    noise_std = generator.uniform(0.1, 0.5)
+    noise = noise_std * generator.standard_normal((rows, columns))
+    factors = generator.standard_normal((rows, rank))
+    return factors @ loadings + noise, rank
 
 
 def curved(generator: np.random.Generator, rows: int, columns: int, shape: str) -> np.ndarray:
-    """One to three hidden numbers, seen through sines or through products of them."""
-    rank = int(generator.integers(1, min(3, columns // 4) + 1))
-    z = generator.uniform(-2, 2, (rows, rank))
-    one, two = (z @ generator.standard_normal((rank, columns)) for _ in range(2))
+    """A table of one to three factors, seen through "sines" or through "products" of curves."""
+    max_rank = min(MAX_CURVED_RANK, columns // COLUMNS_PER_CURVED_FACTOR)
+    rank = int(generator.integers(1, max_rank + 1))
+    factors = generator.uniform(-2, 2, (rows, rank))
+    first_mixture = factors @ generator.standard_normal((rank, columns))
+    second_mixture = factors @ generator.standard_normal((rank, columns))
     phase = generator.uniform(0, 2 * np.pi, columns)
-    values = (
-        np.sin(1.5 * one / rank**0.5 + phase)
-        if shape == "sines"
-        else np.tanh(one + phase - np.pi) * np.cos(two / rank**0.5)
-    )
-    values /= values.std(axis=0)
-    return values + generator.uniform(0.03, 0.15) * generator.standard_normal(values.shape)
+    if shape == "sines":
+        signal = np.sin(1.5 * first_mixture / rank**0.5 + phase)
+    else:
+        signal = np.tanh(first_mixture + phase - np.pi) * np.cos(second_mixture / rank**0.5)
+    signal /= signal.std(axis=0)
+    noise_std = generator.uniform(0.03, 0.15)
+    return signal + noise_std * generator.standard_normal(signal.shape)
+
+
+def clustered(generator: np.random.Generator, rows: int, columns: int) -> np.ndarray:
+    """A table of three to eight well-separated clusters."""
+    n_clusters = int(generator.integers(3, 9))
+    centres = generator.standard_normal((n_clusters, columns))
+    return generator.choice(centres, rows) + 0.3 * generator.standard_normal((rows, columns))
+
+
+def repeated_measurements(
+    generator: np.random.Generator, rows: int, columns: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Near-copies of the rows of a linear table, in random order, and the subject of each."""
+    subject = generator.permutation(rows) // MEASUREMENTS_PER_SUBJECT
+    # The spare subjects are never measured. They let even the smallest table have a factor.
+    n_subjects = rows // MEASUREMENTS_PER_SUBJECT + ROWS_PER_LINEAR_FACTOR
+    true_values, _ = linear(generator, n_subjects, columns)
+    return true_values[subject] + 0.03 * generator.standard_normal((rows, columns)), subject
+
+
+def in_random_units(values: np.ndarray, seed: int) -> pd.DataFrame:
+    """The values as a table whose columns are scaled by factors from 0.01 to 1,000."""
+    units = 10 ** np.random.default_rng(seed).uniform(-2, 3, values.shape[1])
+    return pd.DataFrame(values * units).add_prefix("x")
 
 
 def cases(seed: int) -> Iterator[Case]:
-    for number, (rows, columns) in enumerate(SIZES):
-        generator, size = np.random.default_rng([seed, number]), (rows, columns)
+    """Twelve tables at each of the sizes."""
+    for index, size in enumerate(SIZES):
+        rows, columns = size
+        generator = np.random.default_rng([seed, index])
+        real_table = REAL_TABLES[index % len(REAL_TABLES)]().data
 
-        def made(family: str, values: np.ndarray, rank: int | None = None) -> Case:
-            units = 10 ** np.random.default_rng(seed).uniform(-2, 3, values.shape[1])
-            return Case(family, pd.DataFrame(values * units).add_prefix("x"), rank)
+        without_structure = {
+            "noise, Gaussian": generator.standard_normal(size),
+            "noise, skewed": generator.lognormal(size=size),
+            "noise, heavy-tailed": generator.standard_t(2, size),
+            "shuffled real table": generator.permuted(real_table, axis=0),
+        }
+        for family, values in without_structure.items():
+            yield Case(family, in_random_units(values, seed))
 
-        yield made("noise, Gaussian", generator.standard_normal(size))
-        yield made("noise, skewed", generator.lognormal(size=size))
-        yield made("noise, heavy-tailed", generator.standard_t(2, size))
-        yield made("shuffled real table", generator.permuted(REAL[number % 4]().data, axis=0))
         for _ in range(2):
-            yield made("linear", *linear(generator, *size))
+            values, rank = linear(generator, rows, columns)
+            yield Case("linear", in_random_units(values, seed), rank=rank)
+
         for shape in ("sines", "products"):
-            yield made("curved", curved(generator, *size, shape))
-        wild = curved(generator, *size, "sines")
-        wild[generator.integers(rows), generator.integers(columns)] = -999
-        yield made("curved, one wild cell", wild)
-        centres = generator.standard_normal((int(generator.integers(3, 9)), columns))
-        yield made(
-            "clustered", generator.choice(centres, rows) + 0.3 * generator.standard_normal(size)
-        )
-        # Subjects who are linear in truth, each measured five times, in no order.
-        subject = generator.permutation(rows) // 5
-        copies = linear(generator, rows // 5 + 30, columns)[0][
-            subject
-        ] + 0.03 * generator.standard_normal(size)
-        yield made("near-copies, not declared", copies)
-        yield Case(
-            "near-copies, with --group",
-            made("", copies).table.assign(subject=subject),
-            group="subject",
-        )
+            yield Case("curved", in_random_units(curved(generator, rows, columns, shape), seed))
+
+        values = curved(generator, rows, columns, "sines")
+        values[generator.integers(rows), generator.integers(columns)] = MISSING_VALUE_CODE
+        yield Case("curved, one wild cell", in_random_units(values, seed))
+
+        yield Case("clustered", in_random_units(clustered(generator, rows, columns), seed))
+
+        values, subject = repeated_measurements(generator, rows, columns)
+        table = in_random_units(values, seed)
+        yield Case("near-copies, not declared", table)
+        yield Case("near-copies, with --group", table.assign(subject=subject), group="subject")

@@ -1,13 +1,14 @@
-"""What the benchmarks share."""
+"""Running benchmarks from the command line, and writing their tables.
+
+A benchmark is a function that yields the rows of a table. Its name is the name of its CSV file,
+and of the table in docs/.
+"""
 
 import argparse
-import multiprocessing
 import platform
-import resource
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,53 +20,53 @@ from pca2vae.support.process import tune
 from pca2vae.training.hardware import has_native_bf16
 
 ROOT = Path(__file__).parents[1]
+OUTPUTS = ROOT / "outputs" / "benchmarks"
+
 Row = dict[str, Any]
+Benchmark = Callable[[], Iterable[Row]]
 
 
-class Skipped(Exception):
-    """What a benchmark needs is not on this machine."""
+class MissingDataError(Exception):
+    """The data that a benchmark needs are not on this machine."""
 
 
-def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
-    """So that no contender inherits another's heap or peak memory."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
-
-
-def peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
-
-
-def hardware() -> str:
+def describe_hardware() -> str:
+    """The processor, its cores and the version of torch, which every table names."""
     processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    bf16 = "with" if has_native_bf16(torch.device("cpu")) else "without"
-    return f"{processor} {bf16} bf16, {joblib.cpu_count()} cores, torch {torch.__version__}"
+    bf16 = "with bf16" if has_native_bf16(torch.device("cpu")) else "without bf16"
+    return f"{processor} {bf16}, {joblib.cpu_count()} cores, torch {torch.__version__}"
 
 
 def publish(name: str, table: pd.DataFrame) -> None:
-    """Print a benchmark's table, and keep it where `make docs` finds it."""
-    print(
-        f"{name}, on {hardware()}\n\n{table.to_markdown(index=False, floatfmt='.3g')}\n", flush=True
-    )
-    path = ROOT / "outputs" / "benchmarks" / f"{name}.csv"
-    path.parent.mkdir(exist_ok=True)
-    table.assign(hardware=hardware()).to_csv(path, index=False, float_format="%.5g")
+    """Print a benchmark's table, and write it where `make docs` finds it."""
+    hardware = describe_hardware()
+    markdown = table.to_markdown(index=False, floatfmt=".3g")
+    print(f"{name}, on {hardware}\n\n{markdown}\n", flush=True)
+    OUTPUTS.mkdir(exist_ok=True)
+    path = OUTPUTS / f"{name}.csv"
+    table.assign(hardware=hardware).to_csv(path, index=False, float_format="%.5g")
 
 
-def main(about: str | None, *benchmarks: Callable[[], Iterable[Row]]) -> None:
-    """Run the benchmarks that the command line names, or all. Each yields its table's rows."""
+def collect_rows(benchmark: Benchmark) -> pd.DataFrame:
+    """Run a benchmark, printing each row as it comes, since a table can take many minutes."""
+    rows = []
+    for row in benchmark():
+        print(*row.values(), sep=" | ", file=sys.stderr, flush=True)
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def run_benchmarks(description: str | None, *benchmarks: Benchmark) -> None:
+    """Run and publish the benchmarks that the command line names, or all of them."""
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
-    parser = argparse.ArgumentParser(description=about)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(by_name)}")
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(by_name)}")
+    names = parser.parse_args().names or list(by_name)
     tune()
-    warnings.simplefilter("ignore", UserWarning)  # compare's, about data made to deserve them
-    for name in parser.parse_args().names or by_name:
+    # Many of the inputs are made to mislead, so compare's warnings about them are expected.
+    warnings.simplefilter("ignore", UserWarning)
+    for name in names:
         try:
-            rows = []
-            for row in by_name[name]():
-                print(*row.values(), sep=" | ", file=sys.stderr, flush=True)
-                rows.append(row)
-            publish(name, pd.DataFrame(rows))
-        except Skipped as cause:
-            print(f"Skipped {name}: {cause}\n")
+            publish(name, collect_rows(by_name[name]))
+        except MissingDataError as error:
+            print(f"Skipped {name}: {error}\n")

@@ -3,39 +3,62 @@
 import gzip
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from measuring import Skipped
+from measuring import MissingDataError
 from sklearn import datasets
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+
+# The bytes before the values in Fashion-MNIST's IDX files.
+IMAGE_HEADER_BYTES = 16
+LABEL_HEADER_BYTES = 8
+
+
+class LabelledTable(NamedTuple):
+    """A table's features, and the label of each row."""
+
+    features: pd.DataFrame
+    labels: np.ndarray
+
+
+class LabelledImages(NamedTuple):
+    """Images, (rows, height, width), and the label of each."""
+
+    images: np.ndarray
+    labels: np.ndarray
 
 
 def path(name: str) -> Path:
-    found = Path(os.environ.get("PCA2VAE_REAL", ""), name)
-    if not found.exists():
-        raise Skipped(f"set PCA2VAE_REAL to a folder that holds {name}.")
-    return found
+    """The path of a file in the folder of public data, which PCA2VAE_REAL names."""
+    file = Path(os.environ.get("PCA2VAE_REAL", ""), name)
+    if not file.exists():
+        raise MissingDataError(f"set PCA2VAE_REAL to a folder that holds {name}.")
+    return file
 
 
-def table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
-    """The features and the label of one of scikit-learn's tables, or of one with its label last."""
-    if loader := getattr(datasets, f"load_{name}", None):
-        X, y = loader(return_X_y=True, as_frame=True)
-        return X, y.to_numpy()
-    frame = pd.read_csv(
-        path(f"tables/{name}.csv"), header=None, skipinitialspace=True, na_values="?"
-    )
-    return frame.iloc[:, :-1].add_prefix("x"), frame.iloc[:, -1].to_numpy()
+def load_table(name: str) -> LabelledTable:
+    """One of scikit-learn's tables, or a public one that has no header and its label last."""
+    bundled_loader = getattr(datasets, f"load_{name}", None)
+    if bundled_loader:
+        X, y = bundled_loader(return_X_y=True, as_frame=True)
+        return LabelledTable(X, y.to_numpy())
+    file = path(f"tables/{name}.csv")
+    table = pd.read_csv(file, header=None, skipinitialspace=True, na_values="?")
+    return LabelledTable(table.iloc[:, :-1].add_prefix("x"), table.iloc[:, -1].to_numpy())
 
 
-def fashion(part: str) -> tuple[np.ndarray, np.ndarray]:
-    """Fashion-MNIST's "train" or "t10k" images, and their labels."""
-    if not FASHION.exists():
-        raise Skipped("install Debian's package dataset-fashion-mnist.")
-    images, labels = (
-        np.frombuffer(gzip.decompress((FASHION / f"{part}-{name}-ubyte.gz").read_bytes()), np.uint8)
-        for name in ("images-idx3", "labels-idx1")
-    )
-    return images[16:].reshape(-1, 28, 28), labels[8:]  # after the headers
+def load_fashion_mnist(split: str) -> LabelledImages:
+    """Fashion-MNIST's training images ("train") or its test images ("t10k")."""
+    if not FASHION_MNIST.exists():
+        raise MissingDataError("install Debian's package dataset-fashion-mnist.")
+    pixels = _read_idx(f"{split}-images-idx3-ubyte.gz", IMAGE_HEADER_BYTES)
+    labels = _read_idx(f"{split}-labels-idx1-ubyte.gz", LABEL_HEADER_BYTES)
+    return LabelledImages(pixels.reshape(-1, 28, 28), labels)
+
+
+def _read_idx(name: str, header_bytes: int) -> np.ndarray:
+    content = gzip.decompress((FASHION_MNIST / name).read_bytes())
+    return np.frombuffer(content, np.uint8, offset=header_bytes)

@@ -1,43 +1,64 @@
 """Time reading a table beside pandas on the same file."""
 
-import timeit
-from collections.abc import Iterator
-from functools import partial
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from measuring import Row, main
+from measuring import Row, run_benchmarks
 
 from pca2vae.io import read
 
+ROW_COUNTS = [20_000, 200_000]
+COLUMNS = 100
+MISSING_SHARE = 0.001
+REPEATS = 3
 
-def measure(folder: Path, rows: int, kind: str) -> Row:
-    generator = np.random.default_rng(0)
-    frame = pd.DataFrame(generator.standard_normal((rows, 100))).add_prefix("x")
-    path = folder / ("table.parquet" if kind == "Parquet" else "table.csv")
-    if "empty" in kind:
-        frame = frame.mask(generator.random(frame.shape) < 0.001)
-    (frame.to_parquet if kind == "Parquet" else frame.to_csv)(path, index=False)
-    readers = pd.read_parquet if kind == "Parquet" else pd.read_csv, read
-    times = [[timeit.timeit(partial(one, path), number=1) for one in readers] for _ in range(3)]
-    theirs, ours = np.median(times, axis=0)
+
+def seconds_to_read(reader: Callable[[Path], object], path: Path) -> float:
+    """The time of one call of ``reader``."""
+    start = time.perf_counter()
+    reader(path)
+    return time.perf_counter() - start
+
+
+def time_readers(path: Path, pandas_reader: Callable[[Path], object]) -> Row:
+    """The median seconds that pandas and pca2vae take to read a file. They take turns."""
+    pandas_times = []
+    our_times = []
+    for _ in range(REPEATS):
+        pandas_times.append(seconds_to_read(pandas_reader, path))
+        our_times.append(seconds_to_read(read, path))
+    pandas_seconds = np.median(pandas_times)
+    our_seconds = np.median(our_times)
     return {
-        "file": kind,
-        "rows": rows,
-        "pandas, s": theirs,
-        "ours, s": ours,
-        "ratio": ours / theirs,
+        "pandas, s": pandas_seconds,
+        "ours, s": our_seconds,
+        "ratio": our_seconds / pandas_seconds,
     }
 
 
 def reading() -> Iterator[Row]:
+    """Tables of random numbers: as CSV, as CSV with missing values, and as Parquet."""
     with TemporaryDirectory() as scratch:
-        for rows in (20_000, 200_000):
-            for kind in ("CSV", "CSV, 0.1% empty", "Parquet"):
-                yield measure(Path(scratch), rows, kind)
+        csv = Path(scratch, "table.csv")
+        parquet = Path(scratch, "table.parquet")
+        for rows in ROW_COUNTS:
+            generator = np.random.default_rng(0)
+            table = pd.DataFrame(generator.standard_normal((rows, COLUMNS))).add_prefix("x")
+
+            table.to_csv(csv, index=False)
+            yield {"file": "CSV", "rows": rows, **time_readers(csv, pd.read_csv)}
+
+            table.mask(generator.random(table.shape) < MISSING_SHARE).to_csv(csv, index=False)
+            name = f"CSV, {MISSING_SHARE:.1%} empty"
+            yield {"file": name, "rows": rows, **time_readers(csv, pd.read_csv)}
+
+            table.to_parquet(parquet, index=False)
+            yield {"file": "Parquet", "rows": rows, **time_readers(parquet, pd.read_parquet)}
 
 
 if __name__ == "__main__":
-    main(__doc__, reading)
+    run_benchmarks(__doc__, reading)

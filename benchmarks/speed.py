@@ -1,4 +1,4 @@
-"""Whole commands, timed: against the first release, beside other work, and as the rows grow."""
+"""Time whole commands: beside the first release, on a busy machine, and as the rows grow."""
 
 import os
 import subprocess
@@ -13,102 +13,167 @@ import generated
 import numpy as np
 import pandas as pd
 import public
-from measuring import ROOT, Row, main
+from measuring import ROOT, Row, run_benchmarks
 
-RELEASE = "99dc842"
-FIT = "import numpy, pca2vae; pca2vae.Autoencoder(10).fit(numpy.random.randn(400, 2500))"
+Command = Sequence[object]
+
+FIRST_RELEASE = "99dc842"
+# The first release is slow on images, so it is stopped once it is plainly over twice as slow.
+STOP_RELEASE_AT_RATIO = 2.1
+
+FIT_PAPERS_AE: Command = [
+    sys.executable,
+    "-c",
+    "import numpy, pca2vae; pca2vae.Autoencoder(10).fit(numpy.random.randn(400, 2500))",
+]
+OCCUPY_ONE_CORE: Command = [sys.executable, "-c", "while True: pass"]
+
+# The large table's size, and each run on its first rows: (rows, budget in minutes).
+LARGE_TABLE_SHAPE = (200_000, 100)
+LARGE_TABLE_RUNS = [(20_000, None), (200_000, None), (200_000, 1)]
 
 
 @contextmanager
-def running(*command: object, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
-    words, quiet = list(map(str, command)), subprocess.DEVNULL
+def running(command: Command, source: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a command silently until the block ends, with pca2vae from ``source`` if it is given."""
+    environment = dict(os.environ)
+    if source:
+        environment["PYTHONPATH"] = str(source)
     with subprocess.Popen(
-        words, stdout=quiet, stderr=quiet, cwd=ROOT, env=os.environ | variables
-    ) as own:
+        [str(word) for word in command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=ROOT,
+        env=environment,
+    ) as process:
         try:
-            yield own
+            yield process
         finally:
-            own.kill()
+            process.kill()
 
 
-def timed(*commands: Sequence[object], limit: float | None = None, **variables: str) -> float:
-    """The seconds until all of ``commands`` have ended, or ``limit`` if that is sooner."""
+def seconds_to_run(
+    *commands: Command, timeout: float | None = None, source: Path | None = None
+) -> float:
+    """Start the commands together, and time them until all have ended or ``timeout`` has passed."""
     start = time.perf_counter()
     with ExitStack() as stack:
-        for process in [stack.enter_context(running(*own, **variables)) for own in commands]:
+        processes = [stack.enter_context(running(command, source)) for command in commands]
+        for process in processes:
             try:
-                assert process.wait(limit) == 0, f"{process.args!r} failed"
+                exit_code = process.wait(timeout)
             except subprocess.TimeoutExpired:
                 break
+            if exit_code != 0:
+                raise subprocess.CalledProcessError(exit_code, process.args)
     return time.perf_counter() - start
 
 
-def compare(file: Path, out: Path, *flags: object) -> list[object]:
-    return [sys.executable, "-m", "pca2vae", "compare", file, "--out", out, "--force", *flags]
+def compare_command(file: Path, out: Path) -> list[object]:
+    """The command line of `pca2vae compare` with its defaults."""
+    return [sys.executable, "-m", "pca2vae", "compare", file, "--out", out, "--force"]
+
+
+def extract_first_release(folder: Path) -> Path:
+    """Write the first release's code into ``folder``, and return the path to import it from."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "src", "conf"], cwd=ROOT)
+    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+    return folder / "src"
 
 
 def release() -> Iterator[Row]:
-    """The default compare. On the images, the release is stopped once it has plainly lost."""
-    with TemporaryDirectory() as name:
-        scratch = Path(name)
-        archive = subprocess.check_output(["git", "archive", RELEASE, "src", "conf"], cwd=ROOT)
-        subprocess.run(["tar", "x"], input=archive, cwd=scratch, check=True)
-        files = {name: scratch / f"{name}.csv" for name in ("wine", "breast_cancer", "digits")}
+    """The seconds of the default `compare`, beside those of the first release."""
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        release_source = extract_first_release(scratch)
+        files = {}
+        for name in ("wine", "breast_cancer", "digits"):
+            files[name] = scratch / f"{name}.csv"
+            public.load_table(name).features.to_csv(files[name], index=False)
+        images = scratch / "images.npy"
+        np.save(images, public.load_fashion_mnist("t10k").images[:2000])
+        files["2,000 Fashion-MNIST images"] = images
+
         for name, file in files.items():
-            public.table(name)[0].to_csv(file, index=False)
-        np.save(images := scratch / "images.npy", public.fashion("t10k")[0][:2000])
-        for name, file in (files | {"2,000 Fashion-MNIST images": images}).items():
-            now = timed(compare(file, scratch / "now"))
-            limit = 2.1 * now if file == images else None
-            then = timed(
-                compare(file, scratch / "then"), limit=limit, PYTHONPATH=str(scratch / "src")
+            seconds = seconds_to_run(compare_command(file, scratch / "current"))
+            timeout = STOP_RELEASE_AT_RATIO * seconds if file == images else None
+            release_seconds = seconds_to_run(
+                compare_command(file, scratch / "release"), timeout=timeout, source=release_source
             )
-            stopped = bool(limit and then >= limit)
             yield {
                 "data": name,
-                "now, s": now,
-                "release, s": then,
-                "ratio": then / now,
-                "stopped": stopped,
+                "now, s": seconds,
+                "release, s": release_seconds,
+                "ratio": release_seconds / seconds,
+                "stopped": timeout is not None and release_seconds >= timeout,
             }
 
 
 def busy() -> Iterator[Row]:
-    with TemporaryDirectory() as name:
-        public.table("breast_cancer")[0].to_csv(file := Path(name, "table.csv"), index=False)
-        pairs: dict[str, list[Sequence[object]]] = {
-            "a fit of the paper's AE": [[sys.executable, "-c", FIT]] * 2,
-            "compare on breast cancer": [compare(file, Path(name, out)) for out in "ab"],
-            "make": [["dvc", "repro", "--force"]],  # a checkout has room for one
-        }
-        for job, commands in pairs.items():
-            quiet = timed(commands[0])
-            with running(sys.executable, "-c", "while True: pass"):
-                crowded = timed(commands[0])
-            two = timed(*commands) / quiet if commands[1:] else None
-            yield {
-                "job": job,
-                "quiet, s": quiet,
-                "beside a busy process": crowded / quiet,
-                "two at once": two,
-            }
+    """How much longer three jobs take when they share the machine."""
+    yield slowdowns("a fit of the paper's AE", FIT_PAPERS_AE, second_run=FIT_PAPERS_AE)
+    with TemporaryDirectory() as scratch:
+        file = Path(scratch, "table.csv")
+        public.load_table("breast_cancer").features.to_csv(file, index=False)
+        yield slowdowns(
+            "compare on breast cancer",
+            compare_command(file, Path(scratch, "first")),
+            second_run=compare_command(file, Path(scratch, "second")),
+        )
+    # DVC locks the checkout, so it cannot run twice at once.
+    yield slowdowns("make", ["dvc", "repro", "--force"], second_run=None)
+
+
+def slowdowns(job: str, command: Command, second_run: Command | None) -> Row:
+    """A command's seconds alone, and its slowdown beside a busy process and ``second_run``."""
+    quiet_seconds = seconds_to_run(command)
+    with running(OCCUPY_ONE_CORE):
+        busy_seconds = seconds_to_run(command)
+    two_at_once = None
+    if second_run:
+        two_at_once = seconds_to_run(command, second_run) / quiet_seconds
+    return {
+        "job": job,
+        "quiet, s": quiet_seconds,
+        "beside a busy process": busy_seconds / quiet_seconds,
+        "two at once": two_at_once,
+    }
 
 
 def rows() -> Iterator[Row]:
-    """The default compare on a curved table of 100 columns."""
-    with TemporaryDirectory() as name:
-        for count, budget in [(20_000, None), (200_000, None), (200_000, 1)]:
-            values = generated.curved(np.random.default_rng(0), 200_000, 100, "sines")[:count]
-            if not (file := Path(name, f"{count}.csv")).exists():
-                pd.DataFrame(values).add_prefix("x").to_csv(file, index=False, float_format="%.5f")
-            del values  # a child's peak starts at its parent's size
-            start, flags = time.perf_counter(), ["--budget", budget] * bool(budget)
-            with running(*compare(file, Path(name, "out"), *flags)) as process:
-                _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
-            seconds, peak = time.perf_counter() - start, usage.ru_maxrss / 2**20
-            yield {"rows": count, "--budget": budget, "seconds": seconds, "peak, GB": peak}
+    """The seconds and the peak memory of `compare` on a large curved table."""
+    with TemporaryDirectory() as scratch:
+        for n_rows, budget in LARGE_TABLE_RUNS:
+            file = Path(scratch, f"{n_rows}.csv")
+            if not file.exists():
+                write_large_table(file, n_rows)
+            command = compare_command(file, Path(scratch, "out"))
+            if budget:
+                command += ["--budget", budget]
+            yield {"rows": n_rows, "--budget": budget, **seconds_and_memory(command)}
+
+
+def write_large_table(file: Path, n_rows: int) -> None:
+    """Write the first rows of the large table.
+
+    The values are freed on return. That matters, since a child's peak memory starts at the size
+    of its parent.
+    """
+    values = generated.curved(np.random.default_rng(0), *LARGE_TABLE_SHAPE, shape="sines")
+    table = pd.DataFrame(values[:n_rows]).add_prefix("x")
+    table.to_csv(file, index=False, float_format="%.5f")
+
+
+def seconds_and_memory(command: Command) -> Row:
+    """Run a command to its end, and measure its time and its peak memory."""
+    start = time.perf_counter()
+    with running(command) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+    peak_gigabytes = usage.ru_maxrss / 2**20  # Linux counts kilobytes
+    return {"seconds": time.perf_counter() - start, "peak, GB": peak_gigabytes}
 
 
 if __name__ == "__main__":
-    main(__doc__, release, busy, rows)
+    run_benchmarks(__doc__, release, busy, rows)

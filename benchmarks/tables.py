@@ -1,15 +1,16 @@
-"""Real tables and real goals: gaps, outliers and prediction, beside scikit-learn."""
+"""Imputation, outliers and prediction on real tables, beside scikit-learn."""
 
 from collections.abc import Iterator
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import public
-from measuring import Row, main
+from measuring import Row, run_benchmarks
 from sklearn.decomposition import PCA
 from sklearn.ensemble import IsolationForest
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
@@ -26,9 +27,13 @@ from pca2vae.apply.commands import impute
 from pca2vae.apply.outliers import scored
 from pca2vae.io import read
 
-HIDDEN = 0.2
-NUMERIC = ["wine", "breast_cancer", "sonar", "ionosphere", "abalone", "winequality-white"]
-ANOMALIES = [
+# The share of the cells that is hidden from every method of imputation.
+HIDDEN_SHARE = 0.2
+# The sizes among which the grid search over PCA chooses.
+PCA_GRID = [2, 5, 10, 20, 30, 50, 100]
+
+NUMERIC_TABLES = ["wine", "breast_cancer", "sonar", "ionosphere", "abalone", "winequality-white"]
+OUTLIER_SETS = [
     "annthyroid",
     "cardio",
     "letter",
@@ -38,124 +43,180 @@ ANOMALIES = [
     "thyroid",
     "vowels",
 ]
-LABELS = {"titanic": "survived", "penguins": "species", "mpg": None}
-LABELS |= {"german": "column 21", "horse-colic": "column 28", "adult-test": "column 15"}
+# Tables with categories and missing values, and the label column of each.
+MIXED_TABLES = {
+    "titanic": "survived",
+    "penguins": "species",
+    "mpg": None,
+    "german": "column 21",
+    "horse-colic": "column 28",
+    "adult-test": "column 15",
+}
+
+
+class Imputations(NamedTuple):
+    """What `impute` makes of a table, with the model that `compare` recommends for it."""
+
+    model: str
+    model_alone: pd.DataFrame
+    with_neighbours: pd.DataFrame
 
 
 def mixed() -> Iterator[Row]:
-    """Tables with categories and gaps, read from their files with no flag but --label."""
-    for name, label in LABELS.items():
+    """The verdict on each mixed table, read from its file with no flag but --label."""
+    for name, label in MIXED_TABLES.items():
         result = compare(public.path(f"tables/{name}.csv"), label=label, **QUICK)
-        schema, notes = result.pipeline[0].preprocessing.schema, result._findings.record()["notes"]
+        schema = result.pipeline[0].preprocessing.schema
+        notes = result._findings.record()["notes"]
+        left_out = [note for note in notes if note.startswith("Left out") and "label" not in note]
         yield {
             "table": name,
             "columns used": len(schema.columns),
             "verdict": result.verdict,
             "model": result.model,
             "K": result.k,
-            "left out": " ".join(n for n in notes if n.startswith("Left out") and "label" not in n),
+            "left out": " ".join(left_out),
         }
 
 
-def _filled(gappy: pd.DataFrame) -> tuple[str, pd.DataFrame, pd.DataFrame]:
-    """What compare recommends for the table, and what impute makes with it, alone and in full."""
+def compare_and_impute(incomplete: pd.DataFrame) -> Imputations:
+    """Choose a model for a table and fill in its missing values, through files as a user would."""
     with TemporaryDirectory() as scratch:
-        file, model, out = (Path(scratch, name) for name in ("in.csv", "model", "out.csv"))
-        gappy.to_csv(file, index=False)
-        result, tables = compare(file, **QUICK), []
-        result._findings.saved.save(model)
-        for alone in (True, False):
-            with redirect_stderr(StringIO()):  # what it read
-                impute(model, file, out, True, {}, alone)
-            tables.append(pd.read_csv(out))
-    return f"{result.model}, K={result.k}", tables[0], tables[1]
+        table_file = Path(scratch, "in.csv")
+        model_file = Path(scratch, "model")
+        incomplete.to_csv(table_file, index=False)
+        result = compare(table_file, **QUICK)
+        result._findings.saved.save(model_file)
+        return Imputations(
+            model=f"{result.model}, K={result.k}",
+            model_alone=run_impute(model_file, table_file, model_alone=True),
+            with_neighbours=run_impute(model_file, table_file, model_alone=False),
+        )
+
+
+def run_impute(model_file: Path, table_file: Path, model_alone: bool) -> pd.DataFrame:
+    """The table that `pca2vae impute` writes."""
+    out = table_file.with_name("out.csv")
+    with redirect_stderr(StringIO()):  # hides its notes on what it read
+        impute(model_file, table_file, out, force=True, reading={}, alone=model_alone)
+    return pd.read_csv(out)
 
 
 def gaps() -> Iterator[Row]:
-    """A fifth of all cells is hidden from every method. The error is in standardized units."""
-    for name in NUMERIC:
-        whole = public.table(name)[0].select_dtypes("number")
-        whole = whole.loc[:, whole.std() > 0]
-        whole = (whole - whole.mean()) / whole.std(ddof=0)
-        hidden = np.random.default_rng(SEED).random(whole.shape) < HIDDEN
-        model, alone, full = _filled(gappy := whole.mask(hidden))
-        filled = {
-            "IterativeImputer": IterativeImputer(random_state=0).fit_transform(gappy),
-            "KNNImputer": KNNImputer().fit_transform(gappy),
-            "model alone": alone.to_numpy(),
-            "impute": full.to_numpy(),
+    """The mean squared error of imputed numbers, in standardized units."""
+    for name in NUMERIC_TABLES:
+        table = public.load_table(name).features.select_dtypes("number")
+        table = table.loc[:, table.std() > 0]
+        table = (table - table.mean()) / table.std(ddof=0)
+        hidden = np.random.default_rng(SEED).random(table.shape) < HIDDEN_SHARE
+        incomplete = table.mask(hidden)
+        ours = compare_and_impute(incomplete)
+        imputed_by_method = {
+            "IterativeImputer": IterativeImputer(random_state=0).fit_transform(incomplete),
+            "KNNImputer": KNNImputer().fit_transform(incomplete),
+            "model alone": ours.model_alone.to_numpy(),
+            "impute": ours.with_neighbours.to_numpy(),
         }
-        errors = {n: np.square(X - whole.to_numpy())[hidden].mean() for n, X in filled.items()}
-        yield {"table": name, "model": model, **errors}
+        row: Row = {"table": name, "model": ours.model}
+        for method, imputed in imputed_by_method.items():
+            row[method] = np.square(imputed - table.to_numpy())[hidden].mean()
+        yield row
 
 
 def categories() -> Iterator[Row]:
-    """The share of hidden categories that are filled in rightly."""
-    titanic = pd.read_csv(public.path("tables/titanic.csv"))
-    for name, whole in {"titanic": titanic, "adult-test": public.table("adult-test")[0]}.items():
-        hidden = whole.notna() & (np.random.default_rng(SEED).random(whole.shape) < HIDDEN)
-        model, alone, full = _filled(gappy := whole.mask(hidden))
-        columns = whole.select_dtypes(exclude="number").columns
-        filled = {"commonest level": gappy.fillna(gappy.mode().iloc[0]), "model alone": alone}
-        row: Row = {"table": name, "model": model}
-        for method, table in (filled | {"impute": full}).items():
-            right = table[columns].astype(str) == whole[columns].astype(str)
-            row[method] = right.to_numpy()[hidden[columns].to_numpy()].mean()
+    """The share of hidden categorical cells that are imputed with the right level."""
+    tables = {
+        "titanic": pd.read_csv(public.path("tables/titanic.csv")),
+        "adult-test": public.load_table("adult-test").features,
+    }
+    for name, table in tables.items():
+        hidden = table.notna() & (np.random.default_rng(SEED).random(table.shape) < HIDDEN_SHARE)
+        incomplete = table.mask(hidden)
+        ours = compare_and_impute(incomplete)
+        imputed_by_method = {
+            "commonest level": incomplete.fillna(incomplete.mode().iloc[0]),
+            "model alone": ours.model_alone,
+            "impute": ours.with_neighbours,
+        }
+        categorical = table.select_dtypes(exclude="number").columns
+        row: Row = {"table": name, "model": ours.model}
+        for method, imputed in imputed_by_method.items():
+            is_right = imputed[categorical].astype(str) == table[categorical].astype(str)
+            row[method] = is_right.to_numpy()[hidden[categorical].to_numpy()].mean()
         yield row
 
 
 def outliers() -> Iterator[Row]:
-    for name in ANOMALIES:
+    """The AUC of the outlier scores on sets whose outliers are known, beside a forest's."""
+    for name in OUTLIER_SETS:
         arrays = np.load(public.path(f"anomalies/{name}.npz"))
-        X, y = arrays["X"], arrays["y"]
-        forest = -IsolationForest(random_state=0).fit(X).score_samples(X)
-        scores = {"isolation forest": forest, "outliers": scored(read(X)).score}
-        yield {"set": name} | {method: roc_auc_score(y, own) for method, own in scores.items()}
+        X = arrays["X"]
+        is_outlier = arrays["y"]
+        # scikit-learn gives outliers the lower scores.
+        forest_scores = -IsolationForest(random_state=0).fit(X).score_samples(X)
+        yield {
+            "set": name,
+            "isolation forest": roc_auc_score(is_outlier, forest_scores),
+            "outliers": roc_auc_score(is_outlier, scored(read(X)).score),
+        }
 
 
 def typos() -> Iterator[Row]:
-    strangest = scored(read(public.path("tables/diamonds.csv"))).nlargest(5, "score")
-    yield from strangest[["line", "score", "column", "value", "expected"]].to_dict("records")
+    """The five rows with the highest outlier scores in the table of diamonds, which has typos."""
+    highest = scored(read(public.path("tables/diamonds.csv"))).nlargest(5, "score")
+    yield from highest[["line", "score", "column", "value", "expected"]].to_dict("records")
 
 
 def prediction() -> Iterator[Row]:
-    """Accuracy of logistic regression, on folds other than those that made the recommendation."""
-    images, clothes = (part[:2000] for part in public.fashion("t10k"))
-    cases = {name: public.table(name) for name in ("sonar", "ionosphere")}
-    folds, regression = (
-        StratifiedKFold(5, shuffle=True, random_state=1),
-        LogisticRegression(max_iter=500),
+    """The accuracy of logistic regression after the reduction that `compare` recommends."""
+    images, image_labels = public.load_fashion_mnist("t10k")
+    for name in ("sonar", "ionosphere"):
+        features, labels = public.load_table(name)
+        yield {"data": name, **accuracies(features, labels)}
+    yield {"data": "Fashion-MNIST", **accuracies(images[:2000], image_labels[:2000])}
+
+
+def accuracies(data: pd.DataFrame | np.ndarray, y: np.ndarray) -> Row:
+    """The accuracy with the recommended reduction, with none, and with a grid search over PCA.
+
+    The folds differ from those that made the recommendation.
+    """
+    X = np.reshape(data, (len(data), -1))
+    folds = StratifiedKFold(5, shuffle=True, random_state=1)
+    regression = LogisticRegression(max_iter=500)
+    classifier = make_pipeline(StandardScaler(), regression)
+
+    result = compare(data, label=y, goal="predict", models=["pca", "ae"], seeds=1)
+    if result.verdict == "none":
+        recommended = "no reduction"
+        codes = X
+    else:
+        recommended = f"{result.model}, K={result.k}"
+        codes = result.pipeline.transform(data)
+    accuracy = cross_val_score(classifier, codes, y, cv=folds).mean()
+
+    grid_search = GridSearchCV(
+        make_pipeline(StandardScaler(), PCA(random_state=0), regression),
+        {"pca__n_components": [k for k in PCA_GRID if k < X.shape[1]]},
+        cv=folds,
     )
-    for name, (X, y) in (cases | {"Fashion-MNIST": (images, clothes)}).items():
-        result = compare(X, label=y, goal="predict", models=["pca", "ae"], seeds=1)
-        rows = np.reshape(X, (len(X), -1))
-        plain = make_pipeline(StandardScaler(), regression)
-        sizes = {"pca__n_components": [k for k in (2, 5, 10, 20, 30, 50, 100) if k < rows.shape[1]]}
-        search = GridSearchCV(
-            make_pipeline(StandardScaler(), PCA(random_state=0), regression), sizes, cv=folds
-        )
-        codes = rows if result.verdict == "none" else result.pipeline.transform(X)
-        ours = cross_val_score(plain, codes, y, cv=folds).mean()
-        yield {
-            "data": name,
-            "recommended": "no reduction"
-            if result.verdict == "none"
-            else f"{result.model}, K={result.k}",
-            "its accuracy": ours,
-            "standard error": np.sqrt(ours * (1 - ours) / len(y)),
-            "no reduction": cross_val_score(plain, rows, y, cv=folds).mean(),
-            "grid search over PCA": search.fit(rows, y).best_score_,
-        }
+    return {
+        "recommended": recommended,
+        "its accuracy": accuracy,
+        "standard error": np.sqrt(accuracy * (1 - accuracy) / len(y)),
+        "no reduction": cross_val_score(classifier, X, y, cv=folds).mean(),
+        "grid search over PCA": grid_search.fit(X, y).best_score_,
+    }
 
 
 def reconstruction() -> Iterator[Row]:
     """Held-out reconstruction error on breast cancer at K=10, for our VAE and the paper's."""
+    table = public.load_table("breast_cancer").features
     for likelihood in ("matched", "squared_error"):
-        options: Row = {"models": ["pca", "vae"], "likelihood": likelihood}
-        rows = compare(public.table("breast_cancer")[0], k=10, goal="compress", **options).results
-        errors = rows.query("split == 'test'").groupby("model").mse.mean()
+        result = compare(table, k=10, goal="compress", models=["pca", "vae"], likelihood=likelihood)
+        errors = result.results.query("split == 'test'").groupby("model").mse.mean()
         yield {"the VAE's likelihood": likelihood, "PCA": errors["pca"], "VAE": errors["vae"]}
 
 
 if __name__ == "__main__":
-    main(__doc__, mixed, gaps, categories, outliers, typos, prediction, reconstruction)
+    run_benchmarks(__doc__, mixed, gaps, categories, outliers, typos, prediction, reconstruction)

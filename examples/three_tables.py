@@ -5,27 +5,42 @@ import pandas as pd
 
 import pca2vae
 
+ROWS = 500
+COLUMNS = 6
 rng = np.random.default_rng(0)
 
 
-def ask(title, values):
-    frame = pd.DataFrame(values + 0.1 * rng.standard_normal(values.shape)).add_prefix("x")
-    result = pca2vae.compare(frame, models=["pca", "ae"], seeds=1)  # fewer models, for speed
+def noisy_table(values):
+    """The values plus a little noise, as a table with the columns x0, x1 and so on."""
+    noise = 0.1 * rng.standard_normal(values.shape)
+    return pd.DataFrame(values + noise).add_prefix("x")
+
+
+def compare_and_print(title, table):
+    """Ask whether a network is worth it for the table, and print the answer."""
+    result = pca2vae.compare(table, models=["pca", "ae"], seeds=1)  # fewer models, for speed
     print(f"\n{title}\n{result}")
-    return frame, result
+    return result
 
 
-# Columns that have nothing to do with each other. No code can predict one from the others.
-ask("Noise", rng.standard_normal((500, 6)))
+# Independent columns. No code can predict one from the others.
+independent = noisy_table(rng.standard_normal((ROWS, COLUMNS)))
+compare_and_print("Noise", independent)
 
-# Six mixtures of two hidden numbers. That is PCA's own model, so K should be 2.
-ask("Linear", rng.standard_normal((500, 2)) @ rng.standard_normal((2, 6)))
+# Mixtures of two latent factors. That is the model that PCA assumes, so K should be 2.
+factors = rng.standard_normal((ROWS, 2))
+loadings = rng.standard_normal((2, COLUMNS))
+compare_and_print("Linear", noisy_table(factors @ loadings))
 
-# One hidden number, seen through sines. The rows lie on a curve, which no flat plane follows.
-hidden = rng.uniform(-3, 3, (500, 1))
-frame, result = ask("Curved", np.sin(hidden * np.linspace(0.5, 2.5, 6) + np.arange(6)))
+# Sines of one latent factor. The rows lie on a curve, which no flat plane follows.
+factor = rng.uniform(-3, 3, (ROWS, 1))
+frequencies = np.linspace(0.5, 2.5, COLUMNS)
+phases = np.arange(COLUMNS)
+curved = noisy_table(np.sin(factor * frequencies + phases))
+result = compare_and_print("Curved", curved)
 
-# The recommended model works in the table's own units. Hide a column, and get it back.
-codes = result.pipeline.transform(frame.assign(x3=np.nan))
-guess = result.pipeline.inverse_transform(codes)
-print(f"\nThe hidden column and its guess correlate at {frame.x3.corr(guess.x3):.2f}.")
+# The recommended model works in the table's own units. Hide a column, and reconstruct it.
+codes = result.pipeline.transform(curved.assign(x3=np.nan))
+reconstruction = result.pipeline.inverse_transform(codes)
+correlation = curved.x3.corr(reconstruction.x3)
+print(f"\nThe hidden column and its reconstruction correlate at {correlation:.2f}.")

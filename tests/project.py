@@ -1,4 +1,4 @@
-"""Scratch copies of the project, for tests of its pipelines."""
+"""Helpers that copy the project, run its commands and read its DVC stages."""
 
 import os
 import runpy
@@ -16,62 +16,82 @@ from dvc.repo import Repo
 from pca2vae.experiments.runner import FitRunner, results_table
 
 ROOT = Path(__file__).parents[1]
+
+# The commands `python` and `dvc` must be those of the environment that runs the tests.
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
 
+COPIED_FOLDERS = ["src", "conf", "pipelines"]
+COPIED_FILES = [
+    "dvc.yaml",
+    "pyproject.toml",
+    "README.md",
+    "LICENSE",
+    ".gitignore",
+    ".dvcignore",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    "outputs/finding.md",
+]
 
-def copy_project(to):
-    """With no .git, no lock files and no outputs of a stage."""
-    unwanted = shutil.ignore_patterns("__pycache__", "*.egg-info", "dvc.lock")
-    for folder in ("src", "conf", "pipelines"):
-        shutil.copytree(ROOT / folder, to / folder, ignore=unwanted)
-    for folder in (".dvc", "outputs"):
-        (to / folder).mkdir()
-    files = ["dvc.yaml", "pyproject.toml", "README.md", "LICENSE", ".gitignore", ".dvcignore"]
-    for name in [*files, ".dvc/config", ".dvc/.gitignore", "outputs/finding.md"]:
-        shutil.copy(ROOT / name, to / name)
-    (to / ".dvc/config.local").write_text(f"[core]\nno_scm = true\nsite_cache_dir = {to}.site\n")
-    return to
+
+def copy_project(destination):
+    """Copy the project without .git, the lock files or the outputs of any stage."""
+    skipped = shutil.ignore_patterns("__pycache__", "*.egg-info", "dvc.lock")
+    for folder in COPIED_FOLDERS:
+        shutil.copytree(ROOT / folder, destination / folder, ignore=skipped)
+    for name in COPIED_FILES:
+        (destination / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, destination / name)
+    dvc_settings = f"[core]\nno_scm = true\nsite_cache_dir = {destination}.site\n"
+    (destination / ".dvc/config.local").write_text(dvc_settings)
+    return destination
 
 
 def run(*command, cwd, check=True, **variables):
-    done = subprocess.run(
-        list(map(str, command)),
+    """Run a command with extra environment variables. With ``check``, it must succeed."""
+    process = subprocess.run(
+        [str(word) for word in command],
         cwd=cwd,
         env=ENVIRONMENT | variables,
         capture_output=True,
         text=True,
     )
-    assert not (check and done.returncode), done.stdout + done.stderr
-    return done
+    if check:
+        assert process.returncode == 0, process.stdout + process.stderr
+    return process
 
 
 def edit(path, old, new):
+    """Replace text in a file, which must contain it."""
     text = path.read_text()
     assert old in text
     path.write_text(text.replace(old, new))
 
 
 def stages(root):
+    """The stages of all DVC pipelines of a project, with their matrices expanded."""
     with Repo(str(root)) as repo:
         return list(repo.index.stages)
 
 
 def module_and_arguments(stage):
-    _, _, module, *arguments = shlex.split(stage.cmd)
+    """The parts of a stage's command, `python pipelines/stage.py MODULE ARGUMENT...`."""
+    _python, _script, module, *arguments = shlex.split(stage.cmd)
     return module, arguments
 
 
 def run_here(module, *arguments):
-    """A stage's module in this process, which spares its imports."""
+    """Run a module of pca2vae as a script in this process, which saves the time of its imports."""
     with mock.patch.object(sys, "argv", [module, *arguments]):
         runpy.run_path(find_spec(f"pca2vae.{module}").origin, run_name="__main__")
 
 
 def fitted(fits):
-    """The results of a grid, and its models."""
+    """Run the fits, and return their results table and their models."""
     with FitRunner().open() as runner:
-        outcomes = runner.submit([replace(fit, keep_model=True) for fit in fits])()
+        wait_for_outcomes = runner.submit([replace(fit, keep_model=True) for fit in fits])
+        outcomes = wait_for_outcomes()
     return results_table(outcomes), [outcome.model for outcome in outcomes]

@@ -9,23 +9,23 @@ from project import ROOT, copy_project, run
 
 import pca2vae
 
-MODELS = (ROOT / "docs/models.md").read_text(encoding="utf-8")
-USE, OWN_CLASS = re.findall(r"```python\n(.*?)```", MODELS, re.DOTALL)
-(OWN_SETTINGS,) = re.findall(r"```yaml\n(.*?)```", MODELS, re.DOTALL)
+MODELS_PAGE = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+FIRST_EXAMPLE, NEW_MODEL_CODE = re.findall(r"```python\n(.*?)```", MODELS_PAGE, re.DOTALL)
+(NEW_MODEL_SETTINGS,) = re.findall(r"```yaml\n(.*?)```", MODELS_PAGE, re.DOTALL)
 
 
 def test_the_first_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    exec(USE, names)
-    assert names["new_digits"].shape == (5, 64)
-    assert isinstance(names["same"], pca2vae.VAE)
+    variables = {}
+    exec(FIRST_EXAMPLE, variables)
+    assert variables["new_digits"].shape == (5, 64)
+    assert isinstance(variables["same"], pca2vae.VAE)
 
 
 def test_a_new_model_is_one_class_and_one_file(tmp_path, table):
     root = copy_project(tmp_path / "project")
-    (root / "src/pca2vae/models/decorrelated.py").write_text(OWN_CLASS)
-    (root / "conf/model/decorrelated.yaml").write_text(OWN_SETTINGS)
+    (root / "src/pca2vae/models/decorrelated.py").write_text(NEW_MODEL_CODE)
+    (root / "conf/model/decorrelated.yaml").write_text(NEW_MODEL_SETTINGS)
     options = ["--models", "decorrelated", "--k", "2", "--seeds", "1", "--epochs", "1"]
     command = [sys.executable, "pipelines/stage.py", "__main__", "compare", table, *options]
     run(*command, "--out", "out", cwd=root)
@@ -43,14 +43,15 @@ def test_every_relative_link_has_its_file():
 
 
 def test_the_worked_example_finds_what_it_planted():
-    said = run(sys.executable, "examples/three_tables.py", cwd=ROOT).stdout
-    assert re.findall(r"Recommendation: (.*?)\.", said) == [
+    output = run(sys.executable, "examples/three_tables.py", cwd=ROOT).stdout
+    assert re.findall(r"Recommendation: (.*?)\.", output) == [
         "do not reduce",
         "PCA is enough",
         "a network is worth it",
     ]
-    assert "`ppca` at K=2." in said
-    assert float(re.findall(r"correlate at (.*)\.", said)[0]) > 0.9
+    assert "`ppca` at K=2." in output
+    (correlation,) = re.findall(r"correlate at (.*)\.", output)
+    assert float(correlation) > 0.9
 
 
 def test_the_manuals_tables_are_those_of_the_committed_outputs(monkeypatch):

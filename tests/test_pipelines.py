@@ -1,8 +1,10 @@
-"""What DVC tracks is what runs."""
+"""Each DVC stage tracks all the files that it runs, and none of the tool for users' data."""
 
 import ast
 import json
-import shutil
+import re
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -12,30 +14,138 @@ from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from project import ROOT, copy_project, edit, module_and_arguments, run, stages
 
+import pca2vae
+
 DEMO = "pipelines/demo/dvc.yaml"
+PACKAGE = Path("src/pca2vae")
+CORE = ["data", "training", "models", "metrics", "experiments", "support", "errors.py", "job.py"]
+USERS_TOOL = ["io", "selection", "apply", "comparison", "cli"]
+JOINT_SEARCH = "paper.studies.joint_search"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a dvc.yaml declares about one stage. Paths start at the project's root."""
+
+    name: str
+    pipeline: str  # the name of the folder that holds its dvc.yaml
+    command: str
+    module: str
+    arguments: list[str]
+    dependencies: list[Path]
+    outputs: list[Path]
+    metrics: list[str]
+
+    @property
+    def fits_models(self):
+        return self.module in ("job", JOINT_SEARCH)
+
+    def tracks(self, path):
+        """Whether the path is a dependency, or lies in a folder that is one."""
+        return any(path.is_relative_to(dependency) for dependency in self.dependencies)
+
+    def tracks_any_of(self, folder):
+        return self.tracks(folder) or any(path.is_relative_to(folder) for path in self.dependencies)
 
 
 @pytest.fixture(scope="module")
-def declared(tmp_path_factory):
-    """Each stage of each pipeline, with the paths that it tracks."""
+def all_stages(tmp_path_factory):
     root = copy_project(tmp_path_factory.mktemp("declared") / "project")
-    return [(s, [Path(d.fs_path).relative_to(root) for d in s.deps]) for s in stages(root)]
+    declared = []
+    for stage in stages(root):
+        module, arguments = module_and_arguments(stage)
+        declared.append(
+            Stage(
+                name=stage.addressing,
+                pipeline=Path(stage.path).parent.name,
+                command=stage.cmd,
+                module=module,
+                arguments=arguments,
+                dependencies=[Path(dep.fs_path).relative_to(root) for dep in stage.deps],
+                outputs=[Path(out.def_path) for out in stage.outs],
+                metrics=[out.def_path for out in stage.outs if out.metric],
+            )
+        )
+    assert len(declared) > 50
+    return declared
 
 
-def imported(module, seen):
-    """The source files that a module imports, at any depth, also inside functions."""
-    path = Path("src", *module.split(".")).with_suffix(".py")
-    if path in seen or not (ROOT / path).exists():
-        return seen
-    seen.add(path)
-    for node in ast.walk(ast.parse((ROOT / path).read_text())):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("pca2vae"):
-            for name in [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]:
-                imported(name, seen)
-    return seen
+@pytest.fixture(scope="module")
+def fitting_stages(all_stages):
+    fitting = [stage for stage in all_stages if stage.fits_models]
+    assert len(fitting) > 50
+    return fitting
 
 
-def composed(overrides):
+@cache
+def parse(path):
+    return ast.parse((ROOT / path).read_text(encoding="utf-8"))
+
+
+def source_files(name):
+    """The files that Python runs to import a dotted name: a module and its packages' __init__."""
+    parts = name.split(".")
+    files = []
+    for length in range(1, len(parts) + 1):
+        stem = Path("src", *parts[:length])
+        files += [stem / "__init__.py", stem.with_suffix(".py")]
+    return [path for path in files if (ROOT / path).exists()]
+
+
+@cache
+def imported_names(path):
+    """The dotted names that a file imports, also inside its functions."""
+    # The package's own __init__.py names every export for type checkers, inside an `if`. It loads
+    # an export only when it is asked for, so only its top-level imports run.
+    nodes = parse(path).body if path == PACKAGE / "__init__.py" else ast.walk(parse(path))
+    names = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import, which is not followed here"
+            for alias in node.names:
+                if node.module == "pca2vae" and alias.name in pca2vae.__all__:
+                    names.append(getattr(pca2vae, alias.name).__module__)
+                else:
+                    names.append(f"{node.module}.{alias.name}")
+    return [name for name in names if name.partition(".")[0] == "pca2vae"]
+
+
+@cache
+def imported_files(name):
+    """The source files that importing a dotted name may run, at any depth."""
+    files = set()
+    pending = source_files(name)
+    while pending:
+        path = pending.pop()
+        if path not in files:
+            files.add(path)
+            for imported in imported_names(path):
+                pending += source_files(imported)
+    return frozenset(files)
+
+
+def can_change_results(path):
+    """False for the list of the package's exports, and for a file that is only a docstring."""
+    if path == PACKAGE / "__init__.py":
+        return False
+    module = parse(path)
+    docstrings = 1 if ast.get_docstring(module) else 0
+    return len(module.body) > docstrings
+
+
+def composed_files(stage):
+    """The files of conf/ from which Hydra composes a stage's settings."""
+    if stage.module == "job":
+        overrides = stage.arguments
+    elif stage.module == "experiments.prepare":
+        _output, *settings = stage.arguments
+        overrides = ["~model", *settings]
+    elif stage.module == "experiments.fetch":
+        overrides = ["~model"]
+    else:
+        return set()
     with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
         loader = GlobalHydra.instance().config_loader()
         defaults = loader.compute_defaults_list("config", overrides, RunMode.RUN).defaults
@@ -43,51 +153,114 @@ def composed(overrides):
     return {path for path in paths if (ROOT / path).exists()}
 
 
-def test_each_stage_tracks_every_file_that_it_composes_or_imports(declared):
-    assert len(declared) > 50
-    jobs = [(Path(s.outs[0].def_path), own) for s, own in declared if s.name.startswith("fit")]
-    for stage, own in declared:
+def needed_files(stage):
+    """The settings that a stage composes, and the code that it or their `_target_`s import."""
+    settings_files = composed_files(stage)
+    names = [*imported_names(Path("pipelines/stage.py")), f"pca2vae.{stage.module}"]
+    for path in settings_files:
+        if path.parent.name == "data" and "prepared=" in stage.command:
+            continue  # an earlier stage ran the data's loader
+        names += re.findall(r"_target_: *(\S+)", (ROOT / path).read_text(encoding="utf-8"))
+    code = {path for name in names for path in imported_files(name) if can_change_results(path)}
+    return settings_files | code
+
+
+def test_imports_are_followed_through_a_packages_init_file():
+    # This module imports only from the package io, whose __init__.py imports the readers.
+    files = imported_files("pca2vae.data.readers")
+    assert {PACKAGE / "io/__init__.py", PACKAGE / "io/tables.py"} <= files
+    assert can_change_results(PACKAGE / "io/__init__.py")
+    assert PACKAGE / "models/__init__.py" in imported_files("pca2vae.models.pca")
+
+
+def test_each_stage_tracks_every_file_that_it_composes_or_imports(all_stages, fitting_stages):
+    for stage in all_stages:
         # A report is rerun whenever its fits are, so it need not repeat what they track.
-        upstream = (paths for out, paths in jobs if any(map(out.is_relative_to, own)))
-        tracked = set(own).union(*upstream)
-        module, arguments = module_and_arguments(stage)
-        overrides = {
-            "job": arguments,
-            "experiments.prepare": ["~model", *arguments[1:]],
-            "experiments.fetch": ["~model"],
-        }.get(module)
-        needed = imported(f"pca2vae.{module}", set())
-        for path in composed(overrides) if overrides else []:
-            needed.add(path)
-            read_elsewhere = path.parent.name == "data" and "prepared=" in stage.cmd
-            for line in [] if read_elsewhere else (ROOT / path).read_text().splitlines():
-                if "_target_:" in line:
-                    imported(line.split()[1].rpartition(".")[0], needed)
-        untracked = {p for p in needed if not any(p.is_relative_to(dep) for dep in tracked)}
-        assert not untracked, stage.addressing
+        upstream = [fit for fit in fitting_stages if any(map(stage.tracks, fit.outputs))]
+        untracked = {
+            path
+            for path in needed_files(stage)
+            if not any(tracker.tracks(path) for tracker in [stage, *upstream])
+        }
+        assert not untracked, stage.name
 
 
-@pytest.mark.parametrize(("edited", "rerun"), [("new.py", set()), ("vae.py", {"vae"})])
-def test_a_models_file_concerns_its_own_fits_alone(declared, edited, rerun):
-    path = Path("src/pca2vae/models", edited)
-    touched = [stage for stage, tracked in declared if any(map(path.is_relative_to, tracked))]
-    jobs = [stage.cmd for stage in touched if "joint_search" not in stage.cmd]  # it fits both
-    assert {job.partition(" model=")[2].split()[0] for job in jobs} == rerun
+def test_every_tracked_source_file_exists(all_stages):
+    paths = {path for stage in all_stages for path in stage.dependencies}
+    sources = {path for path in paths if path.is_relative_to(PACKAGE)}
+    assert [path for path in sources if not (ROOT / path).exists()] == []
 
 
-def test_the_demo_has_the_papers_stages(declared):
-    def commands(file):
-        return [stage.cmd for stage, _ in declared if Path(stage.path).parent.name == file]
-
-    renamed = "\n".join(commands("project")).replace(" data.fetched=data/olivetti.safetensors", "")
-    for paper, demo in [("table", "demo"), ("olivetti", "digits"), ("/paper", "/demo")]:
-        renamed = renamed.replace(paper, demo)
-    assert renamed.replace("report paper", "report demo") == "\n".join(commands("demo"))
+@pytest.mark.parametrize("folder", USERS_TOOL)
+def test_no_stage_tracks_the_tool_for_users_data(all_stages, folder):
+    assert (ROOT / PACKAGE / folder).is_dir()
+    assert [stage.name for stage in all_stages if stage.tracks_any_of(PACKAGE / folder)] == []
 
 
-def test_the_only_metrics_are_the_papers_which_every_clone_has(declared):
-    metrics = [out.def_path for stage, _ in declared for out in stage.outs if out.metric]
+@pytest.mark.parametrize("folder", ["plots", "report"])
+def test_no_fitting_stage_tracks_the_figures_or_the_page(fitting_stages, folder):
+    assert (ROOT / PACKAGE / folder).is_dir()
+    assert [stage.name for stage in fitting_stages if stage.tracks_any_of(PACKAGE / folder)] == []
+
+
+def test_a_hydra_job_tracks_no_source_outside_the_core(fitting_stages):
+    jobs = [stage for stage in fitting_stages if stage.module == "job"]
+    paths = {path for job in jobs for path in job.dependencies if path.is_relative_to(PACKAGE)}
+    assert {path.relative_to(PACKAGE).parts[0] for path in paths} == set(CORE)
+
+
+@pytest.mark.parametrize(("edited", "rerun"), [("new.py", set()), ("vae.py", {"model=vae"})])
+def test_a_models_file_concerns_its_own_fits_alone(all_stages, edited, rerun):
+    models = set()
+    for stage in all_stages:
+        # The joint search fits both networks in one stage.
+        if stage.tracks(PACKAGE / "models" / edited) and stage.module != JOINT_SEARCH:
+            (model,) = [word for word in stage.arguments if word.startswith("model=")]
+            models.add(model)
+    assert models == rerun
+
+
+def test_the_demo_has_the_papers_stages(all_stages):
+    paper = "\n".join(stage.command for stage in all_stages if stage.pipeline == "project")
+    demo = "\n".join(stage.command for stage in all_stages if stage.pipeline == "demo")
+    differences = {
+        " data.fetched=data/olivetti.safetensors": "",
+        "table": "demo",
+        "olivetti": "digits",
+        "/paper": "/demo",
+        "report paper": "report demo",
+    }
+    for in_paper, in_demo in differences.items():
+        paper = paper.replace(in_paper, in_demo)
+    assert paper == demo
+
+
+def test_the_only_metrics_are_the_papers_which_every_clone_has(all_stages):
+    metrics = [path for stage in all_stages for path in stage.metrics]
     assert metrics == ["outputs/paper/metrics.json"]
+
+
+def reproduce_demo(root):
+    """Bring the demo up to date, and return the names of the stages that ran."""
+    # Bytecode is written, as on users' machines: it must not look like a change.
+    output = run("dvc", "repro", DEMO, cwd=root, PYTHONDONTWRITEBYTECODE="").stdout
+    return set(re.findall(r"^Running stage '.*:(.*)':", output, re.MULTILINE))
+
+
+def stale_demo_stages(root):
+    status = json.loads(run("dvc", "status", "--json", DEMO, cwd=root).stdout)
+    return {address.partition(":")[2] for address in status}
+
+
+def demo_errors(root):
+    return pd.read_csv(root / "outputs/demo/table2.csv").set_index("model").mse
+
+
+def commit_to_git(root):
+    edit(root / ".dvc/config.local", "no_scm = true", "")
+    run("git", "init", cwd=root)
+    run("git", "add", ".", cwd=root)
+    run("git", "-c", "user.name=test", "-c", "user.email=t@example.org", "commit", "-m.", cwd=root)
 
 
 def test_the_demo_reruns_just_what_an_edit_touches(tmp_path):
@@ -96,55 +269,28 @@ def test_the_demo_reruns_just_what_an_edit_touches(tmp_path):
         edit(root / f"conf/experiment/{name}.yaml", "epochs: 150", "epochs: 2")
         edit(root / f"conf/experiment/{name}.yaml", "rows: 600", "rows: 40")
     edit(root / "conf/experiment/demo2.yaml", "[2, 5, 10, 20]", "[5]")
-    out, vaes = root / "outputs/demo", {"fit@demo1-vae", "fit@demo2-vae"}
 
-    def repro():
-        # Bytecode is written, as on users' machines: it must not look like a change.
-        done = run("dvc", "repro", DEMO, cwd=root, PYTHONDONTWRITEBYTECODE="")
-        lines = [line for line in done.stdout.splitlines() if line.startswith("Running stage")]
-        return {line.split(":")[1].strip("'") for line in lines}
+    assert len(reproduce_demo(root)) == 9  # with no .git
+    errors_before = demo_errors(root)
+    assert reproduce_demo(root) == set()
 
-    def stale():
-        status = json.loads(run("dvc", "status", "--json", DEMO, cwd=root).stdout)
-        return {name.split(":")[1] for name in status}
+    # An edit to a model concerns its fits, and an edit to a reader concerns nothing.
+    edited = [root / PACKAGE / "models/ae.py", root / PACKAGE / "io/tables.py"]
+    originals = {path: path.read_bytes() for path in edited}
+    for path, content in originals.items():
+        path.write_bytes(content + b"# edit\n")
+    assert stale_demo_stages(root) == {"fit@demo1-ae", "fit@demo2-ae"}
+    for path, content in originals.items():
+        path.write_bytes(content)
 
-    assert len(repro()) == 9  # with no .git
-    before = pd.read_csv(out / "table2.csv").set_index("model").mse
-    assert repro() == set()
-
-    shutil.move(root / "src/pca2vae/models/ae.py", tmp_path)
-    (root / "src/pca2vae/models/ae.py").write_text((tmp_path / "ae.py").read_text() + "# edit\n")
-    assert stale() == {"fit@demo1-ae", "fit@demo2-ae"}
-    shutil.move(tmp_path / "ae.py", root / "src/pca2vae/models/ae.py")
-
-    edit(root / ".dvc/config.local", "no_scm = true", "")
-    run("git", "init", cwd=root)
-    run("git", "add", ".", cwd=root)
-    run("git", "-c", "user.name=test", "-c", "user.email=t@example.org", "commit", "-m.", cwd=root)
+    # An edit to a model's settings reaches its fits, the report and DVC's own comparisons.
+    commit_to_git(root)
     edit(root / "conf/model/vae.yaml", "beta: 1.0", "beta: 4.0")
-    assert repro() == {*vaes, "report"}
-    assert '""beta"": 4.0' in (out / "results.csv").read_text()
-    after = pd.read_csv(out / "table2.csv").set_index("model").mse
-    assert (after != before).to_dict() == {"pca": False, "ae": False, "vae": True}
+    assert reproduce_demo(root) == {"fit@demo1-vae", "fit@demo2-vae", "report"}
+    assert '""beta"": 4.0' in (root / "outputs/demo/results.csv").read_text()
+    errors = demo_errors(root)
+    assert (errors != errors_before).to_dict() == {"pca": False, "ae": False, "vae": True}
     changed = json.loads(run("dvc", "params", "diff", "--json", cwd=root).stdout)
     assert changed == {"conf/model/vae.yaml": {"beta": {"old": 1, "new": 4, "diff": 3}}}
-    metrics = json.loads((out / "metrics.json").read_text())
-    assert metrics["demo2"]["vae_k5"] == pytest.approx(after["vae"], abs=1e-6)
-
-
-@pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
-def test_make_names_a_wrong_python_and_replaces_the_venv_that_it_left(tmp_path):
-    scripts = {
-        "old": 'test "$1" = -V && echo Python 3.9.6',
-        "new": 'test "$1" = -c || { echo remade "$@"; exit 1; }',
-    }
-    (tmp_path / ".venv/bin").mkdir(parents=True)
-    for name, script in [*scripts.items(), (".venv/bin/python", scripts["old"])]:
-        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
-        (tmp_path / name).chmod(0o755)
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
-        shutil.copy(ROOT / name, tmp_path)
-    old, new = (run("make", f"PYTHON=./{name}", cwd=tmp_path, check=False) for name in scripts)
-    assert old.returncode
-    assert "needs Python 3.11 to 3.13, and ./old is Python 3.9.6" in old.stdout
-    assert "remade -m venv --clear .venv" in new.stdout
+    metrics = json.loads((root / "outputs/demo/metrics.json").read_text())
+    assert metrics["demo2"]["vae_k5"] == pytest.approx(errors["vae"], abs=1e-6)

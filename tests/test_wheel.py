@@ -1,3 +1,6 @@
+"""The wheel holds every file of the package, and works without the checkout."""
+
+import os
 import site
 import sys
 import sysconfig
@@ -6,25 +9,39 @@ import zipfile
 import pandas as pd
 from project import ROOT, copy_project, run
 
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+
+def names_in_wheel(folder, package):
+    """The name that each file of a folder should have, when the folder ships as ``package``."""
+    return {
+        f"{package}/{path.relative_to(folder).as_posix()}"
+        for path in folder.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def run_installed(installed, *arguments, cwd):
+    """Run Python with the pca2vae in the folder ``installed``, and no other."""
+    search_path = [str(installed), sysconfig.get_path("stdlib"), *site.getsitepackages()]
+    # -S skips .pth files, so the dependencies are found and the editable checkout is not.
+    return run(sys.executable, "-S", *arguments, cwd=cwd, PYTHONPATH=os.pathsep.join(search_path))
+
 
 def test_the_wheel_is_whole_and_runs_outside_the_checkout(tmp_path, table):
-    source, target = copy_project(tmp_path / "source"), tmp_path / "installed"
-    pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
-    run(*pip, "wheel", *offline, source, cwd=tmp_path)
+    run(*PIP, "wheel", *OFFLINE, copy_project(tmp_path / "source"), cwd=tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
     shipped = set(zipfile.ZipFile(wheel).namelist())
-    for folder, prefix in [(ROOT / "src/pca2vae", "pca2vae"), (ROOT / "conf", "pca2vae/conf")]:
-        files = [p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts]
-        assert {f"{prefix}/{p.relative_to(folder).as_posix()}" for p in files} <= shipped
+    assert names_in_wheel(ROOT / "src/pca2vae", "pca2vae") <= shipped
+    assert names_in_wheel(ROOT / "conf", "pca2vae/conf") <= shipped
 
-    run(*pip, "install", *offline, "--target", target, wheel, cwd=tmp_path)
-    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
-    # -S skips .pth files, so the dependencies are found and the editable checkout is not.
-    python, path = [sys.executable, "-S"], ":".join(map(str, [target, *libraries]))
+    installed = tmp_path / "installed"
+    run(*PIP, "install", *OFFLINE, "--target", installed, wheel, cwd=tmp_path)
     compare = ["compare", table, "--out", "out", "--k", "2", "--epochs", "1", "--seeds", "1"]
-    done = run(*python, target / "bin/pca2vae", *compare, cwd=tmp_path, PYTHONPATH=path)
-    assert "Recommendation" in done.stdout
+    process = run_installed(installed, installed / "bin/pca2vae", *compare, cwd=tmp_path)
+    assert "Recommendation" in process.stdout
+
     job = ["data=digits", "model=pca", "k=2", "hydra.run.dir=job"]
-    run(*python, "-m", "pca2vae.job", *job, cwd=tmp_path, PYTHONPATH=path)
+    run_installed(installed, "-m", "pca2vae.job", *job, cwd=tmp_path)
     assert list(pd.read_csv(tmp_path / "job/results.csv").rows) == [1797]

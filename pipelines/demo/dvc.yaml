@@ -26,7 +26,7 @@ stages:
 
   fit:
     wdir: ../..
-    desc: One Hydra job, with every K inside it, since starting Python takes seconds.
+    desc: Fit one model at every K, in one Hydra job, since starting Python takes seconds.
     matrix:
       experiment: ${demo.experiment}
       model: ${demo.model}
@@ -60,7 +60,7 @@ stages:
 
   report:
     wdir: ../..
-    desc: The tables, the figures and the page.
+    desc: Write the tables, the figures and the page.
     cmd: python pipelines/stage.py paper.report demo
     deps:
       - outputs/demo/fits

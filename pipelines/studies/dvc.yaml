@@ -1,4 +1,6 @@
 # The audit of the paper. Each fit_ stage is a Hydra job with a file of conf/study/ on top.
+# fit_seeds spells the job out, and `<<: *fit` copies it for the others. The stages after the fits
+# read their results, and write each study's tables and figures.
 vars:
   - ../../conf/grids.yaml
 
@@ -112,7 +114,7 @@ stages:
 
   fit_joint:
     wdir: ../..
-    desc: Two rounds of jobs, since the first chooses what the second fits.
+    desc: Search the paper's open settings in two rounds. The first chooses what the second fits.
     cmd: python pipelines/stage.py paper.studies.joint_search data.fetched=data/olivetti.safetensors
     deps:
       - data/olivetti.safetensors
