@@ -1,3 +1,8 @@
+"""PCA against scikit-learn, SciPy and the closed form of probabilistic PCA."""
+
+from textwrap import dedent
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -6,8 +11,7 @@ from scipy.stats import multivariate_normal
 from sklearn import decomposition
 
 from pca2vae import PCA
-from pca2vae.data.schema import Schema
-from pca2vae.models.common.factors import impute_em
+from pca2vae.models import pca
 from pca2vae.support.cache import caching
 
 SHAPES = {"tall": (80, 9), "wide": (9, 30)}
@@ -28,7 +32,8 @@ def ppca_covariance(rows, k):
 
 @pytest.mark.parametrize("solver", ["svd", "covariance"])
 def test_matches_scikit_learns_exact_solver(rows, solver):
-    ours, theirs = PCA(4, solver).fit(rows), decomposition.PCA(4, svd_solver="full").fit(rows)
+    ours = PCA(4, solver).fit(rows)
+    theirs = decomposition.PCA(4, svd_solver="full").fit(rows)
     assert_allclose(ours.components_, theirs.components_, atol=1e-9)
     assert_allclose(ours.explained_variance_, theirs.explained_variance_)
     assert_allclose(ours.explained_variance_ratio_, theirs.explained_variance_ratio_)
@@ -51,14 +56,14 @@ def test_svd_builds_no_features_by_features_matrix(rng):
 
 
 def test_several_k_share_one_decomposition_and_keep_their_bits(rows, monkeypatch):
-    calls, svd = [], torch.linalg.svd
-    monkeypatch.setattr(torch.linalg, "svd", lambda *a, **k: calls.append(1) or svd(*a, **k))
-    members = [PCA(1), PCA(3)]
+    svd = Mock(wraps=torch.linalg.svd)
+    monkeypatch.setattr(torch.linalg, "svd", svd)
+    models = [PCA(1), PCA(3)]
     with caching([rows]):
-        for member in members:
-            member.fit(rows)
-    assert len(calls) == 1
-    assert_array_equal(members[1].transform(rows), PCA(3).fit(rows).transform(rows))
+        for model in models:
+            model.fit(rows)
+    assert svd.call_count == 1
+    assert_array_equal(models[1].transform(rows), PCA(3).fit(rows).transform(rows))
 
 
 def test_log_likelihood_matches_scipy(rows, rng):
@@ -79,9 +84,9 @@ def test_no_density_where_no_variance_is_left(rng):
 
 
 def test_samples_have_the_models_covariance(rows):
-    drawn = PCA(2).fit(rows).sample(100_000, random_state=0)
-    assert_allclose(drawn.mean(axis=0), rows.mean(axis=0), atol=0.05)
-    assert_allclose(np.cov(drawn.T), ppca_covariance(rows, 2), atol=0.2)
+    samples = PCA(2).fit(rows).sample(100_000, random_state=0)
+    assert_allclose(samples.mean(axis=0), rows.mean(axis=0), atol=0.05)
+    assert_allclose(np.cov(samples.T), ppca_covariance(rows, 2), atol=0.2)
 
 
 def test_constant_data_has_no_variance_to_explain():
@@ -92,15 +97,14 @@ def test_constant_data_has_no_variance_to_explain():
 
 @pytest.mark.parametrize("share", [0.5, 0.95])
 def test_a_share_of_the_variance_chooses_k_as_in_scikit_learn(rows, share):
-    assert (
-        PCA(share).fit(rows).transform(rows).shape[1]
-        == decomposition.PCA(share).fit(rows).n_components_
-    )
+    codes = PCA(share).fit(rows).transform(rows)
+    assert codes.shape[1] == decomposition.PCA(share).fit(rows).n_components_
 
 
-def test_gaps_are_drawn_where_a_column_is_constant_or_nearly_so(rng):
-    X = np.column_stack([rng.standard_normal((9000, 2)), np.zeros(9000), np.eye(9000, 6)])
-    X[10::10, 2:] = np.nan
-    variances = impute_em(X, Schema()).var(axis=0)
-    assert variances[2] == pytest.approx(0)
-    assert variances[3:] == pytest.approx(1 / 8100, rel=0.3)
+@pytest.mark.parametrize("solver", ["svd", "covariance"])
+def test_the_algorithm_in_the_docstring_is_what_the_class_does(rows, solver):
+    listing = pca.__doc__.split("::\n\n")[1].split("\n\n")[0]
+    variables = {"np": np, "X": rows, "k": 4, "solver": solver}
+    exec(dedent(listing), variables)
+    model = PCA(4, solver).fit(rows)
+    assert_allclose(model.inverse_transform(model.transform(rows)), variables["X_hat"])

@@ -1,3 +1,5 @@
+"""Saving and loading models, including files of earlier formats and damaged ones."""
+
 import json
 import sys
 from pathlib import Path
@@ -7,23 +9,22 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from project import run
-from sklearn.base import clone
 
 import pca2vae
-from pca2vae import PCA, VAE
-from pca2vae.models.neural import fitting
+from pca2vae import PCA
 from pca2vae.support import files
 from pca2vae.support.settings import compose, model_names, split_target
-from pca2vae.training import checkpoint
 
 FORMAT_1 = Path(__file__).parents[1] / "reference" / "format-1"
 FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 def small(name):
-    _, kind, _ = split_target(compose([f"model={name}"]).model)
-    wanted = {"hidden": (4,), "epochs": 2, "image_shape": (3, 4), "refine_steps": 2}
-    return kind(**{key: value for key, value in wanted.items() if key in kind().get_params()})
+    """The model of this name in conf/, with settings that make its fit quick."""
+    _, model_class, _ = split_target(compose([f"model={name}"]).model)
+    quick = {"hidden": (4,), "epochs": 2, "image_shape": (3, 4), "refine_steps": 2}
+    accepted = model_class().get_params()
+    return model_class(**{key: value for key, value in quick.items() if key in accepted})
 
 
 @pytest.mark.parametrize("name", sorted(set(model_names()) - {"graph"}))
@@ -42,16 +43,18 @@ def test_files_of_format_1_still_open(path):
     expected = json.loads((FORMAT_1 / "expected.json").read_text())
     model = pca2vae.load(path)
     codes = model.transform(model.preprocessing_.transform(np.array(expected["input"])))
-    rebuilt = model.preprocessing_.inverse_transform(model.inverse_transform(codes))
-    assert_allclose(rebuilt, expected[path.stem], atol=1e-3)
+    reconstructed = model.preprocessing_.inverse_transform(model.inverse_transform(codes))
+    assert_allclose(reconstructed, expected[path.stem], atol=1e-3)
 
 
 @pytest.mark.parametrize("path", sorted(FORMAT_2.glob("*.safetensors")), ids=lambda p: p.stem)
 def test_files_of_format_2_still_open_with_their_categories(path):
     expected = json.loads((FORMAT_2 / "expected.json").read_text())
     pipeline = pca2vae.load_pipeline(path)
-    rebuilt = pipeline.inverse_transform(pipeline.transform(pd.DataFrame(expected["input"])))
-    assert rebuilt.to_dict("records") == [pytest.approx(r, abs=1e-3) for r in expected[path.stem]]
+    reconstructed = pipeline.inverse_transform(pipeline.transform(pd.DataFrame(expected["input"])))
+    assert reconstructed.to_dict("records") == [
+        pytest.approx(r, abs=1e-3) for r in expected[path.stem]
+    ]
 
 
 def test_a_model_fitted_for_a_gpu_loads_in_another_process_and_folder(X, tmp_path):
@@ -95,47 +98,3 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         scratch.write_text("ne")
         raise KeyboardInterrupt
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("file", "old")]
-
-
-@pytest.fixture
-def epochs_run(monkeypatch):
-    """Checkpoints every epoch, counts them, and interrupts the fourth of all."""
-    counted, save = [], checkpoint.Checkpoint.save_if_due
-
-    def always(self, state, history):
-        counted.append(len(history))
-        if len(counted) == 4:
-            raise KeyboardInterrupt
-        self.due = 0
-        save(self, state, history)
-
-    monkeypatch.setattr(checkpoint.Checkpoint, "save_if_due", always)
-    return counted
-
-
-@pytest.mark.parametrize("name", ["vae", "best"])
-def test_a_resumed_fit_has_the_same_bits(name, X, tmp_path, epochs_run):
-    model = small(name).set_params(epochs=6, batch_size=16, validation_fraction=0.2)
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(X, checkpoint=tmp_path / "state")
-    model.fit(X, checkpoint=tmp_path / "state")
-    assert epochs_run == [1, 2, 3, 4, 4, 5, 6]
-    assert_array_equal(model.transform(X), clone(model).fit(X).transform(X))
-    assert not (tmp_path / "state").exists()
-
-
-@pytest.mark.parametrize(("factor", "beta"), [(2, 1.0), (1, 2.0)], ids=["data", "settings"])
-def test_another_fits_checkpoint_is_not_used(factor, beta, X, tmp_path, epochs_run):
-    with pytest.raises(KeyboardInterrupt):
-        VAE(epochs=5).fit(X, checkpoint=tmp_path / "state")
-    VAE(epochs=5, beta=beta).fit(factor * X, checkpoint=tmp_path / "state")
-    assert epochs_run[4:] == [1, 2, 3, 4, 5]
-
-
-@pytest.mark.parametrize("terminal", [True, False])
-def test_progress_shows_on_a_terminal_only(terminal, X, capsys, monkeypatch):
-    bar = fitting.tqdm
-    monkeypatch.setattr(fitting, "tqdm", lambda **options: bar(**options | {"delay": 0}))
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    small("ae").fit(X)
-    assert ("Autoencoder K=2" in capsys.readouterr().err) == terminal

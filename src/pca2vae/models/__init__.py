@@ -1,1 +1,1 @@
-"""Estimators: arrays in, arrays out. Nothing here knows of pipelines or plots."""
+"""The models, one in each file. Each is a scikit-learn estimator that takes and returns arrays."""

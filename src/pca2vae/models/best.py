@@ -1,4 +1,7 @@
-"""Our own recipe for the lowest held-out error from exactly K numbers per row."""
+"""The autoencoder that aims at the lowest held-out error from exactly K numbers per row.
+
+It is not in the paper. Its networks are in ``neural/residual.py`` and ``images/residual.py``.
+"""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -14,20 +17,26 @@ from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
 from pca2vae.training.hardware import pick_device
 
-TABLE_VALIDATION = 0.15
+# The default share of a table's rows for early stopping. Images are augmented instead.
+TABLE_VALIDATION_FRACTION = 0.15
+# The default hidden layers. A table's are at least twice as wide as the code, so that the code
+# stays the narrowest layer.
+IMAGE_HIDDEN = (256,)
+MIN_TABLE_WIDTH = 128
 
 
 @dataclass(repr=False, eq=False)
 class BestAutoencoder(AnnealedModel):
-    """Begins as PCA, learns a correction, and refines each code against the decoder.
+    """An autoencoder that starts as PCA and learns a correction to it.
 
     With ``image_shape`` it is convolutional and trains on augmented images. Without, it is dense
-    and stops early, with PCA itself among the candidates.
+    and stops early, which may keep the untrained network: PCA itself. ``transform`` refines each
+    code by gradient descent on its reconstruction error.
 
     hidden: the dense layers on each side of the code. None is one of 256 for images, and two
         of 128 (or of 2K, if that is more) for tables.
     steps: the length of training where ``epochs`` is None.
-    augment: the strength of random shifts, turns and zooms of images. 0 turns them off.
+    augment: the strength of random shifts, rotations and zooms of images. 0 turns them off.
     mirror: also mirror images. Right for faces, wrong for digits and text.
     blend: the strength with which images are mixed in pairs. 1 helps where new images will be
         of new subjects.
@@ -47,6 +56,7 @@ class BestAutoencoder(AnnealedModel):
     patience: int = 50
 
     def check(self, rows: int, features: int) -> None:
+        """Refuse settings that are out of range, or an ``image_shape`` that does not fit."""
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
         check_count("refine_steps", self.refine_steps, minimum=0)
         check_amount("augment", self.augment)
@@ -66,25 +76,30 @@ class BestAutoencoder(AnnealedModel):
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
-        # Refining is worth a GPU where there is one, even for a model that was loaded from a file.
-        gpu = (
-            self.refine_steps
-            and self.device in ("auto", "cuda")
-            and pick_device("auto").type == "cuda"
-        )
         return self._apply(
-            lambda network, x: network.refined(x, self.refine_steps), X, "cuda" if gpu else "cpu"
+            lambda network, x: network.refined(x, self.refine_steps), X, self._refining_device()
         )
+
+    def _refining_device(self) -> str:
+        """Where to encode. Refining is slow enough to repay a GPU, even for a loaded model."""
+        wants_gpu = self.refine_steps > 0 and self.device in ("auto", "cuda")
+        if wants_gpu and pick_device("auto").type == "cuda":
+            return "cuda"
+        return "cpu"
 
     def _hidden(self) -> Sequence[int]:
         if self.hidden is not None:
             return self.hidden
-        return (256,) if self.image_shape is not None else (max(128, 2 * self.n_components),) * 2
+        if self.image_shape is not None:
+            return IMAGE_HIDDEN
+        width = max(MIN_TABLE_WIDTH, 2 * self.n_components)
+        return (width, width)
 
     def _validation_share(self) -> float:
         if self.validation_fraction is not None:
             return self.validation_fraction
-        return TABLE_VALIDATION if self.image_shape is None else 0.0
+        return TABLE_VALIDATION_FRACTION if self.image_shape is None else 0.0
 
     def _stackable(self) -> bool:
+        # A subclass may have another network, and the convolutional one cannot be stacked.
         return type(self) is BestAutoencoder and self.image_shape is None

@@ -1,4 +1,17 @@
-"""A network that learns to predict hidden cells: the other side of the verdict."""
+"""The masked autoencoder: a network that predicts missing values from the rest of their row.
+
+Each training step masks some of the observed values, encodes the rest, and scores the prediction
+of the masked ones. The network is factor analysis (``common/factor_model.py``) with a learned
+correction on each side:
+
+    z_linear = E[z | the observed values]                   the factor model's posterior mean
+    x_filled = x, with W z_linear + mean where it is missing
+    z        = z_linear + encoder(x_filled, which values are missing)
+    output   = W z + mean + decoder(z)
+
+W, the mean and the noise are fitted first and then stay fixed. Both corrections start at zero, so
+training starts from the linear model, and any gain over it is due to the corrections.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +24,8 @@ from torch import Tensor, nn
 
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import check_count
-from pca2vae.models.common.factors import fit_factor_model, posterior
+from pca2vae.models.common.factor_model import FactorModel, grouped_posterior_mean
+from pca2vae.models.common.factors import column_of_each_feature, fit_factor_model
 from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.losses import squared_error
@@ -19,85 +33,146 @@ from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import correction
 from pca2vae.training.network import Terms
 
-HIDDEN = (0.1, 0.4)  # each row hides a share of its columns, drawn from this range
-SEEN_WEIGHT = 0.025  # of rebuilding the cells that the encoder did see
-MAX_ALIKE = 8
-EPOCH_ROWS = 3000  # few rows are gone over again, under other masks, to make an epoch
+# Each row masks its columns with a probability drawn uniformly from this range.
+MIN_MASK_RATE = 0.1
+MAX_MASK_RATE = 0.4
+# The weight in the loss of the values that the encoder saw. It is small, as they can be copied.
+UNMASKED_WEIGHT = 0.025
+
+# The posterior is most of a step's cost, so up to this many rows share a mask and one solve.
+MAX_ROWS_PER_MASK = 8
+# A value missing in one of those rows is masked in all. This bounds the share that is lost so.
+MAX_POOLED_MISSING = 0.1
+
+# A small table is repeated, with new masks, until an epoch has this many rows or repeats.
+ROWS_PER_EPOCH = 3000
+MAX_REPEATS = 50
+
+# With torch's initial weights the layers are nearly linear, and stay so in a short run.
+INITIAL_WEIGHT_GAIN = 2
+# The standard deviation of the initial weights into a code unit that has no loadings.
+UNUSED_UNIT_DEVIATION = 0.1
 
 
 class MaskedNetwork(Network):
-    """code = the linear model's + encoder(x), and output = the linear model's + decoder(code)."""
+    """A fixed factor model, with an encoder and a decoder that learn corrections to it."""
 
-    mean: Tensor
-    loadings: Tensor
-    noise: Tensor
+    mean: Tensor  # (features,)
+    loadings: Tensor  # (k, features): W transposed
+    noise: Tensor  # (features,) variances
     encoder: nn.Sequential
     decoder: nn.Sequential
-    alike = 1
+    rows_per_mask = 1
 
     def __init__(
-        self, owner: np.ndarray, k: int, hidden: Sequence[int], likelihood: Likelihood
+        self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Likelihood
     ) -> None:
         super().__init__(likelihood)
-        features, self.owner = len(owner), owner  # each feature's column
+        self.column_of_feature = column_of_feature
+        features = len(column_of_feature)
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("loadings", torch.zeros(k, features))
         self.register_buffer("noise", torch.ones(features))
+        # The encoder gets each feature's value, and whether it is missing.
         self.encoder = correction([2 * features, *hidden, k])
         self.decoder = correction([k, *reversed(hidden), features])
         for layer in [*self.encoder, *self.decoder]:
-            if isinstance(layer, nn.Linear):  # torch's start is too flat to bend in a short run
-                layer.weight.data *= 2
+            if isinstance(layer, nn.Linear):
+                layer.weight.data *= INITIAL_WEIGHT_GAIN
 
-    def encode(self, x: Tensor, alike: int = 1) -> Tensor:
-        """Each run of ``alike`` rows must have the same gaps."""
-        gaps, sets = x.isnan(), _in_sets(x - self.mean, alike)
-        with torch.autocast(x.device.type, enabled=False):
-            z = posterior(sets, self.loadings, self.noise).flatten(0, 1)[: len(x)]
-            filled = torch.where(gaps, z @ self.loadings + self.mean, x)
-        return z + self.encoder(torch.cat([filled, gaps.to(x.dtype)], dim=1))
+    def start_from(self, linear: FactorModel, generator: np.random.Generator) -> None:
+        """Copy in a fitted factor model, which may have fewer factors than the code has units."""
+        self.mean.copy_(linear.mean)
+        self.loadings[: len(linear.loadings)] = linear.loadings
+        self.noise.copy_(linear.noise)
+        # A unit without loadings would stay at zero for lack of a gradient, so it starts at random.
+        unused = ~self.loadings.any(dim=1)
+        weight = cast(Tensor, self.encoder[-1].weight).data
+        initial = generator.normal(0, UNUSED_UNIT_DEVIATION, weight[unused].shape)
+        weight[unused] = torch.tensor(initial).float()
+
+    def encode(self, x: Tensor, group_size: int = 1) -> Tensor:
+        """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k).
+
+        Each run of ``group_size`` rows must lack the same features.
+        """
+        missing = x.isnan()
+        groups = _in_groups(x - self.mean, group_size)
+        with torch.autocast(x.device.type, enabled=False):  # bfloat16 is too coarse for the solve
+            z_in_groups = grouped_posterior_mean(groups, self.loadings, self.noise)
+            z_linear = z_in_groups.flatten(0, 1)[: len(x)]
+            x_filled = torch.where(missing, z_linear @ self.loadings + self.mean, x)
+        return z_linear + self.encoder(torch.cat([x_filled, missing.to(x.dtype)], dim=1))
 
     def output(self, z: Tensor) -> Tensor:
-        return self.likelihood.output_for(z @ self.loadings + self.mean) + self.decoder(z)
+        """The parameters of p(x|z): (batch, k) -> (batch, features)."""
+        linear_reconstruction = z @ self.loadings + self.mean
+        return self.likelihood.output_for(linear_reconstruction) + self.decoder(z)
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        uniform = torch.rand(rows, self.owner[-1] + 2, generator=generator, device=generator.device)
-        hidden = uniform[:, 1:] < HIDDEN[0] + (HIDDEN[1] - HIDDEN[0]) * uniform[:, :1]
-        return (hidden if hidden.shape[1] == len(self.owner) else hidden[:, self.owner],)
+        """Draw a mask of shape (rows, features), which is True where a value is to be hidden."""
+        columns = self.column_of_feature[-1] + 1
+        # A row's first random number sets its rate, and each of the others decides one column.
+        uniform = torch.rand(rows, 1 + columns, generator=generator, device=generator.device)
+        rate = MIN_MASK_RATE + (MAX_MASK_RATE - MIN_MASK_RATE) * uniform[:, :1]
+        mask = uniform[:, 1:] < rate
+        if columns < len(self.column_of_feature):
+            # The levels of a category are masked together, since each gives the others away.
+            mask = mask[:, self.column_of_feature]
+        return (mask,)
 
     def loss(self, x: Tensor, *masks: Tensor) -> Terms:
-        output, mask = self._from_the_rest(x, *masks)
-        hidden = mask.to(x.dtype)
-        error, seen = (self.likelihood.loss(output, x, cells) for cells in (hidden, 1 - hidden))
-        return Terms(error + SEEN_WEIGHT * seen, hidden=error, seen=seen)
+        """The loss on the masked values, plus a little of the loss on the others."""
+        output, mask = self._predict_masked(x, *masks)
+        is_masked = mask.to(x.dtype)
+        masked_loss = self.likelihood.loss(output, x, is_masked)
+        unmasked_loss = self.likelihood.loss(output, x, 1 - is_masked)
+        total = masked_loss + UNMASKED_WEIGHT * unmasked_loss
+        return Terms(total, hidden=masked_loss, seen=unmasked_loss)
 
     def score(self, x: Tensor, *masks: Tensor) -> Tensor:
-        output, mask = self._from_the_rest(x, *masks)
-        return squared_error(self.likelihood.mean(output), x.masked_fill(~mask, torch.nan))
+        """The squared error on the masked values, for early stopping: (batch,)."""
+        output, mask = self._predict_masked(x, *masks)
+        masked_values = x.masked_fill(~mask, torch.nan)
+        return squared_error(self.likelihood.mean(output), masked_values)
 
-    def _from_the_rest(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The output for rows with cells hidden, and which those are.
+    def _predict_masked(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The output when some values of ``x`` are masked, and the mask that was used.
 
-        The linear solve is most of a step's cost, so a few rows hide the same cells: those of the
-        first one's mask, and any that is a gap in one of them.
+        The rows of a group must lack the same features to share a solve. So they all use the mask
+        of the group's first row, and also mask any feature that is missing in one of them.
         """
-        hidden = mask[:: self.alike] | _in_sets(x, self.alike).isnan().any(dim=1)
-        mask = hidden.repeat_interleave(self.alike, dim=0)[: len(x)]
-        return self.output(self.encode(x.masked_fill(mask, torch.nan), self.alike)), mask
+        group_size = self.rows_per_mask
+        missing_in_group = _in_groups(x, group_size).isnan().any(dim=1)
+        group_mask = mask[::group_size] | missing_in_group
+        row_mask = group_mask.repeat_interleave(group_size, dim=0)[: len(x)]
+        z = self.encode(x.masked_fill(row_mask, torch.nan), group_size)
+        return self.output(z), row_mask
 
 
-def _in_sets(x: Tensor, size: int) -> Tensor:
-    return nn.functional.pad(x, (0, 0, 0, -len(x) % size)).unflatten(0, (-1, size))
+def _in_groups(x: Tensor, size: int) -> Tensor:
+    """(rows, features) -> (groups, size, features). Rows of zeros fill up the last group."""
+    groups = math.ceil(len(x) / size)
+    padded = nn.functional.pad(x, (0, 0, 0, groups * size - len(x)))
+    return padded.unflatten(0, (-1, size))
+
+
+def _rows_per_mask(X: np.ndarray) -> int:
+    """How many rows may share a mask. The more values are missing, the fewer may."""
+    missing_share = np.isnan(X).mean()
+    if missing_share == 0:
+        return MAX_ROWS_PER_MASK
+    return int(np.clip(MAX_POOLED_MISSING / missing_share, 1, MAX_ROWS_PER_MASK))
 
 
 @dataclass(repr=False, eq=False)
 class MaskedAutoencoder(AnnealedModel):
-    """Begins as ``ProbabilisticPCA``, and learns to predict hidden cells from the rest of a row.
+    """An autoencoder that starts as ``FactorAnalysis`` and learns to predict missing values.
 
-    NaN is a hidden cell, in ``fit`` and in ``transform``. The untrained network is a candidate in
-    early stopping, so it ends no worse than the linear model on the rows set aside.
+    NaN is a missing value, in ``fit`` and in ``transform``. Early stopping may keep the untrained
+    network, so the result is no worse than the linear model on the validation rows.
 
-    linear_components: how many units of the code begin as the linear model's. None is all.
+    linear_components: how many units of the code start as the linear model's. None means all.
     """
 
     hidden: Sequence[int] = (128, 128)
@@ -109,32 +184,32 @@ class MaskedAutoencoder(AnnealedModel):
     validation_fraction: float = 0.15
 
     _allows_nan = True
-    _starts_from_all = True  # so that it begins as the very model that it is set against
+    # The linear model is fitted to the validation rows too, so that the network starts as exactly
+    # the model with which it is compared.
+    _starts_from_all = True
 
     def check(self, rows: int, features: int) -> None:
+        """Refuse bad training settings, or a ``linear_components`` that is not a count."""
         super().check(rows, features)
         if self.linear_components is not None:
             check_count("linear_components", self.linear_components)
 
     def _network(self, features: int) -> Network:
-        plain = Preprocessing(np.zeros(features), np.ones(features), self._schema)
-        likelihood = Table(Gaussian(), self.preprocessing_ or plain)
-        owner = self._schema.repeat_per_feature(np.arange(len(self._schema.levels) or features))
-        return MaskedNetwork(owner, self.n_components, self.hidden, likelihood)
+        no_scaling = Preprocessing(np.zeros(features), np.ones(features), self._schema)
+        likelihood = Table(Gaussian(), self.preprocessing_ or no_scaling)
+        column_of_feature = column_of_each_feature(self._schema, features)
+        return MaskedNetwork(column_of_feature, self.n_components, self.hidden, likelihood)
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        k = min(self.n_components, self.linear_components or self.n_components)
-        linear, own = fit_factor_model(X, self._schema, k), cast(MaskedNetwork, network)
-        own.alike = int(np.clip(0.1 / (np.isnan(X).mean() or 1e-9), 1, MAX_ALIKE))
-        own.mean.copy_(linear.mean)
-        own.loadings[:k] = linear.loadings
-        own.noise.copy_(linear.noise)
-        # A unit that the linear model does not use starts at random, so that it has a gradient.
-        idle, weight = ~own.loadings.any(dim=1), cast(Tensor, own.encoder[-1].weight).data
-        weight[idle] = torch.tensor(generator.normal(0, 0.1, weight[idle].shape)).float()
+        linear_k = self.n_components
+        if self.linear_components is not None:
+            linear_k = min(linear_k, self.linear_components)
+        masked_network = cast(MaskedNetwork, network)
+        masked_network.start_from(fit_factor_model(X, self._schema, linear_k), generator)
+        masked_network.rows_per_mask = _rows_per_mask(X)
 
     def _repeats_per_epoch(self, rows: int) -> int:
-        return min(50, math.ceil(EPOCH_ROWS / rows))
+        return min(MAX_REPEATS, math.ceil(ROWS_PER_EPOCH / rows))
 
     def _stackable(self) -> bool:
-        return type(self) is MaskedAutoencoder
+        return type(self) is MaskedAutoencoder  # a subclass may have another network

@@ -1,19 +1,45 @@
-"""Exact PCA (section 3), and probabilistic PCA for likelihoods and samples."""
+"""Principal component analysis (section 3), and probabilistic PCA for likelihoods and samples.
+
+This is the whole of PCA, for an array ``X`` of shape (rows, features) and ``k`` components::
+
+    mean = X.mean(axis=0)
+    D = X - mean                                    # centre, section 3.4.1
+    if solver == "covariance":
+        covariance = D.T @ D / (len(X) - 1)
+        variances, V = np.linalg.eigh(covariance)   # Sigma v = lambda v, section 3.4.2
+        W = V[:, ::-1][:, :k]                       # eigh puts the largest eigenvalue last
+    else:
+        U, S, Vt = np.linalg.svd(D)                 # D = U S V^T, section 3.5
+        W = Vt[:k].T                                # the same eigenvectors
+    Z = D @ W                                       # project, section 3.6
+    X_hat = Z @ W.T + mean                          # reconstruct, section 3.7
+
+The class does the same in ``_fit``, ``_encode`` and ``_decode``, a block of rows at a time so that
+large data fits in memory. Its eigenvectors come from ``decompose`` in ``common/spectrum.py``,
+which the networks that start from PCA also use.
+"""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.common.factors import FactorModel, codes, impute_em
+from pca2vae.models.common.factor_model import FactorModel, codes
+from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
+
+# A variance of at most this share of the largest one is zero, apart from rounding.
+NEGLIGIBLE_VARIANCE = 1e-12
+# Imputation divides by the noise variance, which is zero if the components explain everything.
+# It is therefore at least this share of the last component's variance, and at least MIN_NOISE.
+MIN_NOISE_SHARE = 0.1
+MIN_NOISE = 1e-9
 
 
 @dataclass(repr=False, eq=False)
@@ -24,8 +50,8 @@ class PCA(Model):
     ``solver`` is ``"svd"``, which builds nothing larger than the data, or ``"covariance"``, which
     builds the features-by-features matrix. The largest entry of each component is positive.
 
-    After ``fit``: ``components_``, ``mean_``, ``explained_variance_`` (ddof 1),
-    ``explained_variance_ratio_`` and ``noise_variance_`` (maximum likelihood).
+    After ``fit``: ``components_`` (W transposed), ``mean_``, ``explained_variance_`` (with the
+    divisor N - 1), ``explained_variance_ratio_`` and ``noise_variance_`` (maximum likelihood).
     """
 
     n_components: int = 2
@@ -40,86 +66,125 @@ class PCA(Model):
         "n_samples_",
     )
 
+    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+        complete = impute_em(X, self._schema)  # X itself, unless it has missing values
+        # Centre the rows, and find the eigenvectors of their covariance, sections 3.4 and 3.5.
+        spectrum = decompose(complete, self.solver)
+        # Imputation may have repeated the rows, and the copies do not count.
+        self._keep_leading_axes(replace(spectrum, rows=len(X)))
+
+    def _keep_leading_axes(self, spectrum: Spectrum) -> None:
+        """Set the fitted attributes from the K eigenvectors with the largest eigenvalues."""
+        k = self.n_components
+        if k < 1:
+            k = _components_to_explain(k, spectrum)
+        self.mean_ = spectrum.mean
+        self.components_ = _with_largest_entry_positive(spectrum.axes[:k])
+        self.explained_variance_ = spectrum.variances[:k].copy()
+        # Constant data has no variance, and ratios of zero.
+        self.explained_variance_ratio_ = self.explained_variance_ / (spectrum.total_variance or 1)
+        self.noise_variance_ = _mean_discarded_variance(spectrum, k)
+        self.n_samples_ = spectrum.rows
+        self.n_components_ = k
+
+    def _encode(self, X: np.ndarray) -> np.ndarray:
+        X = self._impute(X)
+        # z = W^T (x - mean), section 3.6
+        z = [(X[block] - self.mean_) @ self.components_.T for block in chunks(*X.shape)]
+        return np.concatenate(z, dtype=X.dtype)
+
+    def _decode(self, codes: np.ndarray) -> np.ndarray:
+        # x_hat = W z + mean, section 3.7
+        reconstruction = codes @ self.components_ + self.mean_
+        return reconstruction.astype(codes.dtype, copy=False)
+
+    def check(self, rows: int, features: int) -> None:
+        """Refuse an unknown solver, or more components than there are rows or features."""
+        check_choice("solver", self.solver, SOLVERS)
+        is_share = isinstance(self.n_components, float) and 0 < self.n_components < 1
+        if not is_share:
+            self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
+
+    # The rest is probabilistic PCA (Tipping and Bishop, 1999). It reads the fit as a Gaussian with
+    # each component's variance along that component, and `noise_variance_` in every other
+    # direction.
+
     def log_likelihood(self, X: ArrayLike) -> np.ndarray:
-        """log N(x; mean, W W^T + noise_variance I) in nats: (rows, features) -> (rows,)."""
-        rows = self._filled(self._check_input(X))
-        variances, noise = self._axis_variances(), self.noise_variance_
-        features, others = self.n_features_in_, self.n_features_in_ - self.n_components_
-        if (noise if others else variances[-1]) <= 1e-12 * variances[0]:
+        """log p(x) under probabilistic PCA, in nats: (rows, features) -> (rows,)."""
+        rows = self._impute(self._check_input(X))
+        variances = self._component_variances()
+        noise = self.noise_variance_
+        discarded = self.n_features_in_ - self.n_components_
+        smallest_variance = noise if discarded else variances[-1]
+        if smallest_variance <= NEGLIGIBLE_VARIANCE * variances[0]:
             raise UserError(
                 f"{self.n_components_} components leave the training rows no variance in some "
                 "direction, so there is no density. Use a smaller n_components."
             )
-        result = np.empty(len(rows))
-        for part in chunks(*rows.shape):
-            centred = rows[part] - self.mean_
-            scores = centred @ self.components_.T
-            # The covariance has `variances` along the components and `noise` across them.
-            result[part] = (scores**2 / variances).sum(axis=1) + np.log(variances).sum()
-            if others:
-                residual = centred - scores @ self.components_
-                result[part] += (residual**2).sum(axis=1) / noise + others * np.log(noise)
-        return -0.5 * (result + features * np.log(2 * np.pi))
+        # -2 log p(x) = sum over the directions of (distance^2 / variance + log(2 pi variance))
+        total = np.empty(len(rows))
+        for block in chunks(*rows.shape):
+            centred = rows[block] - self.mean_
+            z = centred @ self.components_.T
+            total[block] = (z**2 / variances).sum(axis=1) + np.log(variances).sum()
+            if discarded:
+                residual = centred - z @ self.components_
+                total[block] += (residual**2).sum(axis=1) / noise + discarded * np.log(noise)
+        return -0.5 * (total + self.n_features_in_ * np.log(2 * np.pi))
 
     def sample(self, n: int = 1, random_state: Seed = None, *, noise: bool = True) -> np.ndarray:
-        """Draws from probabilistic PCA. ``noise=False`` leaves out the noise on each feature."""
+        """Draw ``n`` rows from probabilistic PCA. ``noise=False`` adds no noise to the features."""
         check_is_fitted(self)
         check_count("n", n)
         generator = as_generator(random_state)
-        spread = np.sqrt(np.maximum(self._axis_variances() - self.noise_variance_, 0))
-        rows = self._decode(generator.standard_normal((n, self.n_components_)) * spread)
+        deviations = self._signal_deviations(self.noise_variance_)
+        rows = self._decode(generator.standard_normal((n, self.n_components_)) * deviations)
         if noise:
             rows += np.sqrt(self.noise_variance_) * generator.standard_normal(rows.shape)
         return rows
 
-    def check(self, rows: int, features: int) -> None:
-        check_choice("solver", self.solver, SOLVERS)
-        if not (isinstance(self.n_components, float) and 0 < self.n_components < 1):
-            self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
-
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        spectrum = decompose(impute_em(X, self._schema), self.solver)
-        self._keep(replace(spectrum, rows=len(X)))
-
-    def _keep(self, spectrum: Spectrum) -> None:
-        k = self.n_components
-        if k < 1:  # the fewest components that explain more than this share
-            explained = spectrum.variances.cumsum()[:-1]
-            k = 1 + int(np.searchsorted(explained, k * spectrum.total_variance, side="right"))
-        axes, others = spectrum.axes[:k], self.n_features_in_ - k
-        self.mean_, self.n_samples_ = spectrum.mean, spectrum.rows
-        signs = np.sign(axes[np.arange(k), np.abs(axes).argmax(axis=1)])
-        self.components_ = np.ascontiguousarray(axes * signs[:, None])
-        self.explained_variance_ = spectrum.variances[:k].copy()
-        self.explained_variance_ratio_ = self.explained_variance_ / (spectrum.total_variance or 1)
-        # The mean variance over all the other directions, also those that no row reaches.
-        left = max(spectrum.total_variance - self.explained_variance_.sum(), 0.0)
-        self.noise_variance_ = left * (1 - 1 / spectrum.rows) / others if others else 0.0
-        self.n_components_ = k
-
-    def _axis_variances(self) -> np.ndarray:
-        """Maximum likelihood divides by N, not by N - 1."""
-        return self.explained_variance_ * (1 - 1 / self.n_samples_)
-
-    def _encode(self, X: np.ndarray) -> np.ndarray:
-        X = self._filled(X)
-        # z = W^T (x - mean), section 3.6
-        scores = [(X[part] - self.mean_) @ self.components_.T for part in chunks(*X.shape)]
-        return np.concatenate(scores, dtype=X.dtype)
-
-    def _filled(self, X: np.ndarray) -> np.ndarray:
-        """Gaps get the values that probabilistic PCA expects from the rest of their row."""
+    def _impute(self, X: np.ndarray) -> np.ndarray:
+        """``X`` with each missing value set to its expectation, given the rest of its row."""
         if not np.isnan(X.sum()):
             return X
-        variances = self._axis_variances()
-        noise = max(self.noise_variance_, 0.1 * variances[-1], 1e-9)
-        loadings = np.sqrt(np.maximum(variances - noise, 0))[:, None] * self.components_
-        model = FactorModel(
-            *map(torch.tensor, (self.mean_, loadings, np.full_like(self.mean_, noise)))
-        )
+        last_variance = self._component_variances()[-1]
+        noise = max(self.noise_variance_, MIN_NOISE_SHARE * last_variance, MIN_NOISE)
+        # Probabilistic PCA is a factor model with the same noise variance for every feature.
+        loadings = self._signal_deviations(noise)[:, None] * self.components_
+        model = FactorModel.from_arrays(self.mean_, loadings, np.full_like(self.mean_, noise))
         expected = codes(X, model).numpy() @ loadings + self.mean_
         return np.where(np.isnan(X), expected.astype(X.dtype), X)
 
-    def _decode(self, codes: np.ndarray) -> np.ndarray:
-        # x_hat = W z + mean, section 3.7
-        return (codes @ self.components_ + self.mean_).astype(codes.dtype, copy=False)
+    def _component_variances(self) -> np.ndarray:
+        """The variance along each component by maximum likelihood, which divides by N."""
+        return self.explained_variance_ * (1 - 1 / self.n_samples_)
+
+    def _signal_deviations(self, noise: float) -> np.ndarray:
+        """The standard deviation along each component, without the variance ``noise``."""
+        return np.sqrt(np.maximum(self._component_variances() - noise, 0))
+
+
+def _components_to_explain(share: float, spectrum: Spectrum) -> int:
+    """The fewest components that explain more than ``share`` of the variance."""
+    # The last sum is left out, so that rounding cannot ask for more components than there are.
+    explained = spectrum.variances.cumsum()[:-1]
+    too_few = int(np.searchsorted(explained, share * spectrum.total_variance, side="right"))
+    return too_few + 1
+
+
+def _with_largest_entry_positive(axes: np.ndarray) -> np.ndarray:
+    """Each row of ``axes`` with scikit-learn's sign, since an eigenvector's sign is arbitrary."""
+    largest_entries = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
+    return np.ascontiguousarray(axes * np.sign(largest_entries)[:, None])
+
+
+def _mean_discarded_variance(spectrum: Spectrum, k: int) -> float:
+    """The mean variance of the directions after the first ``k``, with the divisor N.
+
+    With fewer rows than features, some directions have no variance. They count too.
+    """
+    features = len(spectrum.mean)
+    if k == features:
+        return 0.0
+    discarded_variance = max(spectrum.total_variance - spectrum.variances[:k].sum(), 0.0)
+    return discarded_variance * (1 - 1 / spectrum.rows) / (features - k)

@@ -1,24 +1,35 @@
-"""Probabilistic PCA with a noise level for each column: the linear side of the verdict."""
+"""Factor analysis: the linear model against which a network is compared on missing values.
+
+``common/factor_model.py`` explains the model, and ``common/factors.py`` explains the fit.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-import torch
 from sklearn.utils.validation import check_is_fitted
 
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.common.factors import FactorModel, codes, fit_factor_model
+from pca2vae.models.common.factor_model import FactorModel, codes
+from pca2vae.models.common.factors import fit_factor_model
+
+# The least probability of a level. It is positive so that a category's sum is never zero.
+MIN_PROBABILITY = 1e-9
 
 
 @dataclass(repr=False, eq=False)
-class ProbabilisticPCA(Model):
-    """x = W z + mean + noise. ``transform`` gives the expected z, from the cells that are not NaN.
+class FactorAnalysis(Model):
+    """Factor analysis: x = W z + mean + noise, with a noise variance for each column.
 
-    Each column has its own noise level, as in factor analysis, so no result depends on a column's
-    unit. A component that is no stronger than sampling noise is left at zero.
+    Probabilistic PCA is the special case of one variance for all columns. With one for each, no
+    result depends on a column's unit. ``ProbabilisticPCA`` and the model name ``ppca`` are other
+    names for this model.
+
+    NaN is a missing value, and ``transform`` gives the expected z from the observed ones. A
+    component that is no stronger than sampling error is left at zero.
 
     After ``fit``: ``components_`` (W transposed), ``mean_`` and ``noise_variance_``.
     """
@@ -28,30 +39,55 @@ class ProbabilisticPCA(Model):
     _stored: ClassVar[tuple[str, ...]] = ("mean_", "components_", "noise_variance_")
     _allows_nan = True
 
+    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+        model = fit_factor_model(X, self._schema, self.n_components)
+        # These are copies, since other fits may share the cached model.
+        self.mean_ = model.mean.numpy().copy()
+        self.components_ = model.loadings.numpy().copy()
+        self.noise_variance_ = model.noise.numpy().copy()
+        self.n_components_ = self.n_components
+
+    def _encode(self, X: np.ndarray) -> np.ndarray:
+        # E[z | the observed values of x]
+        model = FactorModel.from_arrays(self.mean_, self.components_, self.noise_variance_)
+        return codes(X, model).numpy().astype(X.dtype)
+
+    def _decode(self, codes: np.ndarray) -> np.ndarray:
+        # x_hat = W z + mean
+        rows = codes @ self.components_ + self.mean_
+        if self.preprocessing_ and self._schema.levels:
+            rows = _with_valid_probabilities(rows, self.preprocessing_)
+        return rows.astype(codes.dtype, copy=False)
+
     def sample(self, n: int = 1, random_state: Seed = None, *, noise: bool = True) -> np.ndarray:
-        """``noise=False`` leaves out the noise on each feature."""
+        """Draw ``n`` rows from the model. ``noise=False`` adds no noise to the features."""
         check_is_fitted(self)
         check_count("n", n)
         generator = as_generator(random_state)
         rows = self._decode(generator.standard_normal((n, self.n_components_)))
-        return rows + noise * np.sqrt(self.noise_variance_) * generator.standard_normal(rows.shape)
+        if noise:
+            return rows + np.sqrt(self.noise_variance_) * generator.standard_normal(rows.shape)
+        return rows
 
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        fitted = fit_factor_model(X, self._schema, self.n_components)
-        self.mean_, self.components_ = fitted.mean.numpy().copy(), fitted.loadings.numpy().copy()
-        self.noise_variance_, self.n_components_ = fitted.noise.numpy().copy(), self.n_components
 
-    def _encode(self, X: np.ndarray) -> np.ndarray:
-        arrays = (self.mean_, self.components_, self.noise_variance_)
-        return codes(X, FactorModel(*map(torch.tensor, arrays))).numpy().astype(X.dtype)
+class ProbabilisticPCA(FactorAnalysis):
+    """``FactorAnalysis`` under another name. It has a noise variance for each column too.
 
-    def _decode(self, codes: np.ndarray) -> np.ndarray:
-        rows = codes @ self.components_ + self.mean_
-        if self.preprocessing_ and (schema := self._schema).levels:
-            # A line can give a level a chance below zero. The nearest real chances do no worse.
-            offset, scale = self.preprocessing_.offset, self.preprocessing_.scale
-            chances = (rows * scale + offset).clip(min=1e-9)
-            chances /= schema.repeat_per_feature(schema.sum_per_column(chances))
-            scaled = (chances - offset) / np.where(scale > 0, scale, np.inf)
-            rows = np.where(schema.is_one_hot, scaled, rows)
-        return rows.astype(codes.dtype, copy=False)
+    It is a subclass and not an alias, because the name of the class appears in saved files, in
+    ``get_feature_names_out`` and in the step names of scikit-learn's ``make_pipeline``.
+    """
+
+
+def _with_valid_probabilities(rows: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+    """The scaled ``rows``, with the probabilities of each category positive and summing to 1.
+
+    A linear model can give a level a negative probability.
+    """
+    schema = preprocessing.schema
+    offset = preprocessing.offset
+    scale = preprocessing.scale
+    probabilities = (rows * scale + offset).clip(min=MIN_PROBABILITY)
+    probabilities /= schema.repeat_per_feature(schema.sum_per_column(probabilities))
+    # A constant feature has the scale 0, and becomes 0.
+    rescaled = (probabilities - offset) / np.where(scale > 0, scale, np.inf)
+    return np.where(schema.is_one_hot, rescaled, rows)

@@ -1,1 +1,1 @@
-"""What every model has: its interface, its file, and the linear algebra it may start from."""
+"""What the models share: the base class, the file format, and the algebra of linear models."""

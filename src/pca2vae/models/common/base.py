@@ -1,6 +1,7 @@
-"""What every model has: scikit-learn's interface, and checks of its input."""
+"""The base class of every model: scikit-learn's interface, checks of the input, and saving."""
 
 import warnings
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,40 +11,54 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from pca2vae import __version__
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, check_count
-from pca2vae.support.files import Arrays
+from pca2vae.support.files import Arrays, with_prefix, write_arrays
 
-FLOATS = [np.float64, np.float32]
 Seed = int | np.random.RandomState | None
-UNSCALED = (
+
+# Input of either type is used as it is. Any other type is converted to the first.
+FLOATS = [np.float64, np.float32]
+
+UNSCALED_WARNING = (
     "These rows look unscaled, but this model was fitted to scaled ones. pca2vae.load_pipeline "
     "reads the same file with its scaling, and matches columns by name."
 )
 
-CLASSES: dict[str, type["Model"]] = {}
+# Every subclass of Model that has been imported, by name. A saved file names its class.
+MODEL_CLASSES: dict[str, type["Model"]] = {}
 
 
 class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Maps rows to ``n_components`` numbers and back. It does not scale its input."""
+    """An estimator that encodes each row as ``n_components`` numbers, and decodes them again.
+
+    It does not scale its input. The public methods check their arguments and leave the
+    mathematics to a subclass, which writes ``_fit``, ``_encode``, ``_decode`` and ``sample``, and
+    lists its fitted attributes in ``_stored``.
+    """
 
     n_components: int
     n_components_: int
     n_features_in_: int
-    device_ = "cpu"  # where it was fitted,
-    precision_ = "float64"  # and in what
-    terms_: tuple[str, ...] = ()  # of a network's loss: the names of the columns of ``history_``
-    #: How the training rows were made from the user's values, where ``fit`` was told.
+    #: The device on which the model was fitted.
+    device_ = "cpu"
+    #: The floating-point precision in which it was fitted.
+    precision_ = "float64"
+    #: The names of the terms of a network's loss, which are the columns of ``history_``.
+    terms_: tuple[str, ...] = ()
+    #: How the training rows were made from the user's values, if ``fit`` was given that.
     preprocessing_: Preprocessing | None
 
-    #: Names of the fitted attributes that ``save`` keeps, each an array or a number.
+    #: The names of the fitted attributes that ``save`` writes, each an array or a number.
     _stored: ClassVar[tuple[str, ...]] = ()
+    #: Whether the model itself handles missing values (NaN).
     _allows_nan: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        CLASSES[cls.__name__] = cls
+        MODEL_CLASSES[cls.__name__] = cls
 
     def fit(
         self,
@@ -53,23 +68,25 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         preprocessing: Preprocessing | None = None,
         checkpoint: str | PathLike[str] | None = None,
     ) -> Self:
-        """Fit to ``X``, of shape (rows, features).
+        """Fit the model to ``X``, of shape (rows, features).
 
-        ``preprocessing`` says how ``X`` was scaled, and is saved with the model. A network keeps
-        its progress in the file ``checkpoint``, and goes on from there if it was interrupted.
+        ``preprocessing`` says how ``X`` was scaled, and is saved with the model. A network saves
+        its progress in the file ``checkpoint``, and resumes from there after an interruption.
         """
-        self._fit(self._start_fit(X, preprocessing), Path(checkpoint) if checkpoint else None)
+        rows = self._start_fit(X, preprocessing)
+        self._fit(rows, Path(checkpoint) if checkpoint else None)
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """(rows, features) -> codes, (rows, n_components)."""
+        """Encode rows as latent codes: (rows, features) -> (rows, n_components)."""
         rows = self._check_input(X)
         if self.preprocessing_ and self.preprocessing_.looks_unscaled(rows):
-            warnings.warn(UNSCALED, stacklevel=3)
+            # scikit-learn wraps this method, so the caller is three frames up.
+            warnings.warn(UNSCALED_WARNING, stacklevel=3)
         return self._encode(rows)
 
     def inverse_transform(self, X: ArrayLike) -> np.ndarray:
-        """Codes, (rows, n_components) -> (rows, features)."""
+        """Reconstruct rows from latent codes: (rows, n_components) -> (rows, features)."""
         check_is_fitted(self)
         codes = check_array(X, dtype=FLOATS)
         if codes.shape[1] != self.n_components_:
@@ -80,23 +97,25 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self._decode(codes)
 
     def score(self, X: ArrayLike, y: None = None) -> float:
-        """Minus the mean squared reconstruction error, so that a search maximizes it."""
+        """Minus the mean squared reconstruction error, since scikit-learn maximizes a score."""
         rows = self._check_input(X)
-        return -float(np.nanmean((self._decode(self._encode(rows)) - rows) ** 2, dtype=np.float64))
+        reconstruction = self._decode(self._encode(rows))
+        return -float(np.nanmean((reconstruction - rows) ** 2, dtype=np.float64))
 
     def sample(self, n: int = 1, random_state: Seed = None) -> np.ndarray:
-        """``n`` new rows."""
+        """Generate new rows, of shape (n, features)."""
         raise NotImplementedError
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one safetensors file, atomically. ``pca2vae.load`` reads it."""
-        from pca2vae.models.common import storage  # which rebuilds models, and so imports this
-
+        """Write the model as one safetensors file, atomically. ``pca2vae.load`` reads it."""
         check_is_fitted(self)
-        storage.save(self, Path(path))
+        arrays = self._arrays()
+        if self.preprocessing_:
+            arrays |= with_prefix("preprocessing", self.preprocessing_.arrays())
+        write_arrays(Path(path), "model", arrays, self._file_metadata())
 
     def check(self, rows: int, features: int) -> None:
-        """Refuse bad settings for data of this shape, before any work is done."""
+        """Raise ``UserError`` if the settings do not suit data of this shape."""
         self._check_k(features, f"n_features={features}")
 
     @property
@@ -104,53 +123,95 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Whether the input must lie in [0, 1] rather than be standardized."""
         return False
 
+    # What a subclass writes. The arguments have been checked.
+
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+        """Set the fitted attributes, ``n_components_`` among them."""
         raise NotImplementedError
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
+        """(rows, features) -> (rows, n_components)."""
         raise NotImplementedError
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
+        """(rows, n_components) -> (rows, features)."""
         raise NotImplementedError
 
+    # Checks of the input and the settings.
+
     def _start_fit(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
-        self.__dict__.pop("n_components_", None)  # a fit that fails leaves the model unfitted
+        """Check the training rows and the settings, and return the rows as an array."""
+        # A fit that fails must leave the model unfitted, even if an earlier fit succeeded.
+        if hasattr(self, "n_components_"):
+            del self.n_components_
         self.preprocessing_ = preprocessing
         rows = self._validated(X, ensure_min_samples=2)
         self.check(*rows.shape)
         return rows
 
     def _check_input(self, X: ArrayLike) -> np.ndarray:
+        """Check that the model is fitted and that ``X`` has its features. Return an array."""
         check_is_fitted(self)
         return self._validated(X, reset=False)
 
     def _validated(self, X: ArrayLike, **options: Any) -> np.ndarray:
-        """NaN is a gap to a model that is made for gaps, or that was told how rows are made."""
+        """``X`` as an array of floats. ``options`` go to scikit-learn's ``validate_data``.
+
+        NaN is accepted if the model handles missing values itself, or if it has a preprocessing,
+        which says what is to be done with them.
+        """
         finite = "allow-nan" if self._allows_nan or self.preprocessing_ else True
         rows = validate_data(self, X, dtype=FLOATS, order="C", ensure_all_finite=finite, **options)
-        return (
-            self.preprocessing_.filled(rows)
-            if self.preprocessing_ and not self._allows_nan
-            else rows
-        )
+        if self.preprocessing_ and not self._allows_nan:
+            return self.preprocessing_.filled(rows)
+        return rows
+
+    def _check_k(self, max_k: int, reason: str) -> None:
+        """Raise ``UserError`` unless ``n_components`` is a whole number from 1 to ``max_k``."""
+        check_count("n_components", self.n_components)
+        if self.n_components > max_k:
+            raise UserError(
+                f"n_components={self.n_components} must be between 1 and {max_k}, since {reason}."
+            )
 
     @property
     def _schema(self) -> Schema:
+        """What the features are. Without a preprocessing, each is a column of numbers."""
         return self.preprocessing_.schema if self.preprocessing_ else Schema()
 
-    def _check_k(self, most: int, because: str) -> None:
-        check_count("n_components", self.n_components)
-        if self.n_components > most:
-            raise UserError(
-                f"n_components={self.n_components} must be between 1 and {most}, since {because}."
-            )
+    # What a saved file holds. storage.py reads it.
+
+    def _file_metadata(self) -> dict[str, Any]:
+        """Everything in the model's file that is not an array. It is written as JSON."""
+        settings = self.get_params()
+        if isinstance(settings.get("random_state"), np.random.RandomState):
+            settings["random_state"] = None  # it has no JSON form
+        metadata = {
+            "class": type(self).__name__,
+            "version": __version__,
+            "settings": settings,
+            "n_features": self.n_features_in_,
+            "n_components": self.n_components_,
+            "feature_names": getattr(self, "feature_names_in_", None),
+            "terms": self.terms_,
+        }
+        if self.preprocessing_:
+            metadata["layout"] = asdict(self.preprocessing_.schema)
+            metadata["fills"] = self.preprocessing_.impute_mean
+        return metadata
 
     def _arrays(self) -> Arrays:
+        """The fitted attributes, by name."""
         return {name: np.asarray(getattr(self, name)) for name in self._stored}
 
     def _restore(self, arrays: Arrays) -> None:
+        """Set the fitted attributes from what ``_arrays`` returned."""
         for name in self._stored:
-            setattr(self, name, arrays[name] if arrays[name].ndim else arrays[name].item())
+            array = arrays[name]
+            is_number = array.ndim == 0
+            setattr(self, name, array.item() if is_number else array)
+
+    # What scikit-learn asks of an estimator.
 
     @property
     def _n_features_out(self) -> int:
@@ -167,7 +228,10 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 
 def as_generator(seed: Seed) -> np.random.Generator:
-    """A stream of one's own. ``None`` takes fresh entropy, never the global stream."""
+    """A new random generator for ``random_state``.
+
+    ``None`` seeds it from the operating system. NumPy's global generator is never used.
+    """
     if isinstance(seed, np.random.RandomState):
         return np.random.default_rng(seed.randint(2**31))
     if seed is not None:

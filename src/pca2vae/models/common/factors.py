@@ -1,180 +1,187 @@
-"""The linear model x = W z + mean + noise, with z ~ N(0, I) and a noise level for each column.
+"""Fitting a factor model to rows that may have missing values, and imputing those values.
 
-It is what lets a linear model predict hidden cells, and be fitted to rows that have gaps.
+``factor_model.py`` defines the model, and ``factor_solver.py`` fits it to the mean and covariance
+of complete rows. Rows with missing values are first completed by stochastic EM (expectation
+maximization), which alternates between two steps:
+
+E step: draw each missing value at random, from the model given the observed values of its row.
+M step: fit the model to the completed rows.
+
+The values are drawn, and not set to their expectation, because expectations lack the noise. They
+would make the variances too small and the correlations too strong.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
+from pca2vae.models.common.factor_model import FactorModel, codes
+from pca2vae.models.common.factor_solver import Moments, solve_factor_model
 from pca2vae.models.common.spectrum import triangular_root
 from pca2vae.support.cache import cached_per_array
 
-MIN_NOISE = 1e-4  # of a column's variance
-PRIOR_ROWS = 3  # as if so many more rows had shown the average noise level in every column
-NOISE_ROUNDS = 12
-FILL_ROUNDS = 15
-FILL_ROWS, FILL_CELLS = 3000, 300_000
-MAX_FACTORS = 64  # of the model that fills gaps
+EM_ITERATIONS = 15
+# With at most this share of the values missing, the draws hardly move the model, and EM is short.
+FEW_MISSING = 0.01
+EM_ITERATIONS_IF_FEW_MISSING = 2
+# Each M step starts from the noise of the one before, so it needs few iterations of the solver.
+M_STEP_ITERATIONS = 3
 
+# EM runs on about this many rows: a subsample of a large table, or copies of a small one.
+EM_ROWS = 3000
+# A wide table needs a larger subsample to estimate its covariance.
+EM_ROWS_PER_FEATURE = 20
+# The copies of a small table hold at most this many values, which bounds their cost.
+MAX_COPIED_CELLS = 300_000
 
-@dataclass(frozen=True)
-class FactorModel:
-    mean: Tensor  # (features,)
-    loadings: Tensor  # (k, features): W transposed
-    noise: Tensor  # (features,) variances
+# The most factors of the model that imputes. The posterior costs k^3 for each incomplete row.
+MAX_FACTORS = 64
+# It also has at most one factor for this many rows, so that it cannot memorize them.
+MIN_ROWS_PER_FACTOR = 4
 
-
-def posterior(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
-    """E[z | the cells that are not NaN]: (sets, rows, features) -> (sets, rows, k).
-
-    The rows of a set have the same gaps, and so share one solve.
-    """
-    # (I + W^T P W)^-1 W^T P x, where P holds 1 / noise for each seen cell and 0 for the others
-    root = _root_of_precision(~centred[:, 0].isnan(), loadings, noise)
-    pull = (centred.nan_to_num() / noise) @ loadings.mT
-    return torch.cholesky_solve(pull.mT, root).mT
-
-
-def _root_of_precision(seen: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
-    k, weights = len(loadings), seen / noise
-    precision = (weights @ (loadings[:, None] * loadings).flatten(0, 1).mT).unflatten(-1, (k, k))
-    return torch.linalg.cholesky_ex(precision + torch.eye(k).to(precision)).L
-
-
-def codes(X: np.ndarray, factors: FactorModel, generator: torch.Generator | None = None) -> Tensor:
-    """``posterior`` for many rows, or a draw from it. Rows with the same gaps share one solve."""
-    k, result = len(factors.loadings), []
-    for part in chunks(len(X), max(X.shape[1], k * k), cells=2**22):
-        centred = torch.from_numpy(X[part] - factors.mean.numpy())
-        seen = ~centred.isnan()
-        packed = np.packbits(seen.numpy(), axis=1)
-        keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
-        _, firsts, own = np.unique(keys, return_index=True, return_inverse=True)
-        roots = _root_of_precision(seen[firsts], factors.loadings, factors.noise)
-        inverse = torch.linalg.solve_triangular(roots, torch.eye(k).to(roots), upper=False)[own]
-        half = inverse @ ((centred.nan_to_num() / factors.noise) @ factors.loadings.T)[..., None]
-        if generator:
-            half += torch.randn(half.shape, generator=generator, dtype=half.dtype)
-        result.append((inverse.mT @ half)[..., 0])
-    return torch.cat(result)
-
-
-@dataclass(frozen=True)
-class Moments:
-    """What a fit needs of the rows, in units in which a column of numbers has variance 1.
-
-    A level is divided by the root of its frequency, as in factor analysis of mixed data. That
-    makes a category's levels a ball, in which one noise level is right for every direction.
-    """
-
-    mean: Tensor
-    unit: Tensor  # (features,)
-    root: Tensor  # (at most features, features), with root^T root the covariance
-    owner: Tensor  # (features,): each one's column
-    rows: float  # a row with gaps counts in part
-
-    def factors(
-        self, k: int, noise: Tensor | None = None, rounds: int = NOISE_ROUNDS
-    ) -> FactorModel:
-        """Take turns: PCA of the columns over their noise, and the noise that this leaves."""
-        variance = self.root.square().sum(dim=0)
-        total = torch.bincount(self.owner, variance)
-        width, share = float(total.sum()), torch.ones_like(variance)
-        if noise is None:  # begin with the one noise level of plain probabilistic PCA
-            kept = float(_leading(self.root, k)[0].sum())
-            share *= max((width - kept) / max(1, width - k), MIN_NOISE)
-        else:
-            share = noise / self.unit**2
-        for _ in range(rounds):
-            spread, axes = _leading(self.root / share.sqrt(), k)
-            # Noise adds 1 to each eigenvalue, and sampling about width / rows more.
-            signal = (spread - 1 - width / self.rows).clamp(min=0)
-            loadings = signal.sqrt()[:, None] * axes * share.sqrt()
-            left = torch.bincount(self.owner, variance - loadings.square().sum(dim=0))
-            left = torch.where(total > 1e-9, left / total, torch.nan).clamp(min=MIN_NOISE)
-            left = (self.rows * left + PRIOR_ROWS * left.nanmean()) / (self.rows + PRIOR_ROWS)
-            share = left.nan_to_num(1)[self.owner]
-        loadings *= loadings.gather(1, loadings.abs().argmax(dim=1, keepdim=True)).sign()
-        padded = functional.pad(loadings * self.unit, (0, 0, 0, k - len(loadings)))
-        return FactorModel(self.mean, padded, share * self.unit**2)
-
-
-def _leading(root: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """The ``k`` largest eigenvalues of root^T root and their axes, by its smaller side."""
-    wide = len(root) < root.shape[1]
-    values, vectors = torch.linalg.eigh(root @ root.T if wide else root.T @ root)
-    values, vectors = values.flip(0)[:k].clamp(min=1e-12), vectors.flip(1)[:, :k].T
-    return values, vectors @ root / values.sqrt()[:, None] if wide else vectors
+# The least value of 1 - p for a level of frequency p, which keeps a division by it finite.
+MIN_OTHER_LEVELS = 1e-6
 
 
 @cached_per_array
 def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
-    return _moments_of(X, schema).factors(k)
+    """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value."""
+    return solve_factor_model(_imputed_moments(X, schema), k)
 
 
 @cached_per_array
-def _moments_of(X: np.ndarray, schema: Schema) -> Moments:
-    return _measurer(X, schema)(impute_em(X, schema))
-
-
-@cached_per_array
-def _measurer(X: np.ndarray, schema: Schema) -> Callable[[np.ndarray], Moments]:
-    """What gives the moments of ``X`` from rows whose gaps are filled. The units come from the seen
-    cells alone: from drawn ones, a rare level's noise would widen its unit, and that its noise."""
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
-    varies, (mean, variance) = high > low, np.ones((2, X.shape[1]))
-    for part in chunks(varies.sum(), len(X)):
-        own = np.flatnonzero(varies)[part]
-        mean[own], variance[own] = (f(X[:, own], 0, np.float64) for f in (np.nanmean, np.nanvar))
-    if schema.levels:  # the variance is p (1 - p), and the unit's square p
-        own = schema.is_one_hot & varies
-        variance[own] /= ((high - mean)[own] / (high - low)[own]).clip(1e-6, 1)
-    unit = torch.from_numpy(np.sqrt(variance))
-    owner = torch.from_numpy(schema.repeat_per_feature(np.arange(len(schema.levels) or X.shape[1])))
-    rows = max(2, len(X) - np.count_nonzero(np.isnan(X)) / X.shape[1])
-
-    def moments(whole: np.ndarray) -> Moments:
-        mean = whole.mean(axis=0, dtype=np.float64)
-        root = triangular_root(whole, mean) / len(whole) ** 0.5
-        return Moments(
-            torch.from_numpy(mean), unit, root / unit * torch.from_numpy(varies), owner, rows
-        )
-
-    return moments
+def _imputed_moments(X: np.ndarray, schema: Schema) -> Moments:
+    """The moments of ``X`` after imputation. They are cached, since they serve every k."""
+    statistics = _observed_statistics(X, schema)
+    return _moments(impute_em(X, schema), statistics)
 
 
 @cached_per_array
 def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
-    """The rows with their gaps drawn from the linear model, which is fitted by stochastic EM.
+    """The rows of ``X`` with each missing value drawn from a model fitted by stochastic EM.
 
-    Few rows are repeated, with other draws, so that the luck of the draw hardly matters.
+    The result may have more rows than ``X``. A small table is repeated, with new draws in each
+    copy, so that chance hardly affects what is fitted to it. A complete table is not copied.
     """
     if not np.isnan(X.sum()):
         return X
-    generator, gaps = torch.Generator().manual_seed(0), np.isnan(X)
-    mean = np.nansum(X, axis=0) / np.maximum(1, len(X) - gaps.sum(axis=0))
-    moments, varies = _measurer(X, schema), torch.from_numpy(np.fmax.reduce(X) > np.fmin.reduce(X))
-    k = max(1, min(MAX_FACTORS, 2 * X.shape[1] // 3, len(X) // 4))
+    rows, features = X.shape
+    missing = np.isnan(X)
+    statistics = _observed_statistics(X, schema)
+    generator = torch.Generator().manual_seed(0)
+    k = _imputation_k(rows, features)
+    iterations = EM_ITERATIONS if missing.mean() > FEW_MISSING else EM_ITERATIONS_IF_FEW_MISSING
 
-    def drawn(rows: np.ndarray, fitted: FactorModel) -> np.ndarray:
-        rows, some = rows.copy(), np.isnan(rows).any(axis=1)
-        if some.any():
-            values = codes(rows[some], fitted, generator) @ fitted.loadings + fitted.mean
-            values += varies * fitted.noise.sqrt() * torch.randn(values.shape, generator=generator)
-            rows[some] = np.where(np.isnan(rows[some]), values.numpy(), rows[some])
-        return rows
+    copies = max(1, min(EM_ROWS // rows, MAX_COPIED_CELLS // X.size))
+    sample = X[subsample(rows, max(EM_ROWS, EM_ROWS_PER_FEATURE * features))]
+    sample = np.tile(sample, (copies, 1))
 
-    repeats = max(1, min(FILL_ROWS // len(X), FILL_CELLS // X.size))
-    sample = np.tile(X[subsample(len(X), max(FILL_ROWS, 20 * X.shape[1]))], (repeats, 1))
-    fitted = moments(np.where(np.isnan(sample), mean, sample)).factors(k, None, 3)
-    for _ in range(FILL_ROUNDS if gaps.mean() > 0.01 else 2):
-        fitted = moments(drawn(sample, fitted)).factors(k, fitted.noise, 3)
-    return drawn(np.tile(X, (repeats, 1)), fitted)
+    # The first model is fitted with each missing value set to its feature's mean.
+    observed_mean = np.nansum(X, axis=0) / np.maximum(1, rows - missing.sum(axis=0))
+    imputed = np.where(np.isnan(sample), observed_mean, sample)
+    model = solve_factor_model(_moments(imputed, statistics), k, iterations=M_STEP_ITERATIONS)
+    for _ in range(iterations):
+        imputed = _draw_missing_values(sample, model, statistics.varies, generator)  # E step
+        moments = _moments(imputed, statistics)
+        model = solve_factor_model(moments, k, model.noise, M_STEP_ITERATIONS)  # M step
+    return _draw_missing_values(np.tile(X, (copies, 1)), model, statistics.varies, generator)
+
+
+def _imputation_k(rows: int, features: int) -> int:
+    """The number of factors of the model that imputes.
+
+    It is generous, since the solver leaves a needless factor at zero. A third of the dimensions is
+    left over, from which to estimate the noise.
+    """
+    return max(1, min(MAX_FACTORS, 2 * features // 3, rows // MIN_ROWS_PER_FACTOR))
+
+
+def _draw_missing_values(
+    X: np.ndarray, model: FactorModel, varies: Tensor, generator: torch.Generator
+) -> np.ndarray:
+    """A copy of ``X`` with each NaN replaced by a draw from p(missing | observed)."""
+    imputed = X.copy()
+    is_incomplete = np.isnan(X).any(axis=1)
+    if not is_incomplete.any():
+        return imputed
+    incomplete = X[is_incomplete]
+    # z ~ p(z | observed), and x = W z + mean + noise. A constant feature gets no noise.
+    z = codes(incomplete, model, generator)
+    draws = z @ model.loadings + model.mean
+    draws += varies * model.noise.sqrt() * torch.randn(draws.shape, generator=generator)
+    imputed[is_incomplete] = np.where(np.isnan(incomplete), draws.numpy(), incomplete)
+    return imputed
+
+
+@dataclass(frozen=True)
+class _ObservedStatistics:
+    """What is measured once, on the observed values alone, and stays fixed during EM.
+
+    If the scale came from imputed values too, the noise drawn for a rare level would increase its
+    scale, the larger scale would increase its noise, and so on.
+    """
+
+    varies: Tensor  # (features,): False for a constant feature
+    scale: Tensor  # this and the next two are described in Moments
+    column_of_feature: Tensor
+    effective_rows: float
+
+
+@cached_per_array
+def _observed_statistics(X: np.ndarray, schema: Schema) -> _ObservedStatistics:
+    rows, features = X.shape
+    low = np.fmin.reduce(X)  # unlike nanmin, fmin does not warn of a feature that is all NaN
+    high = np.fmax.reduce(X)
+    varies = high > low
+
+    mean = np.ones(features)
+    squared_scale = np.ones(features)  # a constant feature keeps the scale 1
+    varying_features = np.flatnonzero(varies)
+    for block in chunks(len(varying_features), rows):
+        indices = varying_features[block]
+        values = X[:, indices]
+        mean[indices] = np.nanmean(values, axis=0, dtype=np.float64)
+        squared_scale[indices] = np.nanvar(values, axis=0, dtype=np.float64)
+
+    if schema.levels:
+        # A level of frequency p has variance p (1 - p), and its squared scale is to be p.
+        # It is `high` where present and `low` elsewhere, so 1 - p = (high - mean) / (high - low).
+        is_level = schema.is_one_hot & varies
+        other_levels = (high - mean)[is_level] / (high - low)[is_level]
+        squared_scale[is_level] /= other_levels.clip(MIN_OTHER_LEVELS, 1)
+
+    observed_rows = rows - np.count_nonzero(np.isnan(X)) / features
+    return _ObservedStatistics(
+        varies=torch.from_numpy(varies),
+        scale=torch.from_numpy(np.sqrt(squared_scale)),
+        column_of_feature=torch.from_numpy(column_of_each_feature(schema, features)),
+        effective_rows=max(2, observed_rows),  # a variance needs two rows
+    )
+
+
+def _moments(complete: np.ndarray, statistics: _ObservedStatistics) -> Moments:
+    """The mean and the standardized covariance of rows that have no missing values."""
+    mean = complete.mean(axis=0, dtype=np.float64)
+    # S = D^T D / N = (R / sqrt(N))^T (R / sqrt(N))
+    root = triangular_root(complete, mean) / len(complete) ** 0.5
+    return Moments(
+        mean=torch.from_numpy(mean),
+        scale=statistics.scale,
+        covariance_root=root / statistics.scale * statistics.varies,
+        column_of_feature=statistics.column_of_feature,
+        effective_rows=statistics.effective_rows,
+    )
+
+
+def column_of_each_feature(schema: Schema, features: int) -> np.ndarray:
+    """The number of the column to which each feature belongs, of shape (features,).
+
+    A number, a category of three levels and another number give [0, 1, 1, 1, 2].
+    """
+    columns = len(schema.levels) if schema.levels else features
+    return schema.repeat_per_feature(np.arange(columns))

@@ -1,4 +1,9 @@
-"""The principal axes of a set of rows (sections 3.4 and 3.5)."""
+"""The principal axes of a set of rows, by covariance (section 3.4) or by SVD (section 3.5).
+
+These are lines 2 to 15 of the paper's Algorithm 1. ``PCA`` uses them, and so do the networks that
+start from PCA. D is the centred data, X - mean, with one sample in each row (the paper has one in
+each column). It is built a block of rows at a time, so that no copy of the whole data is made.
+"""
 
 from dataclasses import dataclass
 
@@ -9,52 +14,72 @@ from torch import Tensor
 from pca2vae.data.preprocessing import chunks
 from pca2vae.support.cache import cached_per_array
 
+SOLVERS = ("svd", "covariance")
+
+# Each step of the blockwise QR decomposition also redoes the (features, features) triangle of the
+# step before. A block has at least this many values, and rows per feature, to keep that cheap.
+QR_BLOCK_CELLS = 2**22
+QR_ROWS_PER_FEATURE = 4
+
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Principal axes, the widest first."""
+    """The eigenvectors and eigenvalues of a covariance matrix, the largest variance first."""
 
     mean: np.ndarray  # (features,)
-    axes: np.ndarray  # (axes, features)
-    variances: np.ndarray  # (axes,), ddof 1
-    total_variance: float
-    rows: int
+    axes: np.ndarray  # (axes, features): the eigenvectors
+    variances: np.ndarray  # (axes,): the eigenvalues, with the divisor N - 1
+    total_variance: float  # the sum over all directions, including any that `axes` leaves out
+    rows: int  # N
 
 
 @cached_per_array
 def decompose(X: np.ndarray, solver: str) -> Spectrum:
+    """The principal axes of ``X``, of shape (rows, features), in float64."""
     mean = X.mean(axis=0, dtype=np.float64)
-    scatter, axes = SOLVERS[solver](X, mean)
-    variances = scatter.clamp(min=0).numpy() / (len(X) - 1)
+    if solver == "covariance":
+        eigenvalues, axes = _eigenpairs_by_covariance(X, mean)
+    else:
+        eigenvalues, axes = _eigenpairs_by_svd(X, mean)
+    # Sigma = D^T D / (N - 1). Rounding can leave an eigenvalue just below zero.
+    variances = eigenvalues.clamp(min=0).numpy() / (len(X) - 1)
     return Spectrum(mean, axes.numpy(), variances, float(variances.sum()), len(X))
 
 
-def _by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
-    # D^T D v = lambda v, section 3.4
-    scatter = torch.zeros(X.shape[1], X.shape[1], dtype=torch.float64)
-    for part in chunks(*X.shape):
-        centred = torch.from_numpy(X[part] - mean)
-        scatter.addmm_(centred.T, centred)
+def _eigenpairs_by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
+    """The eigenvalues of D^T D in descending order, and its eigenvectors as rows."""
+    features = X.shape[1]
+    scatter = torch.zeros(features, features, dtype=torch.float64)
+    for block in chunks(*X.shape):
+        centred = torch.from_numpy(X[block] - mean)
+        scatter.addmm_(centred.T, centred)  # scatter += centred^T centred
+    # D^T D v = lambda v, section 3.4. eigh returns ascending order, and the vectors as columns.
     eigenvalues, eigenvectors = torch.linalg.eigh(scatter)
     return eigenvalues.flip(0), eigenvectors.flip(1).T
 
 
+def _eigenpairs_by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
+    """The same eigenvalues and eigenvectors, without building D^T D."""
+    # D = U S V^T gives D^T D = V S^2 V^T, section 3.5.
+    # R has the same S and V as D, so U, which is as large as the data, is never built.
+    root = triangular_root(X, mean)
+    # LAPACK is faster on the tall matrix R^T, whose left singular vectors are V.
+    eigenvectors, singular_values, _ = torch.linalg.svd(root.T, full_matrices=False)
+    return singular_values.square(), eigenvectors.T
+
+
 def triangular_root(X: np.ndarray, mean: np.ndarray) -> Tensor:
-    """The centred rows D or, if they are tall, the R of D = Q R, built block by block."""
+    """A matrix R with R^T R = D^T D, of shape (min(rows, features), features).
+
+    With more rows than features, it is the triangle of the decomposition D = Q R. Otherwise it is
+    D itself.
+    """
     rows, features = X.shape
-    factor = torch.empty(0, features, dtype=torch.float64)
-    for part in chunks(rows, features, cells=max(2**22, 4 * features**2)):
-        factor = torch.cat([factor, torch.from_numpy(X[part] - mean)])
-        if len(factor) > features:
-            factor = torch.linalg.qr(factor, mode="r").R
-    return factor
-
-
-def _by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
-    # D = U S V^T, section 3.5. R has the same S and V, so U, as large as the data, is never built.
-    # LAPACK is faster on the tall transpose, whose left vectors are V.
-    vectors, singular_values, _ = torch.linalg.svd(triangular_root(X, mean).T, full_matrices=False)
-    return singular_values.square(), vectors.T
-
-
-SOLVERS = {"svd": _by_svd, "covariance": _by_covariance}
+    block_cells = max(QR_BLOCK_CELLS, QR_ROWS_PER_FEATURE * features**2)
+    root = torch.empty(0, features, dtype=torch.float64)
+    for block in chunks(rows, features, cells=block_cells):
+        centred = torch.from_numpy(X[block] - mean)
+        root = torch.cat([root, centred])
+        if len(root) > features:
+            root = torch.linalg.qr(root, mode="r").R
+    return root

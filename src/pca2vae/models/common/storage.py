@@ -1,7 +1,9 @@
-"""A model as one safetensors file, with its settings and scaling as JSON."""
+"""Reading the safetensors file that ``Model.save`` writes.
+
+The file holds the fitted arrays, and the class, its settings and the schema as JSON metadata.
+"""
 
 import pkgutil
-from dataclasses import asdict
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -9,72 +11,66 @@ from typing import Any
 
 import numpy as np
 
-from pca2vae import __version__, models
+from pca2vae import models
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
-from pca2vae.models.common.base import CLASSES, Model
-from pca2vae.support.files import (
-    Arrays,
-    damaged_file_error,
-    read_arrays,
-    with_prefix,
-    without_prefix,
-    write_arrays,
-)
+from pca2vae.models.common.base import MODEL_CLASSES, Model
+from pca2vae.support.files import Arrays, damaged_file_error, read_arrays, without_prefix
 
-NEVER_ZERO = ("preprocessing.deviation", "n_samples_", "network.spread")
-
-
-def save(model: Model, path: Path) -> None:
-    settings = model.get_params()
-    if isinstance(settings.get("random_state"), np.random.RandomState):
-        settings["random_state"] = None
-    about = {
-        "class": type(model).__name__,
-        "version": __version__,
-        "settings": settings,
-        "n_features": model.n_features_in_,
-        "n_components": model.n_components_,
-        "feature_names": getattr(model, "feature_names_in_", None),
-        "terms": getattr(model, "terms_", None),
-    }
-    arrays = model._arrays()
-    if model.preprocessing_:
-        about["layout"] = asdict(model.preprocessing_.schema)
-        about["fills"] = model.preprocessing_.impute_mean
-        arrays |= with_prefix("preprocessing", model.preprocessing_.arrays())
-    write_arrays(path, "model", arrays, about)
+# Format 1 has no checksum. These scales and counts are never zero in an undamaged file of that
+# format, so a zero in one of them shows that a part of the file was lost.
+NEVER_ZERO_IN_FORMAT_1 = ("preprocessing.deviation", "n_samples_", "network.spread")
 
 
 def load(path: str | PathLike[str]) -> Model:
     """Read any saved model. No code from the file is run, and no GPU is needed."""
-    arrays, about = read_arrays(Path(path), "model")
-    for module in pkgutil.iter_modules(models.__path__) if about["class"] not in CLASSES else []:
-        import_module(f"{models.__name__}.{module.name}")
-    if about["class"] not in CLASSES:
-        raise UserError(f"{path} holds a {about['class']}. Import that class, or upgrade pca2vae.")
-    # Format 1 has no checksum, but no whole file has a scale or a count of zero.
-    if about["format"] == 1 and not all(np.all(arrays.get(name, 1)) for name in NEVER_ZERO):
+    arrays, metadata = read_arrays(Path(path), "model")
+    class_name = metadata["class"]
+    if class_name not in MODEL_CLASSES:
+        _import_all_models()
+    if class_name not in MODEL_CLASSES:
+        raise UserError(f"{path} holds a {class_name}. Import that class, or upgrade pca2vae.")
+    if metadata["format"] == 1 and _has_impossible_zero(arrays):
         raise damaged_file_error(Path(path), "model")
-    return _rebuilt(arrays, about)
+    return _build_model(MODEL_CLASSES[class_name], arrays, metadata)
 
 
-def _rebuilt(arrays: Arrays, about: dict[str, Any]) -> Model:
-    settings = {n: tuple(v) if isinstance(v, list) else v for n, v in about["settings"].items()}
-    model = CLASSES[about["class"]](**settings)
-    model.n_features_in_, model.n_components_ = about["n_features"], about["n_components"]
-    if about["feature_names"]:
-        model.feature_names_in_ = np.array(about["feature_names"], dtype=object)
-    if about.get("terms"):
-        model.terms_ = tuple(about["terms"])
-    model.preprocessing_ = None
-    if "layout" in about:
-        schema = Schema(**about["layout"])
-        model.preprocessing_ = Preprocessing(
-            schema=schema,
-            impute_mean=about.get("fills", True),
-            **without_prefix("preprocessing", arrays),
-        )
+def _import_all_models() -> None:
+    """Import each file of ``pca2vae.models``, which enters its classes in ``MODEL_CLASSES``."""
+    for module in pkgutil.iter_modules(models.__path__):
+        import_module(f"{models.__name__}.{module.name}")
+
+
+def _has_impossible_zero(arrays: Arrays) -> bool:
+    return any(np.any(arrays[name] == 0) for name in NEVER_ZERO_IN_FORMAT_1 if name in arrays)
+
+
+def _build_model(model_class: type[Model], arrays: Arrays, metadata: dict[str, Any]) -> Model:
+    """A fitted model from the contents of its file."""
+    # JSON turned each tuple into a list.
+    settings = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in metadata["settings"].items()
+    }
+    model = model_class(**settings)
+    model.n_features_in_ = metadata["n_features"]
+    model.n_components_ = metadata["n_components"]
+    if metadata["feature_names"]:
+        model.feature_names_in_ = np.array(metadata["feature_names"], dtype=object)
+    if metadata.get("terms"):
+        model.terms_ = tuple(metadata["terms"])
+    model.preprocessing_ = _build_preprocessing(arrays, metadata)
     model._restore(arrays)
     return model
+
+
+def _build_preprocessing(arrays: Arrays, metadata: dict[str, Any]) -> Preprocessing | None:
+    """The preprocessing that was saved with the model, if there was one."""
+    if "layout" not in metadata:
+        return None
+    return Preprocessing(
+        schema=Schema(**metadata["layout"]),
+        impute_mean=metadata.get("fills", True),  # a file without the key imputes the mean
+        **without_prefix("preprocessing", arrays),
+    )

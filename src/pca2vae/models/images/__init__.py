@@ -1,1 +1,1 @@
-"""What the models of images share."""
+"""What the models of images share: shapes and layers, augmentation, and a convolutional network."""

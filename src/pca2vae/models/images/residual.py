@@ -1,5 +1,6 @@
-"""The convolutional form of the network that begins as PCA."""
+"""The convolutional form of the network that starts as PCA and learns a correction to it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,22 +10,32 @@ from torch.nn import functional
 from torch.nn.functional import silu
 
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.models.images.augmented_spectrum import augmented_spectrum
 from pca2vae.models.images.shape import Averaging, Halving, Shape, halvings, to_images, to_rows
-from pca2vae.models.images.warp import DRAWS, Warp, augmented_spectrum, blended
+from pca2vae.models.images.warp import DRAWS_PER_IMAGE, Warp, blended
 from pca2vae.models.neural.network import normal
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
 
-WIDTH = 32  # channels at half size; twice as many further in
-GRID = 8  # dense layers see at most this many positions a side, whatever the image's size
-PARTS = 3  # a side: the regions in which images are blended more or less
-FLOW = 0.1  # slows the learning of the displacement, which moves every pixel at once
+# The channels of the feature maps. Smaller maps have more, since they cost less.
+NARROW_CHANNELS = 32
+MEDIUM_CHANNELS = 48
+WIDE_CHANNELS = 64
+# Dense layers see at most this many positions a side, so they do not grow with the image.
+MAX_GRID_SIDE = 8
+# Two images are blended in this many regions a side, each with its own random weight.
+BLEND_REGIONS = 3
+# Scales the displacement down so that it is learned slowly, since it moves every pixel at once.
+FLOW_SCALE = 0.1
+# The PCA from which training starts is fitted with this share of the augmentation's strength.
+INITIAL_AUGMENT_SHARE = 0.5
 
 
 class ImageResidualNetwork(ResidualNetwork):
-    """The decoder retouches PCA's reconstruction, then bends it by a field that it also predicts.
+    """PCA with convolutional corrections to its code and to its reconstruction.
 
-    A change of pose is a small displacement, but a large change of pixels that costs PCA many
-    components. The field leaves those components free for the rest.
+    The decoder adds a correction to PCA's reconstruction, and then warps the sum by a displacement
+    field that it also predicts. A change of pose is a small displacement but a large change of
+    pixels, which costs PCA many components. The field frees those components for other uses.
     """
 
     decoder: "Retoucher"
@@ -38,95 +49,153 @@ class ImageResidualNetwork(ResidualNetwork):
         mirror: bool,
         blend: float = 0,
     ) -> None:
-        super().__init__(shape[0] * shape[1] * shape[2], k)
-        self.shape, self.augment, self.mirror, self.blend = shape, augment, mirror, blend
+        super().__init__(math.prod(shape), k)
+        self.shape = shape
+        self.augment = augment
+        self.mirror = mirror
+        self.blend = blend
         self.warp = Warp(shape)
-        eighth = halvings(shape, 3)[-1]
-        grid = (min(eighth[0], GRID), min(eighth[1], GRID))
+
+        _, _, channels = shape
+        map_height, map_width = halvings(shape, 3)[-1]
+        grid = (min(map_height, MAX_GRID_SIDE), min(map_width, MAX_GRID_SIDE))
+        pooling = nn.Identity() if grid == (map_height, map_width) else Averaging(grid)
         self.encoder = nn.Sequential(
-            *(Halving(shape[2], WIDTH), nn.SiLU()),
-            *(Halving(WIDTH, 3 * WIDTH // 2), nn.SiLU()),
-            *(Halving(3 * WIDTH // 2, 2 * WIDTH), nn.SiLU()),
-            nn.Identity() if grid == eighth else Averaging(grid),
+            Halving(channels, NARROW_CHANNELS),
+            nn.SiLU(),
+            Halving(NARROW_CHANNELS, MEDIUM_CHANNELS),
+            nn.SiLU(),
+            Halving(MEDIUM_CHANNELS, WIDE_CHANNELS),
+            nn.SiLU(),
+            pooling,
             nn.Flatten(),
-            correction([2 * WIDTH * grid[0] * grid[1], *hidden, k]),
+            correction([WIDE_CHANNELS * math.prod(grid), *hidden, k]),
         )
         self.decoder = Retoucher(shape, grid, [k, *reversed(hidden)])
+
+        # The images have their channels last in memory. Weights that match need no conversion.
         for layer in self.modules():
-            if isinstance(layer, nn.Conv2d):  # spares each step a change of layout
+            if isinstance(layer, nn.Conv2d):
                 layer.weight.data = layer.weight.data.contiguous(memory_format=torch.channels_last)
 
     def encode(self, x: Tensor) -> Tensor:
+        """PCA's code plus the encoder's correction: (batch, features) -> (batch, k)."""
         return self.scores(x) + self.encoder(to_images(x, self.shape))
 
     def output(self, z: Tensor) -> Tensor:
-        draft = self.projection(z)
-        retouching, flow = self.decoder(z, to_images(draft, self.shape))
-        return self.warp.displace(draft + to_rows(retouching), FLOW * flow)
+        """PCA's reconstruction, corrected and then warped: (batch, k) -> (batch, features)."""
+        linear = self.projection(z)
+        pixel_correction, flow = self.decoder(z, to_images(linear, self.shape))
+        return self.warp.displace(linear + to_rows(pixel_correction), FLOW_SCALE * flow)
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        uniform = torch.rand(rows, DRAWS, generator=generator, device=generator.device)
-        return (uniform, normal(generator, rows, 1, PARTS, PARTS)) if self.blend else (uniform,)
+        """Draw the random numbers that ``augmented`` needs for a batch."""
+        uniform = torch.rand(rows, DRAWS_PER_IMAGE, generator=generator, device=generator.device)
+        if not self.blend:
+            return (uniform,)
+        return uniform, normal(generator, rows, 1, BLEND_REGIONS, BLEND_REGIONS)
 
     def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
+        """The batch with each image moved and blended at random. ``noise`` is from ``draw``."""
         if self.augment or self.mirror:
-            x = self.warp.augment(x, noise[0], self.augment, self.mirror)
+            uniform = noise[0]
+            x = self.warp.augment(x, uniform, self.augment, self.mirror)
         if self.blend:
-            field = functional.interpolate(noise[1], self.shape[:2], mode="bicubic")
-            x = blended(x, to_rows(field.expand(-1, self.shape[2], -1, -1)).to(x.dtype), self.blend)
+            _, coarse_field = noise
+            height, width, channels = self.shape
+            field = functional.interpolate(coarse_field, (height, width), mode="bicubic")
+            field_as_rows = to_rows(field.expand(-1, channels, -1, -1)).to(x.dtype)
+            x = blended(x, field_as_rows, self.blend)
         return x
 
     def start_as_pca(
         self, X: np.ndarray, preprocessing: Preprocessing | None, generator: np.random.Generator
     ) -> None:
+        """Fit the network's PCA to ``X``, and to augmented copies if training will use them."""
         self.warp.adapt(X, preprocessing)
-        if not (self.augment or self.mirror):
-            return super().start_as_pca(X, preprocessing, generator)
-        moves = (self.warp, self.augment / 2, self.mirror)
-        return self._start_from(augmented_spectrum(X, len(self.axes), *moves, generator))
+        if self.augment or self.mirror:
+            k = len(self.axes)
+            strength = INITIAL_AUGMENT_SHARE * self.augment
+            self._start_from(augmented_spectrum(X, k, self.warp, strength, self.mirror, generator))
+        else:
+            super().start_as_pca(X, preprocessing, generator)
 
 
 class Retoucher(nn.Module):
-    """A small U-Net over the draft. The draft is a function of the code, so no more gets in."""
+    """A small U-Net that predicts a correction to an image, and a displacement field.
+
+    In the autoencoder that image is PCA's reconstruction. It is a function of the code, so the
+    skip connections carry nothing that the K numbers do not.
+
+    grid: the (height, width) of the feature map that is computed from the code.
+    widths: the size of the code, followed by the widths of the dense layers.
+    inputs: the channels of the input image, if they differ from those of ``shape``.
+    """
 
     def __init__(
-        self, shape: Shape, grid: tuple[int, int], widths: Sequence[int], inputs: int = 0
+        self, shape: Shape, grid: tuple[int, int], widths: Sequence[int], inputs: int | None = None
     ) -> None:
         super().__init__()
-        self.shape, wide = shape, 2 * WIDTH
-        self.grid = (*grid, wide)
-        self.from_code = smooth_stack(widths).append(
-            nn.Linear(widths[-1], wide * grid[0] * grid[1])
-        )
+        _, _, channels = shape
+        self.shape = shape
+        self.grid = (*grid, WIDE_CHANNELS)
+        self.from_code = smooth_stack(widths).append(nn.Linear(widths[-1], math.prod(self.grid)))
         self.down = nn.ModuleList(
-            [Halving(inputs or shape[2], WIDTH), Halving(WIDTH, wide), Halving(wide, wide)]
+            [
+                Halving(inputs or channels, NARROW_CHANNELS),
+                Halving(NARROW_CHANNELS, WIDE_CHANNELS),
+                Halving(WIDE_CHANNELS, WIDE_CHANNELS),
+            ]
         )
-        # A learned bias for each position: convolutions alone do not know where they are.
-        _, half, quarter = halvings(shape, 2)
-        self.at_half = nn.Parameter(torch.zeros(1, *half, WIDTH).permute(0, 3, 1, 2))
-        self.at_quarter = nn.Parameter(torch.zeros(1, *quarter, wide).permute(0, 3, 1, 2))
-        self.middle = _conv(wide, wide)
-        self.up = nn.ModuleList([_conv(wide, WIDTH), _conv(WIDTH, WIDTH)])
-        self.pixels = zeroed(_conv(WIDTH, 4 * shape[2]))
-        self.flow = zeroed(_conv(wide, 2))
+        _, half_size, quarter_size = halvings(shape, 2)
+        self.at_half = _position_bias(half_size, NARROW_CHANNELS)
+        self.at_quarter = _position_bias(quarter_size, WIDE_CHANNELS)
+        self.middle = _convolution(WIDE_CHANNELS, WIDE_CHANNELS)
+        self.up = nn.ModuleList(
+            [
+                _convolution(WIDE_CHANNELS, NARROW_CHANNELS),
+                _convolution(NARROW_CHANNELS, NARROW_CHANNELS),
+            ]
+        )
+        # Both outputs start at zero. Each position at half size predicts 2 x 2 pixels.
+        self.pixels = zeroed(_convolution(NARROW_CHANNELS, 2 * 2 * channels))
+        self.flow = zeroed(_convolution(WIDE_CHANNELS, 2))
 
-    def forward(self, z: Tensor, draft: Tensor) -> tuple[Tensor, Tensor]:
-        half = silu(_plus(self.down[0](draft), self.at_half))
-        quarter = silu(_plus(self.down[1](half), self.at_quarter))
-        eighth = silu(_plus(self.down[2](quarter), to_images(self.from_code(z), self.grid)))
+    def forward(self, z: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
+        """The correction, (batch, channels, height, width), and the field at an eighth the size."""
+        # Down to an eighth of the size, where the code comes in.
+        half = silu(_add_resized(self.down[0](images), self.at_half))
+        quarter = silu(_add_resized(self.down[1](half), self.at_quarter))
+        eighth = self.down[2](quarter)
+        code_map = to_images(self.from_code(z), self.grid)
+        eighth = silu(_add_resized(eighth, code_map))
         eighth = silu(self.middle(eighth))
-        rising = silu(self.up[0](_plus(quarter, eighth)))
-        rising = silu(self.up[1](_plus(half, rising)))
-        pixels = functional.pixel_shuffle(self.pixels(rising), 2)
-        return pixels[..., : self.shape[0], : self.shape[1]], self.flow(eighth)
+
+        # Up again, with a skip connection at each size.
+        up_quarter = silu(self.up[0](_add_resized(quarter, eighth)))
+        up_half = silu(self.up[1](_add_resized(half, up_quarter)))
+        pixels = functional.pixel_shuffle(self.pixels(up_half), 2)
+        height, width, _ = self.shape  # halving rounded an odd side up, so it is cropped
+        return pixels[..., :height, :width], self.flow(eighth)
 
 
-def _conv(inputs: int, outputs: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, padding=1)
+def _convolution(inputs: int, outputs: int) -> nn.Conv2d:
+    """A 3x3 convolution that keeps the height and the width."""
+    return nn.Conv2d(inputs, outputs, kernel_size=3, padding=1)
 
 
-def _plus(fine: Tensor, other: Tensor) -> Tensor:
-    """The sum, at the size and in the precision of ``fine``."""
-    if other.shape[2:] != fine.shape[2:]:
-        other = functional.interpolate(other, fine.shape[2:])
-    return fine + other.to(fine.dtype)
+def _position_bias(size: tuple[int, int], channels: int) -> nn.Parameter:
+    """A learned bias for each position of a feature map: (1, channels, height, width).
+
+    A convolution treats all positions alike, and this lets it tell them apart.
+    """
+    channels_last = torch.zeros(1, *size, channels)
+    return nn.Parameter(channels_last.permute(0, 3, 1, 2))
+
+
+def _add_resized(feature_map: Tensor, other: Tensor) -> Tensor:
+    """The sum of two feature maps, at the size and in the precision of the first."""
+    size = feature_map.shape[2:]
+    if other.shape[2:] != size:
+        other = functional.interpolate(other, size)
+    return feature_map + other.to(feature_map.dtype)

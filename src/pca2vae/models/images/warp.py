@@ -1,115 +1,137 @@
-"""Moving pixels about: for augmentation, and for a decoder that learns alignment."""
+"""Resampling images: to augment them, and to let a decoder correct their alignment."""
 
 import math
 
 import numpy as np
 import torch
-from sklearn.utils.extmath import randomized_svd
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pca2vae.data.preprocessing import Preprocessing, chunks
-from pca2vae.models.common.spectrum import Spectrum
 from pca2vae.models.images.shape import Shape, to_images, to_rows
 
-# The largest changes at strength 1.
-ROTATION = math.radians(6)
-ZOOM = 0.06
-SHIFT = 0.04  # of the image's side
+# The largest changes that augmentation makes at strength 1.
+MAX_ROTATION = math.radians(6)
+MAX_ZOOM = 0.06  # as a share of the image's size
+MAX_SHIFT = 0.04  # as a share of the image's side
 
-QUIET = 0.25  # a pixel with under this share of the largest deviation is displaced only in part
-DRAWS = 5  # random numbers per image
-AUGMENTED_CELLS = 2**24  # how many values of augmented copies a PCA is fitted on
+# The random numbers that augment one image: rotation, zoom, two shifts and mirroring.
+DRAWS_PER_IMAGE = 5
+
+# A resampled pixel stays within this many standard deviations of its range in the training rows.
+# Ink moved onto a pixel that is nearly always blank would otherwise be hundreds of standard
+# deviations from its mean, and outweigh the rest of the image.
+RANGE_MARGIN = 2
+
+# A pixel whose standard deviation is under this share of the largest is displaced only in part.
+# On a nearly blank pixel, a little ink from a neighbour is many standard deviations. Such pixels
+# would dominate the displacement's gradient, and training on digits or text could diverge.
+DAMPING_THRESHOLD = 0.25
 
 
 class Warp(nn.Module):
-    """Resamples standardized rows. Pixels move in their own units, since each has its own scale."""
+    """Resamples images that are given as standardized rows.
 
+    Each pixel has its own offset and scale, so a standardized value means something else at
+    another position. Images are therefore resampled in their original units.
+    """
+
+    # Each has the shape (features,). The original value is x * scale + offset.
     offset: Tensor
     scale: Tensor
-    low: Tensor
+    low: Tensor  # the bounds of a resampled pixel, in standardized units
     high: Tensor
     interpolation = "bicubic"  # of augmented images
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
-        for name in ("offset", "scale", "low", "high"):
-            self.register_buffer(name, torch.full((math.prod(shape),), float(name == "scale")))
+        features = math.prod(shape)
+        self.register_buffer("offset", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+        self.register_buffer("low", torch.zeros(features))
+        self.register_buffer("high", torch.zeros(features))
 
     def adapt(self, X: np.ndarray, preprocessing: Preprocessing | None) -> None:
+        """Set each pixel's units from ``preprocessing``, and its bounds from the rows ``X``."""
         if preprocessing:
             self.offset.copy_(torch.tensor(preprocessing.offset))
             self.scale.copy_(torch.tensor(preprocessing.scale))
-        # Ink moved onto a pixel that is nearly always blank would be hundreds of deviations out,
-        # and outweigh the rest of the image. So a pixel stays near the values it really takes.
-        low, high = X.min(axis=0), X.max(axis=0)
-        spread = np.concatenate([X[:, part].std(axis=0) for part in chunks(X.shape[1], len(X))])
-        self.low.copy_(torch.tensor(low - 2 * spread))
-        self.high.copy_(torch.tensor(high + 2 * spread))
+        blocks = chunks(X.shape[1], len(X))
+        deviation = np.concatenate([X[:, block].std(axis=0) for block in blocks])
+        self.low.copy_(torch.tensor(X.min(axis=0) - RANGE_MARGIN * deviation))
+        self.high.copy_(torch.tensor(X.max(axis=0) + RANGE_MARGIN * deviation))
 
     def augment(self, x: Tensor, uniform: Tensor, strength: float, mirror: bool) -> Tensor:
-        """Rotate, zoom, shift and perhaps mirror each row by its (DRAWS,) numbers in [0, 1)."""
-        turn, zoom, right, down, side = (2 * uniform - 1).unbind(dim=1)
+        """Rotate, zoom, shift and perhaps mirror each row of ``x``, of shape (batch, features).
+
+        ``uniform`` holds random numbers in [0, 1), of shape (batch, DRAWS_PER_IMAGE).
+        """
+        height, width, _ = self.shape
+        rotation, zoom, shift_x, shift_y, side = (2 * uniform - 1).unbind(dim=1)  # in [-1, 1)
         flip = torch.where(side < 0, -1.0, 1.0) if mirror else 1.0
-        angle, size = strength * ROTATION * turn, 1 + strength * ZOOM * zoom
-        cos, sin, aspect = size * angle.cos(), size * angle.sin(), self.shape[0] / self.shape[1]
-        shift = 2 * strength * SHIFT  # coordinates run from -1 to 1
-        matrix = [cos * flip, -sin * aspect, shift * right, sin * flip / aspect, cos, shift * down]
-        grid = self._grid(torch.stack(matrix, dim=1).view(-1, 2, 3))
-        return self._sample(x, grid, self.interpolation)
+        angle = strength * MAX_ROTATION * rotation
+        size = 1 + strength * MAX_ZOOM * zoom
+        cos = size * angle.cos()
+        sin = size * angle.sin()
+
+        # The affine map from a pixel of the result to the position from which it is read. Both
+        # coordinates run from -1 to 1, so a side is 2 long, and a rotation needs the aspect ratio.
+        aspect = height / width
+        max_shift = 2 * strength * MAX_SHIFT
+        row_x = [cos * flip, -sin * aspect, max_shift * shift_x]
+        row_y = [sin * flip / aspect, cos, max_shift * shift_y]
+        matrices = torch.stack(row_x + row_y, dim=1).view(-1, 2, 3)
+        return self._resample(x, self._affine_grid(matrices), self.interpolation)
 
     def displace(self, x: Tensor, flow: Tensor) -> Tensor:
-        """Move each pixel by a smooth field, given coarsely as (batch, 2, h, w)."""
-        field = functional.interpolate(flow.to(x.dtype), self.shape[:2], mode="bilinear")
-        field = field.nan_to_num(0, 0, 0)  # a NaN position would crash grid_sample's gradient
-        still = self._grid(torch.eye(2, 3, dtype=x.dtype, device=x.device)[None])
-        moved = self._sample(x, still + field.permute(0, 2, 3, 1), "bilinear")
-        # On a nearly blank pixel, the least ink from a neighbour is many deviations. Undamped,
-        # such pixels rule the field's gradient, and training on digits or text can diverge.
-        deviation = self.scale * (self.high > self.low)
-        share = deviation / (QUIET * deviation.max()).clamp(min=torch.finfo(x.dtype).tiny)
-        return torch.lerp(x, moved, share.clamp(max=1))
+        """Move the pixels of each row by a smooth displacement field.
 
-    def _grid(self, matrices: Tensor) -> Tensor:
-        size = [len(matrices), self.shape[2], *self.shape[:2]]
-        with torch.autocast(matrices.device.type, enabled=False):  # bf16 is too coarse for this
+        ``flow`` is that field at any lower resolution, of shape (batch, 2, height, width).
+        """
+        height, width, _ = self.shape
+        field = functional.interpolate(flow.to(x.dtype), (height, width), mode="bilinear")
+        # A position that is not finite would crash the gradient of grid_sample.
+        field = field.nan_to_num(nan=0, posinf=0, neginf=0)
+        identity = torch.eye(2, 3, dtype=x.dtype, device=x.device)[None]
+        grid = self._affine_grid(identity) + field.permute(0, 2, 3, 1)
+        displaced = self._resample(x, grid, "bilinear")
+
+        varies = self.high > self.low
+        deviation = self.scale * varies
+        threshold = (DAMPING_THRESHOLD * deviation.max()).clamp(min=torch.finfo(x.dtype).tiny)
+        displaced_share = (deviation / threshold).clamp(max=1)
+        return torch.lerp(x, displaced, displaced_share)
+
+    def _affine_grid(self, matrices: Tensor) -> Tensor:
+        """The position that each pixel reads: (batch, 2, 3) -> (batch, height, width, 2)."""
+        height, width, channels = self.shape
+        size = [len(matrices), channels, height, width]
+        with torch.autocast(matrices.device.type, enabled=False):  # bfloat16 is too coarse
             return functional.affine_grid(matrices, size, align_corners=False)
 
-    def _sample(self, x: Tensor, grid: Tensor, mode: str) -> Tensor:
-        pixels = to_images(x * self.scale + self.offset, self.shape)
-        if x.is_mps:  # where grid_sample has no gradient before torch 2.13
-            pixels, grid = pixels.cpu(), grid.cpu()
-        moved = functional.grid_sample(pixels, grid, mode, "border", align_corners=False).to(
-            x.device
+    def _resample(self, x: Tensor, grid: Tensor, interpolation: str) -> Tensor:
+        """Read each standardized row at the positions ``grid``, and standardize the result."""
+        images = to_images(x * self.scale + self.offset, self.shape)
+        if x.is_mps:  # on Apple's GPUs, grid_sample has no gradient before torch 2.13
+            images = images.cpu()
+            grid = grid.cpu()
+        resampled = functional.grid_sample(
+            images, grid, interpolation, padding_mode="border", align_corners=False
         )
-        scale = self.scale.where(self.scale > 0, 1)  # a constant pixel is clamped to 0
-        return ((to_rows(moved) - self.offset) / scale).clamp(self.low, self.high)
+        # A constant pixel has the scale 0. Any divisor serves, since its bounds clamp it to 0.
+        scale = self.scale.where(self.scale > 0, 1)
+        standardized = (to_rows(resampled.to(x.device)) - self.offset) / scale
+        return standardized.clamp(self.low, self.high)
 
 
 def blended(x: Tensor, field: Tensor, strength: float) -> Tensor:
-    """Each row with parts of the one before, as one person's eyes over another's mouth: a subject
-    that the data does not hold. ``field`` is smooth noise of deviation 1, in the shape of ``x``."""
-    return torch.lerp(x, x.roll(1, dims=0), strength * torch.sigmoid(2 * field - 1))
+    """Each row of ``x`` mixed, region by region, with the row before it.
 
-
-def augmented_spectrum(
-    X: np.ndarray, k: int, warp: Warp, strength: float, mirror: bool, generator: np.random.Generator
-) -> Spectrum:
-    """The first ``k`` principal axes of the images together with augmented copies of them."""
-    count = min(19 * len(X), max(k, AUGMENTED_CELLS // X.shape[1]))
-    sources = generator.permutation(len(X))[np.arange(count) % len(X)]
-    rows = np.empty((len(X) + count, X.shape[1]), np.float32)
-    rows[: len(X)], copies = X, rows[len(X) :]
-    for part in chunks(*copies.shape):
-        originals = torch.from_numpy(rows[sources[part]])
-        uniform = torch.from_numpy(generator.random((len(originals), DRAWS), dtype=np.float32))
-        copies[part] = warp.augment(originals, uniform, strength, mirror).numpy()
-    mean = rows.mean(axis=0, dtype=np.float64)
-    rows -= mean
-    total = sum(np.square(rows[part]).sum(dtype=np.float64) for part in chunks(*rows.shape))
-    # The copies are a random sample already, so a randomized solver adds no error that matters.
-    seed = int(generator.integers(2**31))
-    _, singular_values, axes = randomized_svd(rows, k, n_oversamples=k + 20, random_state=seed)
-    variances = singular_values.astype(np.float64) ** 2 / (len(rows) - 1)
-    return Spectrum(mean, axes.astype(np.float64), variances, total / (len(rows) - 1), len(rows))
+    One person's eyes above another's mouth make a subject that the data does not hold. ``field``
+    is smooth noise with a standard deviation of about 1, in the shape of ``x``.
+    """
+    previous = x.roll(1, dims=0)
+    # The 2 sharpens the borders between regions, and the -1 favours the row's own image.
+    share_of_previous = strength * torch.sigmoid(2 * field - 1)
+    return torch.lerp(x, previous, share_of_previous)

@@ -1,0 +1,124 @@
+"""Estimating a factor model (see ``factor_model.py``) from the mean and covariance of the rows.
+
+The model says that the covariance is S = W W^T + Psi. Either part is easy to find from the other,
+so the solver alternates between two steps:
+
+1. Given Psi, divide each feature by the standard deviation of its noise. The noise is then 1 in
+   every direction, so PCA finds the loadings: with the k largest eigenvalues Lambda and their
+   eigenvectors V, W = Psi^1/2 V (Lambda - I)^1/2.
+2. Given W, the noise is the variance that the factors do not explain: Psi = diag(S - W W^T).
+
+Both steps are regularized, as their functions describe.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pca2vae.models.common.factor_model import FactorModel
+
+DEFAULT_ITERATIONS = 12
+# The least noise, as a share of a column's variance. Step 1 divides by the noise.
+MIN_NOISE = 1e-4
+# Each column's noise is shrunk as if this many more rows had shown the average of all columns.
+PRIOR_ROWS = 3
+# A column with no more standardized variance than this is constant, apart from rounding.
+CONSTANT_VARIANCE = 1e-9
+# The least eigenvalue, which keeps the division by its square root finite.
+MIN_EIGENVALUE = 1e-12
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean and the covariance of a table. The covariance is of the features over ``scale``.
+
+    A column of numbers then has variance 1. A level of a category is divided by the square root
+    of its frequency, as in factor analysis of mixed data. A category of L levels then has variance
+    1 in each of its L - 1 directions, so one noise variance suits all of them.
+    """
+
+    mean: Tensor  # (features,)
+    scale: Tensor  # (features,)
+    covariance_root: Tensor  # (at most features, features): R, where the covariance is R^T R
+    column_of_feature: Tensor  # (features,): the levels of a category belong to one column
+    effective_rows: float  # a row with missing values counts in part
+
+
+def solve_factor_model(
+    moments: Moments,
+    k: int,
+    initial_noise: Tensor | None = None,
+    iterations: int = DEFAULT_ITERATIONS,
+) -> FactorModel:
+    """Fit ``k`` factors. ``initial_noise`` and the result are in the features' own units."""
+    variance = moments.covariance_root.square().sum(dim=0)
+    column_variance = torch.bincount(moments.column_of_feature, variance)
+    # Each direction has variance 1, so the total variance is the number of directions.
+    dimensions = float(column_variance.sum())
+
+    if initial_noise is None:
+        noise = torch.full_like(variance, _isotropic_noise(moments, k, dimensions))
+    else:
+        noise = initial_noise / moments.scale**2
+    for _ in range(iterations):
+        loadings = _loadings_given_noise(moments, noise, k, dimensions)
+        unexplained = variance - loadings.square().sum(dim=0)
+        noise = _regularized_noise(moments, unexplained, column_variance)
+
+    # The sign of a factor is arbitrary. Make its largest loading positive.
+    largest = loadings.abs().argmax(dim=1, keepdim=True)
+    loadings *= loadings.gather(1, largest).sign()
+    # With fewer rows than factors there are fewer than k eigenvectors. The other factors are zero.
+    loadings = functional.pad(loadings * moments.scale, (0, 0, 0, k - len(loadings)))
+    return FactorModel(moments.mean, loadings, noise * moments.scale**2)
+
+
+def _isotropic_noise(moments: Moments, k: int, dimensions: float) -> float:
+    """The one noise variance of probabilistic PCA: the mean of the eigenvalues after the k-th."""
+    eigenvalues, _ = _leading_eigenpairs(moments.covariance_root, k)
+    unexplained = dimensions - float(eigenvalues.sum())
+    return max(unexplained / max(1, dimensions - k), MIN_NOISE)
+
+
+def _loadings_given_noise(moments: Moments, noise: Tensor, k: int, dimensions: float) -> Tensor:
+    """Step 1: W transposed, of shape (at most k, features).
+
+    A factor that is no stronger than sampling error gets loadings of zero.
+    """
+    noise_deviation = noise.sqrt()
+    eigenvalues, eigenvectors = _leading_eigenpairs(moments.covariance_root / noise_deviation, k)
+    # Noise adds 1 to each eigenvalue, and a finite sample adds about dimensions / rows more.
+    signal = (eigenvalues - 1 - dimensions / moments.effective_rows).clamp(min=0)
+    return signal.sqrt()[:, None] * eigenvectors * noise_deviation
+
+
+def _regularized_noise(moments: Moments, unexplained: Tensor, column_variance: Tensor) -> Tensor:
+    """Step 2: the noise from the variance that the factors leave: (features,) -> (features,).
+
+    The levels of a category share one value, and all values are shrunk towards their average.
+    """
+    column_unexplained = torch.bincount(moments.column_of_feature, unexplained)
+    # A constant column gets NaN, which keeps it out of the average.
+    varies = column_variance > CONSTANT_VARIANCE
+    noise = torch.where(varies, column_unexplained / column_variance, torch.nan)
+    noise = noise.clamp(min=MIN_NOISE)
+    rows = moments.effective_rows
+    shrunk = (rows * noise + PRIOR_ROWS * noise.nanmean()) / (rows + PRIOR_ROWS)
+    # A constant column has no loadings, so any positive noise serves for it.
+    return shrunk.nan_to_num(1)[moments.column_of_feature]
+
+
+def _leading_eigenpairs(root: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """The ``k`` largest eigenvalues of root^T root, and their eigenvectors as rows."""
+    # R R^T has the same nonzero eigenvalues as R^T R, so the smaller of the two is decomposed.
+    is_wide = len(root) < root.shape[1]
+    gram = root @ root.T if is_wide else root.T @ root
+    eigenvalues, eigenvectors = torch.linalg.eigh(gram)  # in ascending order
+    eigenvalues = eigenvalues.flip(0)[:k].clamp(min=MIN_EIGENVALUE)
+    eigenvectors = eigenvectors.flip(1)[:, :k].T
+    if is_wide:
+        # If u is an eigenvector of R R^T, then R^T u / sqrt(lambda) is one of R^T R.
+        eigenvectors = eigenvectors @ root / eigenvalues.sqrt()[:, None]
+    return eigenvalues, eigenvectors

@@ -1,0 +1,46 @@
+"""The factor model: its posterior, imputation by EM, and the two names of its estimator."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+import pca2vae
+from pca2vae.data.schema import Schema
+from pca2vae.models.common.factor_model import FactorModel, codes, grouped_posterior_mean
+from pca2vae.models.common.factors import impute_em
+from pca2vae.models.ppca import FactorAnalysis, ProbabilisticPCA
+
+
+def test_the_posterior_is_the_conditional_of_the_joint_gaussian(rng):
+    mean, row = rng.standard_normal((2, 5))
+    loadings = rng.standard_normal((2, 5))
+    noise = rng.uniform(0.5, 2, 5)
+    row[[1, 3]] = np.nan
+    observed = ~np.isnan(row)
+    w = loadings.T[observed]
+    gain = w.T @ np.linalg.inv(w @ w.T + np.diag(noise[observed]))
+    expected_mean = gain @ (row - mean)[observed]
+
+    model = FactorModel.from_arrays(mean, loadings, noise)
+    assert_allclose(codes(row[None], model)[0], expected_mean)
+    group = torch.tensor(row - mean)[None, None]
+    assert_allclose(grouped_posterior_mean(group, model.loadings, model.noise)[0, 0], expected_mean)
+    draws = codes(np.tile(row, (20_000, 1)), model, torch.Generator().manual_seed(0))
+    assert_allclose(np.cov(draws.numpy().T), np.eye(2) - gain @ w, atol=0.03)
+
+
+def test_missing_values_are_drawn_where_a_column_is_constant_or_nearly_so(rng):
+    X = np.column_stack([rng.standard_normal((9000, 2)), np.zeros(9000), np.eye(9000, 6)])
+    X[10::10, 2:] = np.nan
+    variances = impute_em(X, Schema()).var(axis=0)
+    assert variances[2] == pytest.approx(0)
+    assert variances[3:] == pytest.approx(1 / 8100, rel=0.3)
+
+
+@pytest.mark.parametrize("model_class", [FactorAnalysis, ProbabilisticPCA])
+def test_both_names_are_one_model_and_a_file_keeps_its_name(model_class, X, tmp_path):
+    model_class(3).fit(X).save(tmp_path / "model")
+    loaded = pca2vae.load(tmp_path / "model")
+    assert type(loaded) is model_class
+    assert_array_equal(loaded.transform(X), FactorAnalysis(3).fit(X).transform(X))
