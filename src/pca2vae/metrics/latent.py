@@ -1,4 +1,6 @@
-"""How well a code keeps labels and neighbours apart."""
+"""Metrics of latent codes: how well they separate labels and preserve neighbours."""
+
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import pairwise_distances, silhouette_score
@@ -7,53 +9,71 @@ from sklearn.neighbors import NearestNeighbors
 from pca2vae.data.split import subsample
 from pca2vae.support.cache import cached_per_array
 
-MAX_ROWS = 2000  # these scores are quadratic in the rows, so more are thinned at random
-NEIGHBOURS = 5
+MAX_ROWS = 2000  # the silhouette and trustworthiness take quadratic time, so more are subsampled
+NEIGHBOURS = 5  # the default of scikit-learn's trustworthiness
 
 
-def neighbour_accuracy(
-    train_codes: np.ndarray,
-    train_labels: np.ndarray,
-    test: tuple[np.ndarray, np.ndarray] | None = None,
-) -> float | None:
-    """How often the nearest training code has the right label.
+class LabelledCodes(NamedTuple):
+    """The latent codes of some rows, with their labels."""
 
-    Without ``test`` (codes, labels), each training row is judged by the others. Labels that
-    training never saw cannot be recognised there, so such test rows are judged by one another.
+    codes: np.ndarray  # (rows, k)
+    labels: np.ndarray  # (rows,)
+
+
+def neighbour_accuracy(train: LabelledCodes, test: LabelledCodes | None = None) -> float | None:
+    """The accuracy of a nearest-neighbour classifier on the codes, or None for a single row.
+
+    Without ``test``, each training row is classified by the other training rows. If no test label
+    occurs in training, as with new people, each test row is classified by the other test rows.
     """
-    if test is not None and not np.isin(test[1], train_labels).any():
-        return neighbour_accuracy(*test)
-    if len(train_codes) < 2:
+    if test is not None and not np.isin(test.labels, train.labels).any():
+        return neighbour_accuracy(test)
+    if len(train.codes) < 2:
         return None
-    codes, labels = test or (None, train_labels)
-    search = NearestNeighbors(n_neighbors=1).fit(train_codes)
-    nearest = search.kneighbors(codes, return_distance=False)[:, 0]
-    return float(np.mean(train_labels[nearest] == labels))
+    search = NearestNeighbors(n_neighbors=1).fit(train.codes)
+    if test is None:
+        nearest = search.kneighbors(return_distance=False)  # leaves each row itself out
+        true_labels = train.labels
+    else:
+        nearest = search.kneighbors(test.codes, return_distance=False)
+        true_labels = test.labels
+    return float(np.mean(train.labels[nearest[:, 0]] == true_labels))
 
 
 def silhouette(codes: np.ndarray, labels: np.ndarray) -> float | None:
+    """The silhouette coefficient of the labels, or None if they are all alike or all different."""
     rows = subsample(len(codes), MAX_ROWS)
-    if not 2 <= len(np.unique(labels[rows])) < len(rows):
+    n_labels = len(np.unique(labels[rows]))
+    if not 2 <= n_labels < len(rows):
         return None
     return float(silhouette_score(codes[rows].astype(np.float64), labels[rows]))
 
 
-def trust(X: np.ndarray, codes: np.ndarray) -> float | None:
-    """Trustworthiness: 1 where a code's nearest neighbours are also near in the input, and about
-    0.5 by chance. ``codes`` may be those of ``thinned`` rows alone."""
+def trustworthiness(X: np.ndarray, codes: np.ndarray) -> float | None:
+    """How far the nearest neighbours of each code are also near in ``X``, or None for few rows.
+
+    It is 1 at best and about 0.5 by chance. If there are fewer codes than rows, they are those of
+    the rows ``subsample(len(X), len(codes))``. This equals scikit-learn's function of the same
+    name, but lets all fits to one ``X`` share the slow ranking of its rows.
+    """
     rows = subsample(len(codes), MAX_ROWS)
-    n, k = len(rows), NEIGHBOURS
+    n = len(rows)
+    k = NEIGHBOURS
     if n <= 2 * k:
         return None
     search = NearestNeighbors(n_neighbors=k).fit(codes[rows].astype(np.float64))
-    ranks = np.take_along_axis(_ranks(X, len(codes)), search.kneighbors(return_distance=False), 1)
-    return 1 - float((ranks - k).clip(min=0).sum()) * 2 / (n * k * (2 * n - 3 * k - 1))
+    code_neighbours = search.kneighbors(return_distance=False)
+    input_ranks = np.take_along_axis(_distance_ranks(X, len(codes)), code_neighbours, axis=1)
+    # T = 1 - 2 / (n k (2n - 3k - 1)) * sum of max(0, rank in X - k) over the codes' neighbours
+    penalty = float((input_ranks - k).clip(min=0).sum())
+    return 1 - penalty * 2 / (n * k * (2 * n - 3 * k - 1))
 
 
 @cached_per_array
-def _ranks(X: np.ndarray, encoded: int) -> np.ndarray:
-    """How near each row is to each other one, from 1. Every fit needs the same, and it is slow."""
-    rows = subsample(len(X), encoded)[subsample(encoded, MAX_ROWS)]
+def _distance_ranks(X: np.ndarray, n_encoded: int) -> np.ndarray:
+    """Entry (i, j) is r where row j is the r-th nearest to row i, among the scored rows."""
+    encoded_rows = subsample(len(X), n_encoded)
+    rows = encoded_rows[subsample(n_encoded, MAX_ROWS)]
     distances = pairwise_distances(np.nan_to_num(X[rows]))
     np.fill_diagonal(distances, np.inf)
     ranks = np.empty(distances.shape, np.int16)

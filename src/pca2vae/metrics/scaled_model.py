@@ -1,4 +1,4 @@
-"""A fitted model seen in the data's standardized units, whatever units it was fitted in."""
+"""A fitted model that takes and returns standardized rows, whatever units it was fitted in."""
 
 import time
 from dataclasses import dataclass, field
@@ -10,60 +10,92 @@ import numpy as np
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import chunks
 
+MIN_PROBABILITY = 1e-12  # a linear decoder can predict 0 or less, which has no logarithm
+
 
 @dataclass
 class ScaledModel:
+    """A fitted model and its data, in the data's standardized units.
+
+    A model may work in other units, as a Bernoulli VAE works in [0, 1]. Converting its input and
+    output makes the errors of all models comparable.
+    """
+
     model: Any  # a fitted transformer
     data: Prepared
-    seconds_per_row: float = 0.0  # that encoding took, when it was last asked for ``codes``
-    _codes: dict[str, np.ndarray] = field(default_factory=dict)
+    seconds_per_row: float = 0.0  # the time that ``codes`` last took to encode a row
+    _codes_by_split: dict[str, np.ndarray] = field(default_factory=dict)
 
     def input(self, X: np.ndarray) -> np.ndarray:
-        own = self.model.preprocessing_
-        return own.convert(X, self.data.preprocessing) if own else X
+        """Convert standardized rows to the model's units."""
+        model_units = self.model.preprocessing_
+        if model_units is None:
+            return X
+        return model_units.convert(X, self.data.preprocessing)
 
     def output(self, X: np.ndarray) -> np.ndarray:
-        own = self.model.preprocessing_
-        return self.data.preprocessing.convert(X, own) if own else X
+        """Convert rows in the model's units to standardized ones."""
+        model_units = self.model.preprocessing_
+        if model_units is None:
+            return X
+        return self.data.preprocessing.convert(X, model_units)
 
     def encode(self, X: np.ndarray) -> np.ndarray:
+        """Standardized rows to latent codes: (rows, features) -> (rows, k)."""
         return self.model._encode(self.model._check_input(self.input(X)))
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
+        """Latent codes to standardized rows: (rows, k) -> (rows, features)."""
         return self.output(self.model._decode(codes))
 
     def codes(self, split: str) -> np.ndarray:
-        """Kept, since some models take far longer to encode than to do anything else."""
-        if split not in self._codes:
-            X, start = self.data.splits[split].X, time.perf_counter()
-            self._codes[split] = self.encode(X)
+        """The latent codes of a split. They are cached, since some models are slow to encode."""
+        if split not in self._codes_by_split:
+            X = self.data.splits[split].X
+            start = time.perf_counter()
+            self._codes_by_split[split] = self.encode(X)
             self.seconds_per_row = (time.perf_counter() - start) / len(X)
-        return self._codes[split]
+        return self._codes_by_split[split]
 
     def sample(self, n: int, seed: int) -> np.ndarray:
-        """New rows in their own units, with no noise on a number, and levels drawn by chance."""
-        quiet = {"noise": False} if "noise" in signature(self.model.sample).parameters else {}
-        schema, units = self.data.schema, self.data.preprocessing
-        features = self.output(self.model.sample(n, seed, **quiet)) * units.scale + units.offset
-        if schema.levels:  # the highest of log p plus Gumbel noise is a draw from p
-            drawn = np.log(features.clip(min=1e-12)) + np.random.default_rng(seed).gumbel(
-                size=features.shape
-            )
-            features = np.where(schema.is_one_hot, drawn, features)
+        """Generate rows in the user's units: (n, columns).
+
+        A number is the decoder's mean, with no noise added. A category's level is drawn with the
+        probability that the decoder gives it.
+        """
+        if "noise" in signature(self.model.sample).parameters:
+            samples = self.model.sample(n, seed, noise=False)
+        else:
+            samples = self.model.sample(n, seed)
+        schema = self.data.schema
+        preprocessing = self.data.preprocessing
+        features = self.output(samples) * preprocessing.scale + preprocessing.offset
+        if schema.levels:
+            # argmax(log p + Gumbel noise) is a draw from p, and from_one_hot takes the argmax
+            log_probabilities = np.log(features.clip(min=MIN_PROBABILITY))
+            gumbel_noise = np.random.default_rng(seed).gumbel(size=features.shape)
+            features = np.where(schema.is_one_hot, log_probabilities + gumbel_noise, features)
         return schema.from_one_hot(features)
 
     def cell_errors(self, X: np.ndarray, codes: np.ndarray, weights: Any = 1.0) -> np.ndarray:
-        """(rows, columns) squared errors, NaN at a gap. A category's is summed over its levels."""
-        squares = np.square(self.decode(codes) - X, dtype=np.float64) * weights
-        return self.data.schema.sum_per_column(squares)
+        """The squared errors of reconstructing ``X`` from ``codes``: (rows, columns).
+
+        A category's error is summed over its levels, and a missing value's is NaN. ``weights``
+        multiplies each feature's error.
+        """
+        squared_errors = np.square(self.decode(codes) - X, dtype=np.float64) * weights
+        return self.data.schema.sum_per_column(squared_errors)
 
     def row_errors(self, X: np.ndarray, codes: np.ndarray, weights: Any = 1.0) -> np.ndarray:
-        """Each row's mean squared error over its columns that are no gaps."""
-        parts = (self.cell_errors(X[part], codes[part], weights) for part in chunks(*X.shape))
-        return np.concatenate([mean_of_observed(part) for part in parts])
+        """Each row's mean squared error over its observed columns: (rows,)."""
+        errors = [
+            mean_of_observed(self.cell_errors(X[chunk], codes[chunk], weights))
+            for chunk in chunks(*X.shape)
+        ]
+        return np.concatenate(errors)
 
 
 def mean_of_observed(cells: np.ndarray, axis: int = 1) -> np.ndarray:
-    """``np.nanmean``, without a warning where all are gaps."""
+    """``np.nanmean``, but without its warning where every value is missing."""
     with np.errstate(invalid="ignore"):
         return np.nansum(cells, axis) / np.count_nonzero(~np.isnan(cells), axis)

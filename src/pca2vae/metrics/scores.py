@@ -1,4 +1,4 @@
-"""The numbers that a fitted model earns on each split."""
+"""The metrics of a fitted model on each split, as rows of the results table."""
 
 from typing import Any
 
@@ -8,70 +8,101 @@ from pca2vae.data.preprocessing import chunks
 from pca2vae.data.split import subsample
 from pca2vae.errors import UserError
 from pca2vae.metrics import latent
+from pca2vae.metrics.latent import LabelledCodes
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.support.cache import cached_per_array
 
 ACTIVE_VARIANCE = 0.01  # a VAE's unit is active where its posterior mean varies more than this
+MAX_CLASSIFIER_ROWS = 10_000  # training rows of the nearest-neighbour classifier, to bound the time
+
+Scores = dict[str, Any]
 
 
-def score(scaled_model: ScaledModel, most_train: int | None = None) -> list[dict[str, Any]]:
-    """A row of scores for each split. Of many training rows, ``most_train`` stand for all."""
-    data, rows, known = scaled_model.data, [], None
-    for split, part in data.splits.items():
-        own: Any = slice(None)
-        if split == "train" and most_train and len(part.X) > most_train:
-            own = subsample(len(part.X), most_train)
-        X = part.X[own]
-        codes = scaled_model.codes(split) if len(X) == len(part.X) else scaled_model.encode(X)
-        columns = np.count_nonzero(data.schema.sum_per_column(~np.isnan(X)), axis=1)
-        errors = (
-            scaled_model.row_errors(X, codes)[columns > 0] if np.isfinite(codes).all() else codes
-        )
-        if not np.isfinite(errors).all():
-            raise UserError(f"A {split} row overflows the model. Look for extreme values.")
-        row: dict[str, Any] = {
-            "split": split,
-            "mse": np.average(errors, weights=columns[columns > 0]),
-            "rows": len(X),
-            "mse_of_mean": _squares(part.X, len(X)) / columns.sum(),  # the training mean is 0
-            "trustworthiness": latent.trust(part.X, codes),
-        }
-        if part.labels is not None:
-            labels = part.labels[own]
-            if split == "train":
-                few = subsample(len(X), 5 * latent.MAX_ROWS)
-                known = codes[few], labels[few]
-            assert known
-            test = (codes, labels) if split == "test" else None
-            row["nn_accuracy"] = latent.neighbour_accuracy(*known, test)
-            row["silhouette"] = latent.silhouette(codes, labels)
+def score(scaled_model: ScaledModel, most_train: int | None = None) -> list[Scores]:
+    """Compute the metrics of each split, the training split first.
+
+    If there are more than ``most_train`` training rows, a subsample of that size is scored.
+    """
+    results = []
+    labelled_train = None
+    for name, split in scaled_model.data.splits.items():
+        X = split.X
+        labels = split.labels
+        if name == "train" and most_train and len(X) > most_train:
+            rows = subsample(len(X), most_train)
+            X = X[rows]
+            labels = None if labels is None else labels[rows]
+            codes = scaled_model.encode(X)
+        else:
+            codes = scaled_model.codes(name)
+
+        scores: Scores = {"split": name}
+        scores |= _reconstruction_scores(scaled_model, name, X, codes)
+        scores["trustworthiness"] = latent.trustworthiness(split.X, codes)
+        if labels is not None:
+            if name == "train":
+                rows = subsample(len(X), MAX_CLASSIFIER_ROWS)
+                labelled_train = LabelledCodes(codes[rows], labels[rows])
+            assert labelled_train is not None
+            labelled_test = LabelledCodes(codes, labels) if name == "test" else None
+            scores["nn_accuracy"] = latent.neighbour_accuracy(labelled_train, labelled_test)
+            scores["silhouette"] = latent.silhouette(codes, labels)
         if hasattr(scaled_model.model, "posterior"):
-            row |= _posterior_scores(
-                scaled_model, X, *scaled_model.model.posterior(scaled_model.input(X))
-            )
-        rows.append(row)
-    return rows
+            scores |= _posterior_scores(scaled_model, X)
+        results.append(scores)
+    return results
+
+
+def _reconstruction_scores(
+    scaled_model: ScaledModel, split: str, X: np.ndarray, codes: np.ndarray
+) -> Scores:
+    """The mean squared error per observed value, of the model and of the training mean."""
+    _check_finite(codes, split)
+    observed = scaled_model.data.schema.sum_per_column(~np.isnan(X))
+    n_observed = np.count_nonzero(observed, axis=1)
+    has_values = n_observed > 0
+    errors = scaled_model.row_errors(X, codes)[has_values]
+    _check_finite(errors, split)
+    # The training mean is 0 in standardized units, so its squared errors are the squared values.
+    errors_of_mean = _sum_of_squares(scaled_model.data.splits[split].X, len(X))
+    return {
+        "mse": np.average(errors, weights=n_observed[has_values]),
+        "rows": len(X),
+        "mse_of_mean": errors_of_mean / n_observed.sum(),
+    }
+
+
+def _check_finite(values: np.ndarray, split: str) -> None:
+    if not np.isfinite(values).all():
+        raise UserError(f"A {split} row overflows the model. Look for extreme values.")
 
 
 @cached_per_array
-def _squares(X: np.ndarray, most: int) -> float:
-    rows = subsample(len(X), most)
-    parts = (X[rows[part]] for part in chunks(len(rows), X.shape[1]))
-    return float(sum(np.nansum(np.square(part, dtype=np.float64)) for part in parts))
+def _sum_of_squares(X: np.ndarray, n_rows: int) -> float:
+    """The sum of the squared observed values in the rows ``subsample(len(X), n_rows)``."""
+    rows = subsample(len(X), n_rows)
+    total = 0.0
+    for chunk in chunks(len(rows), X.shape[1]):
+        total += np.nansum(np.square(X[rows[chunk]], dtype=np.float64))
+    return float(total)
 
 
-def _posterior_scores(
-    scaled_model: ScaledModel, X: np.ndarray, mean: np.ndarray, log_var: np.ndarray
-) -> dict[str, Any]:
+def _posterior_scores(scaled_model: ScaledModel, X: np.ndarray) -> Scores:
+    """A VAE's KL divergence, its active units, and its error when z is sampled from q(z|x)."""
+    mean, log_var = scaled_model.model.posterior(scaled_model.input(X))
+    # A row far outside the training data can get a variance that float32 cannot hold.
     with np.errstate(over="ignore"):
         variance = np.exp(log_var, dtype=np.float64)
-        noise = np.random.default_rng(0).standard_normal(mean.shape)
-        drawn = (mean + np.sqrt(variance) * noise).astype(np.float32)
+        epsilon = np.random.default_rng(0).standard_normal(mean.shape)
+        z = (mean + np.sqrt(variance) * epsilon).astype(np.float32)
+    mse_sampled = None
+    if np.isfinite(z).all():
+        mse_sampled = np.nanmean(scaled_model.row_errors(X, z))
+
+    # KL(q(z|x) || N(0, I)) = 1/2 sum(mu^2 + sigma^2 - log sigma^2 - 1)
+    kl = 0.5 * (np.square(mean, dtype=np.float64) + variance - log_var - 1).sum(axis=1)
     return {
-        "kl": 0.5 * (np.square(mean, dtype=np.float64) + variance - log_var - 1).sum(axis=1).mean(),
+        "kl": kl.mean(),
         "active_units": int((mean.var(axis=0) > ACTIVE_VARIANCE).sum()),
-        # A row far outside the training data can get a variance that float32 cannot hold.
-        "mse_sampled": np.nanmean(scaled_model.row_errors(X, drawn))
-        if np.isfinite(drawn).all()
-        else None,
+        "mse_sampled": mse_sampled,
     }
