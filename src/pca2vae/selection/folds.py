@@ -1,31 +1,45 @@
-"""Splitting a user's rows so that no held-out row has a copy, or its future, among the others."""
+"""Splitting a user's rows into training and held-out rows, with no leak from one to the other."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from sklearn import model_selection
-from sklearn.neighbors import NearestNeighbors
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.split import holdout_mask, subsample
 from pca2vae.errors import UserError
+from pca2vae.selection.duplicates import group_related_rows
 
-SMALL_ROWS, SMALL_CELLS = 10_000, 2_000_000  # up to here, every row is scored
-HOLDOUT = 0.2
-MIN_GROUPS = 4
-ALIKE = 0.6  # neighbouring rows' squared distance, as a share of that of random rows
-MAX_COPIES = 50
-SEARCHED = 4e10  # rows x rows x features: beyond this, only exact copies are looked for
+# Data up to this size is cross-validated. In larger data, one split holds out rows enough.
+MAX_CROSS_VALIDATED_ROWS = 10_000
+MAX_CROSS_VALIDATED_CELLS = 2_000_000
+DEFAULT_HOLDOUT = 0.2
+MIN_GROUPS = 4  # two to fit on and two to hold out
+
+MIN_TIMES = 2 * MIN_GROUPS  # only the later half of the times is held out
+MIN_TRAINING_TIMES = 2
+TIME_BLOCKS = 20  # rows close in time are not independent, so the held-out ones count as so many
+
+# The rows are taken to be a series if the squared distance between consecutive ones is below this
+# share of that between random ones.
+SERIES_DISTANCE_RATIO = 0.6
+MIN_SERIES_PAIRS = 30  # with fewer pairs of rows, that ratio can be low by chance
+MAX_SERIES_PAIRS = 2000
+MIN_ROWS_PER_CLASS = 20  # labels with fewer rows on average may name subjects, not classes
+SERIES_WARNING = (
+    "Consecutive rows are far more alike than random ones, as in a time series or repeated "
+    "measurements. A random split then makes networks look better than they are. If that is the "
+    "cause, pass --time COLUMN, --group COLUMN or --test FILE."
+)
 
 
 @dataclass(frozen=True)
 class Folds:
-    splits: list[tuple[np.ndarray, np.ndarray]]  # training rows, and held-out rows
+    """The splits on which models are scored, and what the user is told about them."""
+
+    splits: list[tuple[np.ndarray, np.ndarray]]  # indices of training rows and of held-out rows
     groups: np.ndarray  # (rows,) numbers: rows of one group are not independent of each other
-    protocol: str
+    protocol: str  # "none", "time", "given", "group" or "random"
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -33,138 +47,145 @@ class Folds:
 def plan(
     dataset: Dataset, X: np.ndarray, holdout: float | None, n_test_rows: int, count: int
 ) -> Folds:
-    """``X`` is the standardized rows, and the last ``tested`` of them are the user's test rows."""
-    rows, everything = len(X), np.arange(len(X))
+    """Choose which rows to hold out.
+
+    X: the standardized rows of ``dataset``.
+    holdout: the share to hold out in one split. None cross-validates, unless the data is large.
+    n_test_rows: how many rows at the end come from the user's test file.
+    count: the number of folds in cross-validation.
+    """
     if holdout == 0:
-        return Folds([(everything, everything[:0])], everything, "none")
-    if holdout is None and (rows > SMALL_ROWS or X.size > SMALL_CELLS):
-        holdout = HOLDOUT
+        rows = np.arange(len(X))
+        return Folds([(rows, rows[:0])], groups=rows, protocol="none")
+    is_large = len(X) > MAX_CROSS_VALIDATED_ROWS or X.size > MAX_CROSS_VALIDATED_CELLS
+    if holdout is None and is_large:
+        holdout = DEFAULT_HOLDOUT
     if dataset.times is not None:
-        return _later(dataset.times, holdout, count)
-    X = np.nan_to_num(X) if np.isnan(X.sum()) else X
-    groups, notes = _related(X, dataset.groups)
+        return _hold_out_later_rows(dataset.times, holdout, count)
+
+    if np.isnan(X.sum()):
+        X = np.nan_to_num(X)  # for distances, a missing value counts as its column's mean
+    groups, notes = group_related_rows(X, dataset.groups)
     if n_test_rows:
-        train, test = everything[:-n_test_rows], everything[-n_test_rows:]
-        leaked = np.isin(groups[test], groups[train]).sum()
-        warning = (
-            f"{leaked:,} test rows have a copy among the training rows, which flatters networks."
-        )
-        notes = [f"Held out the {n_test_rows:,} rows of the test data."]
-        return Folds([(train, test)], groups, "given", notes, [warning] * bool(leaked))
+        return _hold_out_test_file(groups, n_test_rows)
 
-    firsts = np.unique(groups, return_index=True)[1]
-    if len(firsts) < MIN_GROUPS:
-        what = "distinct rows" if dataset.groups is None else "groups"
+    splits, note = _hold_out_groups(dataset, groups, holdout, count)
+    notes.append(note)
+    if dataset.groups is not None:
+        return Folds(splits, groups, "group", notes)
+    warnings = [SERIES_WARNING] if _looks_like_a_series(X, dataset.labels) else []
+    return Folds(splits, groups, "random", notes, warnings)
+
+
+def _hold_out_test_file(groups: np.ndarray, n_test_rows: int) -> Folds:
+    rows = np.arange(len(groups))
+    train = rows[:-n_test_rows]
+    test = rows[-n_test_rows:]
+    notes = [f"Held out the {n_test_rows:,} rows of the test data."]
+    warnings = []
+    n_leaked = np.isin(groups[test], groups[train]).sum()
+    if n_leaked:
+        warnings.append(
+            f"{n_leaked:,} test rows have a copy among the training rows, which makes networks "
+            "look better than they are."
+        )
+    return Folds([(train, test)], groups, "given", notes, warnings)
+
+
+def _hold_out_groups(
+    dataset: Dataset, groups: np.ndarray, holdout: float | None, n_folds: int
+) -> tuple[list[tuple[np.ndarray, np.ndarray]], str]:
+    """Make splits that keep each group on one side, and a note that describes them."""
+    _, first_rows = np.unique(groups, return_index=True)
+    n_groups = len(first_rows)
+    if n_groups < MIN_GROUPS:
+        noun = "distinct rows" if dataset.groups is None else "groups"
         raise UserError(
-            f"{len(firsts)} {what} are too few to hold some out. It takes {MIN_GROUPS}."
+            f"{n_groups} {noun} are too few to hold some out. At least {MIN_GROUPS} are needed."
         )
-    labels = None if dataset.labels is None else dataset.labels[firsts]
-    count = min(count, len(firsts))
+    group_labels = None if dataset.labels is None else dataset.labels[first_rows]
+
     if holdout:
-        picks = [holdout_mask(len(firsts), labels, "random", holdout)[groups]]
-        notes.append(f"Held out {picks[0].sum():,} of the {rows:,} rows.")
+        is_test = holdout_mask(n_groups, group_labels, "random", holdout)[groups]
+        return [_split(is_test)], f"Held out {is_test.sum():,} of the {len(groups):,} rows."
+
+    n_folds = min(n_folds, n_groups)
+    if dataset.groups is None:
+        test_groups = _shuffled_folds(n_groups, group_labels, n_folds)
+        splits = [_split(np.isin(groups, test)) for test in test_groups]
     else:
-        if dataset.groups is not None:
-            parts = model_selection.GroupKFold(count).split(X, groups=groups)
-            picks = [np.isin(everything, test) for _, test in parts]
-        else:
-            even = labels is not None and np.unique(labels, return_counts=True)[1].min() >= count
-            kind = model_selection.StratifiedKFold if even else model_selection.KFold
-            parts = kind(count, shuffle=True, random_state=0).split(firsts, labels)
-            picks = [np.isin(groups, test) for _, test in parts]
-        notes.append(f"Cross-validation: each of {count} folds is held out in turn.")
-    splits = [(everything[~test], everything[test]) for test in picks]
-    ordered = dataset.groups is None and _neighbours_are_alike(X, dataset.labels)
-    warning = (
-        "Neighbouring rows are far more alike than random ones, as in a time series or repeated "
-        "measurements. A random split then flatters networks. If that is the cause, pass "
-        "--time COLUMN, --group COLUMN or --test FILE."
+        # The user's groups may differ much in size, and GroupKFold balances the rows of the folds.
+        splits = list(GroupKFold(n_folds).split(groups, groups=groups))
+    return splits, f"Cross-validation: each of {n_folds} folds is held out in turn."
+
+
+def _shuffled_folds(n_groups: int, labels: np.ndarray | None, n_folds: int) -> list[np.ndarray]:
+    """The groups of each fold, stratified if every label has a group for each fold."""
+    splitter = KFold(n_folds, shuffle=True, random_state=0)
+    if labels is not None:
+        _, groups_per_label = np.unique(labels, return_counts=True)
+        if groups_per_label.min() >= n_folds:
+            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=0)
+    return [test for _, test in splitter.split(np.arange(n_groups), labels)]
+
+
+def _split(is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices of the training rows and of the held-out rows."""
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+def _hold_out_later_rows(times: np.ndarray, holdout: float | None, n_folds: int) -> Folds:
+    """Hold out periods of time, each to be scored by models fitted to all that came before it.
+
+    Without ``holdout``, the later half is cut into ``n_folds`` periods. The latest comes first.
+    """
+    distinct_times, row_steps = np.unique(times, return_inverse=True)  # steps number the times
+    n_steps = len(distinct_times)
+    if n_steps < MIN_TIMES:
+        raise UserError(f"{n_steps} distinct times are too few to test on later ones.")
+
+    if holdout:
+        n_test_steps = min(n_steps - MIN_TRAINING_TIMES, max(1, round(holdout * n_steps)))
+        test_periods = [np.arange(n_steps - n_test_steps, n_steps)]
+    else:
+        splitter = TimeSeriesSplit(n_folds, test_size=max(1, n_steps // (2 * n_folds)))
+        test_periods = [period for _, period in splitter.split(distinct_times)]
+        test_periods.reverse()
+
+    splits = []
+    for period in test_periods:
+        train = np.flatnonzero(row_steps < period.min())
+        test = np.flatnonzero(np.isin(row_steps, period))
+        splits.append((train, test))
+
+    held_out_steps = sum(len(period) for period in test_periods)
+    steps_per_block = max(1, held_out_steps // TIME_BLOCKS)
+    held_out_rows = sum(len(test) for _, test in splits)
+    note = (
+        f"Held out the last {held_out_rows:,} rows, each scored by models fitted to earlier rows."
     )
-    protocol = "random" if dataset.groups is None else "group"
-    return Folds(splits, groups, protocol, notes, [warning] * ordered)
+    return Folds(splits, row_steps // steps_per_block, "time", [note])
 
 
-def _later(times: np.ndarray, holdout: float | None, count: int) -> Folds:
-    """The later half in stretches, the last first, each scored by models of all before it."""
-    moments, own = np.unique(times, return_inverse=True)
-    if len(moments) < 2 * MIN_GROUPS:
-        raise UserError(f"{len(moments)} distinct times are too few to test on later ones.")
-    if holdout:
-        cut = len(moments) - min(len(moments) - 2, max(1, round(holdout * len(moments))))
-        parts = [(np.arange(cut), np.arange(cut, len(moments)))]
-    else:
-        size = max(1, len(moments) // (2 * count))
-        parts = list(model_selection.TimeSeriesSplit(count, test_size=size).split(moments))[::-1]
-    splits = [
-        (np.flatnonzero(own <= past[-1]), np.flatnonzero(np.isin(own, then)))
-        for past, then in parts
-    ]
-    scored = sum(len(test) for _, test in splits)
-    # Rows close in time are not independent, so the scored ones count as about twenty stretches.
-    groups = own // max(1, sum(len(then) for _, then in parts) // 20)
-    note = f"Held out the last {scored:,} rows, each scored by models fitted to earlier rows."
-    return Folds(splits, groups, "time", [note])
+def _looks_like_a_series(X: np.ndarray, labels: np.ndarray | None) -> bool:
+    """Whether consecutive rows are far closer to each other than random rows are.
 
+    The random rows are of the same class, so that a file sorted by its label is not a series.
+    """
+    rows = subsample(len(X) - 1, MAX_SERIES_PAIRS)
+    if len(rows) < MIN_SERIES_PAIRS:
+        return False
+    classes = np.zeros(len(rows))
+    if labels is not None and len(np.unique(labels)) <= len(X) // MIN_ROWS_PER_CLASS:
+        classes = labels[rows]
 
-def _related(X: np.ndarray, given: np.ndarray | None) -> tuple[np.ndarray, list[str]]:
-    """A number for each row, shared with its copies and with the rest of its ``given`` group."""
-    everything, notes = np.arange(len(X)), []
-    twins = _first_twin(X)
-    # With few possible rows, a common one is a common answer. Holding all of it out would mislead.
-    sample = np.random.default_rng(0).permuted(X[subsample(len(X), 5000)], axis=0)
-    if (twins != everything).any() and np.mean(_first_twin(sample) != everything[:5000]) > 0.2:
-        common = np.bincount(twins)[twins] > max(10, len(X) // 100)
-        twins = np.where(common, everything, twins)
-    links = [(everything, twins)]
-    if copies := np.count_nonzero(twins != everything):
-        notes.append(f"Duplicate rows, kept on one side of each split: {copies:,}.")
-    if given is not None:
-        _, firsts, own = np.unique(given, return_index=True, return_inverse=True)
-        joined = _groups([*links, (everything, firsts[own])], len(X))
-        # A row that many groups have in common must not join them all into one.
-        return (joined, notes) if 2 * joined.max() >= len(firsts) else (own, [])
-    distinct = np.flatnonzero(_first_twin(X) == everything)
-    if near := _near_copies(X[distinct]):
-        groups = _groups([*links, (distinct[near[0]], distinct[near[1]])], len(X))
-        if np.bincount(groups).max() <= len(X) // 10:
-            note = f"The rows are near-copies in {groups.max() + 1:,} groups, each kept on one side"
-            return groups, [f"{note} of a split. If a column names the groups, pass --group."]
-    return _groups(links, len(X)), notes
+    # Two orderings by class, the second random within each, pair each row with one of its class.
+    by_class = np.argsort(classes, kind="stable")
+    random_keys = np.random.default_rng(0).random(len(rows))
+    by_class_shuffled = np.lexsort((random_keys, classes))
+    random_partners = np.empty_like(rows)
+    random_partners[by_class] = rows[by_class_shuffled]
 
-
-def _first_twin(X: np.ndarray) -> np.ndarray:
-    keys = pd.util.hash_pandas_object(pd.DataFrame(X + 0.0), index=False).to_numpy()
-    _, firsts, own = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts[own]
-
-
-def _groups(links: list[tuple[np.ndarray, np.ndarray]], rows: int) -> np.ndarray:
-    ends = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(rows, rows))
-    return connected_components(graph, directed=False)[1]
-
-
-def _near_copies(X: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Pairs of rows, if many rows have a few neighbours that are far nearer than the next."""
-    most = min(MAX_COPIES, len(X) // 20)
-    if not most or len(X) * X.size > SEARCHED:
-        return None
-    distances, nearest = NearestNeighbors(n_neighbors=most + 1).fit(X).kneighbors()
-    ranks = np.arange(1, most + 1)
-    jumps = distances[:, 1:] > (1 + 2 / np.sqrt(ranks)) * distances[:, :-1]
-    if jumps.any(axis=1).mean() < 0.3:
-        return None
-    rows, places = np.nonzero(ranks <= (jumps * ranks).max(axis=1, keepdims=True))
-    return rows, nearest[rows, places]
-
-
-def _neighbours_are_alike(X: np.ndarray, labels: np.ndarray | None) -> bool:
-    """Against random rows of the same label, so that a file sorted by label is no cause."""
-    rows = subsample(len(X) - 1, 2000)
-    few = labels is not None and len(np.unique(labels)) <= len(X) // 20
-    kinds = labels[rows] if few and labels is not None else np.zeros(len(rows))
-    shuffled = np.empty_like(rows)
-    chance = np.random.default_rng(0).random(len(rows))
-    shuffled[np.argsort(kinds, kind="stable")] = rows[np.lexsort((chance, kinds))]
-    near, far = (np.square(X[rows] - X[other]).mean() for other in (rows + 1, shuffled))
-    return len(rows) >= 30 and bool(near < ALIKE * far)
+    consecutive_distance = np.square(X[rows] - X[rows + 1]).mean()
+    random_distance = np.square(X[rows] - X[random_partners]).mean()
+    return bool(consecutive_distance < SERIES_DISTANCE_RATIO * random_distance)

@@ -1,4 +1,4 @@
-"""Any scikit-learn transformer, fitted and scored as one of our models."""
+"""An adapter that lets any scikit-learn transformer be fitted and scored like the other models."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +11,15 @@ from pca2vae.errors import UserError
 from pca2vae.models.common.base import Model, Seed, as_generator
 from pca2vae.models.neural.mixture import sample_mixture
 
+MAX_KEPT_CODES = 500  # training codes kept to fit the mixture that `sample` draws from
+
 
 @dataclass(repr=False, eq=False)
 class SklearnAdapter(Model):
-    """A gap shows the transformer 0, which is its column's mean. It cannot be saved."""
+    """A scikit-learn transformer with the interface of ``Model``, except that it cannot be saved.
+
+    The transformer sees 0 in place of a missing value, which is the mean of a standardized column.
+    """
 
     n_components: int = 2
     transformer: Any = None
@@ -22,31 +27,46 @@ class SklearnAdapter(Model):
 
     @staticmethod
     def sizes(transformer: Any) -> list[str]:
-        """The setting that gives K: its own, or that of a pipeline's last step that has one."""
-        names = transformer.get_params()
-        return [name for name in names if name.rpartition("__")[2] == "n_components"][-1:]
+        """The name of the parameter that sets K, in a list that is empty if there is none.
+
+        In a pipeline it is the ``n_components`` of the last step that has one.
+        """
+        names = [
+            name
+            for name in transformer.get_params()
+            if name == "n_components" or name.endswith("__n_components")
+        ]
+        return names[-1:]
 
     def check(self, rows: int, features: int) -> None:
-        """Its limits are its own."""
+        """Accept any shape, since the transformer checks its own limits when it is fitted."""
 
     def sample(self, n: int = 1, random_state: Seed = None) -> np.ndarray:
-        return self._decode(sample_mixture(self.codes_, n, as_generator(random_state)))
+        """Generate rows by decoding draws from a Gaussian mixture fitted to the codes."""
+        codes = sample_mixture(self.codes_, n, as_generator(random_state))
+        return self._decode(codes)
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        own = clone(self.transformer)
-        unseeded = [
-            n for n, v in own.get_params().items() if n.endswith("random_state") and v is None
-        ]
-        own.set_params(**dict.fromkeys(self.sizes(own), self.n_components))
-        own.set_params(**dict.fromkeys(unseeded, self.random_state))
-        if "fit_inverse_transform" in own.get_params():  # KernelPCA decodes only if told to
-            own.set_params(fit_inverse_transform=True)
+        transformer = self._configured_transformer()
         try:
-            self.transformer_ = own.fit(np.nan_to_num(X))
+            self.transformer_ = transformer.fit(np.nan_to_num(X))
         except (ValueError, TypeError, np.linalg.LinAlgError) as error:
             raise UserError(str(error)) from None
-        self.codes_ = self._encode(X[:: 1 + len(X) // 500])
+        stride = 1 + len(X) // MAX_KEPT_CODES
+        self.codes_ = self._encode(X[::stride])
         self.n_components_ = self.n_components
+
+    def _configured_transformer(self) -> Any:
+        """An unfitted copy of the transformer that has this K, is seeded, and can decode."""
+        transformer = clone(self.transformer)
+        changes: dict[str, Any] = dict.fromkeys(self.sizes(transformer), self.n_components)
+        for name, value in transformer.get_params().items():
+            if name.endswith("random_state") and value is None:
+                changes[name] = self.random_state
+            elif name == "fit_inverse_transform":  # without it, KernelPCA cannot decode
+                changes[name] = True
+        transformer.set_params(**changes)
+        return transformer
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         return np.asarray(self.transformer_.transform(np.nan_to_num(X)))
