@@ -1,4 +1,4 @@
-"""`pca2vae outliers`: a score for every row of a file, with no labels and no earlier run."""
+"""The command `outliers`: a score for every row of a file, with no labels and no earlier run."""
 
 import sys
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae import io
-from pca2vae.apply.outlier_scores import FAULTS, outlier_scores
+from pca2vae.apply.outlier_scores import MAX_FAULTS, Faults, outlier_scores
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import standardize
 from pca2vae.errors import UserError
@@ -17,49 +17,68 @@ from pca2vae.io import writing
 from pca2vae.io.rows import original_cell
 from pca2vae.selection.screening import screened
 
-MIN_ROWS = 10
-NAMED = 5
+MIN_ROWS = 10  # fewer rows do not show what a typical one is
+PRINTED_ROWS = 5
 
 
-def outliers(path: Path, out: Path | None, force: bool, reading: Mapping[str, Any]) -> None:
+def outliers(path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]) -> None:
+    """Write every row's outlier score, and print the rows with the highest."""
     writing.check_free(out, force, [path], table=True)
-    dataset = io.read(path, **reading)
+    dataset = io.read(path, **read_options)
     print(*dataset.notes, sep="\n", file=sys.stderr)
     table = scored(dataset)
     writing.rows(out, dataset, table)
-    print("\nThe strangest rows, where 0 is a typical score:", file=sys.stderr)
-    for row, own in table.nlargest(NAMED, "score").iterrows():
-        cell = (
-            "{column} is {value}, where {expected} is expected".format(**own)
-            if own.get("column")
-            else ""
-        )
-        print(f"{own.score:6.1f}  {dataset.place(row)}  {cell}".rstrip(), file=sys.stderr)
+    _print_top_outliers(dataset, table)
 
 
 def scored(dataset: Dataset) -> pd.DataFrame:
-    schema, rows = dataset.schema, np.arange(len(dataset.values))
+    """A table of each row's outlier score and, unless it is an image, its least expected cells."""
+    schema = dataset.schema
+    rows = np.arange(len(dataset.values))
     if len(rows) < MIN_ROWS:
         raise UserError(
-            f"{len(rows)} rows are too few to say which are strange. It takes {MIN_ROWS}."
+            f"{len(rows)} rows are too few to find outliers. At least {MIN_ROWS} are needed."
         )
-    scale = "each" if schema.columns and not schema.channels else "shared"
-    data = standardize(screened(dataset)[0], rows, rows[:0], "none", scale=scale)
-    found = outlier_scores(data, dataset.values)
-    table = pd.DataFrame({"score": found.scores.round(4)})
+    is_table = schema.columns and not schema.channels
+    without_extremes, _ = screened(dataset)
+    no_test_rows = rows[:0]
+    data = standardize(
+        without_extremes, rows, no_test_rows, "none", scale="each" if is_table else "shared"
+    )
+    result = outlier_scores(data, dataset.values)
+
+    table = pd.DataFrame({"score": result.scores.round(4)})
     if dataset.lines is not None:
         table.insert(0, "line", dataset.lines)
-    if not schema.columns:
-        return table
-    faults = found.faults(rows)
-    for turn in range(FAULTS):
-        at, suffix = faults.columns[:, turn], f"_{turn + 1}" * bool(turn)
-        guilty, cells = np.flatnonzero(at >= 0), np.full((len(rows), 3), "", dtype=object)
-        for row, own in zip(guilty.tolist(), at[guilty], strict=True):
-            cells[row] = (
-                schema.columns[own],
-                original_cell(dataset, row, own),
-                schema.format_value(faults.expected[row, turn], own),
-            )
-        table[[f"column{suffix}", f"value{suffix}", f"expected{suffix}"]] = cells
+    if schema.columns:
+        faults = result.faults(rows)
+        for rank in range(MAX_FAULTS):
+            suffix = "" if rank == 0 else f"_{rank + 1}"
+            names = [f"column{suffix}", f"value{suffix}", f"expected{suffix}"]
+            table[names] = _describe_faults(dataset, faults, rank)
     return table
+
+
+def _describe_faults(dataset: Dataset, faults: Faults, rank: int) -> np.ndarray:
+    """The column name, value and expected value of each row's fault of this rank: (rows, 3).
+
+    The three are empty where a row has fewer faults.
+    """
+    schema = dataset.schema
+    columns = faults.columns[:, rank]
+    text = np.full((len(columns), 3), "", dtype=object)
+    for row in np.flatnonzero(columns >= 0).tolist():
+        column = columns[row]
+        value = original_cell(dataset, row, column)
+        expected = schema.format_value(faults.expected[row, rank], column)
+        text[row] = (schema.columns[column], value, expected)
+    return text
+
+
+def _print_top_outliers(dataset: Dataset, table: pd.DataFrame) -> None:
+    print("\nThe highest outlier scores, where a typical row scores 0:", file=sys.stderr)
+    for row, outlier in table.nlargest(PRINTED_ROWS, "score").iterrows():
+        line = f"{outlier.score:6.1f}  {dataset.place(row)}"
+        if outlier.get("column"):
+            line += f"  {outlier.column} is {outlier.value}, where {outlier.expected} is expected"
+        print(line, file=sys.stderr)

@@ -1,4 +1,8 @@
-"""The command line. A command imports its code only to run, so that --help answers at once."""
+"""The command line.
+
+Each command is a module with ``HELP``, ``add_arguments(parser)`` and ``run(options)``. It imports
+the code that does its work inside ``run``, so that --help need not wait for torch or pandas.
+"""
 
 import argparse
 import io
@@ -6,58 +10,80 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from typing import NoReturn
 
 from pca2vae import __version__
+from pca2vae.cli import (
+    collect,
+    compare,
+    encode,
+    explain,
+    impute,
+    links,
+    outliers,
+    reconstruct,
+    sample,
+)
 from pca2vae.errors import without_traceback
 from pca2vae.support.process import tune
 
-COMMANDS = (
-    "compare",
-    "encode",
-    "reconstruct",
-    "impute",
-    "sample",
-    "outliers",
-    "links",
-    "collect",
-    "explain",
-)
+COMMANDS = {
+    "compare": compare,
+    "encode": encode,
+    "reconstruct": reconstruct,
+    "impute": impute,
+    "sample": sample,
+    "outliers": outliers,
+    "links": links,
+    "collect": collect,
+    "explain": explain,
+}
+EXIT_USAGE = 2  # as in argparse
+EXIT_INTERRUPTED = 130  # 128 + SIGINT, as in a shell
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser whose errors are not buried under the whole usage text."""
+
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"error: {message}\nSee `{self.prog} --help`.\n")
+        """Print the message and where to find help, and exit."""
+        self.exit(EXIT_USAGE, f"error: {message}\nSee `{self.prog} --help`.\n")
 
 
-def parser() -> Parser:
-    main = Parser(prog="pca2vae", description="Is a network worth it over PCA, and at what K?")
-    main.add_argument("--version", action="version", version=f"pca2vae {__version__}")
-    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        module = import_module(f"{__name__}.{name}")
-        about = module.__doc__
-        own = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
-        module.arguments(own)
-        own.set_defaults(run=module.run)
-    return main
+def build_parser() -> Parser:
+    """Make the parser of `pca2vae`, with a subparser for each command."""
+    parser = Parser(prog="pca2vae", description="Is a network worth it over PCA, and at what K?")
+    parser.add_argument("--version", action="version", version=f"pca2vae {__version__}")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=command.HELP, description=command.HELP, allow_abbrev=False
+        )
+        command.add_arguments(subparser)
+    return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it is a code page
+    """Run the command that ``arguments`` name. The default is the process's own arguments."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+    # On Windows, redirected output is otherwise in a code page that cannot hold all text.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    given = parser().parse_args(arguments or ["--help"])
+    options = build_parser().parse_args(arguments or ["--help"])
+    options.command_line = shlex.join(["pca2vae", *arguments])
     tune()
     with without_traceback():
         try:
-            given.typed = shlex.join(["pca2vae", *arguments])
-            given.run(given)
+            COMMANDS[options.command].run(options)
         except KeyboardInterrupt:
-            more = " The same command goes on from here." * (given.command == "compare")
-            print(f"\nInterrupted.{more}", file=sys.stderr)
-            sys.exit(130)
-        except BrokenPipeError:  # as after `| head`: there is no one left to tell
+            message = "\nInterrupted."
+            if options.command == "compare":
+                message += " Run the same command again to resume."
+            print(message, file=sys.stderr)
+            sys.exit(EXIT_INTERRUPTED)
+        except BrokenPipeError:
+            # The reader has gone, as after `| head`. Python flushes stdout on exit, which would
+            # fail again, so stdout is pointed at the null device.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)

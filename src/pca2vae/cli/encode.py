@@ -1,13 +1,28 @@
-"""write the code of each row"""
+"""`pca2vae encode MODEL DATA`."""
 
 import argparse
 
-from pca2vae.cli.options import READING, given, model_and_data
+from pca2vae.cli.options import (
+    READ_FLAGS,
+    add_data_arguments,
+    add_model_argument,
+    add_output_arguments,
+    given_flags,
+)
 
-arguments = model_and_data
+HELP = "write the latent code of each row"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the saved model, the output and the data."""
+    add_model_argument(parser)
+    add_output_arguments(parser)
+    add_data_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> None:
+    """Encode the data with the saved model."""
     from pca2vae.apply.commands import encode
 
-    encode(options.model, options.path, options.out, options.force, given(options, *READING))
+    read_options = given_flags(options, READ_FLAGS)
+    encode(options.model, options.path, options.out, options.force, read_options)

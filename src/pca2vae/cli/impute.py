@@ -1,19 +1,32 @@
-"""fill the gaps of a table, and leave every other cell as it is"""
+"""`pca2vae impute MODEL DATA`."""
 
 import argparse
 
-from pca2vae.cli.options import READING, given, model_and_data
+from pca2vae.cli.options import (
+    READ_FLAGS,
+    add_data_arguments,
+    add_model_argument,
+    add_output_arguments,
+    given_flags,
+)
+
+HELP = "fill in the missing values of a table, and leave every other cell as it is"
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    model_and_data(parser)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the saved model, the output, the data and --alone."""
+    add_model_argument(parser)
+    add_output_arguments(parser)
+    add_data_arguments(parser)
     parser.add_argument(
         "--alone", action="store_true", help="use the model alone, without the file's similar rows"
     )
 
 
 def run(options: argparse.Namespace) -> None:
-    from pca2vae.apply.commands import impute
+    """Impute the table's missing values with the saved model."""
+    from pca2vae.apply.impute import impute
 
-    reading = given(options, *READING.keys() - {"missing"})
-    impute(options.model, options.path, options.out, options.force, reading, options.alone)
+    # --missing would drop or fill the very values that are to be imputed, so it is not passed on.
+    read_options = given_flags(options, READ_FLAGS.keys() - {"missing"})
+    impute(options.model, options.path, options.out, options.force, read_options, options.alone)

@@ -1,30 +1,44 @@
-"""on a graph, say whether a network predicts held-out links better than a linear model"""
+"""`pca2vae links DATA [EDGES]`."""
 
 import argparse
 from pathlib import Path
 
-from pca2vae.cli.options import READING, count, given, reading
+from pca2vae.cli.options import READ_FLAGS, add_data_arguments, given_flags, positive_int
+
+HELP = "on a graph, say whether a network predicts held-out links better than a linear model"
 
 
-def arguments(parser: argparse.ArgumentParser) -> None:
-    reading(parser)
-    add = parser.add_argument
-    add(
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the table of nodes, the edges and the flags."""
+    add_data_arguments(parser)
+    parser.add_argument(
         "edges",
         type=Path,
         nargs="?",
         help="two columns of row names or numbers (default: the array `edges` of the .npz)",
     )
-    add("--k", type=count, default=16, help="the size of the code (default: 16)")
-    add(
+    parser.add_argument(
+        "--k", type=positive_int, default=16, help="the size of the latent code (default: 16)"
+    )
+    parser.add_argument(
         "--first-row", type=int, choices=[0, 1], help="the number by which edges name the first row"
     )
-    add("--out", type=Path, metavar="DIR", help="a folder for verdict.json and the better model")
-    add("--force", action="store_true", help="replace the results in DIR")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="a folder for verdict.json and the better model"
+    )
+    parser.add_argument("--force", action="store_true", help="replace the results in DIR")
 
 
 def run(options: argparse.Namespace) -> None:
+    """Compare the two models on link prediction."""
     from pca2vae.apply.links import links
 
-    where = (options.path, options.edges, options.out)
-    links(*where, options.k, options.first_row, options.force, given(options, *READING))
+    links(
+        options.path,
+        options.edges,
+        options.out,
+        options.k,
+        options.first_row,
+        options.force,
+        given_flags(options, READ_FLAGS),
+    )

@@ -1,0 +1,54 @@
+"""The command impute."""
+
+import numpy as np
+import pytest
+
+from pca2vae import ProbabilisticPCA
+
+
+def test_missing_values_are_imputed_and_every_other_cell_is_kept_as_written(
+    cli, fit_and_save, animals, tmp_path
+):
+    animals.to_csv(tmp_path / "t.csv", index=False)
+    model = fit_and_save(ProbabilisticPCA(2), tmp_path / "t.csv")
+    lines = [
+        "note;weight;kind;barks;length",
+        "=x;50,10;;True;100,0",
+        ";NA;cat;False;010,50",
+        "z;5,0;lynx;False;10",
+    ]
+    (tmp_path / "new.csv").write_text("\n".join(lines))
+    result = cli("impute", model, tmp_path / "new.csv")
+    header, first, second, third = result.out.splitlines()
+    assert header == lines[0]
+    assert first == "=x;50,10;dog;True;100,0"
+    note, weight, *rest = second.split(";")
+    assert note == ""
+    assert float(weight.replace(",", ".")) == pytest.approx(5.2, abs=1)
+    assert rest == ["cat", "False", "010,50"]
+    assert third == lines[3]
+    assert "Imputed 2 missing values." in result.err
+
+
+@pytest.fixture
+def error_ratio(cli_table, fit_and_save, tmp_path, rng):
+    """Hide a fifth of the values, and give the error with neighbours over the error without."""
+
+    def run(complete):
+        path = tmp_path / "t.npy"
+        np.save(path, np.where(rng.random(complete.shape) < 0.2, np.nan, complete))
+        model = fit_and_save(ProbabilisticPCA(2), path)
+        corrected = cli_table("impute", model, path).to_numpy()
+        alone = cli_table("impute", model, path, "--alone").to_numpy()
+        return np.square(corrected - complete).sum() / np.square(alone - complete).sum()
+
+    return run
+
+
+def test_neighbours_improve_on_a_linear_model_along_a_curve(error_ratio, rng):
+    curve = np.sin(rng.uniform(-3, 3, (400, 1)) * np.arange(1, 7))
+    assert 0 < error_ratio(curve) < 0.5
+
+
+def test_neighbours_do_no_harm_on_noise(error_ratio, rng):
+    assert 0.97 < error_ratio(rng.random((400, 6))) < 1.03
