@@ -1,3 +1,5 @@
+"""The environment and the fixtures that all tests share."""
+
 import os
 
 # Test workers already fill the cores. Set before torch loads, and inherited by subprocesses.
@@ -23,15 +25,16 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def rng():
+    """A generator that gives each test the same numbers."""
     return np.random.default_rng(0)
 
 
 @pytest.fixture
 def X(rng):
     """Sixty rows with a decaying spectrum in twelve features."""
-    return (
-        (rng.standard_normal((60, 12)) * 0.8 ** np.arange(12)) @ rng.standard_normal((12, 12)) / 2
-    )
+    factors = rng.standard_normal((60, 12)) * 0.8 ** np.arange(12)
+    mixing = rng.standard_normal((12, 12))
+    return factors @ mixing / 2
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Faults that the user can mend, and how commands report them."""
+"""Errors that the user can correct, the checks that raise them, and the text of their messages."""
 
 import json
 import sys
@@ -7,29 +7,37 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
+# A longer name or cell is cut, so that it does not crowd out the rest of a message.
+MAX_QUOTED_LENGTH = 60
+
 
 class UserError(ValueError):
     """Bad input or settings. The message says what, where and what to do."""
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    """Require that the setting ``name`` is one of ``choices``."""
+    # ``value in choices`` would raise a TypeError for a list looked up in a dict or a set.
     if not any(value == choice for choice in choices):
         raise UserError(f"{name}={value!r} is not one of: {', '.join(map(str, choices))}.")
 
 
 def check_count(name: str, value: Any, minimum: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+    """Require that the setting ``name`` is an integer of at least ``minimum``."""
+    is_integer = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_integer or int(value) < minimum:
         raise UserError(f"{name}={value!r} must be a whole number of at least {minimum}.")
 
 
 def check_amount(name: str, value: Any, below: float = float("inf")) -> None:
+    """Require that the setting ``name`` is a real number with ``0 <= value < below``."""
     if not isinstance(value, Real) or not 0 <= float(value) < below:
         raise UserError(f"{name}={value!r} must be a number from 0 up to, not including, {below}.")
 
 
 @contextmanager
 def without_traceback() -> Iterator[None]:
-    """End a command with the message alone when the fault is not a bug."""
+    """End a command with the message alone, for an error that is not a bug."""
     try:
         yield
     except (UserError, OSError) as error:
@@ -37,10 +45,15 @@ def without_traceback() -> Iterator[None]:
 
 
 def quoted(text: str) -> str:
-    """On one line, without control characters, and not too long."""
-    return json.dumps(text if len(text) <= 60 else text[:57] + "...", ensure_ascii=False)
+    """``text`` in double quotes for a message: cut if long, with control characters escaped."""
+    if len(text) > MAX_QUOTED_LENGTH:
+        text = text[: MAX_QUOTED_LENGTH - len("...")] + "..."
+    return json.dumps(text, ensure_ascii=False)
 
 
 def quoted_list(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more
+    """The first ``most`` names in quotes, and a count of the rest: ``"a", "b" and 3 more``."""
+    text = ", ".join(quoted(name) for name in names[:most])
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text

@@ -1,1 +1,1 @@
-"""From files to standardized arrays."""
+"""Data as arrays: the built-in data sets, their schema, splits and standardization."""

@@ -1,4 +1,4 @@
-"""Samples as they were read, in their own units."""
+"""Rows as they were read, in the user's units."""
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,36 +11,59 @@ from pca2vae.data.schema import Schema
 
 @dataclass
 class Dataset:
-    values: np.ndarray  # (rows, columns); NaN is a gap, and a category holds its level's number
+    """The values of a table, of images or of sequences, with what is known about each row."""
+
+    #: (rows, columns). NaN is a missing value, and a category holds the number of its level.
+    values: np.ndarray
     schema: Schema
     names: np.ndarray  # (rows,) file names, row names or row numbers
     labels: np.ndarray | None = None  # (rows,) text
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user
-    files: list[Path] = field(default_factory=list)  # that it was read from
-    source: Path | None = None  # as the user named it
-    lines: np.ndarray | None = None  # (rows,) where each stands in its file,
-    unit: str = "row"  # counted in these
+    files: list[Path] = field(default_factory=list)  # every file that was read
+    source: Path | None = None  # the file or folder that the user named
+    lines: np.ndarray | None = None  # (rows,) each row's position in its file
+    unit: str = "row"  # what messages call such a position, such as "line" or "row"
     groups: np.ndarray | None = None  # (rows,) text
     times: np.ndarray | None = None  # (rows,) numbers
-    impute_mean: bool = False  # gaps are to be given their column's mean
-    n_test_rows: int = 0  # so many rows at the end come from a file of test rows
-    #: (rows,) cells by the column's place, for those that the file gives as text
+    impute_mean: bool = False  # whether a missing value is to be replaced by its column's mean
+    n_test_rows: int = 0  # how many rows at the end come from a separate file of test rows
+    #: The original cells (rows,) of each column that the file gives as text, by column index.
     texts: dict[int, np.ndarray] = field(default_factory=dict)
 
     def take(self, rows: np.ndarray) -> Self:
-        own = ("values", "names", "labels", "lines", "groups", "times")
-        taken = {name: a[rows] for name in own if (a := getattr(self, name)) is not None}
-        return replace(self, **taken, texts={at: cells[rows] for at, cells in self.texts.items()})
+        """A data set of these rows only, given as indices or as a mask."""
+        return replace(
+            self,
+            values=self.values[rows],
+            names=self.names[rows],
+            labels=take_rows(self.labels, rows),
+            lines=take_rows(self.lines, rows),
+            groups=take_rows(self.groups, rows),
+            times=take_rows(self.times, rows),
+            texts={column: cells[rows] for column, cells in self.texts.items()},
+        )
 
     def place(self, row: int) -> str:
-        """A row as messages give it: by its line in the file, and by its name if it has one."""
-        name, named = self.names[row], isinstance(self.names[row], str)
+        """Where a row is, in words for a message, such as ``line 18 (Oslo)``."""
+        name = self.names[row]
+        has_name = isinstance(name, str)  # otherwise it is a row number
         if self.lines is None:
-            place = str(name) if named else f"{self.unit} {name}"
+            text = str(name) if has_name else f"{self.unit} {name}"
         else:
-            place = f"{self.unit} {self.lines[row]}" + f" ({name})" * named
-        return place + " of the test data" * bool(row >= len(self.names) - self.n_test_rows)
+            text = f"{self.unit} {self.lines[row]}"
+            if has_name:
+                text += f" ({name})"
+        first_test_row = len(self.names) - self.n_test_rows
+        if row >= first_test_row:
+            text += " of the test data"
+        return text
+
+
+def take_rows(array: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """``array[rows]``, or None if there is no array."""
+    return None if array is None else array[rows]
 
 
 def row_numbers(count: int) -> np.ndarray:
+    """The numbers from 1 to ``count``, which stand for the names of rows that have none."""
     return np.arange(1, count + 1)

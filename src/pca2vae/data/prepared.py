@@ -1,4 +1,4 @@
-"""Split and standardized data: what every fit reads."""
+"""Data that is split into training and test rows and standardized, as every fit reads it."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from pca2vae.data.dataset import Dataset
+from pca2vae.data.dataset import Dataset, take_rows
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import holdout_mask
@@ -16,62 +16,84 @@ from pca2vae.support.files import read_arrays, to_json, write_arrays
 
 @dataclass(frozen=True)
 class Split:
-    X: np.ndarray  # (rows, features), standardized, float32, NaN for a gap
+    """The training rows or the test rows. Each array has an entry for each row."""
+
+    X: np.ndarray  # (rows, features), standardized, float32, NaN for a missing value
     names: np.ndarray
     labels: np.ndarray | None
-    rows: np.ndarray | None = None  # their places in the whole data set
+    rows: np.ndarray | None = None  # indices into the whole data set
     groups: np.ndarray | None = None  # rows of one group are not independent of each other
 
 
 @dataclass(frozen=True)
 class Prepared:
-    splits: dict[str, Split]  # "train", and "test" where rows are held out
+    """The splits of a data set, and the preprocessing that was fitted to its training rows."""
+
+    splits: dict[str, Split]  # "train", and "test" if any rows are held out
     preprocessing: Preprocessing
-    protocol: str
-    name: str
+    protocol: str  # how the test rows were chosen
+    name: str  # of the data set
 
     @property
     def train(self) -> Split:
+        """The training split, which is always there."""
         return self.splits["train"]
 
     @property
     def scored_split(self) -> str:
-        """The split that conclusions rest on."""
+        """The name of the split that conclusions rest on: "test" if there is one."""
         return "test" if "test" in self.splits else "train"
 
     @property
     def schema(self) -> Schema:
+        """What a row holds."""
         return self.preprocessing.schema
 
     def save(self, path: Path) -> None:
-        arrays = {split: part.X for split, part in self.splits.items()}
+        """Write one safetensors file. The splits' ``rows`` and ``groups`` are not kept."""
+        arrays = {name: split.X for name, split in self.splits.items()}
         arrays |= self.preprocessing.arrays()
-        text = {split: [part.names, part.labels] for split, part in self.splits.items()}
-        # As an array, since safetensors limits the size of its header.
+        # Names and labels are stored as an array, since safetensors limits the size of its header.
+        text = {name: [split.names, split.labels] for name, split in self.splits.items()}
         arrays["text"] = np.frombuffer(to_json(text).encode(), np.uint8)
-        about = {"layout": asdict(self.schema), "protocol": self.protocol, "name": self.name}
-        write_arrays(path, "dataset", arrays, about | {"fills": self.preprocessing.impute_mean})
+        metadata = {
+            "layout": asdict(self.schema),
+            "fills": self.preprocessing.impute_mean,
+            "protocol": self.protocol,
+            "name": self.name,
+        }
+        write_arrays(path, "dataset", arrays, metadata)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        arrays, about = read_arrays(path, "dataset")
-        text = about["text"] if about["format"] == 1 else json.loads(arrays["text"].tobytes())
-        parts = {
-            split: Split(arrays[split], np.array(names), labels and np.array(labels))
-            for split, (names, labels) in sorted(text.items(), reverse=True)
-        }
-        schema = Schema(**about["layout"])
+        """Read a file that ``save`` wrote, in either format."""
+        arrays, metadata = read_arrays(path, "dataset")
+        if metadata["format"] == 1:
+            text = metadata["text"]
+        else:
+            text = json.loads(arrays["text"].tobytes())
+
+        splits = {}
+        for name in ("train", "test"):
+            if name in text:
+                row_names, labels = text[name]
+                label_array = None if labels is None else np.array(labels)
+                splits[name] = Split(arrays[name], np.array(row_names), label_array)
         preprocessing = Preprocessing(
-            arrays["mean"], arrays["deviation"], schema, impute_mean=about.get("fills", True)
+            mean=arrays["mean"],
+            deviation=arrays["deviation"],
+            schema=Schema(**metadata["layout"]),
+            impute_mean=metadata.get("fills", True),
         )
-        return cls(parts, preprocessing, about["protocol"], about["name"])
+        return cls(splits, preprocessing, metadata["protocol"], metadata["name"])
 
 
 def prepare(
     dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2, fold: int = 0
 ) -> Prepared:
-    test = holdout_mask(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
-    return standardize(dataset, np.flatnonzero(~test), np.flatnonzero(test), protocol, name)
+    """Hold out test rows as ``holdout_mask`` describes, and standardize both splits."""
+    is_test = holdout_mask(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
+    return standardize(dataset, np.flatnonzero(~is_test), np.flatnonzero(is_test), protocol, name)
 
 
 def standardize(
@@ -83,19 +105,22 @@ def standardize(
     scale: str = "each",
     groups: np.ndarray | None = None,
 ) -> Prepared:
-    """These rows, standardized with the statistics of the training rows alone."""
-    values, schema = dataset.values, dataset.schema
-    impute_mean = dataset.impute_mean or not schema.columns
-    preprocessing = Preprocessing.fit_standardizer(values[train], schema, scale, impute_mean)
-    parts = {
-        split: Split(
-            preprocessing.transform(values[rows], keep_missing=True),
-            dataset.names[rows].astype(str),
-            None if dataset.labels is None else dataset.labels[rows],
-            rows,
-            None if groups is None else groups[rows],
-        )
-        for split, rows in {"train": train, "test": test}.items()
-        if len(rows)
-    }
-    return Prepared(parts, preprocessing, protocol if len(test) else "none", name)
+    """Standardize the rows indexed by ``train`` and ``test``, with the statistics of ``train``."""
+    # Only the models of data with named columns can take a missing value as unobserved.
+    impute_mean = dataset.impute_mean or not dataset.schema.columns
+    preprocessing = Preprocessing.fit_standardizer(
+        dataset.values[train], dataset.schema, scale, impute_mean
+    )
+    splits = {}
+    for split_name, rows in {"train": train, "test": test}.items():
+        if len(rows) > 0:
+            splits[split_name] = Split(
+                X=preprocessing.transform(dataset.values[rows], keep_missing=True),
+                names=dataset.names[rows].astype(str),
+                labels=take_rows(dataset.labels, rows),
+                rows=rows,
+                groups=take_rows(groups, rows),
+            )
+    if "test" not in splits:
+        protocol = "none"
+    return Prepared(splits, preprocessing, protocol, name)

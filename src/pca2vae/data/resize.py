@@ -1,26 +1,28 @@
 """Ways to resize an image. The paper names none, and PCA's error depends on the choice."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 from scipy.ndimage import zoom
 
 from pca2vae.errors import check_choice
 
-PILLOW = {
+PILLOW_FILTERS = {
     "lanczos": Image.Resampling.LANCZOS,
     "bicubic": Image.Resampling.BICUBIC,
     "antialiased": Image.Resampling.BILINEAR,
     "box": Image.Resampling.BOX,
     "nearest": Image.Resampling.NEAREST,
 }
-METHODS = ("bilinear", *PILLOW, "none")
+METHODS = ("bilinear", *PILLOW_FILTERS, "none")
 
 
 def resize(image: np.ndarray, height: int, width: int, method: str) -> np.ndarray:
-    """(h, w, channels) -> float32 (height, width, channels).
+    """Resize one image: (any height, any width, channels) -> float32 (height, width, channels).
 
     ``bilinear`` works in floats, with half-pixel centres and no antialiasing, as OpenCV and
-    torch do. The others are Pillow's, which rounds an 8-bit image back to 8 bits.
+    torch do. ``none`` keeps the image's size. The other methods are Pillow's.
     """
     check_choice("resize", method, METHODS)
     if method == "none" or image.shape[:2] == (height, width):
@@ -28,10 +30,22 @@ def resize(image: np.ndarray, height: int, width: int, method: str) -> np.ndarra
     if method == "bilinear":
         factors = (height / image.shape[0], width / image.shape[1], 1)
         return zoom(image.astype(np.float32), factors, order=1, grid_mode=True, mode="nearest")
+    return _resize_with_pillow(image, height, width, PILLOW_FILTERS[method])
+
+
+def resize_grey_images(images: np.ndarray, size: Sequence[int], method: str) -> np.ndarray:
+    """Resize (images, any height, any width) to float32 (images, size[0], size[1], 1)."""
+    return np.stack([resize(image[..., None], size[0], size[1], method) for image in images])
+
+
+def _resize_with_pillow(
+    image: np.ndarray, height: int, width: int, resampling: Image.Resampling
+) -> np.ndarray:
+    """Resize each channel by itself. Pillow rounds an 8-bit image back to 8 bits."""
     if image.dtype != np.uint8:
         image = image.astype(np.float32)
-    planes = [
-        np.asarray(Image.fromarray(plane).resize((width, height), PILLOW[method]))
-        for plane in image.transpose(2, 0, 1)
+    channels = [
+        np.asarray(Image.fromarray(channel).resize((width, height), resampling))
+        for channel in image.transpose(2, 0, 1)
     ]
-    return np.stack(planes, axis=-1).astype(np.float32)
+    return np.stack(channels, axis=-1).astype(np.float32)

@@ -1,4 +1,4 @@
-"""What a row holds."""
+"""What a row holds, and the one-hot encoding of its categories."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,85 +7,123 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
+# A number of this size is written in full, since six significant digits would show no decimals
+# or need an exponent. Beyond the upper end, float64 does not hold all the digits.
+MIN_WRITTEN_IN_FULL = 1e5
+MAX_WRITTEN_IN_FULL = 1e15
+
 
 @dataclass(frozen=True)
 class Schema:
     """What a row holds: named columns, the pixels of an image, or the steps of a sequence.
 
-    A model sees *features*. A column of numbers is one, and a category has one for each level.
+    A user's data has *columns*, and a model sees *features*. A column of numbers is one feature.
+    A category is one-hot encoded, with one feature for each of its levels.
+
+    The names of the fields are keys in stored files.
     """
 
     columns: tuple[str, ...] = ()
     image_shape: tuple[int, int, int] | None = None  # height, width, channels
     white: float = 255.0  # the value of a white pixel
     resize: str | None = None  # the method that brings other sizes to image_shape
-    black: float = 0.0  # below zero for arrays that go there
-    levels: tuple[tuple[str, ...], ...] = ()  # of each column, if any of them is a category
-    channels: int | None = None  # of a sequence, whose columns run by step and then by channel
+    black: float = 0.0  # the value of a black pixel, which is negative in some arrays
+    #: The levels of each column, with () for a column of numbers. Empty if there is no category.
+    levels: tuple[tuple[str, ...], ...] = ()
+    #: The number of channels of a sequence, whose columns run by step and then by channel.
+    channels: int | None = None
 
     def __post_init__(self) -> None:
-        # JSON hands back lists.
+        # A schema read from JSON has lists, which would not equal the tuples that were saved.
+        # A frozen dataclass sets its fields through ``object``.
         object.__setattr__(self, "columns", tuple(self.columns))
-        object.__setattr__(self, "image_shape", self.image_shape and tuple(self.image_shape))
-        object.__setattr__(self, "levels", tuple(map(tuple, self.levels)) * any(self.levels))
+        if self.image_shape:
+            object.__setattr__(self, "image_shape", tuple(self.image_shape))
+        levels = tuple(tuple(column_levels) for column_levels in self.levels)
+        object.__setattr__(self, "levels", levels if any(levels) else ())
 
     @cached_property
     def widths(self) -> np.ndarray:
-        """How many features each column has. Empty where there are no categories."""
-        return np.array([len(levels) or 1 for levels in self.levels], dtype=int)
+        """How many features each column has: (columns,). Empty if there is no category."""
+        return np.array([max(1, len(levels)) for levels in self.levels], dtype=int)
 
     @cached_property
     def is_one_hot(self) -> np.ndarray:
-        """Which features are levels. Empty where none is."""
-        return np.repeat([bool(levels) for levels in self.levels], self.widths).astype(bool)
+        """A mask of the features that are levels: (features,). Empty if there is no category."""
+        is_category = np.array([len(levels) > 0 for levels in self.levels], dtype=bool)
+        return np.repeat(is_category, self.widths)
 
     @property
     def feature_names(self) -> list[str]:
-        pairs = zip_longest(self.columns, self.levels)
-        return [f"{name} = {n}" if own else name for name, own in pairs for n in own or [""]]
+        """The name of each feature: its column's name, or ``column = level`` for a level."""
+        names = []
+        for column, levels in zip_longest(self.columns, self.levels):
+            if levels:
+                names.extend(f"{column} = {level}" for level in levels)
+            else:
+                names.append(column)
+        return names
 
     def repeat_per_feature(self, by_column: np.ndarray) -> np.ndarray:
-        """(..., columns) -> (..., features), repeating a category's entry for each level."""
-        return np.repeat(by_column, self.widths, axis=-1) if self.levels else by_column
+        """Repeat a category's entry for each of its levels: (..., columns) -> (..., features)."""
+        if not self.levels:
+            return by_column
+        return np.repeat(by_column, self.widths, axis=-1)
 
     def sum_per_column(self, by_feature: np.ndarray) -> np.ndarray:
-        """(..., features) -> (..., columns), adding up a category's levels."""
+        """Add up the entries of each category's levels: (..., features) -> (..., columns)."""
         if not self.levels:
             return by_feature
-        return np.add.reduceat(by_feature, self.widths.cumsum() - self.widths, axis=-1)
+        return np.add.reduceat(by_feature, self._first_features, axis=-1)
 
     def one_hot(self, values: np.ndarray) -> np.ndarray:
-        """Columns -> features. A gap in a category is a gap in each of its levels."""
+        """One-hot encode the categories: (rows, columns) -> (rows, features).
+
+        Where a category is missing, each of its levels is NaN.
+        """
         if not self.levels:
             return values
-        own, wide = (
-            np.concatenate([np.arange(n) for n in self.widths]),
-            self.repeat_per_feature(values),
-        )
-        return np.where(self.is_one_hot & ~np.isnan(wide), wide == own, wide)
+        repeated = self.repeat_per_feature(values)
+        level_of_feature = np.concatenate([np.arange(width) for width in self.widths])
+        is_observed_level = self.is_one_hot & ~np.isnan(repeated)
+        return np.where(is_observed_level, repeated == level_of_feature, repeated)
 
     def from_one_hot(self, features: np.ndarray) -> np.ndarray:
-        """Features -> columns, taking each category's highest level."""
+        """Pick the highest-scoring level of each category: (rows, features) -> (rows, columns)."""
         if not self.levels:
             return features
-        parts = zip(np.split(features, self.widths.cumsum()[:-1], 1), self.levels, strict=True)
-        picks = [np.where(np.isnan(p[:, 0]), np.nan, p.argmax(1)) if n else p for p, n in parts]
-        return np.column_stack(picks)
+        blocks = np.split(features, self._first_features[1:], axis=1)  # one for each column
+        columns = []
+        for block, levels in zip(blocks, self.levels, strict=True):
+            if levels:
+                is_missing = np.isnan(block[:, 0])
+                columns.append(np.where(is_missing, np.nan, block.argmax(axis=1)))
+            else:
+                columns.append(block[:, 0])
+        return np.column_stack(columns)
 
     def to_frame(self, values: np.ndarray) -> pd.DataFrame:
-        """Columns as a user wrote them: a category by its level's name."""
+        """(rows, columns) as a table with the user's names for the columns and the levels."""
         table = pd.DataFrame(values, columns=self.columns)
-        for name, levels in zip(self.columns, self.levels, strict=False):
+        for column, levels in zip(self.columns, self.levels, strict=False):
             if levels:
-                table[name] = table[name].map(dict(enumerate(levels)))
+                table[column] = table[column].map(dict(enumerate(levels)))
         return table
 
     def format_value(self, value: float, column: int) -> str:
-        """A model's value for a cell."""
+        """A cell's value as text: the name of its level, or a rounded number."""
         if self.levels and self.levels[column]:
             return self.levels[column][int(value)]
-        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+        if MIN_WRITTEN_IN_FULL <= abs(value) < MAX_WRITTEN_IN_FULL:
+            return f"{value:.0f}"
+        return f"{value:.6g}"
 
     def to_pixel_levels(self, values: np.ndarray, top: float = 255) -> np.ndarray:
-        """Pixels as whole numbers from 0, for black, to ``top``."""
-        return ((values - self.black) * (top / (self.white - self.black))).clip(0, top).round()
+        """Pixels as whole numbers, from 0 for black to ``top`` for white."""
+        factor = top / (self.white - self.black)
+        return ((values - self.black) * factor).clip(0, top).round()
+
+    @property
+    def _first_features(self) -> np.ndarray:
+        """The index of each column's first feature: (columns,)."""
+        return self.widths.cumsum() - self.widths

@@ -17,87 +17,137 @@ from pca2vae.models.neural.losses import squared_error
 from pca2vae.models.neural.network import Network, normal
 from pca2vae.training.network import Terms
 
-CORRELATED = 512  # a layer with more inputs has independent weights, since L would be too large
+# A full covariance has inputs^2 entries, so a layer with more inputs gets a diagonal one.
+MAX_CORRELATED_INPUTS = 512
+# The posterior starts at exp(-2) of the prior's width, so that early steps are not all noise.
+INITIAL_LOG_STD = -2.0
+# The many entries below the diagonal are scaled down, so that they learn more slowly.
+OFF_DIAGONAL_SCALE = 0.1
+# Keeps the gradient of a square root finite where a layer's input is all zero.
+VARIANCE_FLOOR = 1e-12
 
 
 class BayesianLinear(nn.Linear):
-    """Each unit's weights are N(its row of ``weight``, L L^T). The prior is N(0, prior^2/inputs).
+    """A linear layer with a Gaussian posterior over the weights of each output unit.
 
-    Independent weights would be unsure of any large input. Correlated ones can be sure of the
-    directions that the training rows cover, and unsure of the rest, which is what is wanted.
+    prior:      p(w) = N(0, s^2 I), where s = prior / sqrt(inputs)
+    posterior:  q(w) = N(m, s^2 L L^T), where m is the unit's row of ``weight``
+
+    The units share the lower-triangular L. With independent weights the output would be uncertain
+    for any large input. With correlated ones it can be certain in the directions that the
+    training rows cover, and uncertain in the others.
     """
 
     def __init__(self, inputs: int, outputs: int, prior: float) -> None:
         super().__init__(inputs, outputs)
-        self.prior = prior / inputs**0.5
-        # L, in units of the prior's deviation: the logarithm of its diagonal, and what is below it.
-        self.log_diagonal = nn.Parameter(torch.full((inputs,), -2.0))
-        self.below = nn.Parameter(torch.zeros(inputs, inputs)) if inputs <= CORRELATED else None
+        self.prior_std = prior / inputs**0.5
+        # L is kept as the logarithm of its diagonal, and the entries below the diagonal.
+        self.log_diagonal = nn.Parameter(torch.full((inputs,), INITIAL_LOG_STD))
+        self.below: nn.Parameter | None = None
+        if inputs <= MAX_CORRELATED_INPUTS:
+            self.below = nn.Parameter(torch.zeros(inputs, inputs))
 
-    def root(self) -> Tensor:
-        """L over the prior's deviation: (inputs, inputs), or its diagonal alone."""
+    def cholesky_factor(self) -> Tensor:
+        """L, as (inputs, inputs), or as its diagonal (inputs,) if the weights are independent."""
         diagonal = self.log_diagonal.exp()
-        return diagonal if self.below is None else diagonal.diag() + 0.1 * self.below.tril(-1)
+        if self.below is None:
+            return diagonal
+        return diagonal.diag() + OFF_DIAGONAL_SCALE * self.below.tril(-1)
 
-    def noisy(self, x: Tensor, epsilon: Tensor) -> Tensor:
-        """The output under weights drawn anew for each row. A sum of Gaussians is Gaussian, so
-        it is drawn directly (Kingma, Salimans and Welling, 2015)."""
-        spread = x * self.root() if self.below is None else x @ self.root()
-        return (
-            self(x)
-            + self.prior * (spread.square().sum(dim=1, keepdim=True) + 1e-12).sqrt() * epsilon
-        )
+    def sample_output(self, x: Tensor, epsilon: Tensor) -> Tensor:
+        """The output under weights sampled anew for each row: (batch, inputs) -> (batch, outputs).
+
+        A sum of Gaussians is Gaussian, so the output is sampled in place of the weights. This is
+        the local reparameterization trick of Kingma, Salimans and Welling (2015).
+        """
+        # x w + b ~ N(x m + b, s^2 ||x L||^2)
+        factor = self.cholesky_factor()
+        x_factor = x * factor if self.below is None else x @ factor
+        mean = self(x)
+        squared_norm = x_factor.square().sum(dim=1, keepdim=True)
+        std = self.prior_std * (squared_norm + VARIANCE_FLOOR).sqrt()
+        return mean + std * epsilon
 
     def kl(self) -> Tensor:
-        """KL(q(w) || p(w)) in nats."""
-        each_unit = self.root().square().sum() - self.in_features - 2 * self.log_diagonal.sum()
-        return 0.5 * (self.weight.square().sum() / self.prior**2 + self.out_features * each_unit)
+        """KL(q(w) || p(w)) in nats, summed over the output units."""
+        # 1/2 (||m||^2 / s^2 + trace(L L^T) - inputs - log det(L L^T)) for each unit
+        trace = self.cholesky_factor().square().sum()
+        covariance_term = trace - self.in_features - 2 * self.log_diagonal.sum()
+        mean_term = self.weight.square().sum() / self.prior_std**2
+        return 0.5 * (mean_term + self.out_features * covariance_term)
+
+
+def _bayesian_stack(widths: Sequence[int], prior: float) -> nn.Sequential:
+    """Bayesian layers from each width to the next, with a ReLU between them."""
+    layers = nn.Sequential()
+    for inputs, outputs in pairwise(widths[:-1]):
+        layers.extend([BayesianLinear(inputs, outputs, prior), nn.ReLU()])
+    return layers.append(BayesianLinear(widths[-2], widths[-1], prior))
 
 
 class BayesianNetwork(Network):
-    """``encode`` and ``decode`` use the mean of each weight."""
+    """An autoencoder of Bayesian layers. ``encode`` and ``decode`` use the mean of each weight."""
 
     encoder: nn.Sequential
     decoder: nn.Sequential
 
     def __init__(self, widths: Sequence[int], prior: float, likelihood: Likelihood) -> None:
         super().__init__(likelihood)
-
-        def stack(widths: Sequence[int]) -> nn.Sequential:
-            pairs = ((BayesianLinear(a, b, prior), nn.ReLU()) for a, b in pairwise(widths))
-            return nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
-
-        self.encoder, self.decoder = stack(widths), stack(widths[::-1])
+        self.encoder = _bayesian_stack(widths, prior)
+        self.decoder = _bayesian_stack(widths[::-1], prior)
 
     @property
-    def uncertain(self) -> list[BayesianLinear]:
+    def bayesian_layers(self) -> list[BayesianLinear]:
+        """The layers that have weights, from the input to the output."""
         return [layer for layer in self.modules() if isinstance(layer, BayesianLinear)]
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        return tuple(normal(generator, rows, layer.out_features) for layer in self.uncertain)
-
-    def drawn_output(self, x: Tensor, *epsilons: Tensor) -> Tensor:
-        hidden, noise = self.visible(x), iter(epsilons)
-        for layer in [*self.encoder, *self.decoder]:
-            hidden = (
-                layer.noisy(hidden, next(noise))
-                if isinstance(layer, BayesianLinear)
-                else layer(hidden)
-            )
-        return hidden
+        """One epsilon ~ N(0, I) for each Bayesian layer, of shape (rows, its outputs)."""
+        return tuple(normal(generator, rows, layer.out_features) for layer in self.bayesian_layers)
 
     def loss(self, x: Tensor, *epsilons: Tensor) -> Terms:
-        # L = E_q(w)[-log p(x|w)] + KL(q(w) || p(w)) / N for each row: the prior counts once in all
-        reconstruction = x.shape[1] * self.likelihood.loss(self.drawn_output(x, *epsilons), x)
-        kl = torch.stack([layer.kl() for layer in self.uncertain]).sum() / self.rows
+        """The negative evidence lower bound per row, given an epsilon for each Bayesian layer."""
+        # L = E_q(w)[-log p(x|w)] + KL(q(w) || p(w)) / N
+        # The KL is divided by the N training rows, so that it counts once for the whole data set.
+        features = x.shape[1]
+        reconstruction = features * self.likelihood.loss(self.sample_output(x, epsilons), x)
+        kl = torch.stack([layer.kl() for layer in self.bayesian_layers]).sum() / self.rows
         return Terms(reconstruction + kl, reconstruction=reconstruction, kl=kl)
+
+    def sample_output(self, x: Tensor, epsilons: Sequence[Tensor]) -> Tensor:
+        """The decoder's output for ``x`` under one sample of all the weights."""
+        remaining_epsilons = iter(epsilons)
+        hidden = self.visible(x)
+        for layer in [*self.encoder, *self.decoder]:
+            if isinstance(layer, BayesianLinear):
+                hidden = layer.sample_output(hidden, next(remaining_epsilons))
+            else:
+                hidden = layer(hidden)
+        return hidden
+
+    def posterior_std(self, x: Tensor, of: str, n_samples: int, seed: int) -> Tensor:
+        """``BayesianAutoencoder.uncertainty`` for one batch: (batch, features) -> (batch,)."""
+        generator = torch.Generator().manual_seed(seed)
+        total = x.new_zeros(())
+        total_of_squares = x.new_zeros(())
+        for _ in range(n_samples):
+            # All rows share one draw, so that a row's result does not depend on the other rows.
+            epsilons = self.draw(1, generator)
+            value = self.likelihood.mean(self.sample_output(x, epsilons))
+            if of == "error":
+                value = squared_error(value, x)[:, None] / x.shape[1]
+            value = value.double()
+            total = total + value
+            total_of_squares = total_of_squares + value.square()
+        variance = (total_of_squares - total**2 / n_samples) / (n_samples - 1)
+        return variance.mean(dim=1).clamp(min=0).sqrt()
 
 
 @dataclass(repr=False, eq=False)
 class BayesianAutoencoder(AnnealedModel):
     """A dense autoencoder with a Gaussian for each weight, fitted by variational inference.
 
-    prior: the prior deviation of a weight, times the root of its layer's inputs.
+    prior: a weight's prior standard deviation is ``prior / sqrt(inputs of its layer)``.
     """
 
     hidden: Sequence[int] = (256,)
@@ -106,42 +156,28 @@ class BayesianAutoencoder(AnnealedModel):
     steps: int = 2000
     prior: float = 1.0
     learning_rate: float = 0.01
-    weight_decay: float = 0.0  # the prior does that job
+    weight_decay: float = 0.0  # the prior already pulls the weights towards zero
 
     def uncertainty(
         self, X: ArrayLike, n_samples: int = 200, random_state: Seed = 0, *, of: str = "error"
     ) -> np.ndarray:
-        """How much ``n_samples`` draws of the weights disagree: (rows, features) -> (rows,).
+        """The standard deviation over samples of the weights: (rows, features) -> (rows,).
 
-        It is the deviation of the row's mean squared ``"error"``, and so of its log-likelihood,
-        or that of its ``"output"``. Both would be 0 if the weights were certain.
+        With ``of="error"`` it is that of the row's mean squared error, which determines its
+        log-likelihood. With ``of="output"`` it is that of the row's reconstruction. Both would be
+        0 if the weights were certain.
         """
         check_count("n_samples", n_samples, minimum=2)
         check_choice("of", of, ("error", "output"))
         seed = int(as_generator(random_state).integers(2**63))
-
-        def spread(network: BayesianNetwork, x: Tensor) -> Tensor:
-            # Every row gets the same draws, so that its figure does not depend on the others.
-            generator, total, squares = (
-                torch.Generator().manual_seed(seed),
-                x.new_zeros(()),
-                x.new_zeros(()),
-            )
-            for _ in range(n_samples):
-                value = network.likelihood.mean(
-                    network.drawn_output(x, *network.draw(1, generator))
-                )
-                value = squared_error(value, x)[:, None] / x.shape[1] if of == "error" else value
-                total, squares = total + value.double(), squares + value.double().square()
-            variance = (squares - total**2 / n_samples) / (n_samples - 1)
-            return variance.mean(dim=1).clamp(min=0).sqrt()
-
-        return self._apply(spread, self._check_input(X))
+        rows = self._check_input(X)
+        return self._apply(lambda network, x: network.posterior_std(x, of, n_samples, seed), rows)
 
     def check(self, rows: int, features: int) -> None:
+        """Also require a positive ``prior``."""
         super().check(rows, features)
         check_amount("prior", self.prior)
-        if not self.prior:
+        if self.prior == 0:
             raise UserError("prior=0 must be above 0.")
 
     def _network(self, features: int) -> Network:

@@ -1,5 +1,6 @@
 """The convolutional autoencoder (section 4.6.2)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
@@ -22,43 +23,63 @@ from pca2vae.training.network import Terms
 
 
 class ConvolutionalNetwork(Network):
+    """An encoder that halves an image several times, and a decoder that doubles it back.
+
+    ``shape`` is (height, width, colours). ``channels`` gives the channels after each halving.
+    """
+
     def __init__(self, shape: Shape, k: int, channels: Sequence[int]) -> None:
         super().__init__()
         self.shape = shape
-        sizes = halvings(shape, len(channels))
-        innermost = (channels[-1], *sizes[-1])
-        flat = channels[-1] * sizes[-1][0] * sizes[-1][1]
+        _, _, colours = shape
+        sizes = halvings(shape, len(channels))  # (height, width), from the full size down
+        smallest_shape = (channels[-1], *sizes[-1])
+        flat_size = math.prod(smallest_shape)
 
         self.encoder = nn.Sequential()
-        for inputs, outputs in pairwise([shape[2], *channels]):
-            self.encoder.extend(_block(Halving(inputs, outputs)))
-        self.encoder.extend([nn.Flatten(), nn.Linear(flat, k)])
+        for inputs, outputs in pairwise([colours, *channels]):
+            self.encoder.extend(_with_norm_and_relu(Halving(inputs, outputs)))
+        self.encoder.extend([nn.Flatten(), nn.Linear(flat_size, k)])
 
-        self.decoder = nn.Sequential(nn.Linear(k, flat), nn.ReLU(), nn.Unflatten(1, innermost))
-        for level in range(len(channels) - 1, 0, -1):
-            self.decoder.append(nn.Upsample(sizes[level]))
-            self.decoder.extend(_block(nn.Conv2d(channels[level], channels[level - 1], 3, 1, 1)))
-        # Four pixels from each position: far cheaper than a convolution at full size.
-        self.decoder.extend([nn.Conv2d(channels[0], 4 * shape[2], 3, 1, 1), nn.PixelShuffle(2)])
+        self.decoder = nn.Sequential(
+            nn.Linear(k, flat_size), nn.ReLU(), nn.Unflatten(1, smallest_shape)
+        )
+        for level in reversed(range(1, len(channels))):
+            convolution = nn.Conv2d(channels[level], channels[level - 1], kernel_size=3, padding=1)
+            self.decoder.extend([nn.Upsample(sizes[level]), *_with_norm_and_relu(convolution)])
+        # The last doubling predicts 2 x 2 pixels at each position, which is far cheaper than a
+        # convolution at full size.
+        to_pixels = nn.Conv2d(channels[0], 4 * colours, kernel_size=3, padding=1)
+        self.decoder.extend([to_pixels, nn.PixelShuffle(2)])
 
     def encode(self, x: Tensor) -> Tensor:
+        """Flattened images to codes: (batch, features) -> (batch, k)."""
         return super().encode(to_images(x, self.shape))
 
     def decode(self, z: Tensor) -> Tensor:
-        return to_rows(self.decoder(z)[..., : self.shape[0], : self.shape[1]])
+        """Codes to flattened images: (batch, k) -> (batch, features)."""
+        height, width, _ = self.shape
+        # Doubling gives one pixel too many along a side of odd length.
+        return to_rows(self.decoder(z)[..., :height, :width])
 
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        error = self.likelihood.loss(self.decode(self.encode(x)), x)
-        return Terms(error, reconstruction=error)
+    def loss(self, x: Tensor) -> Terms:
+        """The mean squared error over the pixels."""
+        # L = mean (x - decode(encode(x)))^2
+        reconstruction = self.likelihood.loss(self.decode(self.encode(x)), x)
+        return Terms(reconstruction, reconstruction=reconstruction)
 
 
-def _block(convolution: nn.Conv2d) -> list[nn.Module]:
+def _with_norm_and_relu(convolution: nn.Conv2d) -> list[nn.Module]:
     return [convolution, BatchNorm2d(convolution.out_channels), nn.ReLU()]
 
 
 @dataclass(repr=False, eq=False)
 class ConvolutionalAutoencoder(NeuralModel):
-    """For images of any ``image_shape``. ``hidden`` gives the channels after each halving."""
+    """A convolutional autoencoder for images of any size.
+
+    hidden: the number of channels after each halving of the image.
+    image_shape: (height, width) or (height, width, channels).
+    """
 
     hidden: Sequence[int] = (16, 32, 64)
     epochs: int = 100
@@ -67,9 +88,10 @@ class ConvolutionalAutoencoder(NeuralModel):
     image_shape: Sequence[int] | None = None
 
     def check(self, rows: int, features: int) -> None:
+        """Also require an ``image_shape`` that fits the rows, and at least one convolution."""
         checked_shape(self.image_shape, features)
         super().check(rows, features)
-        if not len(self.hidden):
+        if len(self.hidden) == 0:
             raise UserError("hidden must give the channels of at least one convolution.")
 
     def _network(self, features: int) -> Network:

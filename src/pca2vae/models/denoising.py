@@ -13,25 +13,38 @@ from pca2vae.training.network import Terms
 
 
 class DenoisingNetwork(DenseNetwork):
-    def __init__(self, noise: float, **layers: Any) -> None:
+    """A dense autoencoder whose encoder is trained on rows with noise added.
+
+    ``layers`` are the arguments of ``DenseNetwork``.
+    """
+
+    def __init__(self, noise_std: float, **layers: Any) -> None:
         super().__init__(**layers)
-        self.noise = noise
+        self.noise_std = noise_std
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        return (self.noise * normal(generator, rows, self.features),)
+        """epsilon ~ N(0, I): (rows, features)."""
+        return (normal(generator, rows, self.features),)
 
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        error = self.likelihood.loss(self.decoder(self.encode(x + noise[0])), x)
-        return Terms(error, reconstruction=error)
+    def loss(self, x: Tensor, epsilon: Tensor) -> Terms:
+        """The loss of reconstructing the clean row from a noisy copy."""
+        # L = mean (x - decode(encode(x + sigma epsilon)))^2
+        z = self.encode(x + self.noise_std * epsilon)
+        reconstruction = self.likelihood.loss(self.decoder(z), x)
+        return Terms(reconstruction, reconstruction=reconstruction)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class DenoisingAutoencoder(DenseModel):
-    """Learns to give back each row from a copy with Gaussian noise of deviation ``noise``."""
+    """Learns to reconstruct each row from a copy with Gaussian noise added.
+
+    noise: the standard deviation of that noise.
+    """
 
     noise: float = 0.5
 
     def check(self, rows: int, features: int) -> None:
+        """Also refuse a negative ``noise``."""
         super().check(rows, features)
         check_amount("noise", self.noise)
 

@@ -1,8 +1,15 @@
-"""The diffusion autoencoder (section 4.6.2): a decoder that denoises step by step, given a code."""
+"""The diffusion autoencoder (section 4.6.2): a decoder that denoises step by step, given a code.
+
+    x_t = alpha_t x_0 + sigma_t epsilon    x_0 with noise added, at a time t from 0 to 1
+    v   = alpha_t epsilon - sigma_t x_0    the velocity, which the denoiser learns to predict
+
+Since alpha^2 + sigma^2 = 1, x_t and v together give both x_0 and epsilon.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from itertools import pairwise
 from typing import cast
 
@@ -20,102 +27,144 @@ from pca2vae.models.neural.network import Network, normal
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork, correction
 from pca2vae.training.network import Terms
 
-FREQUENCIES = 4  # of the sines that tell the denoiser the time
+# The denoiser is given the time as a sine and a cosine at each of this many frequencies.
+TIME_FREQUENCIES = 4
+# The residual's scale is a running average, to which each batch contributes this share.
+SCALE_MOMENTUM = 0.1
+# Avoids a division by zero where the draft is already exact.
+MIN_RESIDUAL_SCALE = 1e-6
 
 
-def schedule(t: Tensor) -> tuple[Tensor, Tensor]:
-    """x_t = signal x_0 + noise epsilon: clean at t = 0, and pure noise at t = 1."""
-    return torch.cos(math.pi / 2 * t), torch.sin(math.pi / 2 * t)
+def cosine_schedule(t: Tensor) -> tuple[Tensor, Tensor]:
+    """alpha_t and sigma_t, such that x_t is clean at t = 0 and pure noise at t = 1."""
+    angle = math.pi / 2 * t
+    return torch.cos(angle), torch.sin(angle)
 
 
-def denoised(velocity: Callable[[Tensor, Tensor], Tensor], x: Tensor, steps: int) -> Tensor:
-    """From the noise ``x`` to t = 0, with no further randomness (DDIM; Song et al., 2021)."""
-    for now, then in pairwise(torch.linspace(1, 0, steps + 1).to(x)):
-        (signal, noise), v = schedule(now), velocity(x, now.expand(len(x), 1))
-        clean, epsilon = signal * x - noise * v, noise * x + signal * v
-        signal, noise = schedule(then)
-        x = signal * clean + noise * epsilon
-    return x
+def ddim_sample(velocity: Callable[[Tensor, Tensor], Tensor], noise: Tensor, steps: int) -> Tensor:
+    """Denoise from t = 1 to t = 0, with no further randomness (DDIM; Song et al., 2021).
+
+    ``velocity(x_t, t)`` predicts v from (batch, features) and (batch, 1).
+    """
+    x_t = noise
+    for t, next_t in pairwise(torch.linspace(1, 0, steps + 1).to(noise)):
+        alpha, sigma = cosine_schedule(t)
+        v = velocity(x_t, t.expand(len(x_t), 1))
+        x_0 = alpha * x_t - sigma * v
+        epsilon = sigma * x_t + alpha * v
+        next_alpha, next_sigma = cosine_schedule(next_t)
+        x_t = next_alpha * x_0 + next_sigma * epsilon
+    return x_t
 
 
 class DiffusionNetwork(Network):
-    """``plain`` makes the code, and from it a draft, which is a blurred mean. The diffusion is of
-    what the draft lacks, in units of its usual size."""
+    """An ordinary autoencoder, and a diffusion model of what its reconstruction leaves out.
 
-    usual: Tensor
-    start: Tensor
+    The autoencoder makes the code z and from it a draft, which is the blurred mean of all rows
+    with that code. The diffusion model's x_0 is the residual x - draft, scaled to unit size.
+    """
 
-    def __init__(self, plain: ResidualNetwork, hidden: Sequence[int], steps: int) -> None:
-        super().__init__(plain.likelihood)
-        k, features = plain.axes.shape
-        self.plain, self.steps, told = plain, steps, k + 2 * FREQUENCIES
-        self.denoiser: nn.Module
-        if isinstance(plain, ImageResidualNetwork):
-            inputs = 2 * plain.shape[2] + 1
-            self.denoiser = Retoucher(plain.shape, plain.decoder.grid[:2], [told, *hidden], inputs)
+    # Stored models hold their tensors under these names.
+    plain: ResidualNetwork  # the ordinary autoencoder
+    denoiser: nn.Module
+    usual: Tensor  # (), the root mean square of the residual
+    start: Tensor  # (features,), fixed noise to denoise from, so that decoding is repeatable
+
+    def __init__(
+        self, autoencoder: ResidualNetwork, hidden: Sequence[int], denoising_steps: int
+    ) -> None:
+        super().__init__(autoencoder.likelihood)
+        self.plain = autoencoder
+        self.denoising_steps = denoising_steps
+        k, features = autoencoder.axes.shape
+        condition_width = k + 2 * TIME_FREQUENCIES
+        if isinstance(autoencoder, ImageResidualNetwork):
+            shape = autoencoder.shape
+            grid = autoencoder.decoder.grid[:2]
+            input_planes = 2 * shape[2] + 1  # the channels of x_t and of the draft, and the time
+            self.denoiser = Retoucher(shape, grid, [condition_width, *hidden], input_planes)
         else:
-            self.denoiser = correction([told + features, *hidden, features])
+            self.denoiser = correction([condition_width + features, *hidden, features])
         self.register_buffer("usual", torch.tensor(1.0))
-        self.register_buffer("start", torch.randn(features))  # so that decoding is repeatable
-
-    def velocity(self, x: Tensor, t: Tensor, z: Tensor, draft: Tensor) -> Tensor:
-        """An estimate of v = signal epsilon - noise x_0, which gives both."""
-        angles = math.pi * t * 2 ** torch.arange(FREQUENCIES, device=t.device) / 2
-        told = torch.cat([z, angles.sin(), angles.cos()], dim=1)
-        if not isinstance(self.plain, ImageResidualNetwork):
-            return self.denoiser(torch.cat([told, x], dim=1))
-        planes = [to_images(rows, self.plain.shape) for rows in (x, draft)]
-        planes.append((4 * t - 2)[..., None, None].expand_as(planes[0][:, :1]))
-        return to_rows(self.denoiser(told, torch.cat(planes, dim=1))[0])
+        self.register_buffer("start", torch.randn(features))
 
     def encode(self, x: Tensor) -> Tensor:
+        """The ordinary autoencoder's code: (batch, features) -> (batch, k)."""
         return self.plain.encode(x)
 
-    def decode(self, z: Tensor, start: Tensor | None = None) -> Tensor:
+    def decode(self, z: Tensor, noise: Tensor | None = None) -> Tensor:
+        """The draft plus a residual, which is denoised from ``noise`` or from the fixed noise."""
         draft = self.plain.decode(z)
-        start = self.start.expand_as(draft) if start is None else start
-        return draft + self.usual * denoised(
-            lambda x, t: self.velocity(x, t, z, draft), start, self.steps
-        )
+        if noise is None:
+            noise = self.start.expand_as(draft)
+        velocity = partial(self.velocity, z=z, draft=draft)
+        return draft + self.usual * ddim_sample(velocity, noise, self.denoising_steps)
+
+    def velocity(self, x_t: Tensor, t: Tensor, z: Tensor, draft: Tensor) -> Tensor:
+        """The denoiser's prediction of v, given the time and the code: (batch, features)."""
+        angles = math.pi * t * 2 ** torch.arange(TIME_FREQUENCIES, device=t.device) / 2
+        condition = torch.cat([z, angles.sin(), angles.cos()], dim=1)
+        if not isinstance(self.plain, ImageResidualNetwork):
+            return self.denoiser(torch.cat([condition, x_t], dim=1))
+        noisy_images = to_images(x_t, self.plain.shape)
+        draft_images = to_images(draft, self.plain.shape)
+        centred_time = 4 * t - 2  # from -2 to 2, like a standardized pixel
+        time_plane = centred_time[..., None, None].expand_as(noisy_images[:, :1])
+        planes = torch.cat([noisy_images, draft_images, time_plane], dim=1)
+        images, _flow = self.denoiser(condition, planes)
+        return to_rows(images)
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """t ~ U(0, 1) and epsilon ~ N(0, I) for each row, then the draws that augment images."""
         t = torch.rand(rows, 1, generator=generator, device=generator.device)
-        return t, normal(generator, rows, len(self.start)), *self.plain.draw(rows, generator)
+        epsilon = normal(generator, rows, len(self.start))
+        return t, epsilon, *self.plain.draw(rows, generator)
 
-    def loss(self, x: Tensor, *drawn: Tensor) -> Terms:
-        # L = mean (x - draft)^2 + E_t,epsilon (v - velocity(x_t, t, z))^2
-        x = self.plain.augmented(x, *drawn[2:])
+    def loss(self, x: Tensor, t: Tensor, epsilon: Tensor, *augmentation: Tensor) -> Terms:
+        """The autoencoder's reconstruction loss plus the denoiser's error."""
+        # L = mean (x - draft)^2 + E_t,epsilon mean (v - velocity(x_t, t, z))^2
+        x = self.plain.augmented(x, *augmentation)
         z = self.encode(x)
         output = self.plain.output(z)
         reconstruction = self.likelihood.loss(output, x)
-        denoising = self._denoising(x, z, self.likelihood.mean(output), *drawn[:2]).mean()
+        draft = self.likelihood.mean(output)
+        denoising = self._velocity_error(x, z, draft, t, epsilon).mean()
         return Terms(reconstruction + denoising, reconstruction=reconstruction, denoising=denoising)
 
-    def score(self, x: Tensor, *drawn: Tensor) -> Tensor:
+    def score(self, x: Tensor, t: Tensor, epsilon: Tensor, *augmentation: Tensor) -> Tensor:
+        """Each row's two errors without augmentation, both in the units of ``x``: (batch,)."""
         z = self.encode(x)
         draft = self.plain.decode(z)
-        return squared_error(draft, x) / x.shape[1] + self.usual**2 * self._denoising(
-            x, z, draft, *drawn[:2]
-        )
+        reconstruction = squared_error(draft, x) / x.shape[1]
+        return reconstruction + self.usual**2 * self._velocity_error(x, z, draft, t, epsilon)
 
-    def _denoising(self, x: Tensor, z: Tensor, draft: Tensor, t: Tensor, epsilon: Tensor) -> Tensor:
-        z, draft = z.detach(), draft.detach().to(x.dtype)
-        lacking = x - draft
+    def _velocity_error(
+        self, x: Tensor, z: Tensor, draft: Tensor, t: Tensor, epsilon: Tensor
+    ) -> Tensor:
+        """The mean squared error of the predicted v, for each row: (batch,)."""
+        # This error trains the denoiser alone, and not the autoencoder.
+        z = z.detach()
+        draft = draft.detach().to(x.dtype)
+        residual = x - draft
         if self.training:
-            self.usual.lerp_(lacking.square().nanmean().sqrt().clamp(min=1e-6), 0.1)
-        (signal, noise), clean = schedule(t), lacking / self.usual
-        guess = self.velocity(signal * clean.nan_to_num() + noise * epsilon, t, z, draft)
-        return squared_error(guess, signal * epsilon - noise * clean) / x.shape[1]
+            batch_scale = residual.square().nanmean().sqrt().clamp(min=MIN_RESIDUAL_SCALE)
+            self.usual.lerp_(batch_scale, SCALE_MOMENTUM)
+        x_0 = residual / self.usual
+        alpha, sigma = cosine_schedule(t)
+        x_t = alpha * x_0.nan_to_num() + sigma * epsilon
+        v = alpha * epsilon - sigma * x_0  # NaN for a missing value, which the error skips
+        return squared_error(self.velocity(x_t, t, z, draft), v) / x.shape[1]
 
 
 @dataclass(repr=False, eq=False)
 class DiffusionAutoencoder(AnnealedModel):
-    """Gives back a likely row with the code, where other decoders give the mean of all such rows.
-    So its output is sharper, and its squared error is higher.
+    """An autoencoder whose decoder gives one likely row for a code, by diffusion.
 
-    With ``image_shape`` it is convolutional, and trains on images moved as for ``best``.
+    Other decoders give the mean of all rows with that code. So this one's output is sharper, and
+    its squared error is higher. With ``image_shape`` it is convolutional, and ``augment`` and
+    ``mirror`` move the training images as they do for ``BestAutoencoder``.
 
-    denoising_steps: of the decoder.
+    denoising_steps: how many steps the decoder takes from noise to a row.
     """
 
     hidden: Sequence[int] = (256,)
@@ -130,13 +179,19 @@ class DiffusionAutoencoder(AnnealedModel):
     def sample(
         self, n: int = 1, random_state: Seed = None, *, prior: str = "mixture"
     ) -> np.ndarray:
-        """Each of ``n`` drawn codes is decoded from noise of its own."""
+        """Draw ``n`` codes from ``prior``, and decode each of them from fresh noise."""
         generator = as_generator(random_state)
-        codes, k = self._drawn_codes(n, generator, prior), self.n_components_
-        both = np.hstack([codes, generator.standard_normal((n, self.n_features_in_), np.float32)])
-        return self._apply(lambda network, rows: network.decode(rows[:, :k], rows[:, k:]), both)
+        codes = self._drawn_codes(n, generator, prior)
+        noise = generator.standard_normal((n, self.n_features_in_), np.float32)
+        k = self.n_components_
+        # ``_apply`` cuts one array into batches, so each code and its noise go in as one row.
+        return self._apply(
+            lambda network, rows: network.decode(rows[:, :k], noise=rows[:, k:]),
+            np.hstack([codes, noise]),
+        )
 
     def check(self, rows: int, features: int) -> None:
+        """Also check the decoder's and the images' settings, and that PCA has K components."""
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
         check_count("denoising_steps", self.denoising_steps)
         check_amount("augment", self.augment)
@@ -145,14 +200,18 @@ class DiffusionAutoencoder(AnnealedModel):
         super().check(rows, features)
 
     def _network(self, features: int) -> Network:
-        k, hidden = self.n_components, self.hidden
+        return DiffusionNetwork(self._autoencoder(features), self.hidden, self.denoising_steps)
+
+    def _autoencoder(self, features: int) -> ResidualNetwork:
+        """The ordinary autoencoder that makes the code and the draft."""
+        k = self.n_components
         if self.image_shape is None:
-            plain: ResidualNetwork = DenseResidualNetwork(features, k, hidden, self._likelihood())
-        else:
-            shape = checked_shape(self.image_shape, features)
-            plain = ImageResidualNetwork(shape, k, hidden, self.augment, self.mirror)
-            plain.warp.interpolation = "nearest"  # any other blurs the detail that is to be learned
-        return DiffusionNetwork(plain, hidden, self.denoising_steps)
+            return DenseResidualNetwork(features, k, self.hidden, self._likelihood())
+        shape = checked_shape(self.image_shape, features)
+        autoencoder = ImageResidualNetwork(shape, k, self.hidden, self.augment, self.mirror)
+        # Any other interpolation would blur the detail that the denoiser has to learn.
+        autoencoder.warp.interpolation = "nearest"
+        return autoencoder
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(DiffusionNetwork, network).plain.start_as_pca(X, self.preprocessing_, generator)

@@ -9,20 +9,32 @@ from pca2vae.models.neural.dense import PenalizedModel
 from pca2vae.models.neural.network import DenseNetwork
 from pca2vae.training.network import Terms
 
-NEIGHBOURS = 5
+# Each row is joined to this many rows of its batch. Few, so that only local structure is kept.
+N_NEIGHBOURS = 5
 
 
 class LaplacianNetwork(DenseNetwork):
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+    """A dense autoencoder with a penalty that keeps the codes of neighbouring rows close."""
+
+    def loss(self, x: Tensor) -> Terms:
+        """The reconstruction loss plus the mean squared distance between neighbours' codes."""
+        # L = mean (x - x_hat)^2 + weight mean (z_i - z_j)^2, over each row i and its neighbours j
         z = self.encode(x)
-        error = self.likelihood.loss(self.decoder(z), x)
-        # sum_ij W_ij ||z_i - z_j||^2, where W joins each row to its nearest rows in the batch
-        with torch.autocast(x.device.type, enabled=False):
-            distances = torch.cdist(self.visible(x), self.visible(x)).fill_diagonal_(torch.inf)
-        nearest = distances.topk(min(NEIGHBOURS, len(x) - 1), largest=False).indices
-        neighbours = z.index_select(0, nearest.flatten()).unflatten(0, nearest.shape)
-        distance = (z[:, None] - neighbours).square().mean()
-        return Terms(error + self.weight * distance, reconstruction=error, distance=distance)
+        reconstruction = self.likelihood.loss(self.decoder(z), x)
+        neighbours = nearest_neighbours(self.visible(x))
+        # z[neighbours]: (batch, neighbours, k)
+        neighbour_codes = z.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape)
+        distance = (z[:, None] - neighbour_codes).square().mean()
+        total = reconstruction + self.weight * distance
+        return Terms(total, reconstruction=reconstruction, distance=distance)
+
+
+def nearest_neighbours(x: Tensor) -> Tensor:
+    """The indices of each row's nearest other rows: (batch, features) -> (batch, neighbours)."""
+    with torch.autocast(x.device.type, enabled=False):  # bfloat16 is too coarse to rank distances
+        distances = torch.cdist(x, x)
+    distances.fill_diagonal_(torch.inf)  # a row is not its own neighbour
+    return distances.topk(min(N_NEIGHBOURS, len(x) - 1), largest=False).indices
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -20,57 +20,83 @@ from pca2vae.models.neural.losses import mean_squared_error
 from pca2vae.models.neural.network import Network
 from pca2vae.training.network import Terms
 
-READS = 25  # a long sequence is read a few steps at a time, in about so many turns
-CLOCKS = 5  # sines that tell the networks the time, so that they need not learn to count
+# A GRU's time grows with the number of its inputs in a row. So consecutive steps are joined into
+# patches, of a size that cuts the longest training sequence into at most this many.
+MAX_PATCHES = 25
+# Each patch comes with its position, as a sine and a cosine at each of this many frequencies, so
+# that the GRUs need not learn to count.
+POSITION_FREQUENCIES = 5
 
 
 class RecurrentNetwork(Network):
-    """Rows are flat, by step and then by channel. NaN is a gap, or the padding after the end."""
+    """A GRU encoder and a GRU decoder.
+
+    A row is a flattened sequence, ordered by step and then by channel. NaN is a missing value,
+    or the padding after the sequence's end.
+    """
 
     def __init__(self, features: int, channels: int, k: int, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.features, self.patch = features, channels * math.ceil(features / channels / READS)
-        width, layers = hidden[0], len(hidden)
-        self.encoder = nn.GRU(2 * self.patch + 2 * CLOCKS, width, layers, batch_first=True)
+        self.features = features
+        steps_per_patch = math.ceil(features / channels / MAX_PATCHES)
+        self.patch_size = channels * steps_per_patch
+        width = hidden[0]
+        n_layers = len(hidden)
+        position_size = 2 * POSITION_FREQUENCIES
+        # The encoder reads a patch's values, a mask of those that are observed, and its position.
+        encoder_inputs = 2 * self.patch_size + position_size
+        self.encoder = nn.GRU(encoder_inputs, width, n_layers, batch_first=True)
         self.to_code = nn.Linear(2 * width, k)
         self.from_code = nn.Sequential(nn.Linear(k, width), nn.SiLU(), nn.Linear(width, width))
-        self.decoder = nn.GRU(width + 2 * CLOCKS, width, layers, batch_first=True)
-        self.to_steps = nn.Linear(width, self.patch)
+        self.decoder = nn.GRU(width + position_size, width, n_layers, batch_first=True)
+        self.to_steps = nn.Linear(width, self.patch_size)
 
     def encode(self, x: Tensor) -> Tensor:
-        x = pad(x, (0, -x.shape[1] % self.patch), value=torch.nan).unflatten(1, (-1, self.patch))
-        seen = ~x.isnan()
-        states, _ = self.encoder(self._timed(torch.cat([x.nan_to_num(), seen.to(x.dtype)], dim=2)))
-        # A state depends on earlier steps alone, and those after a sequence's end are left out.
-        turns = torch.arange(x.shape[1], device=x.device)
-        last = (seen.any(dim=2) * turns).amax(dim=1, keepdim=True)
-        mean = (states * (turns <= last)[..., None]).sum(dim=1) / (last + 1)
-        final = (states * (turns == last)[..., None]).sum(dim=1)
-        return self.to_code(torch.cat([mean, final], dim=1)).to(x.dtype)
+        """The code, from the GRU's mean state and final state: (batch, features) -> (batch, k)."""
+        padding = -x.shape[1] % self.patch_size  # fills up the last patch
+        patches = pad(x, (0, padding), value=torch.nan).unflatten(1, (-1, self.patch_size))
+        observed = ~patches.isnan()
+        inputs = torch.cat([patches.nan_to_num(), observed.to(x.dtype)], dim=2)
+        states, _ = self.encoder(_with_positions(inputs))  # (batch, patches, width)
+
+        # Padding changes no code: a state depends on earlier patches alone, and the states after
+        # the last patch with an observed value are left out.
+        positions = torch.arange(patches.shape[1], device=x.device)
+        last = (observed.any(dim=2) * positions).amax(dim=1, keepdim=True)  # (batch, 1)
+        mean_state = (states * (positions <= last)[..., None]).sum(dim=1) / (last + 1)
+        final_state = (states * (positions == last)[..., None]).sum(dim=1)
+        return self.to_code(torch.cat([mean_state, final_state], dim=1)).to(x.dtype)
 
     def output(self, z: Tensor, features: int | None = None) -> Tensor:
+        """Decode ``features`` values, by default as many as in training: (batch, features)."""
         features = features or self.features
-        code = self.from_code(z)[:, None].expand(-1, math.ceil(features / self.patch), -1)
-        return self.to_steps(self.decoder(self._timed(code.to(z.dtype)))[0]).flatten(1)[
-            :, :features
-        ]
+        n_patches = math.ceil(features / self.patch_size)
+        # The decoder reads the same code at every position.
+        inputs = self.from_code(z)[:, None].expand(-1, n_patches, -1).to(z.dtype)
+        states, _ = self.decoder(_with_positions(inputs))
+        return self.to_steps(states).flatten(1)[:, :features]
 
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        seen = (~x.isnan()).to(x.dtype)
-        error = mean_squared_error(self.output(self.encode(x)), x.nan_to_num(), seen) / seen.mean()
-        return Terms(error, reconstruction=error)
+    def loss(self, x: Tensor) -> Terms:
+        """The mean squared error over the observed values."""
+        # L = sum observed (x - x_hat)^2 / sum observed
+        observed = (~x.isnan()).to(x.dtype)
+        x_hat = self.output(self.encode(x))
+        reconstruction = mean_squared_error(x_hat, x.nan_to_num(), observed) / observed.mean()
+        return Terms(reconstruction, reconstruction=reconstruction)
 
-    def _timed(self, turns: Tensor) -> Tensor:
-        times = torch.arange(turns.shape[1]).to(turns)[:, None] / READS
-        angles = (math.pi * times * 2 ** torch.arange(CLOCKS).to(turns) / 2).expand(
-            len(turns), -1, -1
-        )
-        return torch.cat([turns, angles.sin(), angles.cos()], dim=2)
+
+def _with_positions(inputs: Tensor) -> Tensor:
+    """Append a sinusoidal encoding of each patch's position to (batch, patches, values)."""
+    batch, n_patches, _ = inputs.shape
+    positions = torch.arange(n_patches).to(inputs)[:, None] / MAX_PATCHES
+    frequencies = 2 ** torch.arange(POSITION_FREQUENCIES).to(inputs)
+    angles = (math.pi * positions * frequencies / 2).expand(batch, -1, -1)
+    return torch.cat([inputs, angles.sin(), angles.cos()], dim=2)
 
 
 @dataclass(repr=False, eq=False)
 class RecurrentAutoencoder(AnnealedModel):
-    """A GRU reads a sequence into a code, and another writes it back.
+    """One GRU encodes a sequence, and another reconstructs it from the code.
 
     ``X`` is (rows, steps, channels), a list of arrays (steps, channels) of any lengths, or flat
     rows of ``channels`` values a step. NaN pads a sequence, and changes no code.
@@ -85,24 +111,34 @@ class RecurrentAutoencoder(AnnealedModel):
     channels: int = 1
     learning_rate: float = 0.005
 
+    # ``axes_`` is 3 if the sequences given to ``fit`` had an axis of channels, and otherwise 2.
     _stored = (*AnnealedModel._stored, "channels_", "axes_")
     _allows_nan = True
 
     def inverse_transform(self, X: ArrayLike, steps: int | None = None) -> np.ndarray:
-        """Sequences in the form that ``fit`` was given, as long as its longest or as ``steps``."""
+        """Decode codes into sequences, with the axes of those that ``fit`` was given.
+
+        They have ``steps`` steps, by default as many as the longest training sequence.
+        """
         rows = super().inverse_transform(X)
         if steps is not None:
             check_count("steps", steps)
-            codes, width = np.asarray(X, rows.dtype), steps * self.channels_
-            rows = self._apply(lambda network, z: network.output(z, width), codes)
-        return rows.reshape(len(rows), -1, self.channels_) if self.axes_ == 3 else rows
+            codes = np.asarray(X, rows.dtype)
+            features = steps * self.channels_
+            rows = self._apply(lambda network, z: network.output(z, features), codes)
+        if self.axes_ == 3:
+            return rows.reshape(len(rows), -1, self.channels_)
+        return rows
 
     def score(self, X: ArrayLike, y: None = None) -> float:
+        """Minus the mean squared error over the observed values, for sequences of any length."""
         rows = self._check_input(X)
-        rebuilt = self.inverse_transform(self._encode(rows), rows.shape[1] // self.channels_)
-        return -float(np.nanmean(np.square(rebuilt.reshape(rows.shape) - rows), dtype=np.float64))
+        steps = rows.shape[1] // self.channels_
+        reconstruction = self.inverse_transform(self._encode(rows), steps).reshape(rows.shape)
+        return -float(np.nanmean(np.square(reconstruction - rows), dtype=np.float64))
 
     def check(self, rows: int, features: int) -> None:
+        """Also check ``channels``, and that all layers have one width, as those of a GRU must."""
         super().check(rows, features)
         check_count("channels", self.channels)
         if len(set(self.hidden)) != 1:
@@ -112,48 +148,67 @@ class RecurrentAutoencoder(AnnealedModel):
         return RecurrentNetwork(features, self.channels_, self.n_components, self.hidden)
 
     def _start_fit(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
-        padded = _padded(X)
-        self.axes_ = 2 if padded is None else padded.ndim
-        self.channels_ = (
-            padded.shape[2] if padded is not None and padded.ndim == 3 else self.channels
-        )
-        rows = super()._start_fit(
-            X if padded is None else padded.reshape(len(padded), -1), preprocessing
-        )
+        """Note the sequences' axes and channels, and flatten them into rows."""
+        sequences = _stack_sequences(X)
+        if sequences is None:
+            self.axes_ = 2
+            self.channels_ = self.channels
+        else:
+            self.axes_ = sequences.ndim
+            self.channels_ = sequences.shape[2] if sequences.ndim == 3 else self.channels
+            X = sequences.reshape(len(sequences), -1)
+        rows = super()._start_fit(X, preprocessing)
         if rows.shape[1] % self.channels_:
             raise UserError(
-                f"{rows.shape[1]} features are no whole steps of {self.channels_} channels."
+                f"{rows.shape[1]} features do not divide into steps of {self.channels_} channels."
             )
         return rows
 
     def _check_input(self, X: ArrayLike) -> np.ndarray:
-        """Sequences may have any length. Flat rows must have the fitted one, unless padded."""
+        """``X`` as flat rows, of any length for sequences and otherwise of the fitted length."""
         check_is_fitted(self)
-        padded = _padded(X)
-        if padded is None and isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f":
-            padded = X if np.isnan(X[:, -1:]).any() and not X.shape[1] % self.channels_ else None
-        if padded is None:
-            return super()._check_input(X)
-        if padded.ndim == 3 and padded.shape[2] != self.channels_:
-            raise UserError(f"The sequences have {padded.shape[2]} channels, not {self.channels_}.")
-        return check_array(
-            padded.reshape(len(padded), -1), dtype=FLOATS, ensure_all_finite="allow-nan"
-        )
+        sequences = _stack_sequences(X)
+        if sequences is None:
+            if not _are_padded_rows(X, self.channels_):
+                return super()._check_input(X)
+            sequences = np.asarray(X)
+        if sequences.ndim == 3 and sequences.shape[2] != self.channels_:
+            raise UserError(
+                f"The sequences have {sequences.shape[2]} channels, not {self.channels_}."
+            )
+        rows = sequences.reshape(len(sequences), -1)
+        return check_array(rows, dtype=FLOATS, ensure_all_finite="allow-nan")
 
 
-def _padded(X: Any) -> np.ndarray | None:
-    """Sequences as one array, with NaN after the end of each. None for plain flat rows."""
+def _stack_sequences(X: Any) -> np.ndarray | None:
+    """Sequences as one array, with NaN after the end of each. None if ``X`` holds flat rows."""
     if isinstance(X, np.ndarray) and X.ndim == 3:
         return X
-    quoted_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
-    if not (quoted_list and len(X) and np.ndim(X[0])):
+    if not _is_list_of_arrays(X):
         return None
-    sequences = [np.asarray(own, dtype=float) for own in X]
-    if isinstance(X[0], list) and {own.shape for own in sequences} == {(len(X[0]),)}:
-        return None
-    if len({own.shape[1:] for own in sequences}) > 1 or not all(map(len, sequences)):
+    sequences = [np.asarray(sequence, dtype=float) for sequence in X]
+    shapes = {sequence.shape for sequence in sequences}
+    if isinstance(X[0], list) and shapes == {(len(X[0]),)}:
+        return None  # equally long lists of numbers are a table, as in scikit-learn
+
+    step_shapes = {shape[1:] for shape in shapes}
+    if len(step_shapes) > 1 or any(len(sequence) == 0 for sequence in sequences):
         raise UserError("Each sequence needs at least one step, and the same number of channels.")
-    padded = np.full((len(X), max(map(len, sequences)), *sequences[0].shape[1:]), np.nan)
-    for row, own in zip(padded, sequences, strict=True):
-        row[: len(own)] = own
+    longest = max(len(sequence) for sequence in sequences)
+    padded = np.full((len(sequences), longest, *step_shapes.pop()), np.nan)
+    for row, sequence in zip(padded, sequences, strict=True):
+        row[: len(sequence)] = sequence
     return padded
+
+
+def _is_list_of_arrays(X: Any) -> bool:
+    """Whether ``X`` is a list, a tuple or an array of objects, whose items are not scalars."""
+    is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
+    return is_list and len(X) > 0 and np.ndim(X[0]) > 0
+
+
+def _are_padded_rows(X: Any, channels: int) -> bool:
+    """Whether ``X`` holds flat rows of whole steps, at least one of which ends in padding."""
+    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f"):
+        return False
+    return bool(np.isnan(X[:, -1:]).any()) and X.shape[1] % channels == 0

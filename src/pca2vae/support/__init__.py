@@ -1,1 +1,1 @@
-"""Safe writing, the stored format, and the settings of conf/."""
+"""Plumbing: writing and reading stored files, caching, memory, and the settings in conf/."""

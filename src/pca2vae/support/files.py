@@ -1,4 +1,7 @@
-"""Writing files so that a crash never leaves half of one, or two writers in one folder."""
+"""Writing files safely, and the file format of models, checkpoints and prepared data.
+
+A crash never leaves half a file, and two runs never write into one folder.
+"""
 
 import json
 import os
@@ -16,108 +19,140 @@ from safetensors.numpy import save
 
 from pca2vae.errors import UserError
 
-FORMAT = 2
-LOCK = ".pca2vae-lock"
-SCRATCH = ".pca2vae-partial-"
+FORMAT = 2  # the version of the format that is written; earlier ones are read too
+LOCK = ".pca2vae-lock"  # the name of a folder's lock file
+SCRATCH = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 
 Arrays = dict[str, np.ndarray]
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces ``path`` only if the block ends well."""
+    """Yield a temporary path to write to, which replaces ``path`` if the block raises no error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f"{SCRATCH}{os.getpid()}-{get_ident()}{path.suffix}")
+    temporary = path.with_name(f"{SCRATCH}{os.getpid()}-{get_ident()}{path.suffix}")
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
+        yield temporary
+        with temporary.open("rb+") as file:
             os.fsync(file.fileno())
-        scratch.replace(path)
+        temporary.replace(path)
     finally:
-        scratch.unlink(missing_ok=True)
-
-
-def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse to write over a file that is being read, under whatever name or link."""
-    there = {(s.st_dev, s.st_ino): path for path in targets if path.exists() and (s := path.stat())}
-    for status in map(os.stat, inputs) if there else []:
-        if target := there.get((status.st_dev, status.st_ino)):
-            raise UserError(f"{target} is the input itself, and would be lost. Pick another --out.")
+        temporary.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic_write(path) as scratch:
-        scratch.write_text(text, "utf-8", "backslashreplace", newline="\n")
+    """Write UTF-8 text atomically, with the same line endings on every system."""
+    with atomic_write(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
-def to_json(value: Any, indent: int | None = None) -> str:
-    """JSON with sorted keys, taking NumPy's scalars and arrays as well."""
-    return json.dumps(value, sort_keys=True, indent=indent, default=_plain)
+def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write over an input file, even through another name or a link."""
+    existing_targets = {_file_identity(path): path for path in targets if path.exists()}
+    if not existing_targets:
+        return
+    for path in inputs:
+        target = existing_targets.get(_file_identity(path))
+        if target is not None:
+            raise UserError(f"{target} is the input itself, and would be lost. Pick another --out.")
 
 
-def _plain(item: Any) -> Any:
-    return item.tolist() if isinstance(item, np.ndarray | np.generic) else repr(item)
+def _file_identity(path: Path) -> tuple[int, int]:
+    """The device and the inode, which all names of one file share."""
+    status = Path(path).stat()
+    return status.st_dev, status.st_ino
 
 
 @contextmanager
 def lock_folder(folder: Path) -> Iterator[None]:
-    """Hold ``folder`` for this process. The system lets go of it when the process dies."""
+    """Keep other runs out of ``folder``. The system releases the lock if this process dies."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / LOCK).acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
-        raise UserError(f"{folder}: another run is writing here. Wait, or pick another.") from None
-    with held:
+        raise UserError(
+            f"{folder}: another run is writing here. Wait, or pick another folder."
+        ) from None
+    with lock:
         yield
 
 
-def write_arrays(path: Path, kind: str, arrays: Arrays, about: Mapping[str, Any]) -> None:
-    """One safetensors file with JSON metadata: how models, checkpoints and data are stored."""
+def to_json(value: Any, indent: int | None = None) -> str:
+    """``value`` as JSON with sorted keys. It may hold NumPy's scalars and arrays."""
+    return json.dumps(value, sort_keys=True, indent=indent, default=_to_serializable)
+
+
+def _to_serializable(item: Any) -> Any:
+    if isinstance(item, np.ndarray | np.generic):
+        return item.tolist()
+    return repr(item)
+
+
+def write_arrays(path: Path, kind: str, arrays: Arrays, metadata: Mapping[str, Any]) -> None:
+    """Write named arrays and JSON metadata as one safetensors file.
+
+    ``kind`` says what the file holds, such as "model" or "dataset". ``read_arrays`` checks it.
+    """
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = to_json({"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **about})
-    with atomic_write(path) as scratch:
-        scratch.write_bytes(save(contiguous, metadata={"pca2vae": header}))
+    header = to_json({"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **metadata})
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(save(contiguous, metadata={"pca2vae": header}))
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays and the metadata of a file that ``write_arrays`` wrote with this ``kind``."""
     if not path.is_file():
         raise UserError(f"{path}: no such {kind} file.")
     try:
         with safe_open(path, framework="numpy") as file:
-            about = json.loads((file.metadata() or {})["pca2vae"])
-            if about["format"] > FORMAT:
-                raise UserError(
-                    f"{path} has format {about['format']}, newer than this release reads "
-                    f"(up to {FORMAT}). Upgrade pca2vae."
-                )
-            if about["kind"] != kind:
-                raise UserError(f"{path} holds a {about['kind']}, not a {kind}.")
+            header = file.metadata() or {}
+            metadata = json.loads(header["pca2vae"])
+            _check_format_and_kind(path, metadata, kind)
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
         raise damaged_file_error(path, kind) from None
-    if "crc32" in about and about["crc32"] != _checksum(arrays):  # format 1 has none
+    # Files of format 1 have no checksum.
+    if "crc32" in metadata and metadata["crc32"] != _checksum(arrays):
         raise damaged_file_error(path, kind)
-    return arrays, about
+    return arrays, metadata
+
+
+def _check_format_and_kind(path: Path, metadata: Mapping[str, Any], kind: str) -> None:
+    if metadata["format"] > FORMAT:
+        raise UserError(
+            f"{path} has format {metadata['format']}, newer than this release reads "
+            f"(up to {FORMAT}). Upgrade pca2vae."
+        )
+    if metadata["kind"] != kind:
+        raise UserError(f"{path} holds a {metadata['kind']}, not a {kind}.")
 
 
 def damaged_file_error(path: Path, kind: str) -> UserError:
-    return UserError(f"{path} is truncated or damaged, or is no pca2vae {kind} file.")
+    """The error to raise for a file that cannot be read as a ``kind`` file."""
+    return UserError(f"{path} is truncated or damaged, or is not a pca2vae {kind} file.")
 
 
 def _checksum(arrays: Arrays) -> int:
+    """The sum of the arrays' CRC-32 values, which does not depend on their order."""
     return sum(zlib.crc32(array.reshape(-1).data) for array in arrays.values()) % 2**32
 
 
 def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays renamed to ``prefix.name``, so that several groups can share one file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def without_prefix(prefix: str, arrays: Arrays) -> Arrays:
-    """The inverse of ``prefixed``."""
+    """The arrays named ``prefix.name``, renamed to ``name``: the inverse of ``with_prefix``."""
     start = f"{prefix}."
-    return {n.removeprefix(start): array for n, array in arrays.items() if n.startswith(start)}
+    return {
+        name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)
+    }
 
 
 def weight(arrays: Arrays, name: str) -> np.ndarray:
-    """A network's tensor. Format 1 kept the likelihood's variance on the network itself."""
-    return arrays[name] if name in arrays else arrays[name.replace("likelihood.", "")]
+    """The stored tensor of a network, from a file of either format."""
+    if name in arrays:
+        return arrays[name]
+    # Format 1 keeps the likelihood's variance on the network itself.
+    return arrays[name.replace("likelihood.", "")]

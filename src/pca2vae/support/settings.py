@@ -3,52 +3,83 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries conf/ inside the package; a checkout has it at the top.
-CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
+
+def _find_conf_folder() -> Path:
+    """conf/ is inside the package in a wheel, and at the top of a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    if (package / "conf").is_dir():
+        return package / "conf"
+    return package.parents[1] / "conf"
+
+
+CONF = _find_conf_folder()
+
+
+class Target(NamedTuple):
+    """What a file of conf/data/ or conf/model/ describes: ``factory(**arguments)`` makes it."""
+
+    name: str
+    factory: Callable[..., Any]  # the function or class that ``_target_`` names
+    arguments: dict[str, Any]
 
 
 def compose(overrides: Sequence[str]) -> DictConfig:
-    import hydra
+    """The settings of conf/config.yaml, with overrides as on Hydra's command line."""
+    import hydra  # imported here, since most commands do not need it
 
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         return hydra.compose("config", list(overrides))
 
 
 def read_config(name: str) -> dict[str, Any]:
-    return plain(cast(DictConfig, OmegaConf.load(CONF / f"{name}.yaml")))
-
-
-def model_config(name: str) -> tuple[str, Callable[..., Any], dict[str, Any]]:
-    """A file of conf/model/, read without Hydra, which the calling program may be using."""
-
-    def merged(name: str) -> Any:
-        own = cast(DictConfig, OmegaConf.load(CONF / "model" / f"{name}.yaml"))
-        bases = [merged(base) for base in own.pop("defaults", []) if base != "_self_"]
-        return OmegaConf.merge(*bases, own)
-
-    root = OmegaConf.merge(OmegaConf.load(CONF / "config.yaml"), {"model": merged(name)})
-    return split_target(root.model)
-
-
-def plain(node: DictConfig) -> dict[str, Any]:
-    return cast(dict[str, Any], OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
-
-
-def split_target(node: DictConfig) -> tuple[str, Callable[..., Any], dict[str, Any]]:
-    """A data or model file as its name, the callable that it names, and the arguments."""
-    arguments = plain(node)
-    return arguments.pop("name"), resolve_name(arguments.pop("_target_")), arguments
-
-
-def as_list(value: Any) -> list[Any]:
-    """``k`` and ``seed`` take one value or several."""
-    return list(value) if isinstance(value, list | ListConfig) else [value]
+    """The file ``conf/<name>.yaml`` as a dict."""
+    return plain(_load_yaml(name))
 
 
 def model_names() -> list[str]:
+    """The names of the models that have a file in conf/model/, sorted."""
     return sorted(path.stem for path in (CONF / "model").glob("*.yaml"))
+
+
+def model_config(name: str) -> Target:
+    """The model that ``conf/model/<name>.yaml`` describes.
+
+    It is read without Hydra, whose global state the calling program may be using.
+    """
+    # A model's file may refer to values in config.yaml.
+    root = OmegaConf.merge(_load_yaml("config"), {"model": _load_model_with_defaults(name)})
+    return split_target(root.model)
+
+
+def split_target(node: DictConfig) -> Target:
+    """Split the settings of a data set or a model into its name, ``_target_`` and arguments."""
+    arguments = plain(node)
+    name = arguments.pop("name")
+    factory = resolve_name(arguments.pop("_target_"))
+    return Target(name, factory, arguments)
+
+
+def plain(node: DictConfig) -> dict[str, Any]:
+    """Settings as ordinary dicts and lists, with every ``${...}`` resolved."""
+    return cast(dict[str, Any], OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
+
+
+def as_list(value: Any) -> list[Any]:
+    """A setting that takes one value or several, such as ``k`` or ``seed``, as a list."""
+    return list(value) if isinstance(value, list | ListConfig) else [value]
+
+
+def _load_yaml(name: str) -> DictConfig:
+    return cast(DictConfig, OmegaConf.load(CONF / f"{name}.yaml"))
+
+
+def _load_model_with_defaults(name: str) -> DictConfig:
+    """A model's file, merged over the files that its ``defaults`` list names."""
+    settings = _load_yaml(f"model/{name}")
+    base_names = [base for base in settings.pop("defaults", []) if base != "_self_"]
+    bases = [_load_model_with_defaults(base) for base in base_names]
+    return cast(DictConfig, OmegaConf.merge(*bases, settings))
