@@ -68,10 +68,8 @@ class Prepared:
     def load(cls, path: Path) -> Self:
         """Read a file that ``save`` wrote, in either format."""
         arrays, metadata = read_arrays(path, "dataset")
-        if metadata["format"] == 1:
-            text = metadata["text"]
-        else:
-            text = json.loads(arrays["text"].tobytes())
+        text_in_header = metadata["format"] == 1
+        text = metadata["text"] if text_in_header else json.loads(arrays["text"].tobytes())
 
         splits = {}
         for name in ("train", "test"):

@@ -20,8 +20,8 @@ from pca2vae.models.neural.losses import mean_squared_error
 from pca2vae.models.neural.network import Network
 from pca2vae.training.network import Terms
 
-# A GRU's time grows with the number of its inputs in a row. So consecutive steps are joined into
-# patches, of a size that cuts the longest training sequence into at most this many.
+# A GRU reads one input after another, which is slow for a long sequence. So consecutive steps are
+# joined into patches, of a size that cuts the longest training sequence into at most this many.
 MAX_PATCHES = 25
 # Each patch comes with its position, as a sine and a cosine at each of this many frequencies, so
 # that the GRUs need not learn to count.
