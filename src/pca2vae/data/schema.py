@@ -56,7 +56,7 @@ class Schema:
     @property
     def feature_names(self) -> list[str]:
         """The name of each feature: its column's name, or ``column = level`` for a level."""
-        names = []
+        names: list[str] = []
         for column, levels in zip_longest(self.columns, self.levels):
             if levels:
                 names.extend(f"{column} = {level}" for level in levels)
