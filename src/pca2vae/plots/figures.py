@@ -1,232 +1,377 @@
-"""The figures of the paper, for any data: codes, reconstructions, errors and losses."""
+"""The figures of the paper, for any data: codes, reconstructions, errors, losses and components.
 
-from collections.abc import Sequence
+Sizes are in inches.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
 from pca2vae.data.schema import Schema
 from pca2vae.experiments import results
-from pca2vae.plots import style
-from pca2vae.plots.pictures import show
+from pca2vae.plots import pictures, style
+from pca2vae.plots.labels import label_groups
 from pca2vae.plots.plot_data import PlotData
 from pca2vae.plots.tables import SPLITS
 
-MAX_NUMBERS = 20
-SHOWN_COMPONENTS, SHOWN_FEATURES = 12, 30
-MAX_LABELS = len(style.PALETTE) * len(style.MARKERS)
+PANEL_HEIGHT = 2.4  # of each panel in a grid
+MIN_PANEL_WIDTH = 2.2
+LOWER_HEIGHT = 2.7  # of the lower part of a figure in two parts
+
+# A legend of labels, as much of it as fits below a figure.
+LEGEND_LINE_HEIGHT = 0.16
+LEGEND_LINE_CHARACTERS = 90
+LEGEND_MARKER_CHARACTERS = 3
+MAX_LEGEND_COLUMNS = 8
+
+EXAMPLE_IMAGES = 4  # for each model, as in the paper's Figure 10
+MAX_LOSS_COLUMNS = 3
+SQUARED_ERROR_TERMS = ("reconstruction", "hidden", "seen")  # of a loss
+
+# As much of a model's components as stays legible.
+MAX_COMPONENTS = 12
+MAX_FEATURES = 30
+MAX_WORST_COLUMNS = 15
+MAX_NAME_CHARACTERS = 40
 
 
-def label_groups(labels: np.ndarray | None, rows: int) -> tuple[list[str], np.ndarray]:
-    """The labels and each row's place among them. Many numbers are put into ranges, and too many
-    words to tell apart give none."""
-    if labels is None:
-        return [], np.zeros(rows, dtype=int)
-    names, groups = np.unique(labels, return_inverse=True)
-    numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
-    if numbers.nunique() > MAX_NUMBERS and numbers.nunique() >= len(names) - 1:
-        ranges = numbers.groupby(pd.qcut(numbers, 5, duplicates="drop"), observed=True)
-        spans = [f"{own.min():g} to {own.max():g}" for _, own in ranges]
-        groups = ranges.ngroup().fillna(len(spans)).to_numpy(int)
-        return spans + ["other"] * bool(numbers.isna().any()), groups
-    return (names.tolist(), groups) if len(names) <= MAX_LABELS else label_groups(None, rows)
+# Codes
 
 
 @style.styled()
-def codes(shown: PlotData, ks: list[int]) -> Figure:
-    """Figure 9: a column per model and a row per K. Beyond K=3 it shows the first two units."""
-    fits = {key: own for key, own in shown.fits.items() if key[1] in ks}
+def codes(data: PlotData, ks: list[int]) -> Figure:
+    """Figure 9: scatter plots of the codes, with a column for each model and a row for each K."""
+    fits = {(model, k): fit for (model, k), fit in data.fits.items() if k in ks}
     models = list(dict.fromkeys(model for model, _ in fits))
-    names, groups = label_groups(shown.labels, len(shown.names))
-    colours = len(style.PALETTE)
-    looks: list[dict[str, Any]] = [
-        {"color": style.PALETTE[n % colours], "marker": style.MARKERS[n // colours], "ls": ""}
-        for n in range(groups.max() + 1)
-    ]
-    across = max(1, min(8, 90 // (max(map(len, names), default=0) + 3)))
-    height = 2.4 * len(ks) + 0.16 * -(-len(names) // across)
-    drawn = style.figure(height, max(style.WIDTH, 2.2 * len(models)))
-    drawn.set_layout_engine("constrained", rect=(0, 0, 0.97, 1))  # room for a 3-D axis' label
-    for (model, k), own in fits.items():
-        place = ks.index(k) * len(models) + models.index(model) + 1
-        axes: Any = drawn.add_subplot(
-            len(ks), len(models), place, projection="3d" if k == 3 else None
-        )
-        z = own.codes[:, : 3 if k == 3 else 2]
-        if k == 1:
-            z = np.column_stack([z, groups])
-        for group, look in enumerate(looks):
-            axes.plot(*z[groups == group].T, markersize=3, markeredgewidth=0, **look)
-        axes.set_title(f"{style.title(model)}, K={k}" + (" (first two units)" if k > 3 else ""))
-        axes.set(xlabel="z1", ylabel="z2" if k > 1 else "label")
-        if k == 3:
-            axes.set_zlabel("z3")
-            axes.set_box_aspect(None, zoom=0.92)
-            axes.tick_params(pad=-2, labelsize=6)
-            axes.locator_params(nbins=4)
-            for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
-                axis.labelpad = -6
+    names, groups = label_groups(data.labels, len(data.names))
+
+    legend_columns = _legend_columns(names)
+    legend_lines = math.ceil(len(names) / legend_columns)
+    height = PANEL_HEIGHT * len(ks) + LEGEND_LINE_HEIGHT * legend_lines
+    figure = style.figure(height, max(style.WIDTH, MIN_PANEL_WIDTH * len(models)))
+    figure.set_layout_engine("constrained", rect=(0, 0, 0.97, 1))  # room for a 3-D axis's label
+
+    for (model, k), fit in fits.items():
+        position = ks.index(k) * len(models) + models.index(model) + 1
+        projection = "3d" if k == 3 else None
+        axes = figure.add_subplot(len(ks), len(models), position, projection=projection)
+        _scatter_codes(axes, model, k, fit.codes, groups)
+
     if names:
-        handles = [Line2D([], [], markersize=5, markeredgewidth=0, **look) for look in looks]
-        tight: dict[str, Any] = {"handletextpad": 0, "columnspacing": 0.6, "fontsize": 7}
-        drawn.legend(handles, names, loc="outside lower center", ncols=across, **tight)
-    return drawn
+        handles = [
+            Line2D([], [], markersize=5, **_group_style(group)) for group in range(groups.max() + 1)
+        ]
+        figure.legend(
+            handles,
+            names,
+            loc="outside lower center",
+            ncols=legend_columns,
+            handletextpad=0,
+            columnspacing=0.6,
+            fontsize=7,
+        )
+    return figure
+
+
+def _legend_columns(names: list[str]) -> int:
+    longest = max((len(name) for name in names), default=0)
+    columns = LEGEND_LINE_CHARACTERS // (longest + LEGEND_MARKER_CHARACTERS)
+    return max(1, min(MAX_LEGEND_COLUMNS, columns))
+
+
+def _group_style(group: int) -> dict[str, Any]:
+    """The dots of one label. When the colours run out, they repeat with the next marker."""
+    marker, colour = divmod(group, len(style.PALETTE))
+    return {
+        "color": style.PALETTE[colour],
+        "marker": style.MARKERS[marker],
+        "markeredgewidth": 0,
+        "linestyle": "",
+    }
+
+
+def _scatter_codes(axes: Axes, model: str, k: int, z: np.ndarray, groups: np.ndarray) -> None:
+    """Plot (rows, k) codes: one unit against the label, two or three in full, or the first two."""
+    title = f"{style.title(model)}, K={k}"
+    points = z
+    if k == 1:
+        points = np.column_stack([z, groups])
+    elif k > 3:
+        points = z[:, :2]
+        title += " (first two units)"
+
+    for group in range(groups.max() + 1):
+        axes.plot(*points[groups == group].T, markersize=3, **_group_style(group))
+    axes.set(title=title, xlabel="z1", ylabel="label" if k == 1 else "z2")
+    if k == 3:
+        _format_3d_axes(axes)
+
+
+def _format_3d_axes(axes: Any) -> None:
+    """Label the third axis, and pull the ticks and labels in so that they fit in the panel."""
+    axes.set_zlabel("z3")
+    axes.set_box_aspect(None, zoom=0.92)
+    axes.tick_params(pad=-2, labelsize=6)
+    axes.locator_params(nbins=4)
+    for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+        axis.labelpad = -6
+
+
+# Curves over K
 
 
 def line(model: str, split: str | None = None) -> dict[str, Any]:
-    """Training curves are dashed and hollow wherever held-out ones stand beside them."""
-    faint = {"linestyle": "--", "markerfacecolor": "white"} if split == "train" else {}
-    return style.look(model) | faint
-
-
-def curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
-    """``value`` over K: the mean over seeds, with bars of one deviation."""
-    summary, both = over_k(rows, value), rows.split.nunique() > 1
-    for (model, split), own in summary.groupby(["model", "split"], sort=False):
-        label = style.title(model) + (f", {SPLITS[split]}" if both else "")
-        spread = own[f"{value}_std"].fillna(0) if own.seeds.max() > 1 else None
-        axes.errorbar(own.k, own[value], spread, label=label, **line(model, both and split))
-    style.k_axis(axes, rows.k)
+    """Arguments of ``Axes.plot`` for a model's curve. That of the training split is dashed."""
+    if split == "train":
+        return style.look(model) | {"linestyle": "--", "markerfacecolor": "white"}
+    return style.look(model)
 
 
 def over_k(rows: pd.DataFrame, value: str = "mse") -> pd.DataFrame:
+    """Summarize ``value`` over the seeds for each model, split and K, in the order of K."""
     return results.over_seeds(rows.sort_values("k", kind="stable"), ["model", "split", "k"], value)
 
 
+def curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
+    """Plot the mean of ``value`` over the seeds against K, with bars of one standard deviation."""
+    several_splits = rows.split.nunique() > 1
+    for (model, split), curve in over_k(rows, value).groupby(["model", "split"], sort=False):
+        if several_splits:
+            label = f"{style.title(model)}, {SPLITS[split]}"
+            line_style = line(model, split)
+        else:
+            label = style.title(model)
+            line_style = line(model)
+        std = curve[f"{value}_std"].fillna(0) if curve.seeds.max() > 1 else None
+        axes.errorbar(curve.k, curve[value], std, label=label, **line_style)
+    style.k_axis(axes, rows.k)
+
+
 def error_curves(axes: Axes, rows: pd.DataFrame) -> None:
+    """Plot the reconstruction error against K. With a single split, the y axis names it."""
     curves(axes, rows, "mse")
-    which = "" if rows.split.nunique() > 1 else f"{SPLITS[rows.split.iloc[0]]} "
-    axes.set(ylabel=which + style.MSE, ylim=(0, None))
+    label = style.MSE
+    if rows.split.nunique() == 1:
+        label = f"{SPLITS[rows.split.iloc[0]]} {label}"
+    axes.set(ylabel=label, ylim=(0, None))
 
 
 def published_curves(axes: Axes, cells: pd.DataFrame) -> None:
-    for model, own in cells.dropna(subset="paper_mse").groupby("model", sort=False):
-        label, look = f"{style.title(model)} (paper)", style.look(model)
-        axes.plot(own.k, own.paper_mse.astype(float), ls=":", mfc="white", label=label, **look)
+    """Plot the errors that the paper reports, the column ``paper_mse``, as dotted lines."""
+    for model, curve in cells.dropna(subset="paper_mse").groupby("model", sort=False):
+        axes.plot(
+            curve.k,
+            curve.paper_mse.astype(float),
+            linestyle=":",
+            markerfacecolor="white",
+            label=f"{style.title(model)} (paper)",
+            **style.look(model),
+        )
 
 
 @style.styled()
 def errors(rows: pd.DataFrame) -> Figure:
-    drawn = style.figure(3.4)
-    error_curves(drawn.subplots(), rows)
-    drawn.legend(loc="outside right upper")
-    return drawn
+    """A figure of each model's reconstruction error against K."""
+    figure = style.figure(3.4)
+    error_curves(figure.subplots(), rows)
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+# Reconstructions
 
 
 @style.styled()
 def reconstructions(
-    shown: PlotData, rows: pd.DataFrame, published: pd.DataFrame | None = None
+    data: PlotData, rows: pd.DataFrame, published: pd.DataFrame | None = None
 ) -> Figure:
-    """Figure 10: evenly spaced images against their reconstructions, and the error over K."""
-    models, ks = shown.models, shown.ks
-    spaced = np.linspace(0, len(shown.names) - 1, 4).round().astype(int)
-    strip = style.WIDTH / len(models) / 4.3 * (len(ks) + 1)
-    drawn = style.figure(strip + 3)
-    halves = drawn.add_gridspec(2, 1, height_ratios=[strip + 0.3, 2.7])
-    top, bottom = drawn.add_subfigure(halves[0]), drawn.add_subfigure(halves[1])
-    for model, axes in zip(models, top.subplots(1, len(models), squeeze=False)[0], strict=True):
-        sheet = {
-            f"K={k}": own.reconstructions[spaced]
-            for (m, k), own in shown.fits.items()
-            if m == model
-        }
-        show(axes, {"original": shown.originals[spaced], **sheet})
+    """Figure 10: some images above their reconstructions at each K, and the error against K."""
+    models = data.models
+    examples = np.linspace(0, len(data.names) - 1, EXAMPLE_IMAGES).round().astype(int)
+    image_side = style.WIDTH / len(models) / (EXAMPLE_IMAGES + 0.3)  # with a margin
+    images_height = image_side * (len(data.ks) + 1)
+    figure = style.figure(images_height + 3)
+    upper, lower = _split_in_two(figure, images_height + 0.3)  # with room for the titles
+
+    panels = upper.subplots(1, len(models), squeeze=False).ravel()
+    for model, axes in zip(models, panels, strict=True):
+        images = {"original": data.originals[examples]}
+        for (fit_model, k), fit in data.fits.items():
+            if fit_model == model:
+                images[f"K={k}"] = fit.reconstructions[examples]
+        pictures.show(axes, images)
         axes.set_title(style.title(model))
         axes.tick_params(labelleft=model == models[0])
-    axes = bottom.subplots()
+
+    axes = lower.subplots()
     error_curves(axes, rows)
     if published is not None:
         published_curves(axes, published)
     axes.legend(ncols=2)
-    return drawn
+    return figure
+
+
+def _split_in_two(figure: Figure, upper_height: float) -> tuple[SubFigure, SubFigure]:
+    """The upper and the lower part of a figure."""
+    grid = figure.add_gridspec(2, 1, height_ratios=[upper_height, LOWER_HEIGHT])
+    return figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+
+
+# Losses
 
 
 @style.styled()
-def losses(shown: PlotData) -> Figure:
-    """A panel for each term of each model's loss, with a line per K."""
+def losses(data: PlotData) -> Figure:
+    """A figure with a panel for each term of each model's loss, and in it a line for each K."""
     panels: dict[tuple[str, str], dict[int, np.ndarray]] = {}
-    for (model, k), own in shown.fits.items():
-        for term, curve in own.history.items():
+    for (model, k), fit in data.fits.items():
+        for term, curve in fit.history.items():
             panels.setdefault((model, term), {})[k] = curve
-    lines = max(1, -(-len(panels) // 3))
-    drawn = style.figure(2.4 * lines + 0.2)
-    labels = dict(zip((f"K={k}" for k in shown.ks), cycle(["-", "--", "-.", ":"])))
-    handles = [Line2D([], [], color="black", ls=dashes) for dashes in labels.values()]
-    for place, ((model, term), by_k) in enumerate(panels.items(), start=1):
-        axes = drawn.add_subplot(lines, min(3, len(panels)), place)
-        for k, curve in by_k.items():
-            look = {"color": style.look(model)["color"], "marker": "o" if len(curve) == 1 else ""}
-            axes.plot(np.arange(len(curve)) + 1, curve, ls=labels[f"K={k}"], lw=0.9, **look)
-        axes.locator_params("x", integer=True, min_n_ticks=1)
-        unit = style.MSE if term in ("reconstruction", "hidden", "seen") else "before weighting"
-        if (model, "kl") in panels:
-            unit = "nats per row"
+
+    grid_rows = max(1, math.ceil(len(panels) / MAX_LOSS_COLUMNS))
+    grid_columns = min(MAX_LOSS_COLUMNS, len(panels))
+    figure = style.figure(PANEL_HEIGHT * grid_rows + 0.2)  # with room for the legend
+    linestyles = dict(zip(data.ks, cycle(["-", "--", "-.", ":"])))
+
+    for position, ((model, term), curve_by_k) in enumerate(panels.items(), start=1):
+        axes = figure.add_subplot(grid_rows, grid_columns, position)
+        _plot_epochs(axes, model, curve_by_k, linestyles)
         axes.set(
-            title=f"{style.title(model)}: {term.replace('kl', 'KL')}", xlabel="epoch", ylabel=unit
+            title=f"{style.title(model)}: {term.replace('kl', 'KL')}",
+            ylabel=_loss_unit(term, is_variational=(model, "kl") in panels),
         )
-        if term != "kl" and all((curve > 0).all() for curve in by_k.values()):
+        is_positive = all((curve > 0).all() for curve in curve_by_k.values())
+        if is_positive and term != "kl":
             style.log_y(axes)
-    drawn.legend(handles, list(labels), loc="outside lower center", ncols=max(1, len(labels)))
-    return drawn
+
+    handles = [Line2D([], [], color="black", linestyle=dashes) for dashes in linestyles.values()]
+    labels = [f"K={k}" for k in linestyles]
+    figure.legend(handles, labels, loc="outside lower center", ncols=max(1, len(labels)))
+    return figure
+
+
+def _plot_epochs(
+    axes: Axes, model: str, curve_by_k: Mapping[int, np.ndarray], linestyles: Mapping[int, str]
+) -> None:
+    for k, curve in curve_by_k.items():
+        axes.plot(
+            np.arange(len(curve)) + 1,
+            curve,
+            color=style.look(model)["color"],
+            linestyle=linestyles[k],
+            linewidth=0.9,
+            marker="o" if len(curve) == 1 else "",  # a line through one point is invisible
+        )
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    axes.set_xlabel("epoch")
+
+
+def _loss_unit(term: str, is_variational: bool) -> str:
+    if is_variational:
+        return "nats per row"
+    if term in SQUARED_ERROR_TERMS:
+        return style.MSE
+    return "before weighting"
+
+
+# Components
 
 
 @style.styled()
 def components(
     loadings: pd.DataFrame, variance: pd.DataFrame, columns: pd.DataFrame, schema: Schema
 ) -> Figure:
-    """What the first components carry, the variance that they explain, and each column's error."""
-    first = loadings.iloc[:, :SHOWN_COMPONENTS]
-    strongest = np.sort(np.argsort(-np.square(first).sum(axis=1).to_numpy())[:SHOWN_FEATURES])
-    height = 1.2 if schema.image_shape else 0.9 + 0.15 * len(strongest)
-    worst = columns.mse.nlargest(15)[::-1]
-    drawn = style.figure(height + 2.7)
-    halves = drawn.add_gridspec(2, 1, height_ratios=[height, 2.7])
-    upper, lower = drawn.add_subfigure(halves[0]), drawn.add_subfigure(halves[1])
-    top, (shares, errors), reach = (
-        upper.subplots(),
-        lower.subplots(1, 2),
-        np.abs(first).max(axis=None) or 1,
-    )
+    """A figure of the first components' loadings, the variance explained and each column's error.
+
+    Args:
+        loadings: (features, components).
+        variance: a row for each component, with ``variance_explained`` and ``cumulative``.
+        columns: a row for each column of the data, with its ``mse``.
+        schema: tells images from tables.
+    """
+    loadings = loadings.iloc[:, :MAX_COMPONENTS]
+    table_height = 0.9 + 0.15 * min(len(loadings), MAX_FEATURES)  # a line for each feature
+    upper_height = 1.2 if schema.image_shape else table_height
+    figure = style.figure(upper_height + LOWER_HEIGHT)
+    upper, lower = _split_in_two(figure, upper_height)
+    loadings_axes = upper.subplots()
+    variance_axes, error_axes = lower.subplots(1, 2)
+
     if schema.image_shape:
-        shades = 127.5 * (1 + first.T / np.abs(first).max().clip(lower=1e-12).to_numpy()[:, None])
-        show(
-            top,
-            {"": shades.to_numpy(np.uint8).reshape(-1, *schema.image_shape)},
-            list(first.columns),
-        )
-        top.set_title("What one deviation more of each component adds (grey is nothing)")
-        picture = columns.mse.to_numpy().reshape(schema.image_shape).mean(axis=2)
-        lower.colorbar(errors.imshow(picture, "magma"), label=style.MSE)
-        errors.set(title="Error by pixel", xticks=[], yticks=[])
+        _plot_loading_images(loadings_axes, loadings, schema.image_shape)
+        _plot_pixel_errors(error_axes, columns.mse, schema.image_shape)
     else:
-        image = top.imshow(first.iloc[strongest], "RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
-        top.set_yticks(range(len(strongest)), _shortened(first.index[strongest]), fontsize=7)
-        top.set_xticks(range(first.shape[1]), first.columns)
-        some = f" (the strongest {len(strongest)} of {len(first):,})" * (
-            len(strongest) < len(first)
-        )
-        top.set_title(f"Which columns each component carries{some}")
-        upper.colorbar(image, label="loading (standardized units)")
-        errors.barh(
-            range(len(worst)), worst, color=style.PALETTE[3], tick_label=_shortened(worst.index)
-        )
-        errors.tick_params(axis="y", labelsize=7)
-        errors.set(title="The columns that are rebuilt worst", xlabel=style.MSE)
-    places = np.arange(len(variance)) + 1
-    shares.bar(places, 100 * variance.variance_explained, color=style.PALETTE[0], label="each")
-    shares.plot(places, 100 * variance.cumulative, "k.-", label="together")
-    shares.locator_params("x", integer=True, min_n_ticks=1)
-    shares.set(title="Variance explained", xlabel="component", ylabel="per cent")
-    shares.legend()
-    return drawn
+        _plot_loading_heatmap(loadings_axes, loadings)
+        _plot_column_errors(error_axes, columns.mse)
+    _plot_variance_explained(variance_axes, variance)
+    return figure
 
 
-def _shortened(names: Sequence[str], most: int = 40) -> list[str]:
-    """Long names lose their middle, unless that is what tells them apart."""
-    short = [n if len(n) <= most else f"{n[: most // 2]}…{n[-most // 2 :]}" for n in names]
-    return [cut if short.count(cut) == 1 else name for name, cut in zip(names, short, strict=True)]
+def _plot_loading_images(axes: Axes, loadings: pd.DataFrame, image_shape: Sequence[int]) -> None:
+    """Draw each component as an image, in which a loading of zero is mid-grey."""
+    largest = np.abs(loadings).max().clip(lower=1e-12).to_numpy()  # (components,), never zero
+    # [-largest, largest] -> [0, 255]
+    shades = 127.5 * (1 + loadings.T / largest[:, None])
+    images = shades.to_numpy(np.uint8).reshape(-1, *image_shape)
+    pictures.show(axes, {"": images}, list(loadings.columns))
+    axes.set_title("What one deviation more of each component adds (grey is nothing)")
+
+
+def _plot_pixel_errors(axes: Axes, mse: pd.Series, image_shape: Sequence[int]) -> None:
+    mean_over_channels = mse.to_numpy().reshape(image_shape).mean(axis=2)
+    image = axes.imshow(mean_over_channels, "magma")
+    axes.figure.colorbar(image, label=style.MSE)
+    axes.set(title="Error by pixel", xticks=[], yticks=[])
+
+
+def _plot_loading_heatmap(axes: Axes, loadings: pd.DataFrame) -> None:
+    """Draw the loadings of the features that have the largest ones, in the features' order."""
+    strength = np.square(loadings).sum(axis=1).to_numpy()
+    strongest = loadings.iloc[np.sort(np.argsort(-strength)[:MAX_FEATURES])]
+    limit = np.abs(loadings).max(axis=None) or 1
+    image = axes.imshow(strongest, "RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+    axes.set_yticks(range(len(strongest)), _shorten_names(strongest.index), fontsize=7)
+    axes.set_xticks(range(len(strongest.columns)), strongest.columns)
+
+    title = "Which columns each component carries"
+    if len(strongest) < len(loadings):
+        title += f" (the strongest {len(strongest)} of {len(loadings):,})"
+    axes.set_title(title)
+    axes.figure.colorbar(image, label="loading (standardized units)")
+
+
+def _plot_column_errors(axes: Axes, mse: pd.Series) -> None:
+    worst = mse.nlargest(MAX_WORST_COLUMNS)[::-1]  # bars are drawn from the bottom up
+    names = _shorten_names(worst.index)
+    axes.barh(range(len(worst)), worst, color=style.PALETTE[3], tick_label=names)
+    axes.tick_params(axis="y", labelsize=7)
+    axes.set(title="The columns that are rebuilt worst", xlabel=style.MSE)
+
+
+def _plot_variance_explained(axes: Axes, variance: pd.DataFrame) -> None:
+    numbers = np.arange(len(variance)) + 1
+    axes.bar(numbers, 100 * variance.variance_explained, color=style.PALETTE[0], label="each")
+    axes.plot(numbers, 100 * variance.cumulative, "k.-", label="together")
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    axes.set(title="Variance explained", xlabel="component", ylabel="per cent")
+    axes.legend()
+
+
+def _shorten_names(names: Sequence[str]) -> list[str]:
+    """Cut the middle out of long names, except where that would make two of them equal."""
+    half = MAX_NAME_CHARACTERS // 2
+    shortened = [
+        name if len(name) <= MAX_NAME_CHARACTERS else f"{name[:half]}…{name[-half:]}"
+        for name in names
+    ]
+    return [
+        short if shortened.count(short) == 1 else name
+        for name, short in zip(names, shortened, strict=True)
+    ]

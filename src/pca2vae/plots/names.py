@@ -1,37 +1,52 @@
-"""One name, colour and marker per model."""
+"""Each model's title, colour and marker, which are the same in every figure."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-# Okabe and Ito's colours, which stay apart under colour blindness, with grey for the yellow.
+# Okabe and Ito's colours, which stay distinct under colour blindness, with grey for the yellow.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999"]
 MARKERS = "os^DvPX*"
+
+
+class ModelStyle(NamedTuple):
+    """How a model appears in figures and on the page."""
+
+    title: str
+    colour: str = "#000000"
+    marker: str = "*"
+
+
 MODELS = {
-    "pca": ("PCA", "#0072B2", "o"),
-    "ae": ("AE", "#E69F00", "s"),
-    "vae": ("VAE", "#009E73", "^"),
-    "best": ("best", "#D55E00", "D"),
-    "pca_augmented": ("augmented PCA", "#56B4E9", "o"),
-    "conv": ("convolutional AE", "#CC79A7", "P"),
-    "sparse": ("sparse AE", "#882255", "v"),
-    "contractive": ("contractive AE", "#332288", "<"),
-    "laplacian": ("Laplacian AE", "#999933", ">"),
-    "denoising": ("denoising AE", "#661100", "X"),
-    "ppca": ("probabilistic PCA", "#0072B2", "o"),
-    "masked": ("masked network", "#AA3377", "*"),
-    "bayesian": ("Bayesian AE", "#117733", "p"),
-    "diffusion": ("diffusion AE", "#6699CC", "h"),
-    "recurrent": ("recurrent AE", "#997700", "d"),
-    "baseline": ("knowing nothing of the row", "#999999", ""),
-    "an isolation forest": ("isolation forest", "#117733", ""),
-    "mean": ("the mean", "#999999", ""),
+    "pca": ModelStyle("PCA", "#0072B2", "o"),
+    "ae": ModelStyle("AE", "#E69F00", "s"),
+    "vae": ModelStyle("VAE", "#009E73", "^"),
+    "best": ModelStyle("best", "#D55E00", "D"),
+    "pca_augmented": ModelStyle("augmented PCA", "#56B4E9", "o"),
+    "conv": ModelStyle("convolutional AE", "#CC79A7", "P"),
+    "sparse": ModelStyle("sparse AE", "#882255", "v"),
+    "contractive": ModelStyle("contractive AE", "#332288", "<"),
+    "laplacian": ModelStyle("Laplacian AE", "#999933", ">"),
+    "denoising": ModelStyle("denoising AE", "#661100", "X"),
+    "ppca": ModelStyle("probabilistic PCA", "#0072B2", "o"),
+    "masked": ModelStyle("masked network", "#AA3377", "*"),
+    "bayesian": ModelStyle("Bayesian AE", "#117733", "p"),
+    "diffusion": ModelStyle("diffusion AE", "#6699CC", "h"),
+    "recurrent": ModelStyle("recurrent AE", "#997700", "d"),
+    "baseline": ModelStyle("baseline that ignores the row", "#999999", ""),
+    "an isolation forest": ModelStyle("isolation forest", "#117733", ""),
+    "mean": ModelStyle("the mean", "#999999", ""),
 }
 
 
 def title(model: Any) -> str:
-    return MODELS.get(model, (model,))[0]
+    """A model's name for readers. A model that is not listed keeps the name that it has."""
+    return _style(model).title
 
 
 def look(model: Any) -> dict[str, Any]:
-    """Arguments for ``plot``. A model that is not listed is black."""
-    _, colour, marker = MODELS.get(model, (model, "#000000", "*"))
-    return {"color": colour, "marker": marker}
+    """A model's colour and marker, as arguments for ``Axes.plot``."""
+    style = _style(model)
+    return {"color": style.colour, "marker": style.marker}
+
+
+def _style(model: Any) -> ModelStyle:
+    return MODELS.get(model, ModelStyle(title=model))

@@ -1,32 +1,62 @@
-"""Pictures as contact sheets."""
+"""Tiling and resizing images. All arrays are uint8 (images, height, width, channels)."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from PIL import Image
+
+WHITE = 255
+IMAGE_TO_GAP_RATIO = 25  # an image's height over the white space between two images
 
 
-def tiled(images: np.ndarray, columns: int) -> np.ndarray:
-    """One image of all, row by row."""
-    rows = -(-len(images) // columns)
-    filled = np.full((rows * columns, *images.shape[1:]), 255, np.uint8)
-    filled[: len(images)] = images
-    height, width, channels = images.shape[1:]
-    grid = filled.reshape(rows, columns, height, width, channels).swapaxes(1, 2)
+def tile(images: np.ndarray, columns: int) -> np.ndarray:
+    """Join the images into one, row by row. Cells that are left over are white."""
+    count, height, width, channels = images.shape
+    rows = math.ceil(count / columns)
+    cells = np.full((rows * columns, height, width, channels), WHITE, np.uint8)
+    cells[:count] = images
+    grid = cells.reshape(rows, columns, height, width, channels).swapaxes(1, 2)
     return grid.reshape(rows * height, columns * width, channels)
 
 
+def downscale(images: np.ndarray, max_side: int) -> np.ndarray:
+    """Shrink the images, if need be, so that neither side is longer than ``max_side`` pixels."""
+    _, height, width, channels = images.shape
+    factor = max_side / max(height, width)
+    if factor >= 1:
+        return images
+    size = (max(1, round(width * factor)), max(1, round(height * factor)))
+    if channels == 1:
+        images = images[..., 0]  # Pillow takes a grey image without a channel axis
+    resized = [Image.fromarray(image).resize(size) for image in images]
+    return np.stack([np.atleast_3d(np.asarray(image)) for image in resized])
+
+
 def show(axes: Axes, rows: Mapping[str, np.ndarray], columns: list[str] | None = None) -> None:
-    """A labelled row of images for each entry. A label is shown up to its first "|"."""
+    """Draw a grid of images, with a row for each entry of ``rows``.
+
+    A row's label is its key up to the first "|", so that two rows can have the same label.
+    ``columns`` are the labels above the grid.
+    """
     images = np.concatenate(list(rows.values()))
-    gap = max(1, images.shape[1] // 25)
-    framed = np.pad(images, [(0, 0), (0, gap), (0, gap), (0, 0)], constant_values=255)
-    sheet = tiled(framed, len(images) // len(rows))
-    extent = (-0.5, len(images) // len(rows) - 0.5, len(rows) - 0.5, -0.5)
-    aspect = framed.shape[1] / framed.shape[2]
-    options = {"vmin": 0, "vmax": 255, "interpolation": "nearest"}
-    axes.imshow(sheet, "gray", extent=extent, aspect=aspect, **options)  # type: ignore[arg-type]
-    axes.set_yticks(range(len(rows)), [label.split("|")[0] for label in rows])
-    axes.set_xticks(range(len(columns or [])), columns or [])
+    images_per_row = len(images) // len(rows)
+    gap = max(1, images.shape[1] // IMAGE_TO_GAP_RATIO)
+    padded = np.pad(images, [(0, 0), (0, gap), (0, gap), (0, 0)], constant_values=WHITE)
+    _, height, width, _ = padded.shape
+    axes.imshow(
+        tile(padded, images_per_row),
+        "gray",
+        vmin=0,
+        vmax=WHITE,
+        interpolation="nearest",
+        # This puts the centre of each image at whole coordinates, where the ticks are.
+        extent=(-0.5, images_per_row - 0.5, len(rows) - 0.5, -0.5),
+        aspect=height / width,
+    )
+    column_labels = columns or []
+    axes.set_yticks(range(len(rows)), [key.split("|")[0] for key in rows])
+    axes.set_xticks(range(len(column_labels)), column_labels)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

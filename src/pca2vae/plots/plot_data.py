@@ -1,150 +1,199 @@
-"""What figures and the page show of fitted models, as arrays, so that they need run none."""
+"""The arrays that the figures and the page show, computed once so that neither runs a model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import ScaledModel
+from pca2vae.plots.pictures import downscale
 
+# These two limits keep scatter plots legible and the page small.
 MAX_ROWS = 500
-PLANE = 12  # the decoded grid is PLANE x PLANE
-PAIRS = 3
-BLENDS = 11  # steps from one row of a pair to the other
-DRAWS = 32
-LARGEST_SIDE = 128  # pixels
+MAX_IMAGE_SIDE = 128  # pixels
+
+MAP_MARGIN = 0.05  # the space around a map's points, as a share of their range
+GRID_SIDE = 12  # a map is decoded at GRID_SIDE x GRID_SIDE points
+INTERPOLATION_PAIRS = 3
+INTERPOLATION_STEPS = 11  # from 0% to 100% in steps of 10%
+PRIOR_SAMPLES = 32
 
 
 @dataclass(frozen=True)
 class FitPlotData:
-    """One fit. What it decodes is given as ``shown`` gives it."""
+    """The output of one fitted model. Decoded rows are in the form that ``shown`` gives."""
 
     codes: np.ndarray  # (rows, k)
-    points: np.ndarray  # (rows, 2): the codes on a map
-    bounds: np.ndarray  # of the map: (x and y, low and high)
-    errors: np.ndarray  # (rows,)
+    points: np.ndarray  # (rows, 2): the codes on a two-dimensional map
+    bounds: np.ndarray  # (2, 2): the map's lowest and highest x, and then y
+    errors: np.ndarray  # (rows,): the mean squared error of each reconstruction
     reconstructions: np.ndarray
     history: dict[str, np.ndarray]  # each term of the loss, by epoch
-    #: Of images alone: the map's cells from its top left, then the blends, then new draws.
+    # For images only: the decoded grid over the map, then the interpolations, then the samples.
     generated: np.ndarray | None
 
 
 @dataclass(frozen=True)
 class PlotData:
-    """Some of the rows, and what each fit makes of them."""
+    """A subsample of the rows of one split, and the output of each fitted model for it."""
 
     schema: Schema
     split: str
-    total: int  # the rows that there were to choose from
-    rows: np.ndarray  # the places of those chosen
+    total: int  # the number of rows in the split
+    rows: np.ndarray  # the subsample's indices in the split
     names: np.ndarray
     labels: np.ndarray | None
-    originals: np.ndarray
-    pairs: np.ndarray  # (PAIRS, 2) among the chosen
+    originals: np.ndarray  # in the form that ``shown`` gives
+    pairs: np.ndarray  # (pairs, 2) indices in the subsample: the ends of each interpolation
     fits: dict[tuple[str, int], FitPlotData]  # by model and K
 
     @property
     def models(self) -> list[str]:
+        """The names of the models, in the order of their first fits."""
         return list(dict.fromkeys(model for model, _ in self.fits))
 
     @property
     def ks(self) -> list[int]:
+        """The code sizes at which any model was fitted, in increasing order."""
         return sorted({k for _, k in self.fits})
+
+
+class CodeMap(NamedTuple):
+    """A plane in the space of codes. Its point p stands for the code ``p @ axes + centre``."""
+
+    centre: np.ndarray  # (k,)
+    axes: np.ndarray  # (2, k)
+    points: np.ndarray  # (rows, 2): the rows' codes, projected on the plane
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lower left and the upper right corner of a box around the points."""
+        low = self.points.min(axis=0)
+        high = self.points.max(axis=0)
+        margin = np.where(high > low, MAP_MARGIN * (high - low), 1.0)
+        return low - margin, high + margin
+
+    def grid_codes(self) -> np.ndarray:
+        """The codes at the centres of a grid's cells over the box, by rows from the top left."""
+        low, high = self.bounds()
+        centres = (np.arange(GRID_SIDE) + 0.5) / GRID_SIDE
+        unit_grid = np.stack(np.meshgrid(centres, centres[::-1]), axis=-1).reshape(-1, 2)
+        return (low + unit_grid * (high - low)) @ self.axes + self.centre
 
 
 def make_plot_data(
     scaled_models: Mapping[tuple[str, int], ScaledModel], also: Sequence[int] = ()
 ) -> PlotData:
-    """Of random rows from the split that counts, and ``also`` these."""
-    data = next(iter(scaled_models.values())).data
-    part = data.splits[data.scored_split]
-    rows = np.union1d(subsample(len(part.X), MAX_ROWS), np.array(also, int))
-    X, labels = part.X[rows], None if part.labels is None else part.labels[rows]
-    pairs = np.linspace(0, len(X) - 1, 2 * PAIRS).round().astype(int).reshape(2, PAIRS).T
-    fits = {key: _exhibit(scaled_model, X, pairs) for key, scaled_model in scaled_models.items()}
-    about = (data.schema, data.scored_split, len(part.X), rows, part.names[rows], labels)
-    return PlotData(*about, shown(X, data), pairs, fits)
+    """Run each model on a random subsample of the scored split, and on the rows ``also``."""
+    data = next(iter(scaled_models.values())).data  # all the models have the same
+    split = data.splits[data.scored_split]
+    rows = np.union1d(subsample(len(split.X), MAX_ROWS), np.array(also, int))
+    X = split.X[rows]
 
-
-def _exhibit(scaled_model: ScaledModel, X: np.ndarray, pairs: np.ndarray) -> FitPlotData:
-    codes = scaled_model.encode(X)
-    centre, points, axes = _mapped(scaled_model, codes, X.shape[1])
-    low, high = points.min(axis=0), points.max(axis=0)
-    margin = np.where(high > low, 0.05 * (high - low), 1.0)
-    low, high = low - margin, high + margin
-
-    def decoded(z: np.ndarray) -> np.ndarray:
-        parts = (z[part].astype(np.float32) for part in chunks(len(z), X.shape[1]))
-        return np.concatenate(
-            [shown(scaled_model.decode(part), scaled_model.data) for part in parts]
-        )
-
-    generated = None
-    if scaled_model.data.schema.image_shape:
-        middles = (np.arange(PLANE) + 0.5) / PLANE
-        cells = np.stack(np.meshgrid(middles, middles[::-1]), axis=-1).reshape(-1, 2)
-        plane = (low + cells * (high - low)) @ axes + centre
-        blends = [np.linspace(codes[a], codes[b], BLENDS) for a, b in pairs]
-        drawn = scaled_model.data.preprocessing.transform(scaled_model.sample(DRAWS, 0))
-        generated = np.concatenate(
-            [decoded(np.concatenate([plane, *blends])), shown(drawn, scaled_model.data)]
-        )
-    curves = getattr(scaled_model.model, "history_", np.empty((0, 0))).T
-    history = dict(zip(scaled_model.model.terms_, curves, strict=False))
-    return FitPlotData(
-        codes,
-        points,
-        np.stack([low, high], axis=1),
-        scaled_model.row_errors(X, codes),
-        decoded(codes),
-        history,
-        generated,
+    # Of some evenly spaced rows, each in the first half is paired with one in the second.
+    ends = np.linspace(0, len(X) - 1, 2 * INTERPOLATION_PAIRS).round().astype(int)
+    pairs = ends.reshape(2, INTERPOLATION_PAIRS).T
+    return PlotData(
+        schema=data.schema,
+        split=data.scored_split,
+        total=len(split.X),
+        rows=rows,
+        names=split.names[rows],
+        labels=None if split.labels is None else split.labels[rows],
+        originals=shown(X, data),
+        pairs=pairs,
+        fits={key: _run_model(model, X, pairs) for key, model in scaled_models.items()},
     )
-
-
-def _mapped(
-    scaled_model: ScaledModel, codes: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The map's centre, the codes' places on it, and its two axes as codes.
-
-    Past two units, it is the plane along which the codes spread most. Each unit is first weighed by
-    how far it moves the output, since a network's units have no scale of their own.
-    """
-    if codes.shape[1] <= 2 or len(codes) == 1:
-        axes = np.eye(2, codes.shape[1])
-        return np.zeros(codes.shape[1]), codes @ axes.T, axes
-    centre, spread = codes.mean(axis=0), codes.std(axis=0)
-    steps = (np.diag(spread)[part] for part in chunks(len(spread), width))
-    moves = (
-        scaled_model.decode(centre + step) - scaled_model.decode(centre - step) for step in steps
-    )
-    reach = np.concatenate([np.linalg.norm(move, axis=1) / 2 for move in moves])
-    weighed = (codes - centre) * reach / np.where(spread > 0, spread, 1)
-    points = weighed @ np.linalg.svd(weighed, full_matrices=False).Vh[:2].T
-    return centre, points, np.linalg.lstsq(points, codes - centre, rcond=None)[0]
 
 
 def shown(X: np.ndarray, data: Prepared) -> np.ndarray:
-    """Standardized rows in their own units, or as small uint8 (rows, height, width, channels)."""
-    values, schema = data.preprocessing.inverse_transform(X), data.schema
-    if not schema.image_shape:
+    """Convert standardized rows for display.
+
+    A table's rows come back in their original units, and images as small uint8 arrays of shape
+    (rows, height, width, channels).
+    """
+    values = data.preprocessing.inverse_transform(X)
+    if not data.schema.image_shape:
         return values
-    return downscale(
-        schema.to_pixel_levels(np.nan_to_num(values))
-        .astype(np.uint8)
-        .reshape(-1, *schema.image_shape)
+    pixels = data.schema.to_pixel_levels(np.nan_to_num(values)).astype(np.uint8)
+    return downscale(pixels.reshape(-1, *data.schema.image_shape), MAX_IMAGE_SIDE)
+
+
+def _run_model(scaled_model: ScaledModel, X: np.ndarray, pairs: np.ndarray) -> FitPlotData:
+    features = X.shape[1]
+    codes = scaled_model.encode(X)
+    code_map = _map_codes(scaled_model, codes, features)
+
+    generated = None
+    data = scaled_model.data
+    if data.schema.image_shape:
+        paths = [np.linspace(codes[start], codes[end], INTERPOLATION_STEPS) for start, end in pairs]
+        new_codes = np.concatenate([code_map.grid_codes(), *paths])
+        samples = data.preprocessing.transform(scaled_model.sample(PRIOR_SAMPLES, 0))
+        decoded = _decode_for_display(scaled_model, new_codes, features)
+        generated = np.concatenate([decoded, shown(samples, data)])
+
+    model = scaled_model.model
+    history = {}
+    if hasattr(model, "history_"):  # (epochs, terms)
+        history = dict(zip(model.terms_, model.history_.T, strict=False))
+
+    return FitPlotData(
+        codes=codes,
+        points=code_map.points,
+        bounds=np.stack(code_map.bounds(), axis=1),
+        errors=scaled_model.row_errors(X, codes),
+        reconstructions=_decode_for_display(scaled_model, codes, features),
+        history=history,
+        generated=generated,
     )
 
 
-def downscale(images: np.ndarray, side: int = LARGEST_SIDE) -> np.ndarray:
-    height, width, channels = images.shape[1:]
-    if (factor := side / max(height, width)) >= 1:
-        return images
-    size = max(1, round(width * factor)), max(1, round(height * factor))
-    pictures = (Image.fromarray(one[..., 0] if channels == 1 else one) for one in images)
-    return np.stack([np.atleast_3d(np.asarray(picture.resize(size))) for picture in pictures])
+def _decode_for_display(scaled_model: ScaledModel, codes: np.ndarray, features: int) -> np.ndarray:
+    """Decode in chunks, so that large images are never all in memory at their full size."""
+    parts = []
+    for chunk in chunks(len(codes), features):
+        X = scaled_model.decode(codes[chunk].astype(np.float32))
+        parts.append(shown(X, scaled_model.data))
+    return np.concatenate(parts)
+
+
+def _map_codes(scaled_model: ScaledModel, codes: np.ndarray, features: int) -> CodeMap:
+    """Project (rows, k) codes on a plane.
+
+    Up to two units are used as they are. With more, the plane is that of the codes' first two
+    principal components. The scale of a network's unit is arbitrary, so each unit is first
+    rescaled by how far it moves the decoder's output.
+    """
+    rows, k = codes.shape
+    if k <= 2 or rows == 1:
+        axes = np.eye(2, k)
+        return CodeMap(np.zeros(k), axes, codes @ axes.T)
+
+    centre = codes.mean(axis=0)
+    std = codes.std(axis=0)
+    effects = _unit_effects(scaled_model, centre, std, features)
+    rescaled = (codes - centre) * effects / np.where(std > 0, std, 1)
+    components = np.linalg.svd(rescaled, full_matrices=False).Vh[:2]
+    points = rescaled @ components.T
+    # codes - centre = points @ axes, by least squares
+    axes, *_ = np.linalg.lstsq(points, codes - centre, rcond=None)
+    return CodeMap(centre, axes, points)
+
+
+def _unit_effects(
+    scaled_model: ScaledModel, centre: np.ndarray, std: np.ndarray, features: int
+) -> np.ndarray:
+    """How far the output moves when each unit moves by one standard deviation: (k,)."""
+    steps = np.diag(std)
+    effects = []
+    for chunk in chunks(len(steps), features):
+        # |g(centre + step) - g(centre - step)| / 2, where g is the decoder
+        above = scaled_model.decode(centre + steps[chunk])
+        below = scaled_model.decode(centre - steps[chunk])
+        effects.append(np.linalg.norm(above - below, axis=1) / 2)
+    return np.concatenate(effects)

@@ -1,4 +1,4 @@
-"""The look of every figure."""
+"""The style that all figures share, and how they are saved."""
 
 import warnings
 from collections.abc import Iterable
@@ -21,9 +21,18 @@ from pca2vae.plots.names import title as title
 from pca2vae.support.files import atomic_write
 
 WIDTH = 7.2  # inches: the text width of a journal page
+MARGIN = 0.04  # inches, around a saved figure
 DPI = 200
+DEFAULT_FONT = "DejaVu Sans"  # comes with matplotlib
+
+# Labels of axes.
 MSE = "MSE (standardized units)"
 K = "K (numbers per sample)"
+
+# A logarithmic axis whose ends differ by more than these factors gets fewer ticks, so that their
+# labels do not touch.
+WIDE_LOG_RANGE = 300
+MEDIUM_LOG_RANGE = 5
 
 RC: Any = {
     "font.size": 8,
@@ -32,21 +41,23 @@ RC: Any = {
     "legend.frameon": False,
     "lines.markersize": 4,
     "lines.linewidth": 1.2,
-    "pdf.fonttype": 42,
-    "text.parse_math": False,  # a user's $a_b$ is text
+    "pdf.fonttype": 42,  # TrueType, which journals ask for
+    "text.parse_math": False,  # a label such as $a_b$ is shown as it was typed
 }
 
 
 def styled() -> Any:
-    """A decorator or block in which figures get this look. The host program's is left alone."""
+    """A decorator or context manager that applies this style, and then restores the caller's."""
     return matplotlib.rc_context(RC)
 
 
 def figure(height: float, width: float = WIDTH) -> Figure:
+    """An empty figure of this size in inches, which pyplot does not track."""
     return Figure(figsize=(width, height), layout="constrained")
 
 
 def k_axis(axes: Axes, ks: Iterable[int]) -> None:
+    """Make the x axis a logarithmic axis of K, with a tick at each of ``ks``."""
     axes.set_xscale("log")
     ticks = sorted(set(ks))
     axes.set_xticks(ticks, map(str, ticks))
@@ -55,43 +66,65 @@ def k_axis(axes: Axes, ks: Iterable[int]) -> None:
 
 
 def log_y(axes: Axes) -> None:
-    """A logarithmic axis in plain numbers. Call it after plotting."""
+    """Make the y axis logarithmic, with plain numbers at its ticks. Call it after plotting."""
     axes.set_yscale("log")
     low, high = axes.get_ylim()
-    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 5 * low else range(1, 10)
-    axes.yaxis.set_major_locator(LogLocator(subs=list(steps)))
+    if high > WIDE_LOG_RANGE * low:
+        ticks_in_decade = [1]
+    elif high > MEDIUM_LOG_RANGE * low:
+        ticks_in_decade = [1, 2, 5]
+    else:
+        ticks_in_decade = list(range(1, 10))
+    axes.yaxis.set_major_locator(LogLocator(subs=ticks_in_decade))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 @styled()
-def save(drawn: Figure, *paths: Path) -> None:
-    """Lay the figure out once, and write it in each format with nothing cut off."""
+def save(figure: Figure, *paths: Path) -> None:
+    """Lay the figure out once, and write it to each path with nothing cut off."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        _find_fonts(drawn)
-        drawn.set_dpi(DPI)
-        drawn.draw_without_rendering()
-        drawn.set_layout_engine(None)
-        box = drawn.get_tightbbox().padded(0.04)
+        _add_fallback_fonts(figure)
+        figure.set_dpi(DPI)
+        figure.draw_without_rendering()
+        figure.set_layout_engine(None)
+        box = figure.get_tightbbox().padded(MARGIN)
         for path in paths:
-            undated = {"CreationDate": None} if path.suffix == ".pdf" else None  # for equal reruns
+            # Without its date, a PDF has the same bytes on every run.
+            metadata = {"CreationDate": None} if path.suffix == ".pdf" else None
             with atomic_write(path) as scratch:
-                drawn.savefig(scratch, dpi=DPI, bbox_inches=box, metadata=undated)
+                figure.savefig(scratch, dpi=DPI, bbox_inches=box, metadata=metadata)
 
 
-def _find_fonts(drawn: Figure) -> None:
-    """Fall back on installed fonts for the letters that the default one lacks, such as CJK."""
-    texts = [text for text in drawn.findobj(Text) if not text.get_text().isascii()]
-    lacking = {ord(letter) for text in texts for letter in text.get_text().replace("\n", "")}
-    lacking -= font_manager.get_font(font_manager.findfont("DejaVu Sans")).get_charmap().keys()
-    families = ["DejaVu Sans"]
-    installed = font_manager.findSystemFonts() if lacking else []
-    for path in sorted(installed, key=lambda path: ("bold" in path.lower(), path)):
-        with suppress(RuntimeError, OSError):  # a font that matplotlib cannot use
-            if lacking and (found := lacking & (font := FT2Font(path)).get_charmap().keys()):
-                font_manager.fontManager.addfont(path)  # its cache may be older than the font
-                families.append(font.family_name)
-                lacking -= found
+def _add_fallback_fonts(figure: Figure) -> None:
+    """Use installed fonts for the characters that the default font lacks, such as Chinese ones."""
+    texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
+    characters = "".join(text.get_text() for text in texts).replace("\n", "")
+    default_font = font_manager.get_font(font_manager.findfont(DEFAULT_FONT))
+    missing = {ord(character) for character in characters} - default_font.get_charmap().keys()
+    families = [DEFAULT_FONT]
+    if missing:
+        families += _register_fonts_for(missing)
     for text in texts:
         text.set_fontfamily(families)
+
+
+def _register_fonts_for(code_points: set[int]) -> list[str]:
+    """Give matplotlib installed fonts that have these characters, and return their families."""
+    missing = set(code_points)
+    families = []
+    bold_last = sorted(
+        font_manager.findSystemFonts(), key=lambda path: ("bold" in path.lower(), path)
+    )
+    for path in bold_last:
+        with suppress(RuntimeError, OSError):  # a font that matplotlib cannot use
+            font = FT2Font(path)
+            covered = missing & font.get_charmap().keys()
+            if covered:
+                font_manager.fontManager.addfont(path)  # its cache may be older than the font
+                families.append(font.family_name)
+                missing -= covered
+        if not missing:
+            break
+    return families

@@ -1,23 +1,30 @@
-"""Errors as a table that people read."""
+"""Reconstruction errors as a table of text."""
 
 import pandas as pd
 
 from pca2vae.experiments import results
 from pca2vae.plots.names import title
 
-SPLITS = {"train": "training", "test": "held-out"}
+SPLITS = {"train": "training", "test": "held-out"}  # each split's name for readers
+SMALLEST_PRINTED_STD = 5e-5  # a smaller one would be printed as 0.0000
+LARGE_ERROR = 1000  # from here on, four decimals would make a column too wide
 
 
 def over_seeds(rows: pd.DataFrame) -> pd.DataFrame:
-    """A row per K and a column per model: the mean over seeds, and the deviation if any."""
+    """A table of "mean ± standard deviation" over seeds, with K in rows and models in columns."""
     summary = results.over_seeds(rows, ["model", "k"])
-    summary["text"] = [
-        _number(row.mse) + (f" ± {_number(row.mse_std)}" if row.mse_std >= 5e-5 else "")
-        for row in summary.itertuples()
-    ]
-    wide = summary.pivot(index="k", columns="model", values="text")[list(rows.model.unique())]
-    return wide.fillna("").rename(columns=title).rename_axis(index="K", columns=None).reset_index()
+    summary["text"] = [_format_cell(row.mse, row.mse_std) for row in summary.itertuples()]
+    table = summary.pivot(index="k", columns="model", values="text")
+    table = table[list(rows.model.unique())]  # pivot has sorted the models by name
+    table = table.fillna("").rename(columns=title)
+    return table.rename_axis(index="K", columns=None).reset_index()
 
 
-def _number(value: float) -> str:
-    return f"{value:.4f}" if value < 1000 else f"{value:.4g}"
+def _format_cell(mean: float, std: float) -> str:
+    if std >= SMALLEST_PRINTED_STD:  # false for a single seed, whose std is NaN
+        return f"{_format_number(mean)} ± {_format_number(std)}"
+    return _format_number(mean)
+
+
+def _format_number(value: float) -> str:
+    return f"{value:.4f}" if value < LARGE_ERROR else f"{value:.4g}"

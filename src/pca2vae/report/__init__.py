@@ -1,1 +1,1 @@
-"""Tables, figures and the HTML page: results in, files out."""
+"""The HTML page. It is built from results and plot data, and runs no model."""

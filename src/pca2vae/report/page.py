@@ -1,4 +1,8 @@
-"""report.html: one file that opens offline."""
+"""Writing report.html, a single file that opens offline.
+
+The templates render the text and the tables. What the reader can explore is embedded as JSON,
+which is called the state, and is drawn by the scripts beside the templates.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -13,118 +17,159 @@ from plotly.offline import get_plotlyjs
 
 from pca2vae.data.split import subsample
 from pca2vae.plots import names
-from pca2vae.plots.figures import label_groups, over_k
+from pca2vae.plots.figures import over_k
+from pca2vae.plots.labels import label_groups
 from pca2vae.plots.plot_data import PlotData
 from pca2vae.plots.tables import SPLITS
-from pca2vae.report import rows, sheets
-from pca2vae.report.rows import Rows
+from pca2vae.report.rows import Rows, list_outliers, table_state
+from pca2vae.report.sheets import image_state
 from pca2vae.support.files import write_text
 
-LARGEST_SIDE = 64  # pixels
-STATE_BYTES = 8_500_000  # with Plotly's 5 MB, the page stays under 15 MB
-COMPONENTS, CARRIED, WORST = 10, 4, 8  # listed: components, columns of each, and worst columns
+TEMPLATES = Path(__file__).parent / "templates"
+
+MAX_STATE_BYTES = 8_500_000  # with Plotly's 5 MB, the page stays under 15 MB
+MAX_IMAGE_SIDE = 64  # pixels
+SHRINK_MARGIN = 0.9  # shrink a little more than is estimated, so that few attempts are needed
+
+# As much of a model's components as can be read at a glance.
+MAX_COMPONENTS = 10
+LOADINGS_PER_COMPONENT = 4
+MAX_WORST_COLUMNS = 8
 
 
 @dataclass(frozen=True)
 class PageText:
-    """What the page says, beside what it lets the reader explore."""
+    """The text, the tables and the curves of a page."""
 
     heading: str
-    conclusion: Sequence[str]  # the first is the headline, and `this` is code
+    conclusion: Sequence[str]  # paragraphs, the headline first. Backticks enclose code
     tables: Mapping[str, pd.DataFrame]  # by caption
-    command: str
-    measure: str
-    curves: pd.DataFrame  # model, k, value and margin. A rival that has no K has 0
+    command: str  # the one that made the page
+    measure: str  # the name of what the curves show
+    curves: pd.DataFrame  # model, k, value and margin. A baseline has no K, and has 0 in k
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    applying: tuple[str, str] | None = None  # a sentence, and a command
-    link: tuple[str, str] | None = None  # its text, and its address
-    chosen: tuple[str, int] | None = None
+    applying: tuple[str, str] | None = None  # how to use the model: a sentence and a command
+    link: tuple[str, str] | None = None  # its text and its address
+    chosen: tuple[str, int] | None = None  # the recommended model and K
     components: tuple[pd.DataFrame, ...] | None = None  # loadings, variance, errors by column
 
 
 def curves_of(results: pd.DataFrame) -> pd.DataFrame:
+    """``PageText.curves`` for the reconstruction error, with 95% margins over the seeds."""
     summary = over_k(results)
     return summary.assign(value=summary.mse, margin=(summary.ci_high - summary.mse).fillna(0))
 
 
 def write(
-    path: Path, story: PageText, results: pd.DataFrame, shown: PlotData, table: Rows | None = None
+    path: Path, text: PageText, results: pd.DataFrame, data: PlotData, table: Rows | None = None
 ) -> None:
-    kept, state = _state_that_fits(shown, table)
-    labels = None if shown.labels is None else shown.labels[kept]
+    """Write the page for a table, or for images if ``table`` is None."""
+    kept, state = _state_within_limit(data, table)
+    labels = None if data.labels is None else data.labels[kept]
     legend, groups = label_groups(labels, len(kept))
-    wanted = story.chosen[1] if story.chosen else shown.ks[0]
     state |= {
-        "models": [{"name": name, **_look(name)} for name in shown.models],
-        "ks": shown.ks,
-        "chosen": story.chosen,
+        "models": [_model_state(name) for name in data.models],
+        "ks": data.ks,
+        "chosen": text.chosen,
         "labels": None if labels is None else labels.tolist(),
         "groups": groups.tolist(),
         "palette": names.PALETTE,
-        "measure": story.measure,
+        "measure": text.measure,
         "curves": [
-            {"name": model, **_look(model), **own[["k", "value", "margin"]].to_dict("list")}
-            for model, own in story.curves.groupby("model", sort=False)
+            _model_state(model) | curve[["k", "value", "margin"]].to_dict("list")
+            for model, curve in text.curves.groupby("model", sort=False)
         ],
     }
-    folder = FileSystemLoader(Path(__file__).parent / "templates")
-    environment = Environment(loader=folder, autoescape=True, undefined=StrictUndefined)
-    html = environment.get_template("table.html.jinja" if table else "images.html.jinja").render(
-        story=story,
+    first_fits = results.dropna(subset="settings").drop_duplicates("model")
+
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
+    )
+    template = environment.get_template("table.html.jinja" if table else "images.html.jinja")
+    html = template.render(
+        text=text,
         state=state,
-        shown=shown,
-        split=SPLITS[shown.split],
+        data=data,
+        split=SPLITS[data.split],
         legend=legend,
-        opening=int(np.abs(np.log(np.array(shown.ks) / wanted)).argmin()),
-        strangest=rows.strangest(shown, table, kept) if table else [],
-        components=_components(*story.components) if story.components else None,
-        settings=results.dropna(subset="settings").drop_duplicates("model").to_dict("records"),
+        first_k_index=_first_k_index(data.ks, text.chosen),
+        outliers=list_outliers(data, table, kept) if table else [],
+        components=_summarize_components(*text.components) if text.components else None,
+        first_fits=first_fits.to_dict("records"),
         plotly=get_plotlyjs(),
     )
     write_text(path, html)
 
 
-def _look(model: Any) -> dict[str, str]:
-    return {"title": names.title(model), "colour": names.look(model)["color"]}
+def _model_state(model: Any) -> dict[Any, Any]:
+    return {"name": model, "title": names.title(model), "colour": names.look(model)["color"]}
 
 
-def _state_that_fits(shown: PlotData, table: Rows | None) -> tuple[np.ndarray, dict[str, Any]]:
-    """With fewer rows and smaller pictures, if need be."""
-    count, side = len(shown.rows), LARGEST_SIDE
+def _first_k_index(ks: list[int], chosen: tuple[str, int] | None) -> int:
+    """Where the slider starts: at the K nearest to the chosen one on a logarithmic scale."""
+    if not chosen:
+        return 0
+    _, chosen_k = chosen
+    return int(np.abs(np.log(np.array(ks) / chosen_k)).argmin())
+
+
+def _state_within_limit(data: PlotData, table: Rows | None) -> tuple[np.ndarray, dict[str, Any]]:
+    """The state of the rows, with fewer rows and smaller images if it would be too large.
+
+    Returns the indices in ``data`` of the rows that were kept, and the state.
+    """
+    required_rows = table.strangest if table else data.pairs
+    row_count = len(data.rows)
+    image_side = MAX_IMAGE_SIDE
     while True:
-        kept = np.union1d(
-            subsample(len(shown.rows), count), table.strangest if table else shown.pairs
-        )
-        state = rows.state(shown, table, kept) if table else sheets.state(shown, kept, side)
-        state["fits"] = {
-            f"{model}/{k}": {
-                "points": _rounded(fit.points[kept].T),
-                "range": _rounded(fit.bounds),
-                "errors": _rounded(fit.errors[kept]),
-            }
-            for (model, k), fit in shown.fits.items()
-        }
-        if (size := len(json.dumps(state))) <= STATE_BYTES or side == 1:
+        kept = np.union1d(subsample(len(data.rows), row_count), required_rows)
+        state = table_state(data, table, kept) if table else image_state(data, kept, image_side)
+        state["fits"] = _maps_state(data, kept)
+        size = len(json.dumps(state))
+        if size <= MAX_STATE_BYTES or image_side == 1:
             return kept, state
-        shrink = 0.9 * (STATE_BYTES / size) ** 0.5
-        count, side = max(2, int(count * shrink**2)), max(1, int(side * shrink))
+        # The size grows with the number of rows, and with the square of an image's side.
+        factor = SHRINK_MARGIN * (MAX_STATE_BYTES / size) ** 0.5
+        row_count = max(2, int(row_count * factor**2))
+        image_side = max(1, int(image_side * factor))
 
 
-def _components(
-    loadings: pd.DataFrame, variance: pd.DataFrame, columns: pd.DataFrame
-) -> dict[str, Any]:
-    def carried(own: pd.Series) -> list[tuple[Any, float]]:
-        return list(own.iloc[np.argsort(-own.abs().to_numpy(), kind="stable")[:CARRIED]].items())
-
-    shares = variance.variance_explained[:COMPONENTS]
+def _maps_state(data: PlotData, kept: np.ndarray) -> dict[str, Any]:
+    """Each fit's map of the codes and its errors, under the key "MODEL/K"."""
     return {
-        "first": [(name, share, carried(loadings[name])) for name, share in shares.items()],
-        "count": len(variance),
-        "total": variance.cumulative.iloc[-1],
-        "worst": list(columns.variance_explained.dropna().nsmallest(WORST).items()),
+        f"{model}/{k}": {
+            "points": _to_four_digits(fit.points[kept].T),
+            "range": _to_four_digits(fit.bounds),
+            "errors": _to_four_digits(fit.errors[kept]),
+        }
+        for (model, k), fit in data.fits.items()
     }
 
 
-def _rounded(values: np.ndarray) -> list[Any]:
-    return np.vectorize(lambda value: float(f"{value:.4g}"))(np.nan_to_num(values)).tolist()
+def _to_four_digits(values: np.ndarray) -> list[Any]:
+    """Nested lists of the values with four significant digits, and with 0 for NaN."""
+    round_each = np.vectorize(lambda value: float(f"{value:.4g}"))
+    return round_each(np.nan_to_num(values)).tolist()
+
+
+def _summarize_components(
+    loadings: pd.DataFrame, variance: pd.DataFrame, columns: pd.DataFrame
+) -> dict[str, Any]:
+    """The first components with their largest loadings, and the columns explained least."""
+    shares = variance.variance_explained[:MAX_COMPONENTS]
+    worst_columns = columns.variance_explained.dropna().nsmallest(MAX_WORST_COLUMNS)
+    return {
+        "first": [
+            (name, share, _largest_loadings(loadings[name])) for name, share in shares.items()
+        ],
+        "count": len(variance),
+        "total": variance.cumulative.iloc[-1],
+        "worst_columns": list(worst_columns.items()),
+    }
+
+
+def _largest_loadings(component: pd.Series) -> list[tuple[Any, float]]:
+    """Pairs of feature and loading, the largest in absolute value first."""
+    order = np.argsort(-component.abs().to_numpy(), kind="stable")
+    return list(component.iloc[order[:LOADINGS_PER_COMPONENT]].items())

@@ -1,73 +1,103 @@
-"""A table's rows on the page: the file's own cells beside what each model makes of them."""
+"""A table's rows on the page: the file's cells, each model's reconstruction, and the outliers."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pca2vae.plots.plot_data import PlotData
 
+RANGE_DIGITS = 4  # a value is rounded to about a ten-thousandth of its column's range
+NO_RESIDUAL = -1  # stands for the residual of a missing value, since JSON has no NaN
+
 
 @dataclass(frozen=True)
 class Rows:
-    """For each row of an exhibition."""
+    """The file's cells and their outlier scores, for each row of a ``PlotData``."""
 
-    places: list[str]  # its line in the file, or its name
-    columns: np.ndarray  # those that are shown
-    cells: list[list[str]]  # as the file has them
-    surprise: np.ndarray  # how far a cell is from what the rest of its row suggests, in deviations
-    expected: np.ndarray  # that suggestion, for the cells at fault
-    scores: np.ndarray
-    strangest: np.ndarray  # among these rows, the worst first
+    places: list[str]  # each row's line in the file, or its name
+    columns: np.ndarray  # the indices of the columns that are shown
+    cells: list[list[str]]  # as they are written in the file
+    # (rows, columns): a cell's distance from the value that the rest of its row predicts, in
+    # standard deviations.
+    surprise: np.ndarray
+    expected: np.ndarray  # (rows, columns): that prediction for a suspect cell, and otherwise NaN
+    scores: np.ndarray  # (rows,) outlier scores
+    strangest: np.ndarray  # the indices of the rows with the highest scores, the highest first
 
 
-def state(shown: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
-    """The rows ``kept``, as JSON. A model's value for a category is the number of its level."""
-    schema, columns = shown.schema, rows.columns
-    spread = np.nan_to_num(np.fmax.reduce(shown.originals) - np.fmin.reduce(shown.originals))[
-        columns
-    ]
-    # Enough digits to tell apart a ten-thousandth of the column's range.
-    digits = (4 - np.floor(np.log10(np.where(spread > 0, spread, 1)))).astype(int).tolist()
+class Outlier(NamedTuple):
+    """A line of the page's table of outliers."""
 
-    def rounded(values: np.ndarray) -> list[list[float | None]]:
-        return [
-            [round(v, n) + 0 if v == v else None for v, n in zip(row, digits, strict=True)]
-            for row in values[kept].tolist()
-        ]
+    sample: int  # the row's index among those on the page
+    location: str
+    score: float
+    column: str  # that of the most suspect cell
+    value: str
+    expected: str
 
+
+def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
+    """The rows ``kept``, as JSON for table.js.
+
+    The reconstruction of a category is the index of a level.
+    """
+    schema = data.schema
+    decimals = _decimals(data.originals[:, rows.columns])
     return {
         "names": [rows.places[row] for row in kept],
-        "columns": [schema.columns[at] for at in columns],
-        "levels": [schema.levels[at] if schema.levels else [] for at in columns],
+        "columns": [schema.columns[column] for column in rows.columns],
+        "levels": [schema.levels[column] if schema.levels else [] for column in rows.columns],
         "cells": [rows.cells[row] for row in kept],
-        "surprise": np.nan_to_num(rows.surprise[kept], nan=-1).round(1).tolist(),
-        "expected": [
-            {at: v for at, v in enumerate(row) if v is not None} for row in rounded(rows.expected)
-        ],
-        "rebuilt": {
-            f"{m}/{k}": rounded(fit.reconstructions[:, columns])
-            for (m, k), fit in shown.fits.items()
+        "residuals": np.nan_to_num(rows.surprise[kept], nan=NO_RESIDUAL).round(1).tolist(),
+        "reconstructions": {
+            f"{model}/{k}": _round_rows(fit.reconstructions[np.ix_(kept, rows.columns)], decimals)
+            for (model, k), fit in data.fits.items()
         },
     }
 
 
-def strangest(shown: PlotData, rows: Rows, kept: np.ndarray) -> list[dict[str, Any]]:
-    found = []
+def list_outliers(data: PlotData, rows: Rows, kept: np.ndarray) -> list[Outlier]:
+    """The rows with the highest outlier scores, each with its most suspect cell."""
+    outliers = []
     for row in rows.strangest:
-        blamed = ~np.isnan(rows.expected[row])
-        at = int(np.where(blamed, np.nan_to_num(rows.surprise[row]), -1).argmax())
-        column = rows.columns[at]
-        found.append(
-            {
-                "index": int(np.searchsorted(kept, row)),
-                "place": rows.places[row],
-                "score": rows.scores[row],
-                "column": shown.schema.columns[column],
-                "value": rows.cells[row][at],
-                "expected": shown.schema.format_value(rows.expected[row, at], column)
-                if blamed.any()
-                else "",
-            }
+        is_suspect = ~np.isnan(rows.expected[row])
+        residuals = np.where(is_suspect, np.nan_to_num(rows.surprise[row]), NO_RESIDUAL)
+        worst = int(residuals.argmax())
+        column = rows.columns[worst]
+        expected = ""
+        if is_suspect.any():
+            expected = data.schema.format_value(rows.expected[row, worst], column)
+        outliers.append(
+            Outlier(
+                sample=int(np.searchsorted(kept, row)),
+                location=rows.places[row],
+                score=rows.scores[row],
+                column=data.schema.columns[column],
+                value=rows.cells[row][worst],
+                expected=expected,
+            )
         )
-    return found
+    return outliers
+
+
+def _decimals(values: np.ndarray) -> list[int]:
+    """How many decimals to keep in each column of (rows, columns) values."""
+    # fmax and fmin skip missing values, and do not warn about a column that has no others.
+    ranges = np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
+    magnitudes = np.floor(np.log10(np.where(ranges > 0, ranges, 1)))
+    return (RANGE_DIGITS - magnitudes).astype(int).tolist()
+
+
+def _round_rows(values: np.ndarray, decimals: list[int]) -> list[list[float | None]]:
+    return [
+        [_round_value(value, digits) for value, digits in zip(row, decimals, strict=True)]
+        for row in values.tolist()
+    ]
+
+
+def _round_value(value: float, decimals: int) -> float | None:
+    if math.isnan(value):
+        return None
+    return round(value, decimals) + 0  # adding 0 turns -0.0 into 0.0

@@ -1,4 +1,4 @@
-"""Images on the page, as one sheet of small pictures for each fit."""
+"""Images on the page. All the images of a fit are tiled into one sprite sheet."""
 
 import base64
 import io
@@ -8,38 +8,53 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pca2vae.plots.pictures import tiled
-from pca2vae.plots.plot_data import BLENDS, DRAWS, PLANE, PlotData, downscale
+from pca2vae.plots.pictures import downscale, tile
+from pca2vae.plots.plot_data import GRID_SIDE, INTERPOLATION_STEPS, PRIOR_SAMPLES, PlotData
 
-SHEET_WIDTH = 32  # pictures
+IMAGES_PER_ROW = 32
+JPEG_BLOCK = 8  # pixels: JPEG compresses each square of this side separately
+JPEG_QUALITY = 85
+MAX_PNG_SIDE = 16  # pixels: images this small take little space, and JPEG would blur them
 
 
-def state(shown: PlotData, kept: np.ndarray, side: int) -> dict[str, Any]:
-    """A fit's sheet holds the rows ``kept``, the plane's cells, the blends, and the new draws."""
-    sheets = {
-        f"{model}/{k}": _sheet(np.concatenate([fit.reconstructions[kept], fit.generated]), side)
-        for (model, k), fit in shown.fits.items()
-        if fit.generated is not None
-    }
+def image_state(data: PlotData, kept: np.ndarray, max_side: int) -> dict[str, Any]:
+    """The images ``kept``, as JSON for images.js.
+
+    A fit's sheet holds their reconstructions, and then its ``FitPlotData.generated``.
+    """
+    sheets = {}
+    for (model, k), fit in data.fits.items():
+        if fit.generated is not None:
+            images = np.concatenate([fit.reconstructions[kept], fit.generated])
+            sheets[f"{model}/{k}"] = _sprite_sheet(images, max_side)
     return {
-        "names": shown.names[kept].tolist(),
-        "originals": _sheet(shown.originals[kept], side),
-        "pairs": np.searchsorted(kept, shown.pairs).tolist(),
-        "plane": PLANE,
-        "blends": BLENDS,
-        "draws": DRAWS,
+        "names": data.names[kept].tolist(),
+        "originals": _sprite_sheet(data.originals[kept], max_side),
+        "pairs": np.searchsorted(kept, data.pairs).tolist(),
+        "gridSide": GRID_SIDE,
+        "interpolationSteps": INTERPOLATION_STEPS,
+        "priorSamples": PRIOR_SAMPLES,
         "sheets": sheets,
     }
 
 
-def _sheet(images: np.ndarray, side: int) -> dict[str, Any]:
-    images = downscale(images, side)
-    height, width = images.shape[1:3]
-    # JPEG works in blocks of 8, so cells of whole blocks do not bleed into one another.
-    cell = [8 * math.ceil(width / 8), 8 * math.ceil(height / 8)]
-    padding = [(0, 0), (0, cell[1] - height), (0, cell[0] - width), (0, 0)]
-    sheet = Image.fromarray(tiled(np.pad(images, padding, mode="edge"), SHEET_WIDTH).squeeze())
-    kind, buffer = "png" if max(cell) <= 16 else "jpeg", io.BytesIO()
-    sheet.save(buffer, kind, quality=85, subsampling=0)
-    source = f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
-    return {"source": source, "across": SHEET_WIDTH, "cell": cell, "size": [width, height]}
+def _sprite_sheet(images: np.ndarray, max_side: int) -> dict[str, Any]:
+    """The tiled images as a data URL, and the sizes that are needed to cut them out again."""
+    images = downscale(images, max_side)
+    _, height, width, _ = images.shape
+    # Each image is padded to whole JPEG blocks, so that it does not bleed into its neighbours.
+    cell_width = JPEG_BLOCK * math.ceil(width / JPEG_BLOCK)
+    cell_height = JPEG_BLOCK * math.ceil(height / JPEG_BLOCK)
+    padding = [(0, 0), (0, cell_height - height), (0, cell_width - width), (0, 0)]
+    pixels = tile(np.pad(images, padding, mode="edge"), IMAGES_PER_ROW)
+
+    file_format = "png" if max(cell_width, cell_height) <= MAX_PNG_SIDE else "jpeg"
+    buffer = io.BytesIO()
+    Image.fromarray(pixels.squeeze()).save(buffer, file_format, quality=JPEG_QUALITY, subsampling=0)
+    encoded = base64.b64encode(buffer.getvalue()).decode()
+    return {
+        "source": f"data:image/{file_format};base64,{encoded}",
+        "imagesPerRow": IMAGES_PER_ROW,
+        "cellSize": [cell_width, cell_height],
+        "imageSize": [width, height],
+    }

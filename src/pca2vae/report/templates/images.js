@@ -1,44 +1,86 @@
-// Pictures, cut from each fit's sheet: the samples, the plane's cells, the blends, and new draws.
+// The images of the page, which are cut from sprite sheets (see sheets.py).
 
-const samples = state.names.length;
-const blendsAt = samples + PLANE ** 2;
-const drawsAt = blendsAt + state.pairs.length * state.blends;
-let firstDraw = 0;
+// A fit's sheet holds the reconstructions, the decoded cells of the map, the interpolations and
+// the generated images, in that order.
+const GRID_START = state.names.length;
+const INTERPOLATIONS_START = GRID_START + GRID_SIDE ** 2;
+const GENERATED_START = INTERPOLATIONS_START + state.pairs.length * state.interpolationSteps;
+const GENERATED_AT_ONCE = all("canvas", document.querySelector(".generated")).length;
 
+let firstGenerated = 0; // the first of the generated images that are on show
+
+function sheetOf(element) {
+  return state.sheets[fitKey(element)];
+}
+
+// Copy one image of a sheet to a canvas.
 function paint(canvas, sheet, index) {
-  const [width, height] = sheet.size;
-  Object.assign(canvas, { width, height });
-  const x = (index % sheet.across) * sheet.cell[0];
-  const y = Math.floor(index / sheet.across) * sheet.cell[1];
+  const [width, height] = sheet.imageSize;
+  const [cellWidth, cellHeight] = sheet.cellSize;
+  const x = (index % sheet.imagesPerRow) * cellWidth;
+  const y = Math.floor(index / sheet.imagesPerRow) * cellHeight;
+  canvas.width = width;
+  canvas.height = height;
   canvas.getContext("2d").drawImage(sheet.image, x, y, width, height, 0, 0, width, height);
 }
 
-function showImages(sample) {
-  const sheetOf = (element) => state.sheets[keyOf(element)];
+function showReconstructions(sample) {
+  const cell = currentCell.row * GRID_SIDE + currentCell.column;
   for (const panel of all(".panel")) {
     paint(panel.querySelector(".original"), state.originals, sample);
-    paint(panel.querySelector(".rebuilt"), sheetOf(panel), sample);
-    paint(panel.querySelector(".drawn"), sheetOf(panel), samples + cell[1] * PLANE + cell[0]);
-    panel.querySelector(".error").textContent = state.fits[keyOf(panel)].errors[sample].toFixed(3);
-  }
-  for (const draws of all(".draws")) {
-    all("canvas", draws).forEach((canvas, at) => paint(canvas, sheetOf(draws), drawsAt + firstDraw + at));
-  }
-  byId("draws-shown").textContent = `${firstDraw + 1} to ${firstDraw + 8} of ${state.draws}`;
-  const [pair, blend] = [byId("pair").selectedIndex, Number(byId("blend").value)];
-  announce("blend", `${Math.round((100 * blend) / (state.blends - 1))}% of the way`);
-  paint(byId("from"), state.originals, state.pairs[pair][0]);
-  paint(byId("to"), state.originals, state.pairs[pair][1]);
-  for (const figure of all(".blended")) {
-    paint(figure.querySelector("canvas"), sheetOf(figure), blendsAt + pair * state.blends + blend);
+    paint(panel.querySelector(".reconstruction"), sheetOf(panel), sample);
+    paint(panel.querySelector(".decoded"), sheetOf(panel), GRID_START + cell);
+    const error = state.fits[fitKey(panel)].errors[sample];
+    panel.querySelector(".error").textContent = error.toFixed(3);
   }
 }
 
-const loaded = (sheet) =>
-  new Promise((onload) => (sheet.image = Object.assign(new Image(), { onload, src: sheet.source })));
+function showGenerated() {
+  for (const gallery of all(".generated")) {
+    for (const [index, canvas] of all("canvas", gallery).entries()) {
+      paint(canvas, sheetOf(gallery), GENERATED_START + firstGenerated + index);
+    }
+  }
+  const last = firstGenerated + GENERATED_AT_ONCE;
+  byId("generated-label").textContent = `${firstGenerated + 1} to ${last} of ${state.priorSamples}`;
+}
 
-Promise.all([state.originals, ...Object.values(state.sheets)].map(loaded)).then(() => {
-  for (const id of ["pair", "blend"]) byId(id).addEventListener("input", update);
-  byId("more").addEventListener("click", () => ((firstDraw = (firstDraw + 8) % state.draws), update()));
+function showInterpolation() {
+  const pair = byId("pair").selectedIndex;
+  const step = Number(byId("step").value);
+  labelSlider("step", `${Math.round((100 * step) / (state.interpolationSteps - 1))}% of the way`);
+
+  const [from, to] = state.pairs[pair];
+  paint(byId("from"), state.originals, from);
+  paint(byId("to"), state.originals, to);
+  const index = INTERPOLATIONS_START + pair * state.interpolationSteps + step;
+  for (const figure of all(".interpolated")) {
+    paint(figure.querySelector("canvas"), sheetOf(figure), index);
+  }
+}
+
+function showImages(sample) {
+  showReconstructions(sample);
+  showGenerated();
+  showInterpolation();
+}
+
+// Decode a sheet's data URL into sheet.image.
+function loadSheet(sheet) {
+  return new Promise((resolve) => {
+    sheet.image = new Image();
+    sheet.image.onload = resolve;
+    sheet.image.src = sheet.source;
+  });
+}
+
+const sheets = [state.originals, ...Object.values(state.sheets)];
+Promise.all(sheets.map(loadSheet)).then(() => {
+  byId("pair").addEventListener("input", update);
+  byId("step").addEventListener("input", update);
+  byId("more").addEventListener("click", () => {
+    firstGenerated = (firstGenerated + GENERATED_AT_ONCE) % state.priorSamples;
+    update();
+  });
   start(showImages);
 });

@@ -1,44 +1,75 @@
-// One row as a table: the file's value and each model's, the worst column first.
+// The selected row of a table, with a line for each column: the file's value, its residual and
+// each model's reconstruction (see rows.py).
 
-function line(tag, contents) {
-  const row = document.createElement("tr");
-  for (const [at, textContent] of contents.entries()) {
-    row.append(Object.assign(document.createElement(at ? tag : "th"), { textContent }));
+const SUSPECT_RESIDUAL = 3; // standard deviations: a cell with a larger residual is highlighted
+
+// A line of an HTML table. Its first cell is a heading, and the others have the given tag.
+function tableLine(tag, texts) {
+  const line = document.createElement("tr");
+  for (const [index, text] of texts.entries()) {
+    const cell = document.createElement(index === 0 ? "th" : tag);
+    cell.textContent = text;
+    line.append(cell);
   }
-  return row;
+  return line;
+}
+
+// The recommended fit, and then those whose maps are on show.
+function fitKeysToShow() {
+  const keys = new Set([state.chosen.join("/"), ...all(".panel").map(fitKey)]);
+  return [...keys].filter((key) => key in state.reconstructions);
+}
+
+function fitHeading(key) {
+  const [name, k] = key.split("/");
+  const model = state.models.find((model) => model.name === name);
+  return `${model.title}, K=${k}`;
+}
+
+// The reconstruction of a category is the index of a level. A numeric column has no levels.
+function formatReconstruction(value, column) {
+  if (value === null) return "";
+  return state.levels[column][value] ?? String(value);
+}
+
+function columnLine(sample, column, keys) {
+  const original = state.cells[sample][column];
+  const residual = state.residuals[sample][column];
+  const residualText = residual < 0 ? "" : residual.toFixed(1); // negative for a missing value
+  const reconstructions = keys.map((key) =>
+    formatReconstruction(state.reconstructions[key][sample][column], column),
+  );
+  const line = tableLine("td", [state.columns[column], original, residualText, ...reconstructions]);
+  line.classList.toggle("suspect", residual > SUSPECT_RESIDUAL);
+  line.cells[1].classList.toggle("missing", !original);
+  return line;
 }
 
 function showRow(sample) {
-  const chosen = state.chosen.join("/");
-  const keys = [...new Set([chosen, ...all(".panel").map(keyOf)])].filter((key) => key in state.rebuilt);
-  const heading = (key) => {
-    const [name, k] = key.split("/");
-    return `${state.models.find((model) => model.name === name).title}, K=${k}`;
-  };
-  const surprise = state.surprise[sample];
-  const order = state.columns.map((_, at) => at).sort((a, b) => surprise[b] - surprise[a]);
-  const rows = order.map((at) => {
-    const shown = (value) => (value == null ? "" : (state.levels[at][value] ?? String(value)));
-    const off = surprise[at] < 0 ? "" : surprise[at].toFixed(1);
-    const values = keys.map((key) => shown(state.rebuilt[key][sample][at]));
-    const row = line("td", [state.columns[at], state.cells[sample][at], off, ...values]);
-    row.classList.toggle("fault", surprise[at] > 3);
-    row.cells[1].classList.toggle("gap", !state.cells[sample][at]);
-    return row;
-  });
-  byId("row-name").textContent = describe(sample);
-  byId("row").replaceChildren(line("th", ["column", "in the file", "off by", ...keys.map(heading)]), ...rows);
-  for (const row of all("#strangest [data-index]")) row.classList.toggle("open", row.dataset.index == sample);
+  const keys = fitKeysToShow();
+  const residuals = state.residuals[sample];
+  const worstFirst = [...state.columns.keys()].sort((a, b) => residuals[b] - residuals[a]);
+  const header = tableLine("th", ["column", "in the file", "off by", ...keys.map(fitHeading)]);
+  const lines = worstFirst.map((column) => columnLine(sample, column, keys));
+  byId("row-name").textContent = describeSample(sample);
+  byId("row").replaceChildren(header, ...lines);
+
+  for (const outlier of all("#outliers [data-sample]")) {
+    outlier.classList.toggle("selected", Number(outlier.dataset.sample) === sample);
+  }
 }
 
-for (const row of all("#strangest [data-index]")) {
-  row.addEventListener("click", () => {
-    byId("sample").value = row.dataset.index;
-    pin(true);
-    update();
-    byId("row-name").scrollIntoView({ block: "nearest" });
-    byId("row").rows[1].scrollIntoView({ block: "nearest" });
-  });
+function selectOutlier(outlier) {
+  byId("sample").value = outlier.dataset.sample;
+  setPinned(true);
+  update();
+  // Bring both the row's name and its worst column into view.
+  byId("row-name").scrollIntoView({ block: "nearest" });
+  byId("row").rows[1].scrollIntoView({ block: "nearest" });
 }
-document.body.classList.add("rows");
+
+for (const outlier of all("#outliers [data-sample]")) {
+  outlier.addEventListener("click", () => selectOutlier(outlier));
+}
+document.body.classList.add("table-page");
 start(showRow);

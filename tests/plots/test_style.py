@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
+from PIL import Image
+
+from pca2vae.plots import pictures, style
+
+
+@pytest.mark.parametrize("height", [0.8, 2, 5])
+def test_a_long_label_beside_pictures_is_not_cut_off(height, tmp_path):
+    figure = style.figure(height)
+    black = np.zeros((10, 8, 8, 1), np.uint8)
+    pictures.show(figure.subplots(), {"a rather long label " * 4: black, "short": black})
+    style.save(figure, tmp_path / "sheet.png")
+    ink = np.asarray(Image.open(tmp_path / "sheet.png").convert("L")) < 255
+    assert ink.sum() == ink[1:-1, 1:-1].sum() > 0
+
+
+def test_cjk_labels_use_an_installed_font(tmp_path):
+    fonts = map(FT2Font, font_manager.findSystemFonts())
+    if not any(ord("猫") in font.get_charmap() for font in fonts):
+        pytest.skip("no CJK font is installed")
+    for label in "猫犬":  # as empty boxes, the two would look alike
+        figure = style.figure(1)
+        figure.suptitle(label)
+        style.save(figure, tmp_path / f"{ord(label)}.png")
+    assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 2
