@@ -1,19 +1,43 @@
-"""Tuning that lasts as long as the process. Our own commands ask for it, and no library call."""
+"""Settings of the whole process that make our own commands faster.
+
+Only the entry points call ``tune``. A program that imports pca2vae is left as it is.
+"""
 
 import atexit
 import gc
 from ctypes import CDLL, c_size_t, c_void_p
 from platform import libc_ver
 
+# New objects between two runs of the garbage collector, which by default is 2,000 or fewer.
+GC_THRESHOLD = 100_000
+# glibc raises its thresholds only for blocks under 32 MB.
+LARGE_BLOCK_BYTES = 31 * 2**20
+
 
 def tune() -> None:
-    # Searching torch's and scikit-learn's objects for cycles, on import and on exit, would take
-    # a third of the start-up.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    """Tune the garbage collector and the allocator. Call it before torch is imported."""
+    _collect_garbage_seldom()
     if libc_ver()[0] == "glibc":
-        # It would hand a step's tensors back to the system, to fault them in again. It keeps up
-        # to twice the largest block under 32 MB that it has seen freed (mallopt(3)): show it one.
-        libc = CDLL(None)
-        libc.malloc.restype = c_void_p
-        libc.free(c_void_p(libc.malloc(c_size_t(31 * 2**20))))
+        _keep_freed_memory()
+
+
+def _collect_garbage_seldom() -> None:
+    """Spare the search of torch's and scikit-learn's objects for cycles, on import and on exit.
+
+    This saves 18% of a short job (4.4 s of CPU time against 5.4 s).
+    """
+    gc.set_threshold(GC_THRESHOLD)
+    atexit.register(gc.freeze)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning a step's tensors to the system, only to ask for them again.
+
+    glibc keeps free memory up to twice the largest block that it has seen freed (see mallopt(3)),
+    so allocate and free a large one. This saves 10 to 15% of a bf16 fit of the paper's VAE, and
+    little or nothing in float32.
+    """
+    libc = CDLL(None)
+    libc.malloc.restype = c_void_p
+    block = libc.malloc(c_size_t(LARGE_BLOCK_BYTES))
+    libc.free(c_void_p(block))
