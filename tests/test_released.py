@@ -1,4 +1,4 @@
-"""Programs and files from the first release still work, and the host program is left alone."""
+"""Programs and files from earlier releases still work."""
 
 import json
 import sys
@@ -45,17 +45,26 @@ def test_a_network_that_returns_its_terms_from_forward_still_trains(X, tmp_path)
     assert pca2vae.load(tmp_path / "model").score(X) == model.score(X)
 
 
-def test_a_checkpoint_of_format_1_goes_on(tmp_path, monkeypatch):
+def test_a_checkpoint_of_format_1_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(torch, "__version__", "2.13.0+cpu")  # as when it was written
     (tmp_path / "state").write_bytes((STORED / "vae.checkpoint").read_bytes())
     settings = {"validation_fraction": 0.2, "likelihood": "gaussian", "precision": "float32"}
-    model, steps = pca2vae.VAE(2, (3,), 4, 8, device="cpu", **settings), []
+    model = pca2vae.VAE(2, hidden=(3,), epochs=4, batch_size=8, device="cpu", **settings)
+    steps = []
     backward = torch.Tensor.backward
     monkeypatch.setattr(torch.Tensor, "backward", lambda loss: steps.append(backward(loss)))
     model.fit(ROWS, checkpoint=tmp_path / "state")
     assert len(steps) == 2 * 2  # the last two epochs
     expected = json.loads((STORED / "expected.json").read_text())["history"]
     assert_allclose(model.history_, expected, rtol=1e-4)
+
+
+def test_a_vae_is_stored_under_the_released_names_and_in_the_released_order(X):
+    network = pca2vae.VAE(hidden=(8,), epochs=1, code_activation="relu").fit(X).network_
+    names = [network.stored_name(name) for name, _ in network.named_parameters()]
+    layers = ["encoder.0", "encoder.1", "encoder.3", "decoder.0", "decoder.1", "decoder.3"]
+    expected = [f"{layer}.{part}" for layer in [*layers, "log_var"] for part in ("weight", "bias")]
+    assert names == expected
 
 
 def test_prepared_data_of_format_1_opens():
@@ -74,9 +83,8 @@ def test_a_folder_with_the_first_manifest_is_replaced_only_by_force(cli, table, 
     command = ["compare", table, "--out", out, "--models", "pca", "--k", "2"]
     assert "--force" in cli(*command).error
     assert cli(*command, "--force").error is None
-    assert [
-        path.name for path in out.rglob("*.*") if path.is_file() and path.read_bytes() == b"old"
-    ] == ["mine.safetensors"]
+    files = [path for path in out.rglob("*.*") if path.is_file()]
+    assert [path.name for path in files if path.read_bytes() == b"old"] == ["mine.safetensors"]
 
 
 @pytest.mark.parametrize("name", model_names())

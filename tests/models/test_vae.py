@@ -1,3 +1,5 @@
+"""The VAE's posterior and likelihood estimate, against closed forms."""
+
 import numpy as np
 import pytest
 import torch
@@ -28,12 +30,13 @@ def test_the_estimate_approaches_a_linear_decoders_closed_form(X, settings, vari
     model = VAE(epochs=300, **LINEAR, **settings).fit(X)
     model.network_.log_var.bias += 1  # a poor posterior, so that one draw is not enough
     layer = model.network_.decoder[0]
-    weight, bias = layer.weight.double().numpy(), layer.bias.double().numpy()
+    weight = layer.weight.double().numpy()
+    bias = layer.bias.double().numpy()
     noise = (variance or float(model.network_.likelihood.variance)) * np.eye(12)
     exact = multivariate_normal(bias, weight @ weight.T + noise).logpdf(X[:20])
-    gaps = [np.abs(model.log_likelihood(X[:20], n) - exact).mean() for n in (1, 100, 50_000)]
-    assert gaps[0] > gaps[1] > gaps[2]
-    assert gaps[2] < 0.02
+    errors = [np.abs(model.log_likelihood(X[:20], n) - exact).mean() for n in (1, 100, 50_000)]
+    assert errors[0] > errors[1] > errors[2]
+    assert errors[2] < 0.02
 
 
 def test_the_learned_variance_is_the_noise_in_the_data(rng):

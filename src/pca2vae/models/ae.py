@@ -6,18 +6,21 @@ import torch
 from torch import Tensor
 
 from pca2vae.errors import check_choice
-from pca2vae.models.likelihoods import Squashed
+from pca2vae.models.likelihoods import Gaussian, SquashedGaussian
 from pca2vae.models.neural.dense import DenseModel
+from pca2vae.models.neural.estimator import DataRange
 from pca2vae.models.neural.network import DenseNetwork, Network
 from pca2vae.training.network import Terms
 
-OUTPUTS = {"sigmoid": (torch.sigmoid, 0), "tanh": (torch.tanh, -1)}  # each with its lowest value
-
 
 class AutoencoderNetwork(DenseNetwork):
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        # L = mean (x - g(f(x)))^2, section 4.1: the likelihood is Gaussian
-        error = self.likelihood.loss(self.decoder(self.encode(x)), x)
+    """The encoder f and the decoder g, trained so that g(f(x)) is close to x."""
+
+    def loss(self, x: Tensor) -> Terms:
+        """The reconstruction error of a batch ``x``, (rows, features)."""
+        # L = mean (x - g(f(x)))^2, section 4.1, which is the loss of a Gaussian likelihood
+        z = self.encode(x)
+        error = self.likelihood.loss(self.decoder(z), x)
         return Terms(error, reconstruction=error)
 
 
@@ -38,9 +41,9 @@ class Autoencoder(DenseModel):
     code_activation: ``"linear"`` or ``"relu"``.
     output: ``"linear"``, ``"sigmoid"`` for data in [0, 1], or ``"tanh"`` for [-1, 1] (section 4.3).
     dropout: the share of the hidden units that each step switches off.
-    record_every: keep the error on the training rows after every so many epochs, in ``curve_``.
-    validation_fraction, patience: set this share of the rows aside, stop once their error has
-        not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
+    record_every: record the training error in ``curve_`` after every so many epochs.
+    validation_fraction, patience: use this share of the rows as validation rows, stop once their
+        error has not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
     annealed: AdamW with a short warm-up and a cosine decay, in place of constant Adam.
     cuda_graph: replay the step from a CUDA graph.
 
@@ -51,21 +54,25 @@ class Autoencoder(DenseModel):
     output: str = "linear"
 
     def check(self, rows: int, features: int) -> None:
+        """Refuse bad settings for data of this shape."""
         super().check(rows, features)
-        check_choice("output", self.output, ("linear", *OUTPUTS))
-
-    @property
-    def _range(self) -> tuple[str, float, float] | None:
-        return (
-            (f'output="{self.output}"', OUTPUTS[self.output][1], 1)
-            if self.output in OUTPUTS
-            else None
-        )
+        check_choice("output", self.output, ("linear", "sigmoid", "tanh"))
 
     def _network(self, features: int) -> Network:
-        numbers = Squashed(OUTPUTS[self.output][0]) if self.output in OUTPUTS else None
-        return AutoencoderNetwork(**self._layers(features, numbers=numbers))
+        likelihood = Gaussian()
+        if self.output == "sigmoid":
+            likelihood = SquashedGaussian(torch.sigmoid)
+        elif self.output == "tanh":
+            likelihood = SquashedGaussian(torch.tanh)
+        return AutoencoderNetwork(**self._layers(features, numbers=likelihood))
+
+    def _data_range(self) -> DataRange | None:
+        if self.output == "sigmoid":
+            return DataRange('output="sigmoid"', low=0, high=1)
+        if self.output == "tanh":
+            return DataRange('output="tanh"', low=-1, high=1)
+        return None
 
     def _stackable(self) -> bool:
-        # A subclass has another network, and must say so for itself.
-        return type(self) is Autoencoder and not (self.dropout or self.record_every)
+        # A subclass may have another network, so it has to declare this for itself.
+        return type(self) is Autoencoder and not self.dropout and not self.record_every

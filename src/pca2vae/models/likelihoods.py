@@ -1,4 +1,4 @@
-"""p(x|z): how a decoder's output accounts for a row (sections 4.3 and 5.1)."""
+"""Likelihoods p(x|z): how probable a row is, given the decoder's output (sections 4.3 and 5.1)."""
 
 import math
 from collections.abc import Callable
@@ -12,23 +12,35 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.models.neural.losses import mean_squared_error
 
 LOG_2PI = math.log(2 * math.pi)
-MIN_VARIANCE = 1e-6
-MIN_CHANCE = 1e-3  # of a level, where a linear model gives it none or less
+MIN_VARIANCE = 1e-6  # a perfect reconstruction would otherwise have an infinite likelihood
+MIN_COUNTED_SHARE = 1e-9  # avoids 0 / 0 in a batch where no value counts
+VARIANCE_UPDATE = 0.2  # the weight of each batch in the moving average of a learned variance
+MIN_PROBABILITY = 1e-3  # of a level; a linear model can predict 0 or less, which has no logarithm
+MAX_LOGIT = 30  # keeps exp(logit) finite and above zero in float32
 
 
 class Likelihood(nn.Module):
-    """Outputs and rows are (..., features)."""
+    """A distribution of rows, whose parameters are the decoder's output.
+
+    Outputs and rows both have the shape (..., features).
+    """
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
-        """-log p(x|z) of each cell in nats, with all constants."""
+        """The negative log-likelihood -log p(x|z) of each value in nats, with all constants."""
         raise NotImplementedError
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
-        """The mean of ``nll`` over a batch's cells, up to a constant. Only ``counted`` add."""
-        cells = self.nll(output.to(x.dtype), x)
-        return (cells if counted is None else cells * counted).mean()
+        """The mean of ``nll`` over all values of a batch, up to a constant.
+
+        ``counted`` is a mask of ones and zeros. A value with a zero enters the mean as 0.
+        """
+        nll = self.nll(output.to(x.dtype), x)
+        if counted is not None:
+            nll = nll * counted
+        return nll.mean()
 
     def mean(self, output: Tensor) -> Tensor:
+        """The mean of p(x|z)."""
         return output
 
     def output_for(self, mean: Tensor) -> Tensor:
@@ -36,7 +48,7 @@ class Likelihood(nn.Module):
         return mean
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """Rows drawn from the distributions that have this ``mean``."""
+        """Draw a row from the distribution around each row of ``mean``."""
         raise NotImplementedError
 
 
@@ -50,30 +62,36 @@ class Gaussian(Likelihood):
         self.variance = variance
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        """Minus the log of the normal density at each value."""
         variance = torch.as_tensor(self.variance).to(x)
         return 0.5 * ((x - output).square() / variance + variance.log() + LOG_2PI)
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
+        """The part of the mean ``nll`` that depends on the output."""
         return mean_squared_error(output, x, counted) / (2 * self.variance)
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """Add Gaussian noise to ``mean``."""
         return mean + math.sqrt(self.variance) * generator.standard_normal(mean.shape, np.float32)
 
 
-class Squashed(Gaussian):
-    """A Gaussian around the sigmoid or the tanh of the output."""
+class SquashedGaussian(Gaussian):
+    """A Gaussian around ``squash(output)``, where ``squash`` is the sigmoid or the tanh."""
 
     def __init__(self, squash: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
         self.squash = squash
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        """The Gaussian's ``nll`` around the squashed output."""
         return super().nll(self.mean(output), x)
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
+        """The mean squared error of the squashed output."""
         return super().loss(self.mean(output), x, counted)
 
     def mean(self, output: Tensor) -> Tensor:
+        """The squashed output."""
         return self.squash(output)
 
 
@@ -83,103 +101,134 @@ class FittedGaussian(Gaussian):
     variance: Tensor
 
     def __init__(self, variance: float = 0.5) -> None:
-        Likelihood.__init__(self)
+        Likelihood.__init__(self)  # skips Gaussian's, which makes the variance a plain attribute
         self.register_buffer("variance", torch.tensor(variance))
 
 
 class LearnedGaussian(FittedGaussian):
-    """A Gaussian whose variance is the one that fits best: the mean squared error itself.
+    """A Gaussian with the maximum-likelihood variance, which is the mean squared error.
 
-    Adam's steps of 0.001 would need thousands of epochs to get there, so it is set directly, and
-    averaged for later use.
+    Adam's steps of 0.001 would need thousands of epochs to reach that variance. So each batch
+    uses its own, and a moving average of those is kept for use after training.
     """
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
+        """The mean ``nll`` at the batch's best variance. In training it updates the average."""
         error = mean_squared_error(output, x, counted)
-        share = 1.0 if counted is None else counted.mean().clamp(min=1e-9)
-        variance = (error.detach() / share).clamp(min=MIN_VARIANCE)
+        counted_share = 1.0 if counted is None else counted.mean().clamp(min=MIN_COUNTED_SHARE)
+        variance = (error.detach() / counted_share).clamp(min=MIN_VARIANCE)
         if self.training:
-            self.variance.mul_(0.8).add_(0.2 * variance)
-        return 0.5 * (error / variance + share * (variance.log() + LOG_2PI))
+            self.variance.mul_(1 - VARIANCE_UPDATE).add_(VARIANCE_UPDATE * variance)
+        return 0.5 * (error / variance + counted_share * (variance.log() + LOG_2PI))
 
 
 class Bernoulli(Likelihood):
-    """For data in [0, 1]. The output is a logit."""
+    """For data in [0, 1]. The output is the logit of the probability of a 1."""
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        """The binary cross-entropy of each value."""
         # -x log p - (1 - x) log(1 - p), with p = sigmoid(output)
         return functional.softplus(output) - x * output
 
     def mean(self, output: Tensor) -> Tensor:
+        """The probability of a 1."""
         return output.sigmoid()
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """Draw ones with the probabilities ``mean``, and zeros otherwise."""
         return (generator.random(mean.shape) < mean).astype(mean.dtype)
 
 
 class Table(Likelihood):
-    """A row of a table: a softmax over each category's levels (section 4.3), ``numbers`` for
-    the other columns, and nothing for a gap. Levels come and go in the model's scaled units."""
+    """The likelihood of a table's row, which may have categories and missing values.
 
-    member: Tensor
-    is_level: Tensor
-    offset: Tensor
-    scale: Tensor
+    A category has one feature for each level, and a softmax over them (section 4.3). The numeric
+    columns have the likelihood ``numbers``. A missing value adds nothing.
+
+    The features of levels are scaled like all others: x * scale + offset is their 0 or 1.
+    """
+
+    member: Tensor  # 1 where a feature is a level of a category: (categories, features)
+    is_level: Tensor  # 1 where a feature is a level of any category: (features,)
+    offset: Tensor  # (features,)
+    scale: Tensor  # (features,)
 
     def __init__(self, numbers: Likelihood, preprocessing: Preprocessing) -> None:
         super().__init__()
-        self.numbers, schema = numbers, preprocessing.schema
-        self.mixed = bool(schema.levels)
-        if self.mixed:
-            categories = np.eye(len(schema.levels))[[bool(levels) for levels in schema.levels]]
-            constants = {
-                "member": schema.repeat_per_feature(categories),  # (categories, features)
-                "is_level": schema.is_one_hot,
-                "offset": preprocessing.offset,
-                "scale": preprocessing.scale,
-            }
-            for name, value in constants.items():
-                self.register_buffer(name, torch.tensor(value).float(), persistent=False)
+        self.numbers = numbers
+        schema = preprocessing.schema
+        self.has_categories = bool(schema.levels)
+        if not self.has_categories:
+            return
+        is_category = [bool(levels) for levels in schema.levels]
+        category_columns = np.eye(len(schema.levels))[is_category]  # (categories, columns)
+        constants = {
+            "member": schema.repeat_per_feature(category_columns),
+            "is_level": schema.is_one_hot,
+            "offset": preprocessing.offset,
+            "scale": preprocessing.scale,
+        }
+        for name, value in constants.items():
+            self.register_buffer(name, torch.tensor(value).float(), persistent=False)
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
-        seen, x = ~x.isnan(), x.nan_to_num()
-        cells = self.numbers.nll(output, x)
-        return seen * (
-            self._by_kind(self._cross_entropy(output, x), cells) if self.mixed else cells
-        )
+        """The cross-entropy for a level, the ``nll`` of ``numbers`` for a number, 0 if missing."""
+        is_observed = ~x.isnan()
+        x = x.nan_to_num()
+        nll = self.numbers.nll(output, x)
+        if self.has_categories:
+            nll = self._merge(levels=self._cross_entropy(output, x), numbers=nll)
+        return is_observed * nll
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
-        seen = (~x.isnan()).to(x.dtype)
-        counted, x = seen if counted is None else seen * counted, x.nan_to_num()
-        if not self.mixed:
+        """The cross-entropy of the observed levels plus the loss of the observed numbers."""
+        is_observed = (~x.isnan()).to(x.dtype)
+        counted = is_observed if counted is None else is_observed * counted
+        x = x.nan_to_num()
+        if not self.has_categories:
             return self.numbers.loss(output, x, counted)
-        levels = (self._cross_entropy(output.to(x.dtype), x) * counted * self.is_level).mean()
-        return levels + self.numbers.loss(output, x, counted * (1 - self.is_level))
+        cross_entropy = self._cross_entropy(output.to(x.dtype), x)
+        level_loss = (cross_entropy * counted * self.is_level).mean()
+        number_loss = self.numbers.loss(output, x, counted * (1 - self.is_level))
+        return level_loss + number_loss
 
     def mean(self, output: Tensor) -> Tensor:
-        if not self.mixed:
+        """The means of the numbers, and the scaled probabilities of the levels."""
+        if not self.has_categories:
             return self.numbers.mean(output)
-        chances = self._log_softmax(output).exp()
-        scaled = (chances - self.offset) / self.scale.where(self.scale > 0, torch.inf)
-        return self._by_kind(scaled, self.numbers.mean(output))
+        probabilities = self._log_softmax(output).exp()
+        scale = self.scale.where(self.scale > 0, torch.inf)  # a constant feature is scaled to 0
+        scaled = (probabilities - self.offset) / scale
+        return self._merge(levels=scaled, numbers=self.numbers.mean(output))
 
     def output_for(self, mean: Tensor) -> Tensor:
-        if not self.mixed:
+        """``mean``, with the scaled probabilities of the levels turned into logits."""
+        if not self.has_categories:
             return mean
-        return self._by_kind((mean * self.scale + self.offset).clamp(min=MIN_CHANCE).log(), mean)
+        probabilities = self._unscale(mean).clamp(min=MIN_PROBABILITY)
+        return self._merge(levels=probabilities.log(), numbers=mean)
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-        """Levels keep their chances."""
-        drawn = self.numbers.sample(mean, generator)
-        return np.where(self.is_level.numpy() > 0, mean, drawn) if self.mixed else drawn
+        """Draw the numbers. The levels keep their probabilities."""
+        samples = self.numbers.sample(mean, generator)
+        if not self.has_categories:
+            return samples
+        return np.where(self.is_level.numpy() > 0, mean, samples)
 
-    def _by_kind(self, for_levels: Tensor, for_numbers: Tensor) -> Tensor:
-        return torch.where(self.is_level > 0, for_levels, for_numbers)
+    def _merge(self, levels: Tensor, numbers: Tensor) -> Tensor:
+        """Take the features that are levels from ``levels``, and the others from ``numbers``."""
+        return torch.where(self.is_level > 0, levels, numbers)
+
+    def _unscale(self, x: Tensor) -> Tensor:
+        return x * self.scale + self.offset
 
     def _log_softmax(self, output: Tensor) -> Tensor:
-        logits = output.to(self.member.dtype).clamp(-30, 30)
+        """The log-probability of each level within its category."""
+        logits = output.to(self.member.dtype).clamp(-MAX_LOGIT, MAX_LOGIT)
         with torch.autocast(output.device.type, enabled=False):
-            return logits - (logits.exp() @ self.member.T).log() @ self.member
+            # log p_i = logit_i - log sum_j exp(logit_j), over the levels j of i's category
+            log_sums = (logits.exp() @ self.member.T).log()  # (..., categories)
+            return logits - log_sums @ self.member
 
     def _cross_entropy(self, output: Tensor, x: Tensor) -> Tensor:
-        return -(x * self.scale + self.offset) * self._log_softmax(output)
+        return -self._unscale(x) * self._log_softmax(output)

@@ -1,8 +1,8 @@
-"""The paper's beta-VAE (section 5)."""
+"""The paper's beta-VAE (section 5): its mathematics, its network, and its estimator."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,13 +14,27 @@ from pca2vae.errors import check_amount, check_choice, check_count
 from pca2vae.models.common.base import Seed, as_generator
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.spectrum import decompose
-from pca2vae.models.likelihoods import Bernoulli, FittedGaussian, Gaussian, LearnedGaussian
+from pca2vae.models.likelihoods import (
+    Bernoulli,
+    FittedGaussian,
+    Gaussian,
+    LearnedGaussian,
+    Likelihood,
+    Table,
+)
 from pca2vae.models.neural.dense import DenseModel
-from pca2vae.models.neural.network import DenseNetwork, Network, normal
+from pca2vae.models.neural.estimator import DataRange
+from pca2vae.models.neural.network import Network, dense_layers, hidden_layers, normal
+from pca2vae.models.neural.stored_names import StoredNamesMixin
 from pca2vae.training.network import Terms
 
 LIKELIHOODS = ("squared_error", "gaussian", "matched", "bernoulli")
 REDUCTIONS = ("sum", "half_sum", "mean")
+
+# The loss divides by the "matched" variance, so that has two floors. The first is a share of the
+# total variance, for a K at which PCA leaves nothing. The second is for constant data.
+MIN_RESIDUAL_SHARE = 1e-2
+MIN_RESIDUAL_VARIANCE = 1e-12
 
 
 def kl_to_standard_normal(mean: Tensor, log_var: Tensor) -> Tensor:
@@ -34,48 +48,73 @@ def reparameterize(mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
     return mean + torch.exp(0.5 * log_var) * epsilon
 
 
-class VariationalNetwork(DenseNetwork):
-    def __init__(self, beta: float, **layers: Any) -> None:
-        super().__init__(**layers)
+class VariationalNetwork(StoredNamesMixin, Network):
+    """An encoder q(z|x), which is one body with two heads, and a decoder p(x|z)."""
+
+    def __init__(
+        self,
+        beta: float,
+        features: int,
+        k: int,
+        hidden: Sequence[int],
+        batch_norm: str,
+        on_code: Sequence[nn.Module],
+        likelihood: Likelihood,
+        dropout: float,
+    ) -> None:
+        super().__init__(likelihood)
         self.beta = beta
-        self.body_length = len(self.encoder) - 1 - len(layers["on_code"])
-        self.log_var = nn.Linear([self.features, *layers["hidden"]][-1], self.k)
+        self.features = features
+        self.k = k
+        widths = [features, *hidden]
+        # Seeded weights and checkpoints depend on the order of these four lines.
+        self.body = hidden_layers(widths, batch_norm, dropout)
+        self.mean = nn.Sequential(nn.Linear(widths[-1], k), *on_code)
+        self.decoder = dense_layers([k, *reversed(widths)], batch_norm, dropout)
+        self.log_var = nn.Linear(widths[-1], k)
 
     def posterior(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The mean and log-variance of q(z|x): two heads on one body."""
-        layers, hidden = list(self.encoder), self.visible(x)
-        for layer in layers[: self.body_length]:
-            hidden = layer(hidden)
-        mean = hidden
-        for layer in layers[self.body_length :]:
-            mean = layer(mean)
-        return mean.to(x.dtype), self.log_var(hidden).to(x.dtype)
+        """The mean and the log-variance of q(z|x): (batch, features) -> twice (batch, k)."""
+        hidden = self.body(self.visible(x))
+        # The layers may compute in bfloat16, which is too coarse for the KL.
+        return self.mean(hidden).to(x.dtype), self.log_var(hidden).to(x.dtype)
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        return (normal(generator, rows, self.k),)  # epsilon
+        """Draw the epsilon that ``loss`` is given, from N(0, I): (rows, k)."""
+        epsilon = normal(generator, rows, self.k)
+        return (epsilon,)
 
-    def loss(self, x: Tensor, *epsilon: Tensor) -> Terms:
-        # L = E_q[-log p(x|z)] + beta KL(q(z|x) || p(z)) for each row, section 5.3
+    def loss(self, x: Tensor, epsilon: Tensor) -> Terms:
+        """The mean loss of a batch. With beta = 1 it is minus the ELBO, up to a constant."""
+        # L = E_q[-log p(x|z)] + beta KL(q(z|x) || p(z)), section 5.3
         mean, log_var = self.posterior(x)
-        z = reparameterize(mean, log_var, *epsilon)
+        z = reparameterize(mean, log_var, epsilon)
+        # The likelihood averages over the features, and the loss sums over them.
         reconstruction = self.features * self.likelihood.loss(self.decoder(z), x)
         kl = kl_to_standard_normal(mean, log_var).mean()
         return Terms(reconstruction + self.beta * kl, reconstruction=reconstruction, kl=kl)
 
+    def encode(self, x: Tensor) -> Tensor:
+        """The mean of q(z|x): (batch, features) -> (batch, k)."""
+        return self.mean(self.body(self.visible(x))).to(x.dtype)
+
     def log_weights(self, x: Tensor, mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
-        """log p(x|z) + log p(z) - log q(z|x) for ``epsilon`` of shape (draws, k): (draws, rows)."""
-        z = reparameterize(mean, log_var, epsilon[:, None])
+        """The log importance weights, (draws, batch), for an ``epsilon`` of shape (draws, k)."""
+        # log w = log p(x|z) + log p(z) - log q(z|x)
+        epsilon = epsilon[:, None]  # every row gets the same draws
+        z = reparameterize(mean, log_var, epsilon)  # (draws, batch, k)
         output = self.decoder(z.flatten(0, 1)).unflatten(0, z.shape[:2])
         nll = self.likelihood.nll(output, x).sum(dim=-1)
-        # The two k/2 log(2 pi) of the prior and the posterior cancel.
-        return 0.5 * (epsilon[:, None].square() + log_var - z.square()).sum(dim=-1) - nll
+        # log p(z) - log q(z|x) = 1/2 sum(epsilon^2 + log sigma^2 - z^2)
+        log_ratio = 0.5 * (epsilon.square() + log_var - z.square()).sum(dim=-1)
+        return log_ratio - nll
 
 
 @dataclass(repr=False, eq=False)
 class VAE(DenseModel):
     """A beta-VAE. ``transform`` returns the posterior mean. The defaults are the paper's.
 
-    It takes the settings of ``Autoencoder``, and:
+    It takes the settings of ``Autoencoder`` except ``output``, and:
 
     beta: the weight of the KL, which is summed over the code.
     likelihood: ``"squared_error"``; ``"gaussian"``, with one learned variance; ``"matched"``,
@@ -91,14 +130,16 @@ class VAE(DenseModel):
     reduction: str = "sum"
 
     _starts_from_all = True
-    _terms_of_format_1 = ("reconstruction", "kl")
+    _default_terms = ("reconstruction", "kl")
 
     def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and log-variance of q(z|x), each (rows, n_components)."""
-        both = self._apply(
-            lambda net, x: torch.stack(net.posterior(x), dim=1), self._check_input(X)
-        )
-        return both[:, 0], both[:, 1]
+        """The mean and the log-variance of q(z|x), each (rows, n_components)."""
+
+        def both_heads(network: VariationalNetwork, x: Tensor) -> Tensor:
+            return torch.stack(network.posterior(x), dim=1)  # (rows, 2, k)
+
+        mean, log_var = self._apply(both_heads, self._check_input(X)).swapaxes(0, 1)
+        return mean, log_var
 
     def log_likelihood(
         self, X: ArrayLike, n_samples: int = 1000, random_state: Seed = 0
@@ -114,14 +155,16 @@ class VAE(DenseModel):
         def estimate(network: VariationalNetwork, x: Tensor) -> Tensor:
             # Every row gets the same draws, so that its estimate does not depend on the others.
             generator = np.random.default_rng(seed)
-            posterior = network.posterior(x)
-            total = torch.full((len(x),), -math.inf, dtype=torch.float64)
-            for part in chunks(n_samples, len(x) * max([x.shape[1], *self.hidden])):
-                shape = (len(range(n_samples)[part]), self.n_components_)
-                epsilon = torch.from_numpy(generator.standard_normal(shape)).to(x.dtype)
-                weights = network.log_weights(x, *posterior, epsilon)
-                total = torch.logaddexp(total, weights.double().logsumexp(dim=0))
-            return total - math.log(n_samples)
+            mean, log_var = network.posterior(x)
+            widest_layer = max([x.shape[1], *self.hidden])
+            # log p(x) ~ log(sum(w) / n_samples), with the sum taken a chunk of draws at a time
+            log_sum = torch.full((len(x),), -math.inf, dtype=torch.float64)
+            for chunk in chunks(n_samples, len(x) * widest_layer):
+                draws = min(chunk.stop, n_samples) - chunk.start
+                epsilon = torch.from_numpy(generator.standard_normal((draws, network.k)))
+                log_weights = network.log_weights(x, mean, log_var, epsilon.to(x.dtype))
+                log_sum = torch.logaddexp(log_sum, log_weights.double().logsumexp(dim=0))
+            return log_sum - math.log(n_samples)
 
         return self._apply(estimate, rows)
 
@@ -130,36 +173,48 @@ class VAE(DenseModel):
     ) -> np.ndarray:
         """Decode ``n`` codes from N(0, I). ``noise=True`` draws from p(x|z), not its mean."""
         generator = as_generator(random_state)
-        rows = super().sample(n, int(generator.integers(2**31)), prior=prior)
-        return self.network_.likelihood.sample(rows, generator) if noise else rows
+        means = super().sample(n, int(generator.integers(2**31)), prior=prior)
+        return self.network_.likelihood.sample(means, generator) if noise else means
 
     def check(self, rows: int, features: int) -> None:
+        """Refuse bad settings for data of this shape."""
         super().check(rows, features)
         check_amount("beta", self.beta)
         check_choice("likelihood", self.likelihood, LIKELIHOODS)
         check_choice("reduction", self.reduction, REDUCTIONS)
 
-    @property
-    def _range(self) -> tuple[str, float, float] | None:
-        return ('likelihood="bernoulli"', 0, 1) if self.likelihood == "bernoulli" else None
-
     def _network(self, features: int) -> Network:
-        # ||x - x_hat||^2 / (2 variance) is the loss, so each reduction implies a variance.
-        variance = {"sum": 0.5, "half_sum": 1.0, "mean": features / 2}[self.reduction]
-        likelihood = {
+        # The loss is ||x - x_hat||^2 / (2 variance), so each reduction implies a variance.
+        variances = {"sum": 0.5, "half_sum": 1.0, "mean": features / 2}
+        variance = variances[self.reduction]
+        likelihoods = {
             "squared_error": Gaussian(variance),
             "gaussian": LearnedGaussian(variance),
-            "matched": FittedGaussian(),
+            "matched": FittedGaussian(),  # ``_start`` sets its variance
             "bernoulli": Bernoulli(),
-        }[self.likelihood]
-        return VariationalNetwork(self.beta, **self._layers(features, numbers=likelihood))
+        }
+        layers = self._layers(features, numbers=likelihoods[self.likelihood])
+        return VariationalNetwork(self.beta, **layers)
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        if self.likelihood == "matched":
-            variances = decompose(impute_em(X, self._schema), "svd").variances
-            left = max(variances[self.n_components :].sum(), 1e-2 * variances.sum(), 1e-12)
-            numbers = getattr(network.likelihood, "numbers", network.likelihood)
-            numbers.get_buffer("variance").fill_(left / X.shape[1])
+        """Give the "matched" likelihood the variance that PCA leaves in each feature."""
+        if self.likelihood != "matched":
+            return
+        variances = decompose(impute_em(X, self._schema), "svd").variances
+        residual_variance = max(
+            variances[self.n_components :].sum(),
+            MIN_RESIDUAL_SHARE * variances.sum(),
+            MIN_RESIDUAL_VARIANCE,
+        )
+        likelihood = network.likelihood
+        gaussian = likelihood.numbers if isinstance(likelihood, Table) else likelihood
+        gaussian.get_buffer("variance").fill_(residual_variance / X.shape[1])
+
+    def _data_range(self) -> DataRange | None:
+        if self.likelihood == "bernoulli":
+            return DataRange('likelihood="bernoulli"', low=0, high=1)
+        return None
 
     def _stackable(self) -> bool:
-        return type(self) is VAE and not (self.dropout or self.record_every)
+        # A subclass may have another network, so it has to declare this for itself.
+        return type(self) is VAE and not self.dropout and not self.record_every

@@ -1,1 +1,5 @@
-"""The one training loop, and all that makes it fast or lets it resume."""
+"""The training loop that every network shares.
+
+Start with ``loop``, which trains a ``run`` of a ``network``, with early ``stopping`` and a
+``checkpoint``. The other modules only make it faster.
+"""

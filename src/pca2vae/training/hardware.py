@@ -1,45 +1,58 @@
-"""Choosing a device and a precision, and getting the most out of them."""
+"""Choosing the device and the precision that a network is trained in."""
 
 import os
-import threading
-import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from pca2vae.errors import UserError, check_choice
-from pca2vae.training import products
-from pca2vae.training.cuda_graphs import Replayed
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
+PRECISIONS = ("auto", "float32", "bf16")
+BF16_CPU_FEATURES = ("avx512_bf16", "amx_bf16", "bf16")  # two of x86, and one of ARM
 
 
 def pick_device(name: str) -> torch.device:
-    """``auto`` is what the variable PCA2VAE_DEVICE says, or else CUDA if it works, or the CPU.
+    """The device of this name, checked to work.
 
-    It is never MPS, since that path has not been run.
+    ``auto`` is what the environment variable PCA2VAE_DEVICE says, or else CUDA if it works, or
+    else the CPU. It never chooses MPS, on which this code has not been run.
     """
     if name == "auto":
-        name = os.environ.get("PCA2VAE_DEVICE") or name
-    check_choice("device", name, ("auto", "cpu", "cuda", "mps"))
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+        name = os.environ.get("PCA2VAE_DEVICE") or "auto"
+    check_choice("device", name, DEVICES)
     if name == "auto":
-        if present["cuda"] and (fault := _fault("cuda")):
-            warnings.warn(
-                f"Using the CPU, since torch cannot run on this GPU: {fault}", stacklevel=1
-            )
-        return torch.device("cuda" if present["cuda"] and not fault else "cpu")
-    if name != "cpu" and (fault := _fault(name) if present[name] else "torch finds none"):
-        raise UserError(f"device={name!r} was asked for, but {fault}. Use auto or cpu.")
+        return _cuda_or_cpu()
+    if name != "cpu":
+        problem = _kernel_error(name) if _is_available(name) else "torch finds none"
+        if problem:
+            raise UserError(f"device={name!r} was asked for, but {problem}. Use auto or cpu.")
     return torch.device(name)
 
 
+def _cuda_or_cpu() -> torch.device:
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    error = _kernel_error("cuda")
+    if error:
+        warnings.warn(f"Using the CPU, since torch cannot run on this GPU: {error}", stacklevel=1)
+        return torch.device("cpu")
+    return torch.device("cuda")
+
+
+def _is_available(gpu: str) -> bool:
+    return torch.cuda.is_available() if gpu == "cuda" else torch.backends.mps.is_available()
+
+
 @cache
-def _fault(device: str) -> str | None:
-    """torch also counts cards for which its build has no kernels, so try one."""
+def _kernel_error(device: str) -> str | None:
+    """The first line of the error that a small computation on ``device`` raises, if any.
+
+    torch calls a card available even when its build has no kernels for that card.
+    """
     try:
         torch.ones(2, device=device).sum().item()
     except (RuntimeError, AssertionError) as error:
@@ -48,70 +61,26 @@ def _fault(device: str) -> str | None:
 
 
 def pick_precision(name: str, device: torch.device) -> str:
-    """``bf16`` means bf16 products over float32 weights. Emulated, it is slower than float32."""
-    check_choice("precision", name, ("auto", "float32", "bf16"))
+    """Return ``"float32"``, or ``"bf16"`` for bfloat16 matrix products over float32 weights.
+
+    ``auto`` takes bf16 only where the hardware has it, since it is slower than float32 elsewhere.
+    """
+    check_choice("precision", name, PRECISIONS)
     if name != "auto":
         return name
     return "bf16" if has_native_bf16(device) else "float32"
 
 
 def has_native_bf16(device: torch.device) -> bool:
+    """Whether the device has instructions that multiply bfloat16 numbers."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     if device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return False
-    features = torch.cpu.get_capabilities()
-    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-
-
-@contextmanager
-def tuned(modules: Sequence[nn.Module]) -> Iterator[None]:
-    """Speed up plain layers while they are trained. They compute the same, to rounding."""
-    emulates = not has_native_bf16(torch.device("cpu"))
-    plain = [m for m in modules if type(m) is nn.Linear and m.weight.is_cpu and m.bias is not None]
-    for layer in plain:
-        vars(layer)["forward"] = partial(products.linear, layer, emulates)
-    try:
-        yield
-    finally:
-        for layer in plain:
-            del vars(layer)["forward"]
-
-
-class Threads(AbstractContextManager["Threads"]):
-    """OpenMP's threads spin while they wait for each other. On a quiet machine that is fastest.
-    Beside other work, they spin for one that is not running, and a fit takes many times as long.
-
-    GNU OpenMP all but stops spinning while it has more threads than cores (see GOMP_SPINCOUNT in
-    its manual). So once a fit is seen to lose time to others, an idle team is kept until it ends.
-    """
-
-    def __init__(self) -> None:
-        self.ended, self.yielding = threading.Event(), torch.get_num_threads() == 1
-        self.clocks = time.monotonic(), time.process_time()
-
-    def yield_if_crowded(self) -> None:
-        wall, cpu = time.monotonic() - self.clocks[0], time.process_time() - self.clocks[1]
-        if not self.yielding and wall > 0.25:
-            self.clocks = time.monotonic(), time.process_time()
-            self.yielding = cpu < 0.8 * wall * torch.get_num_threads()
-            if self.yielding:
-                threading.Thread(target=self._idle, daemon=True).start()
-
-    def _idle(self) -> None:
-        torch.ones(2**20).sum()  # large enough to start a team
-        self.ended.wait()
-
-    def __exit__(self, *_: object) -> None:
-        self.ended.set()
-
-
-def captured(
-    step: Callable[..., Tensor], device: torch.device, wanted: bool
-) -> Callable[..., Tensor]:
-    return Replayed(step) if wanted and device.type == "cuda" else step
+    capabilities = torch.cpu.get_capabilities()
+    return any(capabilities.get(feature) for feature in BF16_CPU_FEATURES)
 
 
 def as_tensor(array: np.ndarray) -> Tensor:
-    """Share the array's memory, unless torch cannot (it is read-only, or runs backwards)."""
-    return torch.from_numpy(np.require(array, requirements=["C", "W"]))
+    """The array as a tensor. It is copied only if it is read-only or not contiguous."""
+    return torch.from_numpy(np.require(array, requirements=["C_CONTIGUOUS", "WRITEABLE"]))

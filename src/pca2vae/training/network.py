@@ -1,30 +1,48 @@
-"""What the loop asks of a network."""
+"""What the training loop needs from a network."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 
 class Terms:
-    """A batch's loss, and the named terms that it is made of."""
+    """The loss of a batch: the ``total`` to minimize, and its ``named`` terms for the history."""
 
     def __init__(self, total: Tensor, **named: Tensor) -> None:
-        self.total, self.named = total, named
+        self.total = total
+        self.named = named
 
 
 class Trainable(nn.Module):
-    """A step's randomness is drawn by ``draw`` and passed to ``loss``, which is thereby a pure
-    function: it can be mapped over stacked weights, and replayed from a CUDA graph."""
+    """A network with a loss.
 
-    #: How many rows it is trained on, for a loss that weighs a prior against the data.
+    ``draw`` makes the random numbers of a step, and the loop passes them to ``loss``. The loss
+    itself draws nothing, so it can run on stacked weights or be replayed from a CUDA graph.
+
+    A subclass names the tensors that its ``draw`` returns, as in ``loss(x, epsilon)``. The
+    signatures here end in ``*Any, **Any`` because that tells a type checker to allow it.
+    """
+
+    #: The number of training rows, for a loss that weighs a prior against the data.
     rows: int = 1
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """The random numbers for a batch of ``rows``."""
+        """Draw the random numbers for a batch of ``rows`` rows."""
         return ()
 
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+    def loss(self, x: Tensor, *noise: Any, **unused: Any) -> Terms:
+        """The loss of the batch ``x``, (rows, features), given the ``noise`` from ``draw``."""
         raise NotImplementedError
 
-    def score(self, x: Tensor, *noise: Tensor) -> Tensor:
-        """What early stopping minimizes: (rows, features) -> (rows,)."""
+    def score(self, x: Tensor, *noise: Any, **unused: Any) -> Tensor:
+        """The error that early stopping minimizes: (rows, features) -> (rows,)."""
         raise NotImplementedError
+
+    def stored_name(self, name: str) -> str:
+        """The name in model files and checkpoints of the tensor that torch calls ``name``."""
+        return name
+
+    def stored_tensors(self) -> dict[str, Tensor]:
+        """The tensors of ``state_dict``, under their stored names. They are not copies."""
+        return {self.stored_name(name): tensor for name, tensor in self.state_dict().items()}

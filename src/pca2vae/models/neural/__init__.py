@@ -1,1 +1,1 @@
-"""What all networks share: layers, losses and the one training loop."""
+"""What the neural models share: their base classes, layers and losses, and how they are fitted."""

@@ -5,12 +5,16 @@ from torch.nn import functional
 
 
 def squared_error(x_hat: Tensor, x: Tensor) -> Tensor:
-    """||x - x_hat||^2 over the cells that are no gaps: (..., features) -> (...)."""
-    return ((x_hat - x.nan_to_num()).square() * ~x.isnan()).sum(dim=-1)
+    """||x - x_hat||^2 over the observed values of ``x``: (..., features) -> (...)."""
+    is_observed = ~x.isnan()
+    return ((x_hat - x.nan_to_num()).square() * is_observed).sum(dim=-1)
 
 
 def mean_squared_error(x_hat: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
-    """The mean of (x - x_hat)^2 over rows and features, with 0 for cells not ``counted``."""
+    """The mean of (x - x_hat)^2 over rows and features.
+
+    ``counted`` is a mask of ones and zeros. A value with a zero enters the mean as an error of 0.
+    """
     if counted is None:
-        return functional.mse_loss(x_hat.to(x.dtype), x)  # one pass over the output
+        return functional.mse_loss(x_hat.to(x.dtype), x)
     return ((x_hat - x).square() * counted).mean()

@@ -1,16 +1,21 @@
-"""A density over codes, for models whose training gives them none."""
+"""Sampling codes from a Gaussian mixture, for models that have no prior over their codes."""
 
 import numpy as np
 
-COMPONENTS = 10
+MAX_COMPONENTS = 10  # enough for a few clusters, and quick to fit
+MIN_CODES_PER_COMPONENT = 10  # with fewer, a component would only repeat its training codes
 
 
 def sample_mixture(codes: np.ndarray, n: int, generator: np.random.Generator) -> np.ndarray:
-    """``n`` draws from a Gaussian mixture fitted to ``codes``."""
-    from sklearn.mixture import GaussianMixture  # slow to import, and fitting never needs it
+    """Draw from a Gaussian mixture that is fitted to ``codes``: (rows, k) -> (n, k)."""
+    from sklearn.mixture import GaussianMixture  # slow to import, and only sampling needs it
 
-    scale = float(codes.std()) or 1.0  # the mixture's variance floor is absolute
-    components = min(COMPONENTS, max(1, len(np.unique(codes, axis=0)) // 10))
+    distinct_codes = len(np.unique(codes, axis=0))
+    components = min(MAX_COMPONENTS, max(1, distinct_codes // MIN_CODES_PER_COMPONENT))
+    # scikit-learn adds a fixed amount to each variance, which would swamp very small codes.
+    scale = float(codes.std()) or 1.0
     mixture = GaussianMixture(components, random_state=0).fit(codes.astype(np.float64) / scale)
+
     mixture.set_params(random_state=int(generator.integers(2**31)))
-    return generator.permutation(mixture.sample(n)[0]) * scale  # they come sorted by component
+    samples, _ = mixture.sample(n)
+    return generator.permutation(samples) * scale  # they come sorted by component

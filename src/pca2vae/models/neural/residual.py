@@ -1,4 +1,4 @@
-"""A network that begins as PCA and learns only what PCA leaves."""
+"""A network that starts as PCA and learns corrections to it."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,18 +16,28 @@ from pca2vae.models.neural.losses import squared_error
 from pca2vae.models.neural.network import Network
 from pca2vae.training.network import Terms
 
-REFINE_RATE = 0.1  # in deviations of a code unit
+# The least variance of a component, as a share of the first one's. Dividing by less would give a
+# new row a huge score along an axis on which the training rows hardly vary.
+MIN_VARIANCE_SHARE = 1e-4
+# Keeps 0 / 0 out of the scores of the components that pad a stack, which are all zeros.
+MIN_SPREAD = 1e-30
+
+# Adam's settings for refining a code.
+REFINE_RATE = 0.1  # in standard deviations of a code unit
+REFINE_MEAN_UPDATE = 0.2  # 1 - beta1; a short memory, since there are few steps
+REFINE_SQUARE_UPDATE = 0.001  # 1 - beta2
+REFINE_EPSILON = 1e-4  # a code whose gradient is far below this stays where it is
 
 
 class ResidualNetwork(Network):
-    """code = PCA's scores + encoder(x), and output = PCA's reconstruction + decoder(code).
+    """PCA plus two learned corrections, which both start at zero.
 
-    The scores are scaled to unit variance. Both corrections start at zero.
+    code = PCA's scores + encoder(x), and output = PCA's reconstruction + decoder(code).
     """
 
-    mean: Tensor
-    axes: Tensor
-    spread: Tensor
+    mean: Tensor  # (features,)
+    axes: Tensor  # the principal axes: (k, features)
+    spread: Tensor  # the standard deviation along each axis: (k,)
 
     def __init__(self, features: int, k: int, likelihood: Likelihood | None = None) -> None:
         super().__init__(likelihood)
@@ -38,60 +48,77 @@ class ResidualNetwork(Network):
     def start_as_pca(
         self, X: np.ndarray, preprocessing: Preprocessing | None, generator: np.random.Generator
     ) -> None:
-        self._start_from(
-            decompose(impute_em(X, preprocessing.schema if preprocessing else Schema()), "svd")
-        )
-
-    def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
-        return x
+        """Fit the PCA to ``X``, after imputing its missing values."""
+        schema = preprocessing.schema if preprocessing else Schema()
+        self._start_from(decompose(impute_em(X, schema), "svd"))
 
     def _start_from(self, spectrum: Spectrum) -> None:
-        k, (mean, axes, variances) = (
-            len(self.axes),
-            (spectrum.mean, spectrum.axes, spectrum.variances),
-        )
-        # An axis along which the training rows hardly vary must not blow up a new row's score.
-        spread = np.sqrt(np.maximum(variances[:k], 1e-4 * variances[0] or 1.0))
-        for buffer, value in ((self.mean, mean), (self.axes, axes[:k]), (self.spread, spread)):
-            buffer[: len(value)] = torch.tensor(
-                np.ascontiguousarray(value)
-            )  # few rows have fewer axes
+        k = len(self.axes)
+        # Constant data has no variance at all, and then any scale will do.
+        min_variance = (MIN_VARIANCE_SHARE * spectrum.variances[0]) or 1.0
+        spread = np.sqrt(np.maximum(spectrum.variances[:k], min_variance))
+        _fill_start(self.mean, spectrum.mean)
+        _fill_start(self.axes, spectrum.axes[:k])
+        _fill_start(self.spread, spread)
+
+    def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
+        """The rows to train on in place of ``x``. A network for images distorts them."""
+        return x
 
     def loss(self, x: Tensor, *noise: Tensor) -> Terms:
+        """The reconstruction error of the augmented rows."""
         x = self.augmented(x, *noise)
         error = self.likelihood.loss(self.output(self.encode(x)), x)
         return Terms(error, reconstruction=error)
 
     def scores(self, x: Tensor) -> Tensor:
+        """PCA's scores, scaled to unit variance: (rows, features) -> (rows, k)."""
         with torch.autocast(x.device.type, enabled=False):
-            return (x - self.mean) @ self.axes.T / self.spread.clamp(min=1e-30)  # 0 pads a stack
+            return (x - self.mean) @ self.axes.T / self.spread.clamp(min=MIN_SPREAD)
 
     def projection(self, z: Tensor) -> Tensor:
+        """PCA's reconstruction from scaled scores: (rows, k) -> (rows, features)."""
         with torch.autocast(z.device.type, enabled=False):
             return (z * self.spread) @ self.axes + self.mean
 
     def refined(self, x: Tensor, steps: int) -> Tensor:
-        """The encoder's code, improved row by row by Adam on the reconstruction error.
+        """The encoder's codes, after ``steps`` steps of Adam on each row's reconstruction error.
 
-        The decoder still gets K numbers and nothing else. No row ends worse than it began.
+        The decoder still gets K numbers and nothing else. Each row keeps its best code, so none
+        ends worse than it began.
         """
-        z = best = self.encode(x)
-        least = torch.full_like(z[:, :1], torch.inf)
-        first, second = torch.zeros_like(z), torch.zeros_like(z)
+        z = self.encode(x)
+        best_z = z
+        best_error = torch.full_like(z[:, :1], torch.inf)
+        first_moment = torch.zeros_like(z)
+        second_moment = torch.zeros_like(z)
         for step in range(1, steps + 1):
             with torch.enable_grad():
                 z = z.detach().requires_grad_()
                 error = squared_error(self.decode(z), x)[:, None]
                 (gradient,) = torch.autograd.grad(error.sum(), z)
-            best, least = torch.where(error < least, z, best), torch.minimum(error, least)
-            first.lerp_(gradient, 0.2)
-            second.lerp_(gradient.square(), 0.001)
-            direction = first / (1 - 0.8**step) / ((second / (1 - 0.999**step)).sqrt() + 1e-4)
-            z = z - REFINE_RATE * (1 - step / steps) * direction
-        return best
+            best_z = torch.where(error < best_error, z, best_z)
+            best_error = torch.minimum(error, best_error)
+
+            # Adam: moving averages of the gradient and its square, corrected for starting at 0
+            first_moment.lerp_(gradient, REFINE_MEAN_UPDATE)
+            second_moment.lerp_(gradient.square(), REFINE_SQUARE_UPDATE)
+            mean = first_moment / (1 - (1 - REFINE_MEAN_UPDATE) ** step)
+            mean_square = second_moment / (1 - (1 - REFINE_SQUARE_UPDATE) ** step)
+            direction = mean / (mean_square.sqrt() + REFINE_EPSILON)
+            learning_rate = REFINE_RATE * (1 - step / steps)
+            z = z - learning_rate * direction
+        return best_z
+
+
+def _fill_start(buffer: Tensor, values: np.ndarray) -> None:
+    """Copy ``values`` to the start of ``buffer``. Data with few rows has fewer than K axes."""
+    buffer[: len(values)] = torch.tensor(np.ascontiguousarray(values))
 
 
 class DenseResidualNetwork(ResidualNetwork):
+    """A residual network for tables, whose corrections are dense layers."""
+
     def __init__(
         self, features: int, k: int, hidden: Sequence[int], likelihood: Likelihood
     ) -> None:
@@ -100,19 +127,23 @@ class DenseResidualNetwork(ResidualNetwork):
         self.decoder = correction([k, *reversed(hidden), features])
 
     def encode(self, x: Tensor) -> Tensor:
+        """PCA's scores plus the encoder's correction."""
         x = self.visible(x)
         return self.scores(x) + self.encoder(x)
 
     def output(self, z: Tensor) -> Tensor:
+        """PCA's reconstruction plus the decoder's correction."""
         return self.likelihood.output_for(self.projection(z)) + self.decoder(z)
 
 
 def correction(widths: Sequence[int]) -> nn.Sequential:
-    """Smooth dense layers whose output starts at zero."""
-    return smooth_stack(widths[:-1]).append(zeroed(nn.Linear(widths[-2], widths[-1])))
+    """Dense layers through these widths, whose output is zero until they are trained."""
+    layers = smooth_stack(widths[:-1])
+    return layers.append(zeroed(nn.Linear(widths[-2], widths[-1])))
 
 
 def smooth_stack(widths: Sequence[int]) -> nn.Sequential:
+    """Linear and SiLU from each width to the next."""
     layers = nn.Sequential()
     for inputs, outputs in pairwise(widths):
         layers.extend([nn.Linear(inputs, outputs), nn.SiLU()])
@@ -120,6 +151,7 @@ def smooth_stack(widths: Sequence[int]) -> nn.Sequential:
 
 
 def zeroed(layer: nn.Module) -> nn.Module:
+    """Set the layer's weights and biases to zero, and return it."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
     return layer

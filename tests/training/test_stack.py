@@ -1,4 +1,4 @@
-"""The path that CUDA takes, run on the CPU."""
+"""Networks that are trained as one stack end as they would have alone."""
 
 import numpy as np
 import pytest
@@ -16,23 +16,23 @@ from pca2vae.training import hardware
 SETTINGS = {"hidden": (16, 8), "epochs": 4, "weight_decay": 0.1, "device": "cpu"}
 
 
-def together(members, X):
+def fit_stacked(members, X):
     return fit_networks(members, [member._start_fit(X, None) for member in members])
 
 
-def family(kind, **settings):
+def four_models(model_class, **settings):
     cases = [(2, 0), (2, 1), (5, 0), (1, 3)]
-    return [kind(k, random_state=seed, **SETTINGS | settings) for k, seed in cases]
+    return [model_class(k, random_state=seed, **SETTINGS | settings) for k, seed in cases]
 
 
 @pytest.mark.parametrize("batch_size", [None, 25])
 @pytest.mark.parametrize(
-    ("kind", "settings"),
+    ("model_class", "settings"),
     [(Autoencoder, {}), (VAE, {}), (VAE, {"likelihood": "gaussian", "batch_norm": "after"})],
 )
-def test_a_group_equals_the_same_fits_made_singly(kind, settings, batch_size, X):
-    members = family(kind, batch_size=batch_size, precision="float32", **settings)
-    assert together(members, X) == [None] * 4
+def test_a_stack_equals_the_same_fits_made_singly(model_class, settings, batch_size, X):
+    members = four_models(model_class, batch_size=batch_size, precision="float32", **settings)
+    assert fit_stacked(members, X) == [None] * 4
     for member in members:
         alone = clone(member).fit(X)
         assert_allclose(member.history_, alone.history_, rtol=1e-4)
@@ -40,19 +40,20 @@ def test_a_group_equals_the_same_fits_made_singly(kind, settings, batch_size, X)
         torch.testing.assert_close(*weights, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("kind", [Autoencoder, VAE])
-def test_a_group_in_bf16_follows_the_single_fits(kind, X):
-    members = family(kind, precision="bf16")
-    together(members, X)
+@pytest.mark.parametrize("model_class", [Autoencoder, VAE])
+def test_a_stack_in_bf16_follows_the_single_fits(model_class, X):
+    members = four_models(model_class, precision="bf16")
+    fit_stacked(members, X)
     for member in members:
         assert_allclose(member.history_, clone(member).fit(X).history_, rtol=0.03)
 
 
 def test_a_diverging_member_does_not_spoil_the_others(X, monkeypatch):
-    healthy, members = family(VAE), family(VAE)
-    together(healthy, X)
+    healthy = four_models(VAE)
+    members = four_models(VAE)
+    fit_stacked(healthy, X)
     monkeypatch.setattr(members[1], "_start", lambda net, *_: net.log_var.bias.data.fill_(1e4))
-    outcomes = together(members, X)
+    outcomes = fit_stacked(members, X)
     assert "epoch 1" in str(outcomes.pop(1))
     assert outcomes == [None] * 3
     for index in (0, 2, 3):
@@ -61,7 +62,7 @@ def test_a_diverging_member_does_not_spoil_the_others(X, monkeypatch):
 
 def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
     settings = {"epochs": 60, "validation_fraction": 0.3, "patience": 3, "learning_rate": 0.01}
-    members = family(Autoencoder, batch_size=16, precision="float32", **settings)
+    members = four_models(Autoencoder, batch_size=16, precision="float32", **settings)
     tables = rng.standard_normal((4, 60, 12))
     fit_networks(members, [m._start_fit(X, None) for m, X in zip(members, tables, strict=True)])
     assert len({len(member.history_) for member in members}) > 1
@@ -71,13 +72,13 @@ def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
         assert_allclose(member.transform(X), alone.transform(X), atol=1e-2)
 
 
-def test_groups_are_sized_from_free_memory(monkeypatch):
+def test_stacks_are_sized_from_free_memory(monkeypatch):
     def sizes(members, free):
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
         return [len(bundle) for bundle in bundles(members, 400, 2500)]
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(hardware, "_fault", lambda _: None)
+    monkeypatch.setattr(hardware, "_kernel_error", lambda _: None)
     monkeypatch.delenv("PCA2VAE_DEVICE")
     members = [Autoencoder(k, random_state=seed) for k in (2, 10) for seed in range(3)]
     assert sizes(members, 80 * 2**30) == [6]
@@ -92,8 +93,8 @@ def test_groups_are_sized_from_free_memory(monkeypatch):
 @pytest.mark.parametrize("batch_size", [None, 25])
 def test_a_replayed_graph_takes_the_same_steps(batch_size, X):
     settings = {"device": "cuda", "epochs": 10, "precision": "float32", "batch_size": batch_size}
-    both = [family(VAE, cuda_graph=graph, **settings) for graph in (True, False)]
+    both = [four_models(VAE, cuda_graph=graph, **settings) for graph in (True, False)]
     for members in both:
-        together(members, X)
+        fit_stacked(members, X)
     histories = [np.stack([member.history_ for member in members]) for members in both]
     assert_allclose(*histories, rtol=1e-3)

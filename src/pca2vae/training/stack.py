@@ -1,0 +1,160 @@
+"""Training several small networks at once, with their weights stacked along a first axis.
+
+This only saves time: each network ends as it would have alone, up to rounding.
+"""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pca2vae.data.preprocessing import chunks
+from pca2vae.training.network import Trainable
+from pca2vae.training.run import TrainingRun, history_columns
+
+# Networks x rows x features that are scored at once, which bounds the memory used.
+VALIDATION_CELLS = 2**20
+
+
+class Stack(TrainingRun):
+    """Runs that differ only in seed, K and rows, which the loop trains as if they were one.
+
+    Each keeps its own BatchNorm statistics and random generator, and Adam updates each weight
+    separately, so no run affects another. A smaller K is padded with zeros. A padded unit is zero
+    and feeds the decoder through zeros, so it has no KL and no gradient, and stays zero.
+    """
+
+    def __init__(self, runs: Sequence[TrainingRun]) -> None:
+        self.runs = runs
+        self.n_networks = len(runs)
+        self.device = runs[0].device
+        self.rows = max(run.rows for run in runs)
+        self.term_names = ()
+
+        # The widest network supplies the code that runs, and the stack supplies the weights.
+        widest = max((run.network for run in runs), key=_count_weights)
+        self.template = _MethodCaller(copy.deepcopy(widest))
+        run_tensors = [_named_tensors(run.network) for run in runs]
+        self.tensors = {
+            name: _pad_and_stack([tensors[name].detach() for tensors in run_tensors])
+            for name in run_tensors[0]
+        }
+        for name, _ in widest.named_parameters():
+            self.tensors[name].requires_grad_()
+        self.state = {widest.stored_name(name): tensor for name, tensor in self.tensors.items()}
+
+        self.has_validation_rows = all(run.has_validation_rows for run in runs)
+        self.validation_batch = _stack_batches([run.validation_batch for run in runs])
+        ones = [torch.ones(len(run.validation_batch[0])) for run in runs]
+        self.is_validation_row = _pad_and_stack(ones) > 0  # False for the padding
+
+    def parameters(self) -> list[Tensor]:
+        """The stacked weights."""
+        return [tensor for tensor in self.tensors.values() if tensor.requires_grad]
+
+    def tunable_layers(self) -> list[nn.Module]:
+        """No layers, since ``vmap`` works only with torch's own matrix products."""
+        return []
+
+    def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:
+        """Yield the batches of one epoch, each as (x, *noise) with a first axis of networks.
+
+        A full batch of the same rows is shared and has no such axis, which makes the first layer
+        one large matrix product.
+        """
+        first_x = self.runs[0].x
+        is_shared = len(sizes) == 1 and all(run.x is first_x for run in self.runs)
+        indices = {run: run.batch_indices(sizes) for run in self.runs}
+        for batch, size in enumerate(sizes):
+            if is_shared:
+                x = first_x
+            else:
+                x = torch.stack([run.x.index_select(0, indices[run][batch]) for run in self.runs])
+            noise = _stack_batches([run.network.draw(size, run.generator) for run in self.runs])
+            yield x, *noise
+
+    def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
+        """The sum of the networks' losses, and their terms: (networks, terms)."""
+        totals, named_terms = self._call_each("loss", *batch)
+        self.term_names = tuple(named_terms)
+        return totals.sum(), history_columns(named_terms)
+
+    @torch.no_grad()
+    def validation_errors(self) -> Tensor:
+        """Each network's ``score``, summed over its validation rows: (networks,)."""
+        x = self.validation_batch[0]  # (networks, rows, features)
+        parts = []
+        self.template.eval()
+        for rows in chunks(x.shape[1], x[:, 0].numel(), cells=VALIDATION_CELLS):
+            batch = [tensor[:, rows] for tensor in self.validation_batch]
+            parts.append(self._call_each("score", *batch))
+        self.template.train()
+        errors = torch.cat(parts, dim=1).cpu()
+        return errors.where(self.is_validation_row, 0).double().sum(dim=1)
+
+    @torch.no_grad()
+    def finish(self) -> None:
+        """Copy each network's trained weights back into it, without the padding."""
+        for index, run in enumerate(self.runs):
+            run.term_names = self.term_names
+            for name, tensor in _named_tensors(run.network).items():
+                unpadded = tuple(slice(length) for length in tensor.shape)
+                tensor.copy_(self.tensors[name][index][unpadded])
+
+    def _call_each(self, method: str, x: Tensor, *noise: Tensor) -> Any:
+        """Call ``method`` of every network at once. The results get a first axis of networks."""
+
+        def call_one(tensors: dict[str, Tensor], *batch: Tensor) -> Any:
+            arguments = (method, *batch)
+            return torch.func.functional_call(self.template, tensors, arguments, tie_weights=False)
+
+        tensors = {f"network.{name}": tensor for name, tensor in self.tensors.items()}
+        x_axis = 0 if x.ndim == 3 else None  # None: the networks share x
+        noise_axes = [0] * len(noise)
+        return torch.vmap(call_one, in_dims=(0, x_axis, *noise_axes))(tensors, x, *noise)
+
+
+class _MethodCaller(nn.Module):
+    """Reaches ``loss`` and ``score`` through ``forward``, which ``functional_call`` runs."""
+
+    def __init__(self, network: Trainable) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, method: str, *batch: Tensor) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
+        if method == "score":
+            return self.network.score(*batch)
+        terms = self.network.loss(*batch)
+        return terms.total, terms.named  # vmap can return tuples and dicts, but not Terms
+
+
+def _count_weights(network: nn.Module) -> int:
+    return sum(parameter.numel() for parameter in network.parameters())
+
+
+def _named_tensors(network: nn.Module) -> dict[str, Tensor]:
+    return dict(network.named_parameters()) | dict(network.named_buffers())
+
+
+def _stack_batches(batches: Sequence[tuple[Tensor, ...]]) -> tuple[Tensor, ...]:
+    """Turn a tuple of tensors for each network into one tuple of stacked tensors."""
+    return tuple(_pad_and_stack(tensors) for tensors in zip(*batches, strict=True))
+
+
+def _pad_and_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Stack tensors along a new first axis, after padding them with zeros to one shape."""
+    shapes = {tensor.shape for tensor in tensors}
+    if len(shapes) == 1:
+        return torch.stack(list(tensors))
+    full_shape = [max(lengths) for lengths in zip(*shapes, strict=True)]
+    return torch.stack([_pad(tensor, full_shape) for tensor in tensors])
+
+
+def _pad(tensor: Tensor, shape: Sequence[int]) -> Tensor:
+    padding = []  # the zeros before and after each axis, starting from the last axis
+    for axis in reversed(range(tensor.ndim)):
+        padding += [0, shape[axis] - tensor.shape[axis]]
+    return functional.pad(tensor, padding)
