@@ -14,7 +14,7 @@ def reference():
 
 @pytest.fixture
 def typical(reference):
-    cells = reference.pivot(index=regression.KEYS[:-1], columns="statistic", values="centre")
+    cells = reference.pivot(index=regression.FIT_KEYS, columns="statistic", values="centre")
     return cells.reset_index()
 
 
@@ -24,7 +24,9 @@ def failures(rows, reference):
 
 
 def test_the_reference_has_every_cell_of_the_paper(reference):
-    cells = {(t, model, k) for t, table in TABLES.items() for model in table for k in table[model]}
+    cells = {
+        (name, model, k) for name, table in TABLES.items() for model in table for k in table[model]
+    }
     errors = reference.query("statistic == 'mse'")
     assert set(zip(errors.experiment, errors.model, errors.k, strict=True)) == cells
     assert reference.fits.min() == 10
@@ -37,7 +39,7 @@ def test_a_shifted_or_missing_value_fails(typical, reference):
     assert failures(typical.query("model != 'ae'"), reference) == {("ae", "mse")}
 
 
-def test_a_band_is_five_deviations_of_the_logarithm():
+def test_a_band_is_five_standard_deviations_of_the_logarithm():
     fits = {"experiment": "t", "model": "ae", "k": 2, "kl": np.nan, "mse": np.exp([-0.1, 0, 0.1])}
     band = regression.bands(pd.DataFrame(fits)).iloc[0]
     assert [band.low, band.high] == pytest.approx(np.exp([-0.5, 0.5]))

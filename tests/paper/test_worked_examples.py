@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pca2vae.paper.examples.check import EXAMPLES, check, example, misprints
+from pca2vae.paper.examples.check import EXAMPLES, check, load_example, misprints
 
 
 @pytest.mark.parametrize(
@@ -21,13 +21,14 @@ from pca2vae.paper.examples.check import EXAMPLES, check, example, misprints
     ],
 )
 def test_correct_values(name, step, expected):
-    values = {one.step.name: one.step.value for one in check(name)}
+    values = {checked.step.name: checked.step.value for checked in check(name)}
     np.testing.assert_allclose(values[step], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_every_printed_value_is_recomputed(name):
-    assert example(name)["printed"].keys() <= {one.step.name for one in check(name)}
+    recomputed = {checked.step.name for checked in check(name)}
+    assert load_example(name)["printed"].keys() <= recomputed
 
 
 def test_comparison_finds_six_misprints():
@@ -42,8 +43,7 @@ def test_comparison_finds_six_misprints():
 
 
 def test_the_command_marks_a_misprint_and_what_inherits_it(cli):
-    lines = {
-        line.split(":")[0].strip(): line for line in cli("explain", "ae").out.splitlines()[:40]
-    }
+    steps, _ = cli("explain", "ae").out.split("Misprints:")
+    lines = {line.split(":")[0].strip(): line for line in steps.splitlines()}
     assert lines["a3"].split()[-3:] == ["0.6021", "paper", "0.6029!"]
     assert lines["loss"].endswith("2.0514<")

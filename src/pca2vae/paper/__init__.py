@@ -1,1 +1,1 @@
-"""The tables and figures of the paper, and the regression on them."""
+"""The paper's tables and figures, a regression test of them, its worked examples and our audit."""

@@ -1,5 +1,6 @@
-"""The values that Tharwat and Eid print, as text, since the number of digits matters."""
+"""The errors that Tharwat and Eid print, kept as text because the number of digits matters."""
 
+# TABLES[table][model][K] is the training MSE.
 TABLES = {
     "table1": {
         "pca": {2: "0.5932", 3: "0.5476"},
@@ -14,5 +15,6 @@ TABLES = {
 }
 
 
-def printed(table: str, model: str, k: int) -> str | None:
+def printed_mse(table: str, model: str, k: int) -> str | None:
+    """The MSE in one cell of the paper, or None if the paper has no such cell."""
     return TABLES.get(table, {}).get(model, {}).get(k)

@@ -1,7 +1,8 @@
-"""The last stage of the paper and of the demo: ``paper.report paper|demo``."""
+"""Write the tables, figures and page of the paper or the demo: ``paper.report paper|demo``."""
 
 import sys
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.storage import load
 from pca2vae.paper import tables
 from pca2vae.plots import figures, style
-from pca2vae.plots.plot_data import make_plot_data
+from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
 from pca2vae.support.files import to_json, write_text
 
@@ -22,105 +23,150 @@ PAPER = (
     "Stats 9(2):23, 2026: its experiments, run again."
 )
 AUDIT = "../../docs/reproduction.md"
-FINDING = Path("outputs/finding.md")  # which `make docs` writes from the studies
+FINDING = Path("outputs/finding.md")  # `make docs` writes it from the studies
+QUOTED_FINDINGS = 2  # its first two lines are about the paper, and the third about our own model
+
+# How the page names each data set, and whom it credits.
+SUBJECTS = {"olivetti": "the Olivetti faces", "digits": "handwritten digits"}
 CREDITS = {
-    "olivetti": ("the Olivetti faces", "The faces are by AT&T Laboratories Cambridge."),
-    "digits": ("handwritten digits", "The digits are by E. Alpaydin and C. Kaynak."),
+    "olivetti": "The faces are by AT&T Laboratories Cambridge.",
+    "digits": "The digits are by E. Alpaydin and C. Kaynak.",
 }
+
+# Table 2 prints two decimals, so an error within half of 0.01 rounds to the printed value.
+ROUNDING_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One of the paper's two experiments, after its models have been fitted."""
+
+    name: str
+    number: int  # of its table
+    data: Prepared
+    fits: pd.DataFrame  # its rows of results.csv
+    cells: pd.DataFrame  # its table
+    models: dict[tuple[str, int], ScaledModel]  # by model and K
+    plot_data: PlotData
 
 
 def write(pipeline: str) -> None:
+    """Write everything in outputs/PIPELINE from the fits in that folder."""
     out = Path("outputs") / pipeline
-    experiments, _ = pipelines.axes(pipeline)
-    everything = pipelines.read_grid(pipeline, out / "fits")
-    results.write_csv(out / results.RESULTS, everything)
-    rows = {name: everything[everything.experiment == name] for name in experiments}
-    cells = {name: tables.cells(rows[name], name) for name in experiments}
-    for number, table in enumerate(cells.values(), start=1):
-        tables.write(table, number, out)
-    write_text(out / "metrics.json", to_json(_metrics(cells), indent=2) + "\n")
+    all_fits = pipelines.read_grid(pipeline, out / "fits")
+    results.write_csv(out / results.RESULTS, all_fits)
 
-    @cache
-    def data(experiment: str) -> Prepared:
-        return Prepared.load(Path("data") / f"{experiment}.safetensors")
+    names, _ = pipelines.axes(pipeline)
+    experiments = [
+        _load_experiment(name, number, all_fits, out / "fits")
+        for number, name in enumerate(names, start=1)
+    ]
+    for experiment in experiments:
+        tables.write(experiment.cells, experiment.number, out)
+    metrics = {experiment.name: _metrics(experiment.cells) for experiment in experiments}
+    write_text(out / "metrics.json", to_json(metrics, indent=2) + "\n")
 
-    fitted = {
-        name: {
-            (row.model, row.k): ScaledModel(
-                load(pipelines.model_of_row(out / "fits", row)), data(name)
-            )
-            for row in rows[name].drop_duplicates(["model", "k"]).itertuples()
-        }
-        for name in experiments
-    }
     first, second = experiments
-    shown = {name: make_plot_data(scaled_models) for name, scaled_models in fitted.items()}
-    results.write_csv(out / "losses.csv", _losses(fitted[second]))
-    drawn = {
-        "figure9": figures.codes(shown[first], shown[first].ks),
-        "figure10": figures.reconstructions(shown[second], rows[second], cells[second]),
-        "losses": figures.losses(shown[second]),
+    results.write_csv(out / "losses.csv", _loss_history(second))
+    _write_figures(first, second, out)
+    text = _page_text(pipeline, first, second)
+    page.write(out / "report.html", text, second.fits, second.plot_data)
+
+
+def _load_experiment(name: str, number: int, all_fits: pd.DataFrame, folder: Path) -> Experiment:
+    fits = all_fits[all_fits.experiment == name]
+    data = Prepared.load(Path("data") / f"{name}.safetensors")
+    models = {}
+    for fit in fits.drop_duplicates(["model", "k"]).itertuples():
+        model = load(pipelines.model_of_row(folder, fit))
+        models[fit.model, fit.k] = ScaledModel(model, data)
+    cells = tables.table_cells(fits, name)
+    return Experiment(name, number, data, fits, cells, models, make_plot_data(models))
+
+
+def _metrics(cells: pd.DataFrame) -> dict[str, float]:
+    """A table's errors under the names that `dvc metrics show` lists."""
+    return {f"{cell.model}_k{cell.k}": round(cell.mse, 6) for cell in cells.itertuples()}
+
+
+def _loss_history(experiment: Experiment) -> pd.DataFrame:
+    """The first two terms of each network's loss at every epoch. The AE has only the first."""
+    term_names = ["reconstruction", "penalty"]
+    rows = []
+    for (model, k), scaled_model in experiment.models.items():
+        history = getattr(scaled_model.model, "history_", [])  # PCA has no epochs
+        for epoch, terms in enumerate(history, start=1):
+            named_terms = dict(zip(term_names, terms, strict=False))
+            rows.append({"model": model, "k": k, "epoch": epoch, **named_terms})
+    return pd.DataFrame(rows, columns=["model", "k", "epoch", *term_names])
+
+
+def _write_figures(first: Experiment, second: Experiment, out: Path) -> None:
+    named_figures = {
+        "figure9": figures.codes(first.plot_data, first.plot_data.ks),
+        "figure10": figures.reconstructions(second.plot_data, second.fits, second.cells),
+        "losses": figures.losses(second.plot_data),
     }
-    for name, figure in drawn.items():
+    for name, figure in named_figures.items():
         style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
 
-    subject, credit = CREDITS.get(data(second).name, (data(second).name, ""))
-    paper = pipeline == "paper"
-    story = page.PageText(
-        heading=f"PCA, AE and VAE on {subject}",
-        conclusion=[*[PAPER] * paper, *_conclusion(cells[second]), *(_audit() if paper else [])],
-        link=("Read the audit: what reproduces, and what does not", AUDIT) if paper else None,
-        tables={
-            tables.caption(number, table): tables.side_by_side(table)
-            for number, table in enumerate(cells.values(), start=1)
-        },
-        command="make" if paper else f"make {pipeline}",
+
+def _page_text(pipeline: str, first: Experiment, second: Experiment) -> page.PageText:
+    """The words and tables of the page. Only the paper's page cites the paper and our audit."""
+    conclusion = _conclusion(second.cells)
+    if pipeline == "paper":
+        conclusion = [PAPER, *conclusion, *_audit_findings()]
+        link = ("Read the audit: what reproduces, and what does not", AUDIT)
+        command = "make"
+    else:
+        link = None
+        command = f"make {pipeline}"
+
+    data_name = second.data.name
+    return page.PageText(
+        heading=f"PCA, AE and VAE on {SUBJECTS.get(data_name, data_name)}",
+        conclusion=conclusion,
+        link=link,
+        tables=_captioned_tables([first, second]),
+        command=command,
         measure=f"training {style.MSE}",
-        curves=page.curves_of(rows[second]),
-        notes=[credit],
+        curves=page.curves_of(second.fits),
+        notes=[CREDITS.get(data_name, "")],
     )
-    page.write(out / "report.html", story, rows[second], shown[second])
 
 
-def _audit() -> list[str]:
-    return [
-        f"Our audit: {line.removeprefix('- ')}"
-        for line in FINDING.read_text("utf-8").splitlines()[:2]
-    ]
-
-
-def _losses(scaled_models: dict[tuple[str, int], ScaledModel]) -> pd.DataFrame:
-    rows = [
-        (*key, epoch, *terms[:2])
-        for key, scaled_model in scaled_models.items()
-        for epoch, terms in enumerate(getattr(scaled_model.model, "history_", []), start=1)
-    ]
-    return pd.DataFrame(rows, columns=["model", "k", "epoch", "reconstruction", "penalty"])
-
-
-def _metrics(cells: dict[str, pd.DataFrame]) -> dict[str, dict[str, float]]:
+def _captioned_tables(experiments: Sequence[Experiment]) -> dict[str, pd.DataFrame]:
     return {
-        name: {f"{row.model}_k{row.k}": round(row.mse, 6) for row in table.itertuples()}
-        for name, table in cells.items()
+        tables.caption(experiment.number, experiment.cells): tables.side_by_side(experiment.cells)
+        for experiment in experiments
     }
 
 
-def _conclusion(table: pd.DataFrame) -> list[str]:
-    winners = table.loc[table.groupby("k").mse.idxmin()]
-    ranking = "; ".join(
-        f"{style.title(model)} at K = {', '.join(map(str, own.k))}"
-        for model, own in winners.groupby("model", sort=False)
-    )
-    sentences = [f"The lowest training error in Table 2: {ranking}."]
-    known = table.dropna(subset="paper_mse")
-    if len(known):
-        agree = (known.mse - known.paper_mse.astype(float)).abs() <= 0.005
-        sentences.append(f"{agree.sum()} of its {len(known)} cells round to the paper's value.")
-    return [
-        *sentences,
+def _conclusion(cells: pd.DataFrame) -> list[str]:
+    """Sentences on Table 2: which model wins at each K, and how many cells equal the paper's."""
+    winners = cells.loc[cells.groupby("k").mse.idxmin()]
+    wins = []
+    for model, won_cells in winners.groupby("model", sort=False):
+        ks = ", ".join(str(k) for k in won_cells.k)
+        wins.append(f"{style.title(model)} at K = {ks}")
+    sentences = [f"The lowest training error in Table 2: {'; '.join(wins)}."]
+
+    published = cells.dropna(subset="paper_mse")
+    if len(published):
+        difference = (published.mse - published.paper_mse.astype(float)).abs()
+        agreeing = (difference <= ROUNDING_TOLERANCE).sum()
+        sentences.append(f"{agreeing} of its {len(published)} cells round to the paper's value.")
+
+    sentences.append(
         "As in the paper, each model is scored on the images that it was fitted to. That measures "
-        "memory, not how well it does on new images.",
-    ]
+        "memory, not how well it does on new images."
+    )
+    return sentences
+
+
+def _audit_findings() -> list[str]:
+    bullets = FINDING.read_text("utf-8").splitlines()[:QUOTED_FINDINGS]
+    return [f"Our audit: {bullet.removeprefix('- ')}" for bullet in bullets]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Set each computed value beside the printed one, and tell misprints from what follows them."""
+"""Compare each computed value with the printed one, and tell a misprint from its consequences."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -14,106 +14,180 @@ from pca2vae.paper.examples.steps import Step
 
 EXAMPLES = ("pca-2d", "pca-4d", "ae", "vae")
 
-AGREES, ROUNDING, INHERITED, MISPRINT = "agrees", "rounding", "inherited", "misprint"
-MARKS = {AGREES: " ", ROUNDING: "~", INHERITED: "<", MISPRINT: "!"}
+# The verdicts on a printed value.
+AGREES = "agrees"
+ROUNDING = "rounding"
+INHERITED = "inherited"
+MISPRINT = "misprint"
+SYMBOLS = {AGREES: " ", ROUNDING: "~", INHERITED: "<", MISPRINT: "!"}
 LEGEND = (
     "~ carried rounding: a unit in the last place, or what the rounded inputs give",
     "< inherited from an earlier misprint",
     "! a misprint",
 )
 
+# Errors are measured in units of the last printed decimal place. Rounding the exact value makes an
+# error of half a unit at most, and we allow one unit for computing with rounded values.
+AGREEMENT_UNITS = 0.5
+ROUNDING_UNITS = 1
+
+MAX_VALUES_ON_ONE_LINE = 2  # more would not fit in a terminal with the paper's after them
+
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedStep:
+    """A step, with the paper's values and a verdict on each. Both are None if it prints none."""
+
     step: Step
-    printed: np.ndarray | None  # text, shaped like the value
-    verdicts: np.ndarray | None
+    printed: np.ndarray | None  # text, shaped like the step's value
+    verdicts: np.ndarray | None  # shaped likewise
 
 
-def example(name: str) -> Any:
+def load_example(name: str) -> Any:
+    """An example's entry in examples.yaml: its ``section``, ``inputs`` and ``printed`` values."""
     examples = OmegaConf.load(Path(__file__).with_name("examples.yaml"))
     return OmegaConf.to_container(OmegaConf.select(examples, name))
 
 
-def check(name: str) -> list[Checked]:
-    given = example(name)
-    printed = {key: np.array(value) for key, value in given["printed"].items()}
+def check(name: str) -> list[CheckedStep]:
+    """Recompute an example, and give a verdict on every value that the paper prints."""
+    example = load_example(name)
+    misprinted: dict[str, float] = {}
+    exact_steps = _compute(name, example, misprinted)
+    continued_steps = exact_steps  # computed from the misprints that have been seen so far
 
-    def steps(slips: dict[str, Any]) -> list[Step]:
-        if name.startswith("pca"):
-            return pca_steps(given["inputs"], given["printed"])
-        return {"ae": ae_steps, "vae": vae_steps}[name](given["inputs"], slips)
-
-    checked: list[Checked] = []
-    slips: dict[str, Any] = {}
-    exact = carried = steps(slips)
-    for index, step in enumerate(exact):
-        if (text := printed.get(step.name)) is None:
-            checked.append(Checked(step, None, None))
+    checked_steps = []
+    for index, step in enumerate(exact_steps):
+        if step.name not in example["printed"]:
+            checked_steps.append(CheckedStep(step, printed=None, verdicts=None))
             continue
-        off, off_carried = (_units_off(text, own.value) for own in (step, carried[index]))
-        rounded = off if step.from_rounded is None else _units_off(text, step.from_rounded)
-        # Inherited: going on from the earlier misprint closes most of what rounding leaves open.
-        inherited = off_carried - 1 <= (off - 1) / 2
-        verdicts = np.select(
-            [off <= 0.5, np.minimum(off, rounded) <= 1, inherited],
-            [AGREES, ROUNDING, INHERITED],
-            MISPRINT,
-        )
-        checked.append(Checked(step, text, verdicts))
-        if text.ndim == 0 and verdicts == MISPRINT:
-            slips[step.name] = float(text)
-            carried = steps(slips)
-    return checked
+        printed = np.array(example["printed"][step.name])
+        verdicts = _verdicts(printed, step, continued_steps[index])
+        checked_steps.append(CheckedStep(step, printed, verdicts))
+        if printed.ndim == 0 and verdicts == MISPRINT:
+            misprinted[step.name] = float(printed)
+            continued_steps = _compute(name, example, misprinted)
+    return checked_steps
 
 
-def _units_off(text: np.ndarray, value: np.ndarray | float) -> np.ndarray:
-    """The difference, in units of the last printed place."""
-    decimals = len(str(text.flat[0]).partition(".")[2])
-    return np.round(np.abs(text.astype(float) - value) * 10**decimals, 6)
+def _compute(name: str, example: dict[str, Any], misprinted: dict[str, float]) -> list[Step]:
+    if name == "ae":
+        return ae_steps(example["inputs"], misprinted)
+    if name == "vae":
+        return vae_steps(example["inputs"], misprinted)
+    return pca_steps(example["inputs"], example["printed"])
+
+
+def _verdicts(printed: np.ndarray, exact: Step, continued: Step) -> np.ndarray:
+    """The first verdict that applies to each printed value of a step."""
+    error = _error_in_units(printed, exact.value)
+    agrees = error <= AGREEMENT_UNITS
+
+    is_rounding = error <= ROUNDING_UNITS
+    if exact.from_rounded is not None:
+        is_rounding |= _error_in_units(printed, exact.from_rounded) <= ROUNDING_UNITS
+
+    # An error is inherited if continuing from the earlier misprints removes at least half of the
+    # part that rounding does not explain.
+    unexplained = error - ROUNDING_UNITS
+    still_unexplained = _error_in_units(printed, continued.value) - ROUNDING_UNITS
+    is_inherited = still_unexplained <= unexplained / 2
+
+    return np.select(
+        [agrees, is_rounding, is_inherited], [AGREES, ROUNDING, INHERITED], default=MISPRINT
+    )
+
+
+def _error_in_units(printed: np.ndarray, value: np.ndarray | float) -> np.ndarray:
+    """The absolute difference, in units of the last printed decimal place."""
+    _, _, decimals = str(printed.flat[0]).partition(".")
+    units = np.abs(printed.astype(float) - value) * 10 ** len(decimals)
+    return np.round(units, 6)  # so that floating-point noise cannot push it over a threshold
 
 
 def misprints(name: str) -> list[dict[str, str]]:
-    section = example(name)["section"]
-    return [
-        {
-            "section": section,
-            "value": one.step.name + (str([int(i) + 1 for i in place]) if len(place) else ""),
-            "printed": str(one.printed[tuple(place)]),
-            "computed": f"{one.step.value[tuple(place)]:.4f}",
-        }
-        for one in check(name)
-        if one.printed is not None
-        for place in np.argwhere(one.verdicts == MISPRINT)
-    ]
+    """A row for each misprint of an example: where it is, what is printed and what is right."""
+    section = load_example(name)["section"]
+    rows = []
+    for checked in check(name):
+        if checked.printed is None:
+            continue
+        for position in np.argwhere(checked.verdicts == MISPRINT):
+            index = tuple(position)
+            rows.append(
+                {
+                    "section": section,
+                    "value": _entry_name(checked.step.name, index),
+                    "printed": str(checked.printed[index]),
+                    "computed": f"{checked.step.value[index]:.4f}",
+                }
+            )
+    return rows
+
+
+def _entry_name(name: str, index: tuple[int, ...]) -> str:
+    """One entry of an array, counted from 1 as in the paper. A scalar has only its name."""
+    if not index:
+        return name
+    subscripts = ", ".join(str(position + 1) for position in index)
+    return f"{name}[{subscripts}]"
 
 
 def explain(name: str) -> str:
-    given = example(name)
-    inputs = {**given["inputs"].pop("weights", {}), **given["inputs"]}
-    lines = [f"Section {given['section']}", "", *(f"  {n} = {v}" for n, v in inputs.items())]
-    for part, those in groupby(check(name), key=lambda one: one.step.part):
-        lines += ["", part]
-        for one in those:
-            lines += _lines(one)
-    found = [
-        "  {value}: printed {printed}, computed {computed}".format(**row) for row in misprints(name)
-    ]
-    return "\n".join([*lines, "", *LEGEND, "", f"Misprints: {len(found)}", *found])
+    """The text of `pca2vae explain`: an example's inputs, its steps and its misprints."""
+    example = load_example(name)
+    lines = [f"Section {example['section']}", ""]
+
+    other_inputs = dict(example["inputs"])
+    weights = other_inputs.pop("weights", {})
+    for input_name, value in (weights | other_inputs).items():
+        lines.append(f"  {input_name} = {value}")
+
+    for heading, checked_steps in groupby(check(name), key=lambda checked: checked.step.heading):
+        lines += ["", heading]
+        for checked in checked_steps:
+            lines += _step_lines(checked)
+
+    rows = misprints(name)
+    lines += ["", *LEGEND, "", f"Misprints: {len(rows)}"]
+    for row in rows:
+        lines.append(f"  {row['value']}: printed {row['printed']}, computed {row['computed']}")
+    return "\n".join(lines)
 
 
-def _lines(one: Checked) -> list[str]:
-    """A short value stands beside the paper's; each row of a longer one stands above it."""
-    label = f"  {one.step.name}: {one.step.formula}"
-    values = np.atleast_2d(one.step.value.round(4) + 0.0)  # + 0.0 turns -0.0 into 0.0
-    ours = ["".join(f"{value:9.4f} " for value in row) for row in values]
-    theirs = [""] * len(ours)
-    if one.printed is not None and one.verdicts is not None:
-        theirs = [
-            "".join(f"{text:>9}{MARKS[verdict]}" for text, verdict in zip(*row, strict=True))
-            for row in zip(np.atleast_2d(one.printed), np.atleast_2d(one.verdicts), strict=True)
-        ]
-    if values.size <= 2:
-        return [f"{label:<50}{ours[0]:<20}{theirs[0] and 'paper'}{theirs[0]}".rstrip()]
-    rows = [(f"    ours {a}", b and f"    paper{b}") for a, b in zip(ours, theirs, strict=True)]
-    return [label, *(line.rstrip() for pair in rows for line in pair if line)]
+def _step_lines(checked: CheckedStep) -> list[str]:
+    """A step as text. The paper's values follow ours on one line, or stand below each row."""
+    label = f"  {checked.step.name}: {checked.step.formula}"
+    our_rows = _our_rows(checked.step)
+    paper_rows = _paper_rows(checked)
+
+    if checked.step.value.size <= MAX_VALUES_ON_ONE_LINE:
+        line = f"{label:<50}{our_rows[0]:<20}"
+        if paper_rows:
+            line += f"paper{paper_rows[0]}"
+        return [line.rstrip()]
+
+    lines = [label]
+    for index, our_row in enumerate(our_rows):
+        lines.append(f"    ours {our_row}".rstrip())
+        if paper_rows:
+            lines.append(f"    paper{paper_rows[index]}".rstrip())
+    return lines
+
+
+def _our_rows(step: Step) -> list[str]:
+    values = step.value.round(4) + 0.0  # adding 0.0 turns -0.0 into 0.0
+    return ["".join(f"{value:9.4f} " for value in row) for row in np.atleast_2d(values)]
+
+
+def _paper_rows(checked: CheckedStep) -> list[str]:
+    """Each row of the printed values, with the symbol of its verdict after each value."""
+    if checked.printed is None or checked.verdicts is None:
+        return []
+    printed = np.atleast_2d(checked.printed)
+    verdicts = np.atleast_2d(checked.verdicts)
+    rows = []
+    for printed_row, verdict_row in zip(printed, verdicts, strict=True):
+        entries = zip(printed_row, verdict_row, strict=True)
+        rows.append("".join(f"{text:>9}{SYMBOLS[verdict]}" for text, verdict in entries))
+    return rows

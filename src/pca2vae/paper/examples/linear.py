@@ -1,48 +1,87 @@
-"""Sections 3.9.1 and 3.9.2, through the product's PCA."""
+"""The PCA examples of sections 3.9.1 and 3.9.2, computed with this package's PCA.
 
-from typing import Any
+The paper has a column per sample and our arrays have a row, so matrices are transposed for print.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pca2vae.models.pca import PCA
-from pca2vae.paper.examples.steps import Sheet, Step
+from pca2vae.paper.examples.steps import Step, Worksheet
+
+
+class AxisMatching(NamedTuple):
+    """The paper's i-th eigenvector is ``signs[i] * pca.components_[order[i]]``."""
+
+    order: np.ndarray
+    signs: np.ndarray
 
 
 def pca_steps(inputs: dict[str, Any], printed: dict[str, Any]) -> list[Step]:
-    X = np.array(inputs["X"], dtype=float).T
-    features = X.shape[1]
-    pca = PCA(features, solver="covariance").fit(X)
-    # An eigenvector's sign and number are conventions. Take the paper's, so that values compare.
-    theirs = np.array(printed["eigenvectors"], dtype=float).T
-    overlap = theirs @ pca.components_.T
-    order = np.abs(overlap).argmax(axis=1)
-    signs = np.sign(overlap[np.arange(features), order])
+    """Find the principal axes, then project onto each axis alone and reconstruct from it."""
+    X = np.array(inputs["X"], dtype=float).T  # (samples, features)
+    pca = PCA(X.shape[1], solver="covariance").fit(X)
+    matching = _match_axes(pca, printed)
 
-    sheet = Sheet()
-    sheet.part = "Forward: the axes"
-    sheet.note("mean", "mean of the samples", pca.mean_)
-    sheet.note("centered", "D = X - mean", (X - pca.mean_).T)
-    covariance = pca.components_.T * pca.explained_variance_ @ pca.components_
-    sheet.note("covariance", "D D^T / (N - 1)", covariance)
-    sheet.note("eigenvalue_matrix", "lambda", np.diag(pca.explained_variance_[order]))
-    sheet.note("eigenvectors", "V, a column each", pca.components_[order].T * signs)
-    percent = 100 * pca.explained_variance_ratio_[order]
-    rounded = np.diag(np.array(printed["eigenvalue_matrix"], dtype=float))
-    for number, share in enumerate(percent, start=1):
-        formula, theirs = f"100 lambda{number} / sum", 100 * rounded[number - 1] / rounded.sum()
-        sheet.note(f"explained_percent_v{number}", formula, share, theirs)
-    if features > 3:
-        sheet.note("explained_percent_v1_to_v3", "the first three together", percent[:3].sum())
-
-    scores = pca.transform(X)
-    for number, (axis, sign) in enumerate(zip(order, signs, strict=True), start=1):
-        v = f"v{number}"
-        sheet.part = f"Onto {v} alone, and back"
-        rebuilt = pca.inverse_transform(scores * (np.arange(features) == axis))
-        errors = np.square(X - rebuilt).sum(axis=1)
-        sheet.note(f"projection_{v}", f"z = {v}^T D", sign * scores[:, axis])
-        sheet.note(f"reconstruction_{v}", f"X_hat = {v} z + mean", rebuilt.T)
-        sheet.note(f"residual_{v}", "X - X_hat", (X - rebuilt).T)
-        sheet.note(f"sse_first_sample_{v}", "||x1 - x1_hat||^2", errors[0])
-        sheet.note(f"sse_total_{v}", "sum of ||x - x_hat||^2", errors.sum())
+    sheet = Worksheet("Forward: the axes")
+    _add_axes(sheet, pca, X, matching)
+    _add_explained_variance(sheet, pca, matching, printed)
+    _add_reconstructions(sheet, pca, X, matching)
     return sheet.steps
+
+
+def _match_axes(pca: PCA, printed: dict[str, Any]) -> AxisMatching:
+    """Pair each of the paper's eigenvectors with ours, since order and sign are conventions."""
+    paper_axes = np.array(printed["eigenvectors"], dtype=float).T
+    cosines = paper_axes @ pca.components_.T  # (the paper's axes, our axes)
+    order = np.abs(cosines).argmax(axis=1)
+    signs = np.sign(cosines[np.arange(len(order)), order])
+    return AxisMatching(order, signs)
+
+
+def _add_axes(sheet: Worksheet, pca: PCA, X: np.ndarray, matching: AxisMatching) -> None:
+    sheet.add("mean", "mean of the samples", pca.mean_)
+    sheet.add("centered", "D = X - mean", (X - pca.mean_).T)
+    # covariance = V diag(lambda) V^T
+    covariance = (pca.components_.T * pca.explained_variance_) @ pca.components_
+    sheet.add("covariance", "D D^T / (N - 1)", covariance)
+    sheet.add("eigenvalue_matrix", "lambda", np.diag(pca.explained_variance_[matching.order]))
+    sheet.add(
+        "eigenvectors", "V, a column each", pca.components_[matching.order].T * matching.signs
+    )
+
+
+def _add_explained_variance(
+    sheet: Worksheet, pca: PCA, matching: AxisMatching, printed: dict[str, Any]
+) -> None:
+    percents = 100 * pca.explained_variance_ratio_[matching.order]
+    rounded_eigenvalues = np.diag(np.array(printed["eigenvalue_matrix"], dtype=float))
+    percents_from_rounded = 100 * rounded_eigenvalues / rounded_eigenvalues.sum()
+    for index, percent in enumerate(percents):
+        number = index + 1
+        sheet.add(
+            f"explained_percent_v{number}",
+            f"100 lambda{number} / sum",
+            percent,
+            from_rounded=percents_from_rounded[index],
+        )
+    if len(percents) > 3:
+        sheet.add("explained_percent_v1_to_v3", "the first three together", percents[:3].sum())
+
+
+def _add_reconstructions(sheet: Worksheet, pca: PCA, X: np.ndarray, matching: AxisMatching) -> None:
+    codes = pca.transform(X)
+    for index, axis in enumerate(matching.order):
+        codes_on_axis = np.zeros_like(codes)
+        codes_on_axis[:, axis] = codes[:, axis]
+        X_hat = pca.inverse_transform(codes_on_axis)
+        squared_errors = np.square(X - X_hat).sum(axis=1)
+
+        v = f"v{index + 1}"
+        sheet.heading = f"Onto {v} alone, and back"
+        sheet.add(f"projection_{v}", f"z = {v}^T D", matching.signs[index] * codes[:, axis])
+        sheet.add(f"reconstruction_{v}", f"X_hat = {v} z + mean", X_hat.T)
+        sheet.add(f"residual_{v}", "X - X_hat", (X - X_hat).T)
+        sheet.add(f"sse_first_sample_{v}", "||x1 - x1_hat||^2", squared_errors[0])
+        sheet.add(f"sse_total_{v}", "sum of ||x - x_hat||^2", squared_errors.sum())

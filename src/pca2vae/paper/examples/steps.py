@@ -1,4 +1,4 @@
-"""The shape of a worked example: named steps, in the order in which they are computed."""
+"""A worked example as named steps, in the order in which they are computed."""
 
 from dataclasses import dataclass
 
@@ -8,21 +8,26 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Step:
-    part: str  # the heading that it stands under
+    """One value of a worked example, and the formula that gives it."""
+
+    heading: str  # of the part of the example that it belongs to, such as "Forward"
     name: str  # its key in examples.yaml
     formula: str
     value: np.ndarray
-    #: The same step taken from the rounded values that the paper prints, where that matters.
+    #: The result of this step on the rounded values that the paper prints, where that differs.
     from_rounded: float | None = None
 
 
-class Sheet:
-    def __init__(self) -> None:
-        self.steps: list[Step] = []
-        self.part = ""
+class Worksheet:
+    """Collects the steps of an example. Each is filed under the current ``heading``."""
 
-    def note(
+    def __init__(self, heading: str) -> None:
+        self.heading = heading
+        self.steps: list[Step] = []
+
+    def add(
         self, name: str, formula: str, value: ArrayLike, from_rounded: float | None = None
     ) -> None:
+        """Append a step. Axes of length one are dropped, as the paper prints none."""
         array = np.squeeze(np.array(value, dtype=float))
-        self.steps.append(Step(self.part, name, formula, array, from_rounded))
+        self.steps.append(Step(self.heading, name, formula, array, from_rounded))

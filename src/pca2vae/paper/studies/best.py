@@ -1,6 +1,8 @@
-"""What `best` owes to refining its codes, and whether it hides more than K numbers in them."""
+"""Where does the low held-out error of the model `best` come from?
 
-from collections.abc import Iterator
+Its error is measured without refining the codes, to see what that step adds, and with the codes
+rounded to a few bits, to see whether their last digits hide more than K numbers' worth.
+"""
 
 import numpy as np
 import pandas as pd
@@ -9,34 +11,47 @@ from pca2vae.metrics.generation import nearest
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.paper.studies import common
 
+GRID = "variants_best"
 BITS = (8, 6, 4)
 
 
-def rounded(codes: np.ndarray, known: np.ndarray, bits: int) -> np.ndarray:
-    """Each number as one of 2**bits even steps over the range that it has in ``known``."""
-    low, step = known.min(axis=0), np.ptp(known, axis=0) / (2**bits - 1)
-    return low + step * np.rint((codes - low) / step).clip(0, 2**bits - 1)
+def quantize(codes: np.ndarray, training_codes: np.ndarray, bits: int) -> np.ndarray:
+    """Round each unit to one of 2**bits evenly spaced values over its range in training."""
+    intervals = 2**bits - 1
+    low = training_codes.min(axis=0)
+    spacing = np.ptp(training_codes, axis=0) / intervals
+    return low + spacing * np.rint((codes - low) / spacing).clip(0, intervals)
 
 
-def errors(scaled_model: ScaledModel) -> Iterator[tuple[str, float]]:
-    X, codes = scaled_model.data.splits["test"].X, scaled_model.codes("test")
-    yield "best", scaled_model.row_errors(X, codes).mean()
+def errors_by_method(scaled_model: ScaledModel) -> dict[str, float]:
+    """The held-out MSE of each way to reconstruct a face. Leaves the model's refining off."""
+    X = scaled_model.data.splits["test"].X
+    codes = scaled_model.codes("test")
+    errors = {"best": scaled_model.row_errors(X, codes).mean()}
+
     for bits in BITS:
-        yield (
-            f"{bits} bits a number",
-            scaled_model.row_errors(X, rounded(codes, scaled_model.model.codes_, bits)).mean(),
-        )
+        quantized = quantize(codes, scaled_model.model.codes_, bits)
+        errors[f"{bits} bits a number"] = scaled_model.row_errors(X, quantized).mean()
+
     scaled_model.model.set_params(refine_steps=0)
-    yield "its encoder alone", scaled_model.row_errors(X, scaled_model.encode(X)).mean()
-    yield "the nearest training face", nearest(X, scaled_model.data.train.X)[1].mean()
+    errors["its encoder alone"] = scaled_model.row_errors(X, scaled_model.encode(X)).mean()
+
+    _, mse_to_nearest = nearest(X, scaled_model.data.train.X)
+    errors["the nearest training face"] = mse_to_nearest.mean()
+    return errors
+
+
+def main() -> None:
+    """Write best.csv, with a row per fit and method."""
+    fits = common.read_fits(GRID).query("split == 'test'")
+    data = common.load_data(GRID, fits.iloc[0])
+    rows = []
+    for fit in fits.itertuples():
+        scaled_model = ScaledModel(common.load_model(GRID, fit), data)
+        for method, mse in errors_by_method(scaled_model).items():
+            rows.append({"k": fit.k, "seed": fit.seed, "method": method, "mse": mse})
+    common.write_table("best", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":
-    fits = common.fits("variants_best").query("split == 'test'")
-    data = common.data("variants_best", fits.iloc[0])
-    rows = [
-        {"k": row.k, "seed": row.seed, "method": method, "mse": mse}
-        for row in fits.itertuples()
-        for method, mse in errors(ScaledModel(common.model("variants_best", row), data))
-    ]
-    common.write("best", pd.DataFrame(rows))
+    main()

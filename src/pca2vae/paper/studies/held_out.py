@@ -7,45 +7,57 @@ from pca2vae.experiments import results
 from pca2vae.paper.studies import common
 from pca2vae.plots import figures, style
 
-QUALITY = {
+PROTOCOL_LABELS = {"photos": "unseen photos of known people", "people": "unseen people"}
+QUALITY_LABELS = {
     "nn_accuracy": "nearest-neighbour accuracy",
     "silhouette": "silhouette",
     "trustworthiness": "trustworthiness",
 }
 
 
-def with_floor(rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds the model that always answers with the training rows' mean face."""
-    floor = rows.drop_duplicates(["protocol", "split", "k"])
-    floor = floor[results.LEADING].assign(model="mean", mse=floor.mse_of_mean)
-    return pd.concat([rows, floor])[[*results.LEADING[:-1], *results.SCORES]]
+def with_mean_baseline(fits: pd.DataFrame) -> pd.DataFrame:
+    """Add the model "mean", which reconstructs every face as the mean training face."""
+    one_fit_per_case = fits.drop_duplicates(["protocol", "split", "k"])
+    baseline = one_fit_per_case[common.FIT_COLUMNS].assign(
+        model="mean", mse=one_fit_per_case.mse_of_mean
+    )
+    return pd.concat([fits, baseline])[[*common.FIT_COLUMNS, *results.SCORES]]
 
 
-def figure(rows: pd.DataFrame) -> Figure:
-    drawn = style.figure(3.5)
-    panels = drawn.subplots(1, rows.protocol.nunique(), sharey=True)
-    for axes, (protocol, own) in zip(panels, rows.groupby("protocol", sort=False), strict=True):
-        figures.error_curves(axes, own)
-        axes.set_title(f"Held out: {common.PROTOCOLS[protocol]}")
+def plot_errors(fits: pd.DataFrame) -> Figure:
+    """Training and held-out error over K, with a panel per protocol."""
+    figure = style.figure(height=3.5)
+    panels = figure.subplots(1, fits.protocol.nunique(), sharey=True)
+    by_protocol = fits.groupby("protocol", sort=False)
+    for axes, (protocol, protocol_fits) in zip(panels, by_protocol, strict=True):
+        figures.error_curves(axes, protocol_fits)
+        axes.set_title(f"Held out: {PROTOCOL_LABELS[protocol]}")
         axes.label_outer()
-    panels[0].set_ylim(top=1.05 * rows.mse.max())
-    drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    return drawn
+    panels[0].set_ylim(top=1.05 * fits.mse.max())
+    common.add_legend_below(figure, panels[0], columns=4)
+    return figure
 
 
-def quality_figure(rows: pd.DataFrame) -> Figure:
-    own = rows[(rows.protocol == "photos") & (rows.model != "mean")]
-    drawn = style.figure(2.9)
-    panels = drawn.subplots(1, len(QUALITY))
-    for axes, (score, name) in zip(panels, QUALITY.items(), strict=True):
-        figures.curves(axes, own, score)
-        axes.set_ylabel(name)
-    drawn.suptitle("How well the codes keep people apart, on training and unseen photos")
-    drawn.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    return drawn
+def plot_latent_quality(fits: pd.DataFrame) -> Figure:
+    """How well the codes separate people, over K, with a panel per score."""
+    photo_fits = fits[(fits.protocol == "photos") & (fits.model != "mean")]
+    figure = style.figure(height=2.9)
+    panels = figure.subplots(1, len(QUALITY_LABELS))
+    for axes, (score, label) in zip(panels, QUALITY_LABELS.items(), strict=True):
+        figures.curves(axes, photo_fits, score)
+        axes.set_ylabel(label)
+    figure.suptitle("How well the codes keep people apart, on training and unseen photos")
+    common.add_legend_below(figure, panels[0], columns=3)
+    return figure
+
+
+def main() -> None:
+    """Write held_out.csv, held_out.png and latent_quality.png."""
+    table = with_mean_baseline(common.read_fits("held_out"))
+    common.write_table("held_out", table)
+    common.write_figure("held_out", plot_errors(table))
+    common.write_figure("latent_quality", plot_latent_quality(table))
 
 
 if __name__ == "__main__":
-    table = with_floor(common.fits("held_out"))
-    common.write("held_out", table, figure(table))
-    common.write("latent_quality", figure=quality_figure(table))
+    main()

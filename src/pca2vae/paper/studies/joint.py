@@ -1,98 +1,153 @@
-"""How many of each table's cells one reading matches. joint_search.py has the rule."""
+"""Count how many cells of each table one reading matches. joint_search.py states the rule.
+
+The column ``share`` is the training length, as a share of the paper's number of epochs.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common, rule
+from pca2vae.paper.studies.common import CELL
 from pca2vae.plots import style
 
-CELL = ["table", "model", "k"]
-KINDS = {False: "keeps to the text", True: "goes against the text"}
+COLUMNS = [
+    "table",
+    "against_text",
+    "reading",
+    "share",
+    "cells",  # how many network cells the table has
+    "cells_fitted",
+    "cells_matched",
+    "largest_ratio",  # between our error and the paper's, in either direction
+    "model",
+    "k",
+    "paper_mse",
+    "mse",
+    "matched",
+]
+
+# The order of joint.csv, as whether each column ascends. The best reading of a kind comes first.
+ASCENDING = {
+    "table": True,
+    "against_text": True,
+    "cells_matched": False,
+    "cells_fitted": False,
+    "largest_ratio": True,
+    "reading": True,
+    "share": True,
+    "model": True,
+    "k": True,
+}
+
+
+class MarkerStyle(NamedTuple):
+    """How the figure shows the best reading of one kind."""
+
+    color: str
+    marker: str
+    x_offset: float
+
+
+# The two kinds of reading, by the value of ``against_text``.
+KIND_LABELS = {False: "keeps to the text", True: "goes against the text"}
+KIND_STYLES = {False: MarkerStyle("#332288", "o", -0.12), True: MarkerStyle("#CC6677", "s", 0.12)}
 
 
 def single_changes(readings: pd.DataFrame) -> pd.DataFrame:
-    """Those of the readings study. One that is the VAE's alone has the default AE."""
-    wide = readings.query("model != 'pca'").pivot(index="reading", columns=CELL, values="mse")
-    rows = wide.fillna(wide.loc[results.DEFAULT]).melt(ignore_index=False, value_name="mse")
-    return rows.assign(share=1.0, against=rows.index == "no_norm").reset_index()
+    """The networks of the readings study, in the columns of the search's curves.csv.
+
+    A reading that changes only the VAE is given the errors of the default AE.
+    """
+    errors = readings.query("model != 'pca'").pivot(index="reading", columns=CELL, values="mse")
+    errors = errors.fillna(errors.loc[results.DEFAULT])
+    rows = errors.melt(ignore_index=False, value_name="mse").reset_index()
+    # Of these readings, only the one without batch normalization goes against the text.
+    return rows.assign(share=1.0, against=rows.reading == "no_norm")
 
 
-def judged(curves: pd.DataFrame, seeds: pd.DataFrame) -> pd.DataFrame:
-    """The cells of each reading and table: at full length, and at the length that suits it best."""
-    cells = seeds.query("model != 'pca'").dropna(subset="paper_mse")
-    widths = map(rule.relative_width, cells.mse, cells.mse_std, cells.seeds)
-    cells = cells.assign(width=list(widths), cells=cells.groupby("table").k.transform("size"))
-    rows = curves.merge(cells[[*CELL, "paper_mse", "width", "cells"]])
-    rows["matched"] = list(map(rule.matches, rows.paper_mse, rows.mse, rows.width))
-    rows["off"] = np.abs(np.log(rows.mse / rows.paper_mse.astype(float)))
+def score_readings(curves: pd.DataFrame, seeds: pd.DataFrame) -> pd.DataFrame:
+    """Each reading's cells in each table, at the training length that matches the most of them.
+
+    Shorter training goes against the text, so a reading that keeps to the text appears twice: at
+    full length, and at its best shorter length.
+    """
+    rows = curves.merge(_network_cells(seeds))
+    rows["matched"] = [rule.matches(row.paper_mse, row.mse, row.width) for row in rows.itertuples()]
+    rows["log_ratio"] = np.abs(np.log(rows.mse / rows.paper_mse.astype(float)))
     rows["against_text"] = rows.against | (rows.share < 1)
-    lengths = rows.groupby(["table", "reading", "share"])
-    rows["cells_fitted"] = lengths.matched.transform("size")
-    rows["cells_matched"] = lengths.matched.transform("sum")
-    rows["largest_ratio"] = np.exp(lengths.off.transform("max"))
-    order = ["table", "against_text", "cells_matched", "cells_fitted", "largest_ratio"]
-    rows = rows.sort_values(
-        [*order, "reading", "share", "model", "k"],
-        ascending=[True, True, False, False, *[True] * 5],
-    )
-    best = rows.groupby(["table", "reading", "against_text"]).share.transform("first")
-    counts = ["cells", "cells_fitted", "cells_matched", "largest_ratio"]
-    columns = [
-        "table",
-        "against_text",
-        "reading",
-        "share",
-        *counts,
-        "model",
-        "k",
-        "paper_mse",
-        "mse",
-        "matched",
-    ]
-    return rows.loc[rows.share == best, columns]
+
+    by_length = rows.groupby(["table", "reading", "share"])
+    rows["cells_fitted"] = by_length.matched.transform("size")
+    rows["cells_matched"] = by_length.matched.transform("sum")
+    rows["largest_ratio"] = np.exp(by_length.log_ratio.transform("max"))
+
+    rows = rows.sort_values(list(ASCENDING), ascending=list(ASCENDING.values()))
+    best_share = rows.groupby(["table", "reading", "against_text"]).share.transform("first")
+    return rows.loc[rows.share == best_share, COLUMNS]
 
 
-def best_readings(table: pd.DataFrame) -> pd.DataFrame:
-    """The cells of the one best reading of each kind, of those that were fitted at every K."""
-    whole = table[table.cells_fitted == table.cells]
-    leaders = whole.groupby(["table", "against_text"])[["reading", "share"]].first()
-    return whole.merge(leaders.reset_index())
+def _network_cells(seeds: pd.DataFrame) -> pd.DataFrame:
+    """The paper's AE and VAE cells, with the relative width of our prediction interval."""
+    cells = seeds.query("model != 'pca'").dropna(subset="paper_mse")
+    widths = [rule.relative_width(row.mse, row.mse_std, row.seeds) for row in cells.itertuples()]
+    cells_in_table = cells.groupby("table").k.transform("size")
+    return cells[[*CELL, "paper_mse"]].assign(width=widths, cells=cells_in_table)
 
 
-def figure(table: pd.DataFrame) -> Figure:
-    drawn = style.figure(3.4)
-    panels = drawn.subplots(1, 2, sharey=True, width_ratios=[1, 2])
-    looks = {False: ("#332288", "o", -0.12), True: ("#CC6677", "s", 0.12)}
-    for axes, (number, own) in zip(panels, table.groupby("table"), strict=True):
-        cells = own.drop_duplicates(["model", "k"]).sort_values(["model", "k"])
-        place = pd.Series(
-            range(len(cells)), pd.MultiIndex.from_frame(cells[["model", "k"]]), name="x"
-        )
-        own = own.join(place, on=["model", "k"]).assign(ratio=own.mse / own.paper_mse.astype(float))
-        axes.axhline(1, color="black", linewidth=0.8, label="the paper")
-        axes.plot(own.x, own.ratio, "_", color="#BBBBBB", label="every reading")
-        counts = []
-        for against, best in best_readings(own).groupby("against_text"):
-            colour, marker, shift = looks[against]
-            label = f"the best that {KINDS[against]}"
-            axes.plot(best.x + shift, best.ratio, marker, color=colour, mfc="white", label=label)
-            axes.plot(best.x[best.matched] + shift, best.ratio[best.matched], marker, color=colour)
-            counts.append(best.cells_matched.iloc[0])
-        axes.set_xticks(
-            range(len(cells)), [f"{style.title(c.model)}\nK={c.k}" for c in cells.itertuples()]
-        )
-        axes.set_title(
-            f"Table {number}: at most {max(counts)} of {len(cells)} cells match (filled)"
-        )
+def best_readings(scored: pd.DataFrame) -> pd.DataFrame:
+    """The cells of the best reading of each kind and table, among those fitted at every K."""
+    complete = scored[scored.cells_fitted == scored.cells]
+    winners = complete.groupby(["table", "against_text"])[["reading", "share"]].first()
+    return complete.merge(winners.reset_index())
+
+
+def plot_ratios(scored: pd.DataFrame) -> Figure:
+    """Our error as a multiple of the paper's under every reading, with a panel per table."""
+    figure = style.figure(height=3.4)
+    panels = figure.subplots(1, 2, sharey=True, width_ratios=[1, 2])
+    for axes, (number, rows) in zip(panels, scored.groupby("table"), strict=True):
+        _draw_table(axes, number, rows)
     panels[0].set_ylabel("our training MSE / the paper's")
     style.log_y(panels[0])
-    drawn.legend(*panels[1].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    return drawn
+    common.add_legend_below(figure, panels[1], columns=4)
+    return figure
+
+
+def _draw_table(axes: Axes, number: int, rows: pd.DataFrame) -> None:
+    cells = rows[["model", "k"]].drop_duplicates().sort_values(["model", "k"])
+    cells["x"] = range(len(cells))
+    rows = rows.merge(cells, how="left")
+    rows["ratio"] = rows.mse / rows.paper_mse.astype(float)
+
+    axes.axhline(1, color="black", linewidth=0.8, label="the paper")
+    axes.plot(rows.x, rows.ratio, "_", color="#BBBBBB", label="every reading")
+    winners = best_readings(rows)
+    for against_text, winner in winners.groupby("against_text"):
+        color, marker, x_offset = KIND_STYLES[against_text]
+        label = f"the best that {KIND_LABELS[against_text]}"
+        axes.plot(winner.x + x_offset, winner.ratio, marker, color=color, mfc="white", label=label)
+        matched = winner[winner.matched]
+        axes.plot(matched.x + x_offset, matched.ratio, marker, color=color)
+
+    labels = [f"{style.title(cell.model)}\nK={cell.k}" for cell in cells.itertuples()]
+    axes.set_xticks(range(len(cells)), labels)
+    most_matched = winners.cells_matched.max()
+    axes.set_title(f"Table {number}: at most {most_matched} of {len(cells)} cells match (filled)")
+
+
+def main() -> None:
+    """Write joint.csv and joint.png, from the search's readings and those of the readings study."""
+    searched = pd.read_csv(common.FITS / "joint/curves.csv")
+    curves = pd.concat([searched, single_changes(common.read_table("readings"))])
+    scored = score_readings(curves, common.read_table("seeds"))
+    common.write_table("joint", scored)
+    common.write_figure("joint", plot_ratios(scored))
 
 
 if __name__ == "__main__":
-    tried = [pd.read_csv(common.FITS / "joint/curves.csv"), single_changes(common.read("readings"))]
-    found = judged(pd.concat(tried), common.read("seeds"))
-    common.write("joint", found, figure(found))
+    main()

@@ -1,4 +1,4 @@
-"""Does one reading of the paper give a whole table? This is the search, and joint.py judges it.
+"""Does one reading of the paper give a whole table? This is the search, and joint.py scores it.
 
 The rule, which was fixed before any of these fits was made:
 
@@ -25,82 +25,133 @@ import pandas as pd
 from omegaconf import OmegaConf
 
 from pca2vae.experiments import jobs, results
-from pca2vae.paper.published import TABLES, printed
+from pca2vae.paper.published import TABLES, printed_mse
 from pca2vae.support.settings import compose, plain
 
 OUT = Path("outputs/studies/fits/joint")
 NETWORKS = ("ae", "vae")
+SCREENING_TABLE = "table2"
+PAPER_LEARNING_RATE = 0.001
 
-Reading = dict[str, Any]
-
-
-def candidates(search: Mapping[str, Any]) -> list[Reading]:
-    def combinations(choices: Mapping[str, list[Any]]) -> list[Reading]:
-        return [dict(zip(choices, own, strict=True)) for own in product(*choices.values())]
-
-    free, against = search["open"], search["against"]
-    wider = {name: free.get(name, []) + against.get(name, []) for name in free | against}
-    others = [reading for reading in combinations(wider) if goes_against(reading)]
-    drawn = np.random.default_rng(0).choice(len(others), search["drawn"], replace=False)
-    return combinations(free) + [others[at] for at in drawn]
+Reading = dict[str, Any]  # a value for each setting
 
 
-def goes_against(reading: Reading) -> bool:
-    """The paper has batch normalization, a learning rate of 0.001 and no dropout."""
-    rate = reading.get("learning_rate", 0.001)
-    return reading["batch_norm"] == "none" or bool(reading.get("dropout")) or rate != 0.001
+def candidate_readings(search: Mapping[str, Any]) -> list[Reading]:
+    """Every reading that keeps to the text, and a seeded draw of those that go against it."""
+    open_choices = search["open"]
+    all_choices = dict(open_choices)
+    for setting, values in search["against"].items():
+        all_choices[setting] = open_choices.get(setting, []) + values
+
+    against_text = [reading for reading in _combinations(all_choices) if goes_against_text(reading)]
+    indices = np.random.default_rng(0).choice(len(against_text), search["drawn"], replace=False)
+    return _combinations(open_choices) + [against_text[index] for index in indices]
 
 
-def name(reading: Reading) -> str:
+def _combinations(choices: Mapping[str, list[Any]]) -> list[Reading]:
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+
+def goes_against_text(reading: Reading) -> bool:
+    """Whether a reading departs from the paper's batch normalization, learning rate or dropout."""
+    return (
+        reading["batch_norm"] == "none"
+        or bool(reading.get("dropout"))  # the paper has none
+        or reading.get("learning_rate", PAPER_LEARNING_RATE) != PAPER_LEARNING_RATE
+    )
+
+
+def reading_name(reading: Reading) -> str:
+    """A reading as text, such as "batch_size=64 batch_norm=after"."""
     return " ".join(f"{setting}={value}" for setting, value in reading.items())
 
 
-def curves(
+def fit_curves(
     readings: Sequence[Reading], table: str, ks: Sequence[int], overrides: Sequence[str]
 ) -> pd.DataFrame:
-    """The training error of each reading at each share of the epochs."""
-    found = []
-    for model in NETWORKS:
-        settings = compose([f"experiment={table}", "study=joint", f"model={model}", *overrides])
-        epochs = settings.epochs or settings.model.epochs
-        every = max(1, epochs // settings.search.points)
-        # The AE has no reduction, so readings that differ in that alone share their AE.
-        own = {name(r): {n: v for n, v in r.items() if n in settings.model} for r in readings}
-        OmegaConf.set_struct(settings, False)
-        settings.k = list(ks)
-        settings.variations = {model: {name(r): r | {"record_every": every} for r in own.values()}}
-        run = OUT / f"{table}-{model}-k{ks[0]}"
-        print(*jobs.run(settings, run), sep="\n")  # a fit that diverges matches nothing
-        rows = results.read([run]).query("split == 'curve'")
-        fits = pd.DataFrame({"reading": list(own), "variation": list(map(name, own.values()))})
-        found.append(fits.merge(rows.assign(share=rows.epochs_run / epochs, table=int(table[-1]))))
-    return pd.concat(found)[["reading", "table", "model", "k", "share", "mse"]]
+    """Fit both networks under each reading, and return the training error over the epochs."""
+    curves = pd.concat(_fit_network(model, readings, table, ks, overrides) for model in NETWORKS)
+    curves["table"] = int(table.removeprefix("table"))
+    return curves[["reading", "table", "model", "k", "share", "mse"]]
 
 
-def finalists(screened: pd.DataFrame, readings: Sequence[Reading], count: int) -> list[Reading]:
-    paper = [float(printed("table2", row.model, row.k) or "nan") for row in screened.itertuples()]
-    off = screened.assign(off=np.abs(np.log(screened.mse / paper)))
-    worst = (
-        off.pivot(index=["reading", "share"], columns="model", values="off").dropna().max(axis=1)
-    )
-    faithful = [name(reading) for reading in readings if not goes_against(reading)]
-    first = worst.xs(1.0, level="share").reindex(faithful).nsmallest(count).index
-    second = worst.groupby("reading").min().drop(first).nsmallest(count).index
-    return [reading for reading in readings if name(reading) in (*first, *second)]
+def _fit_network(
+    model: str, readings: Sequence[Reading], table: str, ks: Sequence[int], overrides: Sequence[str]
+) -> pd.DataFrame:
+    """One network's curves. ``share`` is the share of the epochs that has been run at a point."""
+    settings = compose([f"experiment={table}", "study=joint", f"model={model}", *overrides])
+    epochs = settings.epochs or settings.model.epochs
+    record_every = max(1, epochs // settings.search.points)
+
+    # A variation is the part of a reading that applies to this network. The AE has no `reduction`,
+    # so readings that differ in that alone share one variation, which is fitted once.
+    variations = {}
+    names = []
+    for reading in readings:
+        variation = {name: value for name, value in reading.items() if name in settings.model}
+        variations[reading_name(variation)] = variation | {"record_every": record_every}
+        names.append({"reading": reading_name(reading), "variation": reading_name(variation)})
+
+    OmegaConf.set_struct(settings, False)  # allows new keys
+    settings.k = list(ks)
+    settings.variations = {model: variations}
+    run = OUT / f"{table}-{model}-k{ks[0]}"
+    failures = jobs.run(settings, run)
+    print(*failures, sep="\n")  # the search goes on, and a fit that diverged matches no cell
+
+    points = results.read([run]).query("split == 'curve'")
+    points = points.assign(share=points.epochs_run / epochs)
+    return pd.DataFrame(names).drop_duplicates().merge(points)
+
+
+def choose_finalists(
+    screened: pd.DataFrame, readings: Sequence[Reading], count: int
+) -> list[Reading]:
+    """The ``count`` best readings that keep to the text, and the ``count`` best of the rest."""
+    distances = _distances_from_paper(screened)
+    keeping_to_text = [
+        reading_name(reading) for reading in readings if not goes_against_text(reading)
+    ]
+    at_full_length = distances.xs(1.0, level="share")
+    best_keeping_to_text = at_full_length.reindex(keeping_to_text).nsmallest(count).index
+
+    at_best_length = distances.groupby("reading").min()
+    best_of_the_rest = at_best_length.drop(best_keeping_to_text).nsmallest(count).index
+
+    finalists = {*best_keeping_to_text, *best_of_the_rest}
+    return [reading for reading in readings if reading_name(reading) in finalists]
+
+
+def _distances_from_paper(screened: pd.DataFrame) -> pd.Series:
+    """|log(our error / the paper's)| of the network that is further off, by reading and share."""
+    paper_errors = [
+        float(printed_mse(SCREENING_TABLE, row.model, row.k) or np.nan)
+        for row in screened.itertuples()
+    ]
+    rows = screened.assign(distance=np.abs(np.log(screened.mse / paper_errors)))
+    by_network = rows.pivot(index=["reading", "share"], columns="model", values="distance")
+    return by_network.dropna().max(axis=1)
 
 
 def main(overrides: Sequence[str]) -> None:
+    """Screen the candidates at one K, fit the finalists at the others, and write curves.csv."""
     shutil.rmtree(OUT, ignore_errors=True)
     search = plain(compose(["study=joint", *overrides]).search)
-    readings = candidates(search)
-    found = [curves(readings, "table2", [search["screen"]], overrides)]
-    best = finalists(found[0], readings, search["finalists"])
+    readings = candidate_readings(search)
+    screening_k = search["screen"]
+    screened = fit_curves(readings, SCREENING_TABLE, [screening_k], overrides)
+    finalists = choose_finalists(screened, readings, search["finalists"])
+
+    curves = [screened]
     for table, cells in TABLES.items():
-        ks = [k for k in cells["ae"] if (table, k) != ("table2", search["screen"])]
-        found.append(curves(best, table, ks, overrides))
-    against = {name(reading): goes_against(reading) for reading in readings}
-    rows = pd.concat(found)
-    results.write_csv(OUT / "curves.csv", rows.assign(against=rows.reading.map(against)))
+        ks = list(cells["ae"])
+        if table == SCREENING_TABLE:
+            ks = [k for k in ks if k != screening_k]
+        curves.append(fit_curves(finalists, table, ks, overrides))
+
+    rows = pd.concat(curves)
+    against_text = {reading_name(reading): goes_against_text(reading) for reading in readings}
+    results.write_csv(OUT / "curves.csv", rows.assign(against=rows.reading.map(against_text)))
 
 
 if __name__ == "__main__":

@@ -1,36 +1,58 @@
-"""Does the VAE beat the AE because of its KL, or because it is trained otherwise?"""
+"""Does the VAE beat the AE because of its KL term, or because it is trained differently?"""
 
 import json
+from typing import NamedTuple
 
 import pandas as pd
 
 from pca2vae.paper.studies import common, rule
 
-# Each says that its first fit has the lower error. A fit is a model and its variation.
-CLAIMS = {
-    "The VAE beats the AE, each trained as in the paper": ("vae default", "ae default"),
-    "The VAE beats the AE, both trained as the VAE is": ("vae default", "ae as_vae"),
-    "The VAE beats the AE, both trained as the AE is": ("vae as_ae", "ae default"),
-    "The VAE beats the same VAE without its KL": ("vae default", "vae no_kl"),
-}
+
+class Claim(NamedTuple):
+    """A claim that one network has a lower error than another. Each is a model and a variation."""
+
+    text: str
+    lower: tuple[str, str]
+    higher: tuple[str, str]
 
 
-def verdicts(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each claim by the rule for claims, with the errors behind it."""
-    errors, found = rows.groupby([rows.model + " " + rows.variation, "k"]).mse, []
-    for claim, fits in CLAIMS.items():
-        sides = {
-            k: [errors.get_group((fit, k)).to_numpy() for fit in fits] for k in sorted(set(rows.k))
-        }
-        means = {f"K={k}": f"{a.mean():.4f} against {b.mean():.4f}" for k, (a, b) in sides.items()}
-        verdict = rule.claim_verdict(rule.is_lower(*pair) for pair in sides.values())
-        found.append({"claim": claim, **means, "verdict": verdict})
-    return pd.DataFrame(found)
+PAPER_VAE = ("vae", "default")
+PAPER_AE = ("ae", "default")
+CLAIMS = [
+    Claim("The VAE beats the AE, each trained as in the paper", PAPER_VAE, PAPER_AE),
+    Claim("The VAE beats the AE, both trained as the VAE is", PAPER_VAE, ("ae", "as_vae")),
+    Claim("The VAE beats the AE, both trained as the AE is", ("vae", "as_ae"), PAPER_AE),
+    Claim("The VAE beats the same VAE without its KL", PAPER_VAE, ("vae", "no_kl")),
+]
+
+
+def claim_verdicts(fits: pd.DataFrame) -> pd.DataFrame:
+    """A row per claim: the two mean errors at each K, and the verdict by rule.py."""
+    errors = fits.groupby(["model", "variation", "k"]).mse
+    rows = []
+    for claim in CLAIMS:
+        means = {}
+        outcomes = []
+        for k in sorted(set(fits.k)):
+            lower = errors.get_group((*claim.lower, k)).to_numpy()
+            higher = errors.get_group((*claim.higher, k)).to_numpy()
+            means[f"K={k}"] = f"{lower.mean():.4f} against {higher.mean():.4f}"
+            outcomes.append(rule.is_lower(lower, higher))
+        rows.append({"claim": claim.text, **means, "verdict": rule.claim_verdict(outcomes)})
+    return pd.DataFrame(rows)
+
+
+def main() -> None:
+    """Write matched.csv: the controls, and the paper's networks in the same cells."""
+    controls = common.read_fits("matched")
+    cells = controls[["experiment", "model", "k"]].drop_duplicates()
+    paper_fits = common.read_fits("seeds").merge(cells)
+    fits = pd.concat([paper_fits, controls], ignore_index=True)
+
+    settings = pd.DataFrame([json.loads(text) for text in fits.settings])
+    errors = fits[["model", "variation", "k", "seed", "mse"]]
+    common.write_table("matched", errors.join(settings[["epochs", "weight_decay", "beta"]]))
 
 
 if __name__ == "__main__":
-    controls = common.fits("matched")
-    papers = common.fits("seeds").merge(controls[["experiment", "model", "k"]].drop_duplicates())
-    fits = pd.concat([papers, controls], ignore_index=True)
-    settings = pd.DataFrame(map(json.loads, fits.settings))[["epochs", "weight_decay", "beta"]]
-    common.write("matched", fits[["model", "variation", "k", "seed", "mse"]].join(settings))
+    main()

@@ -1,6 +1,7 @@
-"""The variants of section 4.6 and `best`, against both PCAs, on unseen photos."""
+"""The autoencoders of section 4.6 and the model `best`, against both PCAs on unseen photos."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
@@ -8,34 +9,52 @@ from pca2vae.paper.studies import common
 from pca2vae.plots import style
 
 
-def with_gain(rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds how far each error lies below that of the better PCA, as a share of it."""
+def with_gain_over_pca(fits: pd.DataFrame) -> pd.DataFrame:
+    """Add the error of the better PCA, and ``below_pca``, the share of it that each fit saves."""
     case = ["protocol", "split", "k"]
-    pcas = rows[rows.model.isin(["pca", "pca_augmented"])].groupby([*case, "model"]).mse.mean()
-    rows = rows.join(pcas.groupby(case).min().rename("better_pca_mse"), on=case)
-    rows["below_pca"] = 1 - rows.mse / rows.better_pca_mse
-    return rows[[*results.LEADING[:-1], "better_pca_mse", "below_pca", *results.SCORES]]
+    pca_fits = fits[fits.model.isin(["pca", "pca_augmented"])]
+    pca_errors = pca_fits.groupby([*case, "model"]).mse.mean()
+    better_pca_errors = pca_errors.groupby(case).min().rename("better_pca_mse")
+    fits = fits.join(better_pca_errors, on=case)
+    fits["below_pca"] = 1 - fits.mse / fits.better_pca_mse
+    return fits[[*common.FIT_COLUMNS, "better_pca_mse", "below_pca", *results.SCORES]]
 
 
-def figure(rows: pd.DataFrame) -> Figure:
-    test = rows[rows.split == "test"]
-    drawn = style.figure(0.22 * test.model.nunique() + 0.9)
-    panels = drawn.subplots(1, test.k.nunique(), sharey=True, squeeze=False)[0]
-    for axes, (k, own) in zip(panels, test.groupby("k"), strict=True):
-        summary = results.over_seeds(own, ["model"])
-        colours = [style.look(model)["color"] for model in summary.model]
-        names, spread = summary.model.map(style.title), summary.mse_std.fillna(0)
-        bars = axes.barh(names, summary.mse, xerr=spread, color=colours)
-        axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=7, bbox={"fc": "w", "lw": 0, "pad": 0})
-        axes.axvline(own.better_pca_mse.iloc[0], color="black", lw=0.6, ls=":", zorder=0)
-        axes.set(title=f"unseen photos, K={k}", xlim=(0, 1.25 * own.mse.max()))
+def plot_errors(table: pd.DataFrame) -> Figure:
+    """Each model's held-out error as a bar, with a panel per K."""
+    held_out = table[table.split == "test"]
+    figure = style.figure(height=0.22 * held_out.model.nunique() + 0.9)
+    panels = figure.subplots(1, held_out.k.nunique(), sharey=True, squeeze=False)[0]
+    for axes, (k, fits) in zip(panels, held_out.groupby("k"), strict=True):
+        _draw_bars(axes, k, fits)
     panels[0].invert_yaxis()
-    drawn.supxlabel(f"held-out {style.MSE}; the dotted line is the better PCA", fontsize=8)
-    return drawn
+    figure.supxlabel(f"held-out {style.MSE}; the dotted line is the better PCA", fontsize=8)
+    return figure
+
+
+def _draw_bars(axes: Axes, k: int, fits: pd.DataFrame) -> None:
+    summary = results.over_seeds(fits, ["model"])
+    bars = axes.barh(
+        summary.model.map(style.title),
+        summary.mse,
+        xerr=summary.mse_std.fillna(0),
+        color=[style.look(model)["color"] for model in summary.model],
+    )
+    white_box = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the dotted line
+    axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=7, bbox=white_box)
+    axes.axvline(fits.better_pca_mse.iloc[0], color="black", linewidth=0.6, linestyle=":", zorder=0)
+    axes.set(title=f"unseen photos, K={k}", xlim=(0, 1.25 * fits.mse.max()))
+
+
+def main() -> None:
+    """Write variants.csv and variants.png, which also show the paper's three models."""
+    variant_fits = pd.concat([common.read_fits("variants"), common.read_fits("variants_best")])
+    cases = variant_fits[["protocol", "k"]].drop_duplicates()
+    paper_fits = common.read_fits("held_out").merge(cases)
+    table = with_gain_over_pca(pd.concat([paper_fits, variant_fits], ignore_index=True))
+    common.write_table("variants", table)
+    common.write_figure("variants", plot_errors(table))
 
 
 if __name__ == "__main__":
-    own = pd.concat(map(common.fits, ("variants", "variants_best")))
-    papers = common.fits("held_out").merge(own[["protocol", "k"]].drop_duplicates())
-    table = with_gain(pd.concat([papers, own], ignore_index=True))
-    common.write("variants", table, figure(table))
+    main()
