@@ -1,7 +1,7 @@
-"""Fill the tables of the README and docs/ from the outputs.
+"""Fill the tables of the README and docs/ from the files in outputs/.
 
-A table stands between ``<!-- table: NAME -->`` and ``<!-- end -->``, and is made by the function
-of that name below, or is the benchmark of that name as it stands.
+A table stands between ``<!-- table: NAME -->`` and ``<!-- end -->``. It is made by the function of
+that name below. If there is none, it is the benchmark of that name as it stands.
 """
 
 import re
@@ -17,156 +17,312 @@ import pandas as pd
 from sklearn.datasets import load_wine
 
 from pca2vae.paper.examples import check
-from pca2vae.paper.studies import common, joint, matched, people
-from pca2vae.paper.studies.generation_figures import SAMPLERS
+from pca2vae.paper.studies import common, joint, matched, people, rule
+from pca2vae.paper.studies.generation_figures import SAMPLER_STYLES
 from pca2vae.plots.style import title
 from pca2vae.plots.tables import over_seeds
 from pca2vae.support.files import write_text
 
 PAGES = [Path("README.md"), *Path("docs").glob("*.md")]
 EXAMPLE = Path("outputs/example.txt")
-BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+FINDING = Path("outputs/finding.md")
+BLOCK = re.compile(r"<!-- table: (?P<name>\w+) -->\n.*?<!-- end -->", re.DOTALL)
+LINE_WIDTH = 100
+
 VERDICTS = {
     "network": "a network is worth it",
     "pca": "PCA is enough",
     "undecided": "undecided",
     "none": "do not reduce",
 }
-TIMED = {"release", "rows", "reading", "busy", "fit"}  # these tables name their machine
-TABLES: dict[str, Callable[[], pd.DataFrame | str]] = {}
+TIMED_BENCHMARKS = {"release", "rows", "reading", "busy", "fit"}  # their tables name the machine
+MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
+
+TableMaker = Callable[[], pd.DataFrame | str]
+TABLES: dict[str, TableMaker] = {}
 
 
-def table(function: Callable[[], pd.DataFrame | str]) -> Callable[[], pd.DataFrame | str]:
+def table(function: TableMaker) -> TableMaker:
+    """Register a function as the maker of the table that has its name."""
     TABLES[function.__name__] = function
     return function
 
 
+# Formatting
+
+
 def decimals(values: pd.Series, places: int = 3) -> pd.Series:
-    return values.map(f"{{:,.{places}f}}".format, na_action="ignore").fillna("")
+    """Numbers as text with so many decimal places. A missing value becomes empty text."""
+    return values.map(lambda value: f"{value:,.{places}f}", na_action="ignore").fillna("")
 
 
 def percent(values: pd.Series) -> pd.Series:
-    return values.map("{:.0%}".format, na_action="ignore").fillna("")
+    """Shares as whole percentages. A missing value becomes empty text."""
+    return values.map(lambda value: f"{value:.0%}", na_action="ignore").fillna("")
 
 
-def benchmark(name: str) -> pd.DataFrame:
-    return pd.read_csv(f"outputs/benchmarks/{name}.csv").drop(columns="hardware")
+def as_text(rows: pd.DataFrame) -> pd.DataFrame:
+    """A table as text, with three significant digits, and "yes" and "no" for booleans."""
+    return rows.astype(object).map(_value_as_text, na_action="ignore").fillna("")
 
 
-def shown(rows: pd.DataFrame) -> pd.DataFrame:
-    """Three significant digits, and words for booleans."""
-
-    def text(value: object) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, float):
-            return f"{value:,.0f}" if abs(value) >= 100 or value.is_integer() else f"{value:#.3g}"
-        return f"{value:,}" if isinstance(value, int) else str(value)
-
-    return rows.astype(object).map(text, na_action="ignore").fillna("")
+def _value_as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        needs_no_decimals = abs(value) >= 100 or value.is_integer()
+        return f"{value:,.0f}" if needs_no_decimals else f"{value:#.3g}"
+    return str(value)
 
 
-def with_mean(rows: pd.DataFrame, name: str = "**mean**", logs: bool = False) -> pd.DataFrame:
-    numbers = rows.iloc[:, 1:].select_dtypes("number")
-    mean = np.exp(np.log(numbers).mean()) if logs else numbers.mean()
-    return shown(pd.concat([rows, pd.DataFrame([{rows.columns[0]: name, **mean}])]))
+def with_mean_row(rows: pd.DataFrame, geometric: bool = False) -> pd.DataFrame:
+    """Append the mean of each numeric column. The first column holds the names of the rows."""
+    name_column = rows.columns[0]
+    numbers = rows.drop(columns=name_column).select_dtypes("number")
+    if geometric:
+        mean_row = {name_column: "**geometric mean**", **np.exp(np.log(numbers).mean())}
+    else:
+        mean_row = {name_column: "**mean**", **numbers.mean()}
+    return pd.concat([rows, pd.DataFrame([mean_row])])
+
+
+def k_heading(k: int) -> str:
+    """The heading of a column that holds the results at one K."""
+    return f"K={k}"
+
+
+# The benchmarks
+
+
+def benchmark_path(name: str) -> Path:
+    """The CSV file that a benchmark wrote."""
+    return Path("outputs/benchmarks") / f"{name}.csv"
+
+
+def read_benchmark(name: str) -> pd.DataFrame:
+    """A benchmark's results, without the column that names the machine."""
+    return pd.read_csv(benchmark_path(name)).drop(columns="hardware")
 
 
 @table
 def known_answers() -> pd.DataFrame:
-    rows = benchmark("known_answers")
-    size = np.where(rows.rows >= 500, ", 500 rows or more", ", fewer rows")
+    """How often each verdict was given on each family of synthetic data."""
+    rows = read_benchmark("known_answers")
+    size = np.where(rows.rows >= MANY_ROWS, f", {MANY_ROWS} rows or more", ", fewer rows")
     rows["data"] = rows.family + np.where(rows.family.str.startswith("curved"), size, "")
+
     counts = pd.crosstab(rows.data, rows.verdict).reindex(columns=list(VERDICTS), fill_value=0)
-    right = (rows.k == rows["rank"]).groupby(rows.data).sum().where(counts.index == "linear")
-    wide = counts.rename(columns=VERDICTS).assign(**{"K is the rank": right})
-    wide.insert(0, "sets", counts.sum(axis=1))
-    order = sorted(
-        wide.index,
-        key=lambda name: rows.index[rows.family == rows.family[rows.data == name].iloc[0]][0],
-    )
-    return shown(wide.loc[order].reset_index())
+    summary = counts.rename(columns=VERDICTS)
+    summary.insert(0, "sets", counts.sum(axis=1))
+    k_is_rank = (rows.k == rows["rank"]).groupby(rows.data).sum()
+    summary["K is the rank"] = k_is_rank.where(counts.index == "linear")
+
+    # The families keep the order that they have in the benchmark.
+    families = list(rows.family.unique())
+    family_of = dict(zip(rows.data, rows.family, strict=True))
+    order = sorted(summary.index, key=lambda data: families.index(family_of[data]))
+    return as_text(summary.loc[order].reset_index())
 
 
 @table
 def traps() -> pd.DataFrame:
-    rows = benchmark("traps").drop(columns="summary").rename(columns={"k": "K"})
-    return shown(
-        rows.assign(K=rows.K.where(rows.verdict != "none"), verdict=rows.verdict.map(VERDICTS))
-    )
+    """The verdict and K on data that invites a wrong answer."""
+    rows = read_benchmark("traps").drop(columns="summary").rename(columns={"k": "K"})
+    rows["K"] = rows.K.where(rows.verdict != "none")
+    rows["verdict"] = rows.verdict.map(VERDICTS)
+    return as_text(rows)
 
 
 @table
 def gaps() -> pd.DataFrame:
-    rows = benchmark("gaps")
-    rival = rows[["IterativeImputer", "KNNImputer"]].min(axis=1)
+    """Our error on missing values, as a multiple of the better scikit-learn imputer's."""
+    rows = read_benchmark("gaps")
+    better_baseline = rows[["IterativeImputer", "KNNImputer"]].min(axis=1)
     for name in ("model alone", "impute"):
-        rows[f"{name} / the better rival"] = rows.pop(name) / rival
-    return with_mean(rows, "**geometric mean**", logs=True)
+        rows[f"{name} / the better rival"] = rows.pop(name) / better_baseline
+    return as_text(with_mean_row(rows, geometric=True))
 
 
 @table
 def outliers() -> pd.DataFrame:
-    return with_mean(benchmark("outliers"))
+    """The outlier benchmark, with the mean over its data sets."""
+    return as_text(with_mean_row(read_benchmark("outliers")))
 
 
 @table
 def bayesian() -> pd.DataFrame:
-    scores = benchmark("bayesian").drop(columns="digit").agg(["mean", "min"]).T
-    return shown(
-        scores.rename(columns={"mean": "mean AUC", "min": "lowest"})
-        .rename_axis("score")
-        .reset_index()
-    )
+    """The AUC of each outlier score of the Bayesian autoencoder, over the digits."""
+    return _auc_summary(read_benchmark("bayesian").drop(columns="digit"), heading="score")
 
 
 @table
 def graph() -> pd.DataFrame:
-    scores = benchmark("graph").drop(columns="seed").agg(["mean", "min"]).T
-    return shown(
-        scores.rename(columns={"mean": "mean AUC", "min": "lowest"})
-        .rename_axis("model")
-        .reset_index()
+    """The AUC of each model at predicting links, over the seeds."""
+    return _auc_summary(read_benchmark("graph").drop(columns="seed"), heading="model")
+
+
+def _auc_summary(aucs: pd.DataFrame, heading: str) -> pd.DataFrame:
+    """A row for each column of ``aucs``, with its mean and its lowest value."""
+    summary = pd.DataFrame({"mean AUC": aucs.mean(), "lowest": aucs.min()})
+    return as_text(summary.rename_axis(heading).reset_index())
+
+
+# The paper and the studies
+
+
+@table
+def paper() -> str:
+    """Tables 1 and 2, as the paper's pipeline wrote them."""
+    paths = [Path(f"outputs/paper/table{number}.md") for number in (1, 2)]
+    return "".join(path.read_text(encoding="utf-8") for path in paths).strip()
+
+
+@table
+def finding() -> str:
+    """The audit in three lines. The paper's page quotes the first two, from outputs/finding.md."""
+    return "\n".join([_finding_on_cells(), _finding_on_claims(), _finding_on_best()])
+
+
+def _finding_on_cells() -> str:
+    winners = joint.best_readings(common.read_table("joint"))
+    keeping_to_text = winners[~winners.against_text]
+    counts = keeping_to_text.groupby("table")[["cells_matched", "cells"]].max()
+    table_1 = counts.loc[1]
+    table_2 = counts.loc[2]
+    return (
+        "- The paper leaves some settings open. Of those that we tried, the best that keep to its "
+        f"text give {table_1.cells_matched} of the {table_1.cells} network errors of Table 1, and "
+        f"{table_2.cells_matched} of the {table_2.cells} of Table 2. "
+        "Most of our errors are lower than its own."
+    )
+
+
+def _finding_on_claims() -> str:
+    rows = common.read_table("claims")
+    holding = (rows.verdict == "holds").groupby(rows.faces).sum()
+    return (
+        f"- Of its five claims in words, {holding['training']} hold on the faces that the models "
+        "were fitted to, with a batch size that we chose because it gives the paper's ranking. On "
+        f"unseen photos {holding['unseen photos']} hold, and on unseen people "
+        f"{holding['unseen people']}."
+    )
+
+
+def _finding_on_best() -> str:
+    on_photos = _variants_on_unseen_photos().query("model == 'best' and k == 10")
+    on_people = people.gains_over_pca(common.read_table("people")).set_index("k").loc[10]
+    return (
+        "- Our own network, `best`, optimizes the code of each new image. At K=10 its error is "
+        f"{on_photos.below_pca.mean():.0%} below PCA's on unseen photos, and {on_people.gain:.0%} "
+        f"({on_people.low:.0%} to {on_people.high:.0%}) on unseen people."
     )
 
 
 @table
-def one_reading() -> pd.DataFrame:
-    best = joint.best_readings(common.read("joint")).drop_duplicates(["table", "against_text"])
+def verdicts() -> pd.DataFrame:
+    """Each of the paper's cells, with our error and whether the cell is reproduced."""
+    cells = common.read_table("verdicts")
+    interval = " (" + decimals(cells.low) + " to " + decimals(cells.high) + ")"
     columns = {
-        "table": best.table,
-        "the best reading that": best.against_text.map(joint.KINDS),
-        "its choices": best.reading,
-        "share of the epochs": percent(best.share),
-        "network cells matched": best.cells_matched.astype(str) + " of " + best.cells.astype(str),
-        "worst cell is off by": decimals(best.largest_ratio, 1) + " times",
+        "table": cells.table,
+        "model": cells.model.map(title),
+        "K": cells.k,
+        "paper": cells.paper_mse,
+        "ours": decimals(cells.mse, 4) + interval.where(cells.model != "pca", ""),
+        "readings that match": _out_of(cells.readings_matched, cells.readings_tried),
+        "verdict": cells.apply(_describe_verdict, axis=1),
+    }
+    return pd.DataFrame(columns)
+
+
+def _describe_verdict(cell: pd.Series) -> str:
+    if cell.verdict == rule.UNDER_READING:
+        return "reproduced under " + ", ".join(cell.readings.split())
+    if pd.notna(cell.side):
+        return f"{cell.verdict}: {cell.side}"
+    return cell.verdict
+
+
+def _out_of(counts: pd.Series, totals: pd.Series) -> pd.Series:
+    return counts.astype(str) + " of " + totals.astype(str)
+
+
+@table
+def one_reading() -> pd.DataFrame:
+    """The readings that match the most cells of each table."""
+    winners = joint.best_readings(common.read_table("joint"))
+    winners = winners.drop_duplicates(["table", "against_text"])
+    columns = {
+        "table": winners.table,
+        "the best reading that": winners.against_text.map(joint.KIND_LABELS),
+        "its choices": winners.reading,
+        "share of the epochs": percent(winners.share),
+        "network cells matched": _out_of(winners.cells_matched, winners.cells),
+        "worst cell is off by": decimals(winners.largest_ratio, 1) + " times",
     }
     return pd.DataFrame(columns)
 
 
 @table
 def controls() -> pd.DataFrame:
-    return matched.verdicts(common.read("matched"))
+    """Whether the VAE still beats the AE when both are trained alike."""
+    return matched.claim_verdicts(common.read_table("matched"))
 
 
-def unseen_photos() -> pd.DataFrame:
-    return common.read("variants").query("protocol == 'photos' and split == 'test'")
+@table
+def claims() -> pd.DataFrame:
+    """The verdict on each of the paper's claims, on each set of faces."""
+    rows = common.read_table("claims")
+    grid = rows.pivot(index="claim", columns="faces", values="verdict")
+    return grid.loc[rows.claim.unique(), rows.faces.unique()].reset_index()
+
+
+@table
+def held_out() -> pd.DataFrame:
+    """The error of the paper's models on unseen photos and on unseen people."""
+    fits = common.read_table("held_out").query("split == 'test' and k in (2, 10, 100)")
+    summaries = []
+    for protocol, protocol_fits in fits.groupby("protocol", sort=False):
+        summary = over_seeds(protocol_fits)
+        summary.insert(0, "unseen", protocol)
+        summaries.append(summary)
+    return pd.concat(summaries)
+
+
+def _variants_on_unseen_photos() -> pd.DataFrame:
+    return common.read_table("variants").query("protocol == 'photos' and split == 'test'")
+
+
+@table
+def variants() -> pd.DataFrame:
+    """Every model's error on unseen photos, and how far `best` is below PCA."""
+    fits = _variants_on_unseen_photos()
+    errors = over_seeds(fits).set_index("K").T.rename(columns=k_heading)
+    gains = fits[fits.model == "best"].groupby("k").below_pca.mean()
+    errors.loc["**best, below the better PCA**"] = [f"**{gain:.0%}**" for gain in gains]
+    return errors.rename_axis("model").reset_index()
 
 
 @table
 def best() -> pd.DataFrame:
-    pca = unseen_photos().query("model == 'pca'").assign(method="PCA")
-    rows = pd.concat([pca, common.read("best")])
-    wide = rows.pivot_table("mse", "method", "k", sort=False).rename(columns="K={}".format)
-    return wide.apply(decimals).rename_axis("unseen photos, rebuilt by").reset_index()
+    """The error of `best` with rounded or unrefined codes, below PCA's for comparison."""
+    pca = _variants_on_unseen_photos().query("model == 'pca'").assign(method="PCA")
+    rows = pd.concat([pca, common.read_table("best")])
+    errors = rows.pivot_table(values="mse", index="method", columns="k", sort=False)
+    errors = errors.rename(columns=k_heading).apply(decimals)
+    return errors.rename_axis("unseen photos, rebuilt by").reset_index()
 
 
 @table
 def unseen_people() -> pd.DataFrame:
-    rows = people.summary(common.read("people"))
+    """The gain of `best` over the better PCA, with every person held out once."""
+    rows = people.gains_over_pca(common.read_table("people"))
+    errors = {title(model): decimals(rows[model]) for model in ("pca", "pca_augmented", "best")}
     columns = {
         "K": rows.k,
-        **{title(name): decimals(rows[name]) for name in ("pca", "pca_augmented", "best")},
+        **errors,
         "gain": percent(rows.gain) + " (" + percent(rows.low) + " to " + percent(rows.high) + ")",
         "gain on the last eight people": percent(rows.gain_in_fold_0),
     }
@@ -175,129 +331,39 @@ def unseen_people() -> pd.DataFrame:
 
 @table
 def sharpness() -> pd.DataFrame:
-    rows = common.read("sharpness").rename(columns={"mse": "MSE"})
-    return shown(rows.assign(model=rows.model.map(title)))
-
-
-@table
-def finding() -> str:
-    """The paper's page quotes the first two lines, through outputs/finding.md."""
-    cells = joint.best_readings(common.read("joint")).groupby(["against_text", "table"])
-    most, count = cells.cells_matched.max(), cells.cells.max()[False]
-    held = common.read("claims").assign(holds=lambda rows: rows.verdict == "holds")
-    held = held.groupby("faces").holds.sum()
-    photos = unseen_photos().query("model == 'best' and k == 10")
-    strangers = people.summary(common.read("people")).set_index("k").loc[10]
-    return (
-        "- The paper leaves some settings open. Of those that we tried, the best that keep to its "
-        f"text give {most[False, 1]} of the {count[1]} network errors of Table 1, and "
-        f"{most[False, 2]} of the {count[2]} of Table 2. "
-        "Most of our errors are lower than its own.\n"
-        f"- Of its five claims in words, {held['training']} hold on the faces that the models were "
-        "fitted to, with a batch size that we chose because it gives the paper's ranking. On "
-        f"unseen photos {held['unseen photos']} hold, and on unseen people "
-        f"{held['unseen people']}.\n"
-        "- Our own network, `best`, optimizes the code of each new image. At K=10 its error is "
-        f"{photos.below_pca.mean():.0%} below PCA's on unseen photos, and {strangers.gain:.0%} "
-        f"({strangers.low:.0%} to {strangers.high:.0%}) on unseen people."
-    )
-
-
-@table
-def example() -> str:
-    return f"```text\n{EXAMPLE.read_text(encoding='utf-8')}```"
-
-
-def run_example() -> str:
-    """What the README's command prints."""
-    with TemporaryDirectory() as folder:
-        load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
-        command = [
-            sys.executable,
-            "-m",
-            "pca2vae",
-            "compare",
-            "wine.csv",
-            "--label",
-            "target",
-            "--out",
-            "wine",
-        ]
-        said = subprocess.check_output(command, cwd=folder, encoding="utf-8")
-    return "".join(
-        f"{textwrap.fill(line, 100, subsequent_indent='  ')}\n" for line in said.splitlines()
-    )
-
-
-@table
-def paper() -> str:
-    files = (Path(f"outputs/paper/table{number}.md") for number in (1, 2))
-    return "".join(path.read_text(encoding="utf-8") for path in files).strip()
-
-
-@table
-def verdicts() -> pd.DataFrame:
-    cells = common.read("verdicts").astype({"readings": "string", "side": "string"})
-    cells = cells.fillna({"readings": "", "side": ""})
-    interval = " (" + decimals(cells.low) + " to " + decimals(cells.high) + ")"
-    verdict = cells.verdict.str.removesuffix(" a named reading")
-    named = cells.readings.str.replace(" ", ", ").where(verdict.str.endswith("under"), cells.side)
-    columns = {
-        "table": cells.table,
-        "model": cells.model.map(title),
-        "K": cells.k,
-        "paper": cells.paper_mse,
-        "ours": decimals(cells.mse, 4) + interval.where(cells.model != "pca", ""),
-        "readings that match": cells.readings_matched.astype(str)
-        + " of "
-        + cells.readings_tried.astype(str),
-        "verdict": (verdict + ": " + named).str.removesuffix(": ").str.replace("under:", "under"),
-    }
-    return pd.DataFrame(columns)
-
-
-@table
-def claims() -> pd.DataFrame:
-    rows = common.read("claims")
-    wide = rows.pivot(index="claim", columns="faces", values="verdict")
-    return wide.loc[rows.claim.unique(), rows.faces.unique()].reset_index()
-
-
-@table
-def holdout_mask() -> pd.DataFrame:
-    rows = common.read("held_out").query("split == 'test' and k in (2, 10, 100)")
-    parts = [
-        over_seeds(own).assign(unseen=protocol)
-        for protocol, own in rows.groupby("protocol", sort=False)
-    ]
-    return pd.concat(parts).set_index("unseen").reset_index()
+    """The error and the sharpness of each model's reconstructions."""
+    rows = common.read_table("sharpness").rename(columns={"mse": "MSE"})
+    return as_text(rows.assign(model=rows.model.map(title)))
 
 
 @table
 def linear() -> pd.DataFrame:
-    worst = common.read("linear").groupby("k").max()
+    """How close a linear autoencoder comes to PCA at each K."""
+    largest = common.read_table("linear").groupby("k").max()
     columns = {
-        "linear AE": decimals(worst.mse, 4),
-        "PCA": decimals(worst.pca_mse, 4),
-        "largest principal angle": decimals(worst.degrees, 2) + "°",
+        "linear AE": decimals(largest.mse, 4),
+        "PCA": decimals(largest.pca_mse, 4),
+        "largest principal angle": decimals(largest.degrees, 2) + "°",
     }
     return pd.DataFrame(columns).rename_axis("K").reset_index()
 
 
 @table
 def generation() -> pd.DataFrame:
-    rows = common.read("generation").sort_values("k", kind="stable")
-    means = rows.groupby(["k", "sampler"], sort=False, dropna=False).mean(numeric_only=True)
-    means = means.reset_index()
-    names = {name: label for name, (label, _) in SAMPLERS.items()} | {"copies": "training faces"}
+    """The scores of each sampler at each K, averaged over the seeds."""
+    rows = common.read_table("generation").sort_values("k", kind="stable")
+    by_sampler = rows.groupby(["k", "sampler"], sort=False, dropna=False)
+    means = by_sampler.mean(numeric_only=True).reset_index()
+    labels = {sampler: style.label for sampler, style in SAMPLER_STYLES.items()}
+    labels["copies"] = "training faces"
+    of_unseen_faces = rows.real_nearest_train.iloc[0]
+    nearest_heading = f"to nearest training face (unseen faces: {of_unseen_faces:.3f})"
     columns = {
         "K": decimals(means.k, 0),
-        "samples from": means.sampler.map(names),
+        "samples from": means.sampler.map(labels),
         "precision": decimals(means.precision, 2),
         "recall": decimals(means.recall, 2),
-        f"to nearest training face (unseen faces: {rows.real_nearest_train.iloc[0]:.3f})": decimals(
-            means.nearest_train
-        ),
+        nearest_heading: decimals(means.nearest_train),
         "Gaussian log-likelihood": decimals(means.log_likelihood, 0),
     }
     return pd.DataFrame(columns)
@@ -305,41 +371,73 @@ def generation() -> pd.DataFrame:
 
 @table
 def thesis() -> pd.DataFrame:
-    rows = common.read("thesis")
+    """Whether the VAE's samples have a higher F-score than each baseline's."""
+    rows = common.read_table("thesis")
     scores = " (" + decimals(rows.vae_f_score, 2) + " against " + decimals(rows.f_score, 2) + ")"
-    wide = rows.assign(text=rows.verdict + scores).pivot(index="rival", columns="k", values="text")
-    wide = wide.rename(index=lambda name: SAMPLERS[name][0], columns="K={}".format)
-    return wide.rename_axis("the VAE beats").reset_index()
-
-
-@table
-def variants() -> pd.DataFrame:
-    rows = unseen_photos()
-    wide = over_seeds(rows).set_index("K").T.rename(columns="K={}".format)
-    gain = rows[rows.model == "best"].groupby("k").below_pca.mean()
-    wide.loc["**best, below the better PCA**"] = [f"**{share:.0%}**" for share in gain]
-    return wide.rename_axis("model").reset_index()
+    grid = rows.assign(text=rows.verdict + scores).pivot(index="rival", columns="k", values="text")
+    grid = grid.rename(index=lambda sampler: SAMPLER_STYLES[sampler].label, columns=k_heading)
+    return grid.rename_axis("the VAE beats").reset_index()
 
 
 @table
 def misprints() -> pd.DataFrame:
+    """The misprints in the paper's four worked examples."""
     return pd.DataFrame([row for name in check.EXAMPLES for row in check.misprints(name)])
 
 
-def filled(text: str) -> str:
-    def block(match: re.Match[str]) -> str:
-        made = TABLES[match[2]]() if match[2] in TABLES else shown(benchmark(match[2]))
-        if isinstance(made, pd.DataFrame):
-            made = made.to_markdown(index=False, disable_numparse=True)
-        if match[2] in TIMED:
-            made += f"\n\nOn {pd.read_csv(f'outputs/benchmarks/{match[2]}.csv').hardware[0]}."
-        return f"{match[1]}\n{made}\n\n{match[3]}"
+# The README's example
 
-    return BLOCK.sub(block, text)
+
+@table
+def example() -> str:
+    """What the README's command printed when `make docs` last ran it."""
+    return f"```text\n{EXAMPLE.read_text(encoding='utf-8')}```"
+
+
+def run_example() -> str:
+    """Run the README's command, and return its output with long lines wrapped."""
+    arguments = ["compare", "wine.csv", "--label", "target", "--out", "wine"]
+    with TemporaryDirectory() as folder:
+        load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
+        command = [sys.executable, "-m", "pca2vae", *arguments]
+        output = subprocess.check_output(command, cwd=folder, encoding="utf-8")
+    lines = [
+        textwrap.fill(line, LINE_WIDTH, subsequent_indent="  ") for line in output.splitlines()
+    ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+# Filling the pages
+
+
+def render(name: str) -> str:
+    """The table of this name as Markdown."""
+    content = TABLES[name]() if name in TABLES else as_text(read_benchmark(name))
+    if isinstance(content, pd.DataFrame):
+        content = content.to_markdown(index=False, disable_numparse=True)
+    if name in TIMED_BENCHMARKS:
+        hardware = pd.read_csv(benchmark_path(name)).hardware.iloc[0]
+        content += f"\n\nOn {hardware}."
+    return content
+
+
+def filled(text: str) -> str:
+    """A page's text with each of its tables made afresh."""
+    return BLOCK.sub(_filled_block, text)
+
+
+def _filled_block(block: re.Match[str]) -> str:
+    name = block["name"]
+    return f"<!-- table: {name} -->\n\n{render(name)}\n\n<!-- end -->"
+
+
+def main() -> None:
+    """Run the README's example, write the audit's finding, and fill every page."""
+    write_text(EXAMPLE, run_example())
+    write_text(FINDING, f"{finding()}\n")
+    for path in PAGES:
+        write_text(path, filled(path.read_text(encoding="utf-8")))
 
 
 if __name__ == "__main__":
-    write_text(EXAMPLE, run_example())
-    write_text(Path("outputs/finding.md"), f"{finding()}\n")
-    for path in PAGES:
-        write_text(path, filled(path.read_text(encoding="utf-8")))
+    main()
