@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pca2vae.apply.pipeline import load_pipeline as load_pipeline
     from pca2vae.comparison.api import compare as compare
+    from pca2vae.comparison.result import Comparison as Comparison
+    from pca2vae.errors import UserError as UserError
     from pca2vae.models.ae import Autoencoder as Autoencoder
     from pca2vae.models.bayesian import BayesianAutoencoder as BayesianAutoencoder
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from pca2vae.models.masked import MaskedAutoencoder as MaskedAutoencoder
     from pca2vae.models.pca import PCA as PCA
     from pca2vae.models.pca_augmented import AugmentedPCA as AugmentedPCA
+    from pca2vae.models.ppca import FactorAnalysis as FactorAnalysis
     from pca2vae.models.ppca import ProbabilisticPCA as ProbabilisticPCA
     from pca2vae.models.recurrent import RecurrentAutoencoder as RecurrentAutoencoder
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
@@ -30,8 +33,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
+# Each public name, and the module that defines it.
 _MODULES = {
     "compare": "comparison.api",
+    "Comparison": "comparison.result",
+    "UserError": "errors",
     "load": "models.common.storage",
     "load_pipeline": "apply.pipeline",
     "PCA": "models.pca",
@@ -48,6 +54,7 @@ _MODULES = {
     "DenoisingAutoencoder": "models.denoising",
     "LaplacianAutoencoder": "models.laplacian",
     "MaskedAutoencoder": "models.masked",
+    "FactorAnalysis": "models.ppca",
     "ProbabilisticPCA": "models.ppca",
     "SparseAutoencoder": "models.sparse",
 }
@@ -58,3 +65,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'pca2vae' has no attribute {name!r}")
     return getattr(import_module(f"pca2vae.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pca2vae.comparison.request import Request, read
+from pca2vae.comparison.loading import load_dataset
+from pca2vae.selection.settings import CompareSettings
 
 if TYPE_CHECKING:
     from pca2vae.comparison.result import Comparison
@@ -21,61 +22,143 @@ def compare(
     goal: str | None = None,
     scale: str | None = None,
     k: int | Sequence[int] | None = None,
+    budget: float | None = None,
+    label: Any = None,
+    group: Any = None,
+    time: Any = None,
+    test: Any = None,
+    holdout: float | None = None,
     models: Any = None,
     seeds: int = 3,
-    holdout: float | None = None,
-    test: Any = None,
-    budget: float | None = None,
+    epochs: int | None = None,
+    augment: float | None = None,
+    mirror: bool | None = None,
+    likelihood: str | None = None,
+    device: str | None = None,
+    precision: str | None = None,
+    ignore: str | Sequence[str] = (),
+    categorical: str | Sequence[str] = (),
+    missing: str | None = None,
+    header: int | str | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    array: str | None = None,
+    size: Sequence[int] | None = None,
+    transpose: bool = False,
+    sequences: bool = False,
     out: str | PathLike[str] | None = None,
     force: bool = False,
     verbose: bool = False,
     command: str = "pca2vae.compare(...)",
-    label: Any = None,
-    group: Any = None,
-    time: Any = None,
-    **options: Any,
 ) -> "Comparison":
     """Fit PCA and networks to ``data``, score them on rows that they never saw, and choose.
 
-    data, test: a DataFrame, an array, or the path of a table, an array or a folder of images.
-    label, group, time: a column's name, or a value for each row. None of them is a feature.
+    The question:
+
+    data: a DataFrame, an array, or the path of a table, an array or a folder of images.
     goal: "structure" (the default for a table), "compress", "predict" or "outliers".
     scale: "each" column has its own, all have one that is "shared", or "none".
     k: the sizes of the code to recommend from. None searches.
-    models: names of conf/model/, or scikit-learn transformers.
+    budget: the minutes that it may take.
+
+    Which rows are held out:
+
+    label, group, time: a column's name, or a value for each row. None of them is a feature.
+        The rows of a group stay on one side of a split, and with a time, later rows are held out.
+    test: rows of your own to hold out, of the same kind as ``data``.
     holdout: the share of rows in one split. None cross-validates small data.
-    budget: minutes.
-    out: a folder for the results, from which an interrupted run goes on. None leaves no file.
+
+    The models:
+
+    models: names of files in conf/model/, or scikit-learn transformers.
+    seeds: how often each model is fitted.
+    epochs, augment, mirror, likelihood, device, precision: given to each model that takes them.
+
+    Reading the data:
+
+    ignore: columns to leave out.
+    categorical: columns of numbers that stand for categories.
+    missing: "drop" rows with missing values, or fill in the "mean". None leaves them to the models.
+    header: the number of the header's line, or "none".
+    sep, decimal, encoding: the separator, the decimal mark and the encoding of a text file.
+    sheet, array: which sheet of a workbook, or which array of an .npz file.
+    size: the height and width to resize images to.
+    transpose: the table's columns are the samples.
+    sequences: a row is a sequence: (rows, steps) or (rows, steps, channels).
+
+    The output:
+
+    out: a folder for the results, from which an interrupted run resumes. None writes no file.
+    force: replace the results of another run in that folder.
     verbose: print progress. Otherwise, what deserves a warning raises a ``UserWarning``.
     command: how the page says that it was made.
-
-    The command's other flags are arguments of the same names, such as ``ignore`` and ``epochs``.
     """
-    started = monotonic()
-    if isinstance(models, str):
-        models = models.replace(",", " ").split()
-    for name in ("ignore", "categorical"):
-        options[name] = np.atleast_1d(options.get(name, [])).tolist()
-    given = {"label": label, "group": group, "time": time, **options}
-    request = Request(
-        goal,
-        scale,
-        None if k is None else np.atleast_1d(k).tolist(),
-        [models] if hasattr(models, "transform") else models,
-        seeds,
-        holdout,
-        budget,
-        {name: value for name, value in given.items() if value is not None},
+    deadline = monotonic() + 60 * budget if budget else None
+    settings = CompareSettings(
+        goal=goal,
+        scale=scale,
+        ks=None if k is None else _as_list(k),
+        models=_as_models(models),
+        seeds=seeds,
+        holdout=holdout,
+        budget=budget,
+        reading=_given(
+            label=label,
+            group=group,
+            time=time,
+            ignore=_as_list(ignore),
+            categorical=_as_list(categorical),
+            missing=missing,
+            header=header,
+            sep=sep,
+            decimal=decimal,
+            encoding=encoding,
+            sheet=sheet,
+            array=array,
+            size=size,
+            transpose=transpose,
+            sequences=sequences,
+        ),
+        model_settings=_given(
+            epochs=epochs,
+            augment=augment,
+            mirror=mirror,
+            likelihood=likelihood,
+            device=device,
+            precision=precision,
+        ),
     )
     folder = None if out is None else Path(out).expanduser()
-    dataset = read(request, data, test, folder)
+    dataset = load_dataset(data, test, settings, folder)
     if verbose:
         print(*dataset.notes, sep="\n", flush=True)
 
-    from pca2vae.comparison.run import run  # only now, so that a fault in the data shows at once
+    # Imported this late so that a fault in the data is reported without waiting for torch.
+    from pca2vae.comparison.run import run_comparison
 
-    end = started + 60 * budget if budget else None
-    result = run(request, dataset, folder, force, verbose, command, end)
-    for warning in [] if verbose else result.warnings:
-        warnings.warn(warning, stacklevel=2)
+    result = run_comparison(
+        dataset, settings, deadline, out=folder, force=force, verbose=verbose, command=command
+    )
+    if not verbose:
+        for message in result.warnings:
+            warnings.warn(message, stacklevel=2)
     return result
+
+
+def _given(**arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _as_list(one_or_several: Any) -> list[Any]:
+    return np.atleast_1d(one_or_several).tolist()
+
+
+def _as_models(models: Any) -> Sequence[Any] | None:
+    """A list, also from one estimator or from a text such as "pca,vae"."""
+    if isinstance(models, str):
+        return models.replace(",", " ").split()
+    if hasattr(models, "transform"):
+        return [models]
+    return models

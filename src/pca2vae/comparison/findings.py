@@ -1,7 +1,6 @@
 """All that one comparison found, from which its summary and its files are made."""
 
-import math
-import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,146 +8,92 @@ from typing import Any
 
 import pandas as pd
 
-from pca2vae.comparison import folder, summary
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
+from pca2vae.io import results_folder
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load
-from pca2vae.plots import tables
-from pca2vae.selection.rules import NOTHING, Verdict
-from pca2vae.selection.search import Search
+from pca2vae.selection.evaluation_setup import EvaluationSetup
+from pca2vae.selection.influential_rows import InfluentialRows
+from pca2vae.selection.losses import CrossValidationLosses
+from pca2vae.selection.planning import FitPlanner
+from pca2vae.selection.rules import Verdict
 
 
 @dataclass(frozen=True)
 class Findings:
-    search: Search
+    """The fits of a finished comparison, their losses and its verdict.
+
+    requested_fits: those of ``--models``.
+    fit_results: the results of those, and of the trials that were made for the verdict alone.
+    baseline_rows: the rows of trials.csv for the baselines.
+    n_repeats: how often each candidate was fitted.
+    ks: the sizes of the code that were to be recommended from, or empty for any.
+    recommended_model: the verdict's model, refitted on all rows.
+    saved_model: the same, unless that is another library's transformer.
+    command: how the comparison was asked for.
+    """
+
+    setup: EvaluationSetup
+    planner: FitPlanner
+    requested_fits: list[Fit]
+    fit_results: list[FitResult]
+    baseline_rows: list[dict[str, Any]]
+    losses: CrossValidationLosses
+    n_repeats: int
+    ks: Sequence[int]
+    influential: InfluentialRows
     verdict: Verdict
-    recommended: Model  # refitted on all rows
-    saved: Model  # the same, unless that is a transformer from elsewhere
-    table: list[Fit]  # the fits that were asked for
-    mark: str  # the run's fingerprint
+    recommended_model: Model
+    saved_model: Model
+    fingerprint: str
     command: str
 
     @cached_property
-    def outcomes(self) -> list[FitResult]:
-        """Of the fits that were asked for, and that did not fail."""
-        found = {o.fit.key: o for o in self.search.outcomes if o.fit.with_metrics and not o.failure}
-        return [found[fit.key] for fit in self.table if fit.key in found]
+    def requested_results(self) -> list[FitResult]:
+        """The results of the fits of ``--models`` that did not fail, in the order of the fits."""
+        by_key = {
+            result.fit.key: result
+            for result in self.fit_results
+            if result.fit.with_metrics and not result.failure
+        }
+        return [by_key[fit.key] for fit in self.requested_fits if fit.key in by_key]
 
     @cached_property
-    def results(self) -> pd.DataFrame:
-        trials = sorted(
-            (o for o in self.search.outcomes if not o.fit.with_metrics), key=lambda o: o.fit.key
-        )
-        rows = [row for outcome in self.outcomes + trials for row in outcome.rows]
-        return pd.DataFrame(rows + self.search.rival_rows, columns=results.COLUMNS)
+    def results_table(self) -> pd.DataFrame:
+        """The rows of results.csv and of trials.csv."""
+        trials = [result for result in self.fit_results if not result.fit.with_metrics]
+        trials.sort(key=lambda result: result.fit.key)
+        rows = [row for result in self.requested_results + trials for row in result.rows]
+        return pd.DataFrame(rows + self.baseline_rows, columns=results.COLUMNS)
 
-    @cached_property
-    def sentences(self) -> list[str]:
-        return summary.sentences(self.search, self.verdict)
+    @property
+    def k_is_at_edge(self) -> bool:
+        """Whether the recommended K is the largest that was tried, and a larger one is possible."""
+        model, k = self.verdict.recommended
+        tried = self.ks or [candidate.k for candidate in self.losses.of_model(model)]
+        n_columns = self.setup.dataset.values.shape[1]
+        return k == max(tried, default=0) and k < n_columns - 1
 
-    @cached_property
-    def warnings(self) -> list[str]:
-        return summary.warnings(self.search, self.verdict)
-
-    def models(self) -> dict[str, Model]:
-        """Each model that has a file, by that file's path in the folder."""
-        ours = [o for o in self.outcomes if o.fit.model not in self.search.contenders.foreign]
-        paths = [results.model_path(Path(), *o.fit.key).as_posix() for o in ours]
-        return dict(zip(paths, (o.model or load(str(o.fit.file)) for o in ours), strict=True))
-
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """By caption: the reconstruction errors, with the time that encoding takes."""
-        split = self.search.ground.splits[0].scored_split
-        if not len(rows := self.results[self.results.split == split]):
-            return {}
-        table, seconds = (
-            tables.over_seeds(rows),
-            {o.fit.model: o.seconds_per_row for o in self.outcomes},
-        )
-        times = [
-            f"{1e6 * seconds[model]:,.{0 if seconds[model] > 1e-5 else 1}f} ms"
-            for model in rows.model.unique()
-        ]
-        table = pd.concat(
-            [table, pd.DataFrame([["to encode 1,000 rows", *times]], columns=table.columns)]
-        )
-        units = "the data's own" if self.search.ground.scale == "none" else "standardized"
-        caption = f"Reconstruction error on {tables.SPLITS[split]} rows: MSE in {units} units"
-        by = "seeds, each on its own fold" if self.search.ground.splits[1:] else "seeds"
+    def models_by_file(self) -> dict[str, Model]:
+        """Each model of ``--models`` that can be saved, by its file's path in the folder."""
         return {
-            caption
-            + (f", with the deviation over {by}." if rows.seed.nunique() > 1 else "."): table
+            model_file_name(result.fit): fitted_model(result)
+            for result in self.requested_results
+            if result.fit.model not in self.planner.external
         }
 
-    def applying(self, out: Path) -> tuple[str, str]:
-        """What the model's file is, and the command that applies it."""
-        file, ground = out / folder.MODEL, self.search.ground
-        rows = "the training rows" if ground.dataset.n_test_rows else "all rows"
-        what = f"{file} holds that model, refitted on {rows}. To apply it:"
-        if self.saved is not self.recommended:
-            what = f"{file} holds PCA, since only our own models can be saved. To apply it:"
-        elif self.verdict.verdict == "none" or ground.folds.protocol == "none":
-            what = "If you must reduce, {} holds `{}` at K={}. To apply it:".format(
-                file, *self.verdict.chosen
-            )
-        data = str(ground.dataset.source or "DATA")
-        return what, shlex.join(
-            [
-                "pca2vae",
-                "encode",
-                str(file),
-                data,
-                *self.search.contenders.request.flags,
-                "--out",
-                "codes.csv",
-            ]
-        )
 
-    def record(self) -> dict[str, Any]:
-        """For verdict.json."""
-        search, verdict, ground = self.search, self.verdict, self.search.ground
-        judge, contest, (model, k) = search.judge, verdict.contest, verdict.chosen
-        record: dict[str, Any] = {
-            "verdict": verdict.verdict,
-            "model": model,
-            "k": k,
-            "goal": ground.goal.name,
-        }
-        record |= {
-            "scale": ground.scale,
-            "protocol": ground.folds.protocol,
-            "splits": len(ground.splits),
-        }
-        if verdict.chosen in search.evidence.losses:
-            error, tried = search.evidence.error(verdict.chosen), dict[str, list[int]]()
-            for name, own in sorted(key for key in search.evidence.losses if key[1]):
-                tried.setdefault(name, []).append(own)
-            match = judge.matching(judge.network_of(verdict)) if judge.networks else None
-            record |= {
-                "winner": verdict.winner[0],
-                "measure": ground.goal.measure,
-                "score": ground.goal.shown(error),
-                "error": error,
-                "baseline_error": search.evidence.error(NOTHING),
-                "rows_scored": search.evidence.rows(verdict.chosen),
-                "tried": tried,
-                "k_at_edge": summary.at_edge(search, verdict),
-                "pca_components_to_match": match and match[1],
-            }
-        if contest:
-            shares = {
-                "gain": contest.gain,
-                "low": contest.low,
-                "high": contest.high,
-                "matters": contest.matters,
-            }
-            record["contest"] = {"contender": contest.contender, "rival": contest.rival}
-            record["contest"] |= {
-                name: v if math.isfinite(v) else None for name, v in shares.items()
-            }
-        return record | {
-            "summary": self.sentences,
-            "warnings": self.warnings,
-            "notes": ground.notes,
-        }
+def fitted_model(result: FitResult) -> Model:
+    """A fit's model, from memory or from its file."""
+    return result.model or load(str(result.fit.file))
+
+
+def model_file_name(fit: Fit) -> str:
+    """The path of a fit's file within the folder of results."""
+    return results.model_path(Path(), *fit.key).as_posix()
+
+
+def output_files(requested_fits: Sequence[Fit]) -> list[str]:
+    """All that a run with these fits may write, beside its progress."""
+    return [*results_folder.FILES, *map(model_file_name, requested_fits)]

@@ -9,55 +9,75 @@ from tqdm import tqdm
 
 from pca2vae.experiments.runner import ProgressListener
 
-LINE_EVERY = 15  # seconds, where there is no terminal to draw a bar on
+BAR_FORMAT = "Fitting {percentage:3.0f}% |{bar:30}| {elapsed}{desc}"
+SECONDS_BETWEEN_REDRAWS = 0.2
+SECONDS_BETWEEN_LINES = 15  # where there is no terminal to draw a bar on
+MIN_SHARE_FOR_ESTIMATE = 0.02  # of the work. Before that, the pace says too little
 
 
 class Progress(ProgressListener, AbstractContextManager["Progress"]):
-    """The estimate is the work that is planned, at the pace seen so far. A search that turns out
-    to need more fits adds to it."""
+    """Shows the share of the planned work that is done, and the time left at the pace so far.
+
+    A search that turns out to need more fits adds to the planned work.
+    """
 
     def __init__(self, verbose: bool) -> None:
-        self.verbose, self.lock = verbose, threading.Lock()
-        self.total = self.done = 0.0
-        self.recalled = 0
+        self.verbose = verbose
+        self.planned_cost = 0.0
+        self.done_cost = 0.0
+        self.n_resumed = 0
         self.bar: tqdm | None = None
-        self.start = self.last = time.monotonic()
+        self.started_at = time.monotonic()
+        self.shown_at = self.started_at
+        self._lock = threading.Lock()  # the workers report from their own threads
 
-    def say(self, text: str) -> None:
-        """The answer so far. The networks, which take the time, begin after it."""
+    def start(self, answer_so_far: str) -> None:
+        """Print the linear answer, and begin to show the networks, which take the time."""
         if self.verbose:
-            print(text, flush=True)
-            form = "Fitting {percentage:3.0f}% |{bar:30}| {elapsed}{desc}"
-            self.bar = tqdm(total=1, bar_format=form, disable=None, leave=False)
-        self.total, self.done, self.start = self.total - self.done, 0.0, time.monotonic()
+            print(answer_so_far, flush=True)
+            # With disable=None, tqdm draws on a terminal only.
+            self.bar = tqdm(total=1, bar_format=BAR_FORMAT, disable=None, leave=False)
+        self.planned_cost -= self.done_cost
+        self.done_cost = 0.0
+        self.started_at = time.monotonic()
 
     def planned(self, cost: float, already_done: int) -> None:
-        with self.lock:
-            self.total, self.recalled = self.total + cost, self.recalled + already_done
+        """Count new work, and the fits that an earlier run has left."""
+        with self._lock:
+            self.planned_cost += cost
+            self.n_resumed += already_done
 
     def advanced(self, cost: float) -> None:
-        with self.lock:
-            self.done, now = self.done + cost, time.monotonic()
-            if self.bar is None or now - self.last < (LINE_EVERY if self.bar.disable else 0.2):
+        """Count work that is done, and show it now and then."""
+        with self._lock:
+            self.done_cost += cost
+            if self.bar is None:
                 return
-            self.last, share = now, min(1, self.done / (self.total or 1))
-            left = (
-                f", about {tqdm.format_interval((now - self.start) * (1 / share - 1))} to go"
-                if share > 0.02
-                else ""
-            )
-            if self.bar.disable:
-                print(f"Fitting: {share:.0%}{left}", file=sys.stderr)
-            else:
-                self.bar.n = share
-                self.bar.set_description_str(left)
+            interval = SECONDS_BETWEEN_LINES if self.bar.disable else SECONDS_BETWEEN_REDRAWS
+            if time.monotonic() - self.shown_at >= interval:
+                self._show(self.bar)
+
+    def _show(self, bar: tqdm) -> None:
+        self.shown_at = time.monotonic()
+        share = min(1, self.done_cost / (self.planned_cost or 1))
+        time_left = ""
+        if share > MIN_SHARE_FOR_ESTIMATE:
+            seconds = (self.shown_at - self.started_at) * (1 / share - 1)
+            time_left = f", about {tqdm.format_interval(seconds)} to go"
+        if bar.disable:
+            print(f"Fitting: {share:.0%}{time_left}", file=sys.stderr)
+        else:
+            bar.n = share
+            bar.set_description_str(time_left)
 
     def close(self) -> None:
+        """Remove the bar, and say whether the run was resumed."""
         if self.bar is not None:
             self.bar.close()
-        if self.verbose and self.recalled:
-            print(f"Went on from {self.recalled} fits that were already done.", file=sys.stderr)
-        self.bar, self.recalled = None, 0
+        if self.verbose and self.n_resumed:
+            print(f"Resumed from {self.n_resumed} fits that were already done.", file=sys.stderr)
+        self.bar = None
+        self.n_resumed = 0
 
     def __exit__(self, *_: object) -> None:
         self.close()

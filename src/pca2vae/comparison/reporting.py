@@ -1,4 +1,4 @@
-"""Writing a comparison's findings: its tables, its figures and its page."""
+"""Writing a comparison's findings into its folder: the model, tables, figures and the page."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,120 +6,121 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pca2vae.apply.explain import explain_components
-from pca2vae.apply.outlier_scores import outlier_scores
-from pca2vae.comparison import folder
-from pca2vae.comparison.findings import Findings
+from pca2vae.apply.explain import ComponentSummary, explain_components
+from pca2vae.comparison import summary
+from pca2vae.comparison.cautions import collect_warnings
+from pca2vae.comparison.findings import Findings, fitted_model
+from pca2vae.comparison.page_rows import plot_data_with_outliers
+from pca2vae.comparison.verdict_json import verdict_record
+from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
-from pca2vae.io import writing
-from pca2vae.io.rows import original_cell
+from pca2vae.io import results_folder, writing
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.models.common.storage import load
 from pca2vae.plots import figures, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
-from pca2vae.report.rows import Rows
+from pca2vae.selection.cross_validation import candidate_of
 from pca2vae.support.files import to_json, write_text
 
-STRANGEST = 15
-WIDEST = 1000  # columns of a row on the page
+ModelsToShow = dict[tuple[str, int], ScaledModel]  # by model and K
 
 
-def write(found: Findings, out: Path) -> None:
-    ground, chosen = found.search.ground, found.verdict.chosen
-    schema, data = ground.dataset.schema, ground.splits[0]
-    found.saved.save(out / folder.MODEL)
-    judged = found.results.split == "verdict"
-    errors = found.results[~judged]
+def write_report(findings: Findings, out: Path) -> None:
+    """Write every file but those of models/. The page comes last, and marks a finished run."""
+    setup = findings.setup
+    findings.saved_model.save(out / results_folder.MODEL)
+    is_trial = findings.results_table.split == "verdict"
+    errors = findings.results_table[~is_trial]
     results.write_csv(out / results.RESULTS, errors)
-    results.write_csv(out / folder.TRIALS, found.results[judged])
-    write_text(out / folder.VERDICT, to_json(found.record(), indent=2) + "\n")
-    explained = explain_components(ScaledModel(found.saved, ground.final))
-    for name, table in {
-        "components": explained.loadings,
-        "variance": explained.variance,
-        "columns": explained.columns,
-    }.items():
-        writing.csv(out / f"{name}.csv", table.reset_index())
-    style.save(
-        figures.components(explained.loadings, explained.variance, explained.columns, schema),
-        out / "components.png",
-    )
+    results.write_csv(out / results_folder.TRIALS, findings.results_table[is_trial])
+    write_text(out / results_folder.VERDICT, to_json(verdict_record(findings), indent=2) + "\n")
+    components = _write_components(findings, out)
 
     # Images are shown where they were held out. A table's rows come from the whole file.
-    seen = data if schema.image_shape else ground.whole
-    firsts = {o.fit.key[:2]: o for o in reversed(found.outcomes) if o.model or o.fit.file}
-    asked = {
-        key: ScaledModel(o.model or load(str(o.fit.file)), seen)
-        for key in dict.fromkeys(o.fit.key[:2] for o in found.outcomes)
-        if (o := firsts.get(key))
+    has_images = bool(setup.dataset.schema.image_shape)
+    data = setup.folds[0] if has_images else setup.all_rows
+    requested = _requested_models(findings, data)
+    recommended: ModelsToShow = {
+        findings.verdict.recommended: ScaledModel(findings.saved_model, data)
     }
-    final = {chosen: ScaledModel(found.saved, seen)}  # first, and in place of a fold's model
-    scaled_models = asked if schema.image_shape and asked else final | asked | final
-    shown, rows = (
-        (make_plot_data(scaled_models), None)
-        if schema.image_shape
-        else _with_rows(found, scaled_models)
+    if has_images:
+        plot_data = make_plot_data(requested or recommended)
+        table_rows = None
+    else:
+        others = {key: model for key, model in requested.items() if key not in recommended}
+        plot_data, table_rows = plot_data_with_outliers(setup, recommended | others)
+
+    if requested:
+        requested_fits = {key: plot_data.fits[key] for key in requested}
+        _write_figures(replace(plot_data, fits=requested_fits), errors, out)
+    text = _page_text(findings, errors, None if has_images else components, out)
+    page.write(out / results_folder.PAGE, text, findings.results_table, plot_data, table_rows)
+
+
+def _write_components(findings: Findings, out: Path) -> ComponentSummary:
+    """What each number of the recommended model's code stands for."""
+    setup = findings.setup
+    components = explain_components(ScaledModel(findings.saved_model, setup.refit_rows))
+    writing.csv(out / "components.csv", components.loadings.reset_index())
+    writing.csv(out / "variance.csv", components.variance.reset_index())
+    writing.csv(out / "columns.csv", components.columns.reset_index())
+    figure = figures.components(
+        components.loadings, components.variance, components.columns, setup.dataset.schema
     )
-    if asked:
-        own = replace(shown, fits={key: shown.fits[key] for key in asked})
-        style.save(figures.errors(errors), out / "errors.png")
-        style.save(figures.codes(own, [min(own.ks, key=lambda k: (k == 1, k))]), out / "codes.png")
-        if any(fit.history for fit in own.fits.values()):
-            style.save(figures.losses(own), out / "losses.png")
-        if schema.image_shape:
-            style.save(
-                figures.reconstructions(own, errors[errors.split == data.scored_split]),
-                out / "reconstructions.png",
-            )
-    name = ground.dataset.source.resolve().name if ground.dataset.source else "these data"
-    story = page.PageText(
+    style.save(figure, out / "components.png")
+    return components
+
+
+def _requested_models(findings: Findings, data: Prepared) -> ModelsToShow:
+    """The first seed's fit of each model of ``--models`` at each K."""
+    models: ModelsToShow = {}
+    for result in findings.requested_results:
+        candidate = candidate_of(result.fit)
+        if candidate not in models and (result.model or result.fit.file):
+            models[candidate] = ScaledModel(fitted_model(result), data)
+    return models
+
+
+def _write_figures(plot_data: PlotData, errors: pd.DataFrame, out: Path) -> None:
+    style.save(figures.errors(errors), out / "errors.png")
+    k_to_map = min((k for k in plot_data.ks if k > 1), default=1)
+    style.save(figures.codes(plot_data, [k_to_map]), out / "codes.png")
+    if any(fit.history for fit in plot_data.fits.values()):
+        style.save(figures.losses(plot_data), out / "losses.png")
+    if plot_data.schema.image_shape:
+        figure = figures.reconstructions(plot_data, errors[errors.split == plot_data.split])
+        style.save(figure, out / "reconstructions.png")
+
+
+def _page_text(
+    findings: Findings, errors: pd.DataFrame, components: ComponentSummary | None, out: Path
+) -> page.PageText:
+    setup = findings.setup
+    source = setup.dataset.source
+    name = source.resolve().name if source else "these data"
+    component_tables = None
+    if components:
+        component_tables = (components.loadings, components.variance, components.columns)
+    return page.PageText(
         heading=f"Is a network worth it on {name}?",
-        conclusion=found.sentences,
-        tables=found.tables(),
-        command=found.command,
-        notes=ground.notes,
-        warnings=found.warnings,
-        applying=found.applying(out),
-        chosen=chosen,
-        measure=ground.goal.measure if found.search.evidence.losses else style.MSE,
-        curves=_curves(found) if found.search.evidence.losses else page.curves_of(errors),
-        components=None
-        if schema.image_shape
-        else (explained.loadings, explained.variance, explained.columns),
+        conclusion=summary.sentences(findings),
+        tables=summary.reconstruction_tables(findings),
+        command=findings.command,
+        notes=setup.notes,
+        warnings=collect_warnings(findings),
+        applying=summary.next_command(findings, out),
+        chosen=findings.verdict.recommended,
+        measure=setup.goal.measure if setup.has_held_out_rows else style.MSE,
+        curves=_score_curves(findings) if setup.has_held_out_rows else page.curves_of(errors),
+        components=component_tables,
     )
-    page.write(out / folder.PAGE, story, found.results, shown, rows)
 
 
-def _curves(found: Findings) -> pd.DataFrame:
-    evidence, goal = found.search.evidence, found.search.ground.goal
-    estimates = {
-        key: evidence.estimate(key) for key in sorted(evidence.losses, key=lambda key: key[1])
-    }
-    rows = [(*key, goal.shown(own.mean), own.margin()) for key, own in estimates.items()]
+def _score_curves(findings: Findings) -> pd.DataFrame:
+    """Each candidate's score under the goal, with half the width of its interval."""
+    rows = []
+    for candidate in sorted(findings.losses.candidates, key=lambda candidate: candidate.k):
+        estimate = findings.losses.estimate(candidate)
+        score = findings.setup.goal.shown(estimate.mean)
+        rows.append((candidate.model, candidate.k, score, estimate.margin()))
     return pd.DataFrame(rows, columns=["model", "k", "value", "margin"]).replace(np.inf, 0)
-
-
-def _with_rows(
-    found: Findings, scaled_models: dict[tuple[str, int], ScaledModel]
-) -> tuple[PlotData, Rows]:
-    dataset = found.search.ground.dataset
-    strange = outlier_scores(found.search.ground.whole, dataset.values)
-    worst = np.argsort(-strange.scores, kind="stable")[:STRANGEST]
-    shown = make_plot_data(scaled_models, worst.tolist())
-    faults = strange.faults(shown.rows)
-    surprise, expected = faults.surprise, np.full(faults.surprise.shape, np.nan)
-    places, turns = np.nonzero(faults.columns >= 0)
-    expected[places, faults.columns[places, turns]] = faults.expected[places, turns]
-    # Of a very wide table, the columns in which the strangest rows are most surprising.
-    ranks = np.nan_to_num(surprise[np.searchsorted(shown.rows, worst)]).max(axis=0)
-    columns = np.sort(np.argsort(-ranks, kind="stable")[:WIDEST])
-    return shown, Rows(
-        [dataset.place(row) for row in shown.rows],
-        columns,
-        [[original_cell(dataset, row, at) for at in columns] for row in shown.rows],
-        surprise[:, columns],
-        expected[:, columns],
-        strange.scores[shown.rows],
-        np.searchsorted(shown.rows, worst),
-    )

@@ -8,8 +8,10 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from pca2vae.apply.pipeline import as_pipeline
-from pca2vae.comparison import folder
-from pca2vae.comparison.findings import Findings
+from pca2vae.comparison import summary
+from pca2vae.comparison.cautions import collect_warnings
+from pca2vae.comparison.findings import Findings, output_files
+from pca2vae.io import results_folder
 
 
 class Comparison:
@@ -23,26 +25,32 @@ class Comparison:
     """
 
     def __init__(self, findings: Findings) -> None:
-        self.verdict, (self.model, self.k) = findings.verdict.verdict, findings.verdict.chosen
-        self.pipeline: Pipeline = as_pipeline(findings.recommended)
-        self.results: pd.DataFrame = findings.results
-        self.warnings = findings.warnings
+        self.verdict: str = findings.verdict.outcome.value
+        self.model: str = findings.verdict.recommended.model
+        self.k: int = findings.verdict.recommended.k
+        self.pipeline: Pipeline = as_pipeline(findings.recommended_model)
+        self.results: pd.DataFrame = findings.results_table
+        self.warnings: list[str] = collect_warnings(findings)
         self._findings = findings
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         """Write all that the command writes into the folder ``path``."""
-        from pca2vae.comparison.reporting import write  # matplotlib is slow to import
+        from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
 
-        out, found = Path(path).expanduser(), self._findings
-        models, inputs = found.models(), found.search.ground.dataset.files
-        with folder.claimed(out, found.mark, folder.files_of(found.table), inputs, force):
+        out = Path(path).expanduser()
+        findings = self._findings
+        models = findings.models_by_file()  # read first, since claiming may remove their files
+        files = output_files(findings.requested_fits)
+        inputs = findings.setup.dataset.files
+        with results_folder.claim(out, findings.fingerprint, files, inputs, force):
             for name, model in models.items():
                 model.save(out / name)
-            write(found, out)
+            write_report(findings, out)
 
     def __repr__(self) -> str:
-        return "\n".join([*self._findings.sentences, *(f"Warning: {w}" for w in self.warnings)])
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return "\n".join([*summary.sentences(self._findings), *warnings])
 
     def _repr_html_(self) -> str:
-        first, *rest = escape(repr(self).replace("`", "")).splitlines()
-        return f"<p><strong>{first}</strong></p><p>{'<br>'.join(rest)}</p>"
+        headline, *rest = escape(repr(self).replace("`", "")).splitlines()
+        return f"<p><strong>{headline}</strong></p><p>{'<br>'.join(rest)}</p>"

@@ -1,111 +1,163 @@
 """One comparison, from the rows that were read to the result."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import joblib
 
-from pca2vae.comparison import folder, summary
-from pca2vae.comparison.findings import Findings
+from pca2vae.comparison import summary
+from pca2vae.comparison.findings import Findings, output_files
+from pca2vae.comparison.fingerprint import fingerprint_of
 from pca2vae.comparison.progress import Progress
-from pca2vae.comparison.request import Request
 from pca2vae.comparison.result import Comparison
 from pca2vae.data.dataset import Dataset
 from pca2vae.errors import UserError
 from pca2vae.experiments import scheduling
 from pca2vae.experiments.fits import Fit
 from pca2vae.experiments.runner import FitRunner
-from pca2vae.io import limits
+from pca2vae.io import limits, results_folder
 from pca2vae.models.common.base import Model
-from pca2vae.selection.candidates import Contenders
-from pca2vae.selection.rules import Verdict
-from pca2vae.selection.search import Search
-from pca2vae.selection.setup import Ground
+from pca2vae.selection.candidates import Candidate
+from pca2vae.selection.choosing_k import smallest_good_k
+from pca2vae.selection.cross_validation import CrossValidation
+from pca2vae.selection.evaluation_setup import EvaluationSetup, set_up_evaluation
+from pca2vae.selection.planning import FitPlanner
+from pca2vae.selection.rules import Outcome, Verdict
+from pca2vae.selection.search import ModelSelector
+from pca2vae.selection.settings import CompareSettings
+
+COPIES_OF_DATA = 3  # that a fit may hold at once
 
 
-def run(
-    request: Request,
+class Refit(NamedTuple):
+    """The recommended model on all rows, the model that is saved, and the verdict that holds."""
+
+    verdict: Verdict
+    recommended_model: Model
+    saved_model: Model
+
+
+def run_comparison(
     dataset: Dataset,
+    settings: CompareSettings,
+    deadline: float | None,
+    *,
     out: Path | None,
     force: bool,
     verbose: bool,
     command: str,
-    end: float | None,
 ) -> Comparison:
-    ground = Ground.of(dataset, request)
-    contenders = Contenders(request, ground)
-    table, X = contenders.table(out), ground.splits[0].train.X
-    for fit in table:
-        needed = 3 * X.nbytes + scheduling.training_bytes(fit.estimator, *X.shape)
-        limits.check_memory(needed, f"Fitting {fit.model} to {X.shape[1]:,} features")
+    """Split the rows, fit and score the models, decide, refit the winner, and report."""
+    setup = set_up_evaluation(dataset, settings)
+    planner = FitPlanner(settings, setup)
+    requested_fits = planner.requested_fits(out)
+    _check_memory(requested_fits, setup)
     if verbose:
-        print(*ground.notes[len(dataset.notes) :], sep="\n", flush=True)
-    workers = scheduling.workers([fit.estimator for fit in table], X.shape, joblib.cpu_count())
-    mark = folder.fingerprint(dataset, request, table)
+        print(*setup.notes[len(dataset.notes) :], sep="\n", flush=True)
+    fingerprint = fingerprint_of(dataset, settings, requested_fits)
+
     with ExitStack() as stack:
+        progress_prefix = None
         if out:
-            stack.enter_context(
-                folder.claimed(out, mark, folder.files_of(table), dataset.files, force)
-            )
+            files = output_files(requested_fits)
+            stack.enter_context(results_folder.claim(out, fingerprint, files, dataset.files, force))
+            progress_prefix = results_folder.progress_prefix(out, fingerprint)
         progress = stack.enter_context(Progress(verbose))
-        kept = folder.progress(out, mark) if out else None
-        grid = stack.enter_context(
-            FitRunner(1, workers, on_cpu=True, progress=kept, listener=progress).open()
+        runner = FitRunner(
+            threads=1,
+            workers=_n_workers(requested_fits, setup),
+            on_cpu=True,
+            progress=progress_prefix,
+            listener=progress,
         )
-        search = Search(ground, contenders, grid, end)
-        verdict = _verdict(search, table, progress)
-        verdict, model, saved = _refitted(search, verdict, out)
+        stack.enter_context(runner.open())
+
+        validation = CrossValidation(planner, runner, deadline)
+        selector = ModelSelector(validation, requested_fits)
+        refit = _refit(validation, _select(selector, progress), out)
         progress.close()
-        found = Findings(search, verdict, model, saved, table, mark, command)
-        if verbose and out:
-            _tell(found, out)
-        if out:
-            from pca2vae.comparison.reporting import write  # matplotlib is slow to import
 
-            write(found, out)
-    return Comparison(found)
-
-
-def _tell(found: Findings, out: Path) -> None:
-    for caption, table in found.tables().items():
-        print(
-            "",
-            caption,
-            "",
-            table.to_markdown(index=False, disable_numparse=True, stralign="right"),
-            sep="\n",
+        findings = Findings(
+            setup=setup,
+            planner=planner,
+            requested_fits=requested_fits,
+            fit_results=validation.fit_results,
+            baseline_rows=validation.baseline_rows,
+            losses=validation.losses,
+            n_repeats=validation.n_repeats,
+            ks=selector.ks,
+            influential=selector.influential,
+            verdict=refit.verdict,
+            recommended_model=refit.recommended_model,
+            saved_model=refit.saved_model,
+            fingerprint=fingerprint,
+            command=command,
         )
-    what, command = found.applying(out)
-    print("", Comparison(found), "", what, f"  {command}", sep="\n", flush=True)
+        result = Comparison(findings)
+        if out:
+            _report(findings, result, out, verbose)
+    return result
 
 
-def _verdict(search: Search, table: list[Fit], progress: Progress) -> Verdict:
-    if search.ground.folds.protocol == "none":
-        search.run(table)
-        key = "pca", search.contenders.ks[-1]
-        return Verdict("undecided", key, key, None, key)
-    progress.say(summary.linear_answer(search.judge, search.linear_side(table)))
-    verdict = search.network_side(table)
-    # A network that was cut short may yet win, so its loss settles nothing.
-    truncated = any(outcome.truncated and outcome.fit.goal for outcome in search.outcomes)
-    return (
-        replace(verdict, verdict="undecided") if truncated and verdict.verdict == "pca" else verdict
-    )
+def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
+    X = setup.folds[0].train.X
+    n_rows, n_features = X.shape
+    for fit in fits:
+        needed = COPIES_OF_DATA * X.nbytes
+        needed += scheduling.training_bytes(fit.estimator, n_rows, n_features)
+        limits.check_memory(needed, f"Fitting {fit.model} to {n_features:,} features")
 
 
-def _refitted(search: Search, verdict: Verdict, out: Path | None) -> tuple[Verdict, Model, Model]:
-    """The recommended model on all rows, and the one that is saved: the same, if it can be."""
-    ours = verdict.chosen[0] not in search.contenders.foreign
-    file = out / folder.MODEL if out else None
-    outcome = search.refit(verdict.chosen, file if ours else None)
-    if ours and outcome.model:
-        return verdict, outcome.model, outcome.model
-    linear = search.judge.smallest(search.judge.linear)
-    saved = search.refit(linear, file).model
-    if saved is None:
-        raise UserError(str(outcome.failure))
-    if outcome.model:
-        return verdict, outcome.model, saved
-    search.outcomes.append(outcome)
-    return replace(verdict, verdict="undecided", chosen=linear, winner=linear), saved, saved
+def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup) -> int:
+    estimators = [fit.estimator for fit in fits]
+    return scheduling.workers(estimators, setup.folds[0].train.X.shape, joblib.cpu_count())
+
+
+def _select(selector: ModelSelector, progress: Progress) -> Verdict:
+    validation = selector.validation
+    if not validation.setup.has_held_out_rows:
+        validation.run(selector.requested_fits)
+        pca = Candidate("pca", max(validation.planner.ks))
+        return Verdict(Outcome.UNDECIDED, recommended=pca, best=pca)
+    linear = selector.search_linear()
+    progress.start(summary.linear_answer(selector.losses, selector.goal, linear))
+    return selector.search_networks()
+
+
+def _refit(validation: CrossValidation, verdict: Verdict, out: Path | None) -> Refit:
+    """Fit the recommended model to all rows.
+
+    PCA is saved in its place if it is another library's, and replaces it if that fit fails.
+    """
+    file = out / results_folder.MODEL if out else None
+    can_be_saved = verdict.recommended.model not in validation.planner.external
+    result = validation.refit(verdict.recommended, file if can_be_saved else None)
+    if can_be_saved and result.model:
+        return Refit(verdict, result.model, result.model)
+
+    losses = validation.losses
+    linear = smallest_good_k(losses, validation.setup.goal, losses.linear)
+    linear_model = validation.refit(linear, file).model
+    if linear_model is None:
+        raise UserError(str(result.failure))
+    if result.model:
+        return Refit(verdict, result.model, linear_model)
+    validation.fit_results.append(result)  # so that its failure is reported
+    verdict = replace(verdict, outcome=Outcome.UNDECIDED, recommended=linear, winning_baseline=None)
+    return Refit(verdict, linear_model, linear_model)
+
+
+def _report(findings: Findings, result: Comparison, out: Path, verbose: bool) -> None:
+    if verbose:
+        for caption, table in summary.reconstruction_tables(findings).items():
+            markdown = table.to_markdown(index=False, disable_numparse=True, stralign="right")
+            print(f"\n{caption}\n\n{markdown}")
+        explanation, command = summary.next_command(findings, out)
+        print(f"\n{result}\n\n{explanation}\n  {command}", flush=True)
+
+    from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
+
+    write_report(findings, out)

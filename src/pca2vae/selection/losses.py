@@ -1,92 +1,194 @@
-"""Held-out rows' losses under each contender, and how far to trust a difference between two."""
+"""Each candidate's loss on each held-out row, and the standard error of a mean loss."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
 from pca2vae.metrics.scaled_model import mean_of_observed
+from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, Candidate
 
-Key = tuple[str, int]  # a model and its K. A rival that has no K has 0
-
-DOMINANT = 20  # times a typical row's loss,
-DOMINANT_SHARE = 0.25  # where such rows together carry this much of all the loss
+CONFIDENCE = 0.95
+TIE_DECIMALS = 12  # mean losses that agree to so many decimals are a tie
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A mean, with what a t interval for it needs."""
+
     mean: float
     standard_error: float
-    freedom: float
+    degrees_of_freedom: float
 
-    def margin(self, tried: int = 1) -> float:
-        """Half the 95% interval, widened for the best of several ``tried`` (Bonferroni)."""
-        return float(stdtrit(self.freedom, 1 - 0.025 / tried) * self.standard_error)
+    def margin(self, n_comparisons: int = 1) -> float:
+        """Half the width of the interval, with Bonferroni's correction for ``n_comparisons``."""
+        tail = (1 - CONFIDENCE) / 2 / n_comparisons
+        return float(stdtrit(self.degrees_of_freedom, 1 - tail) * self.standard_error)
 
 
-class Evidence:
-    """Repeat r of a contender has seed r and is scored on split r, going round if need be."""
+class CrossValidationLosses:
+    """The losses of all candidates that have been scored so far.
 
-    def __init__(self, splits: Sequence[tuple[np.ndarray, np.ndarray]], groups: np.ndarray) -> None:
-        self.splits, self.groups = splits, groups
-        self.losses: dict[Key, dict[int, np.ndarray]] = defaultdict(dict)
-        self.aside = np.zeros(len(groups), dtype=bool)  # rows that are not allowed to decide
+    A candidate is fitted several times. Repeat r has the seed r and is scored on split r, or on
+    split r modulo their number where there are more repeats than splits.
 
-    def error(self, key: Key) -> float:
-        return float(np.nanmean(mean_of_observed(self._table(key), axis=0)))
+    splits: the training rows and the held-out rows of each split.
+    groups: a number for each row. Rows with the same number are not independent.
+    external_models: the names of other libraries' transformers, which are neither PCA nor networks.
+    """
 
-    def best(self, keys: Iterable[Key]) -> Key:
-        return min(keys, key=lambda key: (round(self.error(key), 12), key[1]))
+    def __init__(
+        self,
+        splits: Sequence[tuple[np.ndarray, np.ndarray]],
+        groups: np.ndarray,
+        external_models: Collection[str] = (),
+    ) -> None:
+        self.splits = splits
+        self.groups = groups
+        self.external_models = external_models
+        self._by_repeat: dict[Candidate, dict[int, np.ndarray]] = {}
+        self._excluded_rows = np.empty(0, dtype=int)
+        self._mean_losses: dict[Candidate, float] = {}  # a cache, since the rules ask often
 
-    def by_split(self, key: Key) -> np.ndarray:
-        return mean_of_observed(self._table(key))[: len(self.splits)]
+    def add(self, candidate: Candidate, repeat: int, row_losses: np.ndarray) -> None:
+        """Record one repeat's losses on its held-out rows. NaN marks a row that was not scored."""
+        self._by_repeat.setdefault(candidate, {})[repeat] = row_losses
+        self._mean_losses.pop(candidate, None)
 
-    def rows(self, key: Key) -> int:
-        return int((~np.isnan(self._table(key))).any(axis=0).sum())
+    def exclude_rows(self, rows: np.ndarray) -> None:
+        """Leave these rows, and no others, out of every mean."""
+        self._excluded_rows = rows
+        self._mean_losses.clear()
 
-    def estimate(self, key: Key, minus: Key | None = None, factor: float = 1.0) -> Estimate:
-        """The mean loss of ``key`` times ``factor``, less that of ``minus`` on the same rows."""
-        table = factor * self._table(key) - (self._table(minus) if minus else 0)
-        by_row, by_repeat = mean_of_observed(table, axis=0), mean_of_observed(table)
-        scored, by_repeat = ~np.isnan(by_row), by_repeat[~np.isnan(by_repeat)]
-        mean, own = by_row[scored].mean(), np.unique(self.groups[scored], return_inverse=True)[1]
-        totals = np.bincount(own, by_row[scored] - mean)  # a group of rows counts as one
-        if len(totals) < 2:
-            return Estimate(mean, np.inf, 1)
-        of_rows = np.square(totals).sum() / scored.sum() ** 2 * len(totals) / (len(totals) - 1)
-        of_fits = by_repeat.var(ddof=1) / len(by_repeat) if len(by_repeat) > 1 else 0.0
-        overlap = 1.0
-        if len(self.splits) > 1:
-            of_fits = max(0.0, of_fits - of_rows)  # folds also differ by their rows
-            # Folds share most of their training rows, so they err alike (Nadeau and Bengio, 2003).
-            overlap += sum(len(test) / len(train) for train, test in self.splits)
-        if not (variance := of_rows + of_fits):
-            return Estimate(mean, 0.0, 1)
-        shares = np.array([of_rows, of_fits]) / variance  # Welch's degrees of freedom
-        freedom = 1 / (shares**2 / [len(totals) - 1, max(1, len(by_repeat) - 1)]).sum()
-        return Estimate(float(mean), float(np.sqrt(overlap * variance)), float(freedom))
+    @property
+    def candidates(self) -> list[Candidate]:
+        """All that were scored, in the order in which they were added."""
+        return list(self._by_repeat)
 
-    def set_aside(self, keys: Sequence[Key]) -> tuple[np.ndarray, float]:
-        """Stop counting the few rows that carry much of these contenders' loss. Returns those
-        rows, the worst first, and their share of it."""
-        self.aside[:] = False
-        loss = sum(mean_of_observed(self._table(key), axis=0) for key in keys) * np.ones(1)
-        order = np.argsort(-loss)[: np.count_nonzero(~np.isnan(loss))]
-        top, rest = np.split(order, [max(1, len(order) // 100)])
-        rows = top[loss[top] > DOMINANT * loss[rest].mean()] if len(rest) >= 10 else top[:0]
-        share = float(loss[rows].sum() / (np.nansum(loss) or 1))
-        if share < DOMINANT_SHARE or np.nanmean(loss) < 1e-9:
-            return rows[:0], 0.0
-        self.aside[rows] = True
-        return rows, share
+    @property
+    def linear(self) -> list[Candidate]:
+        """The candidates that count as PCA."""
+        return [c for c in self.candidates if c.model in LINEAR_MODELS]
 
-    def _table(self, key: Key) -> np.ndarray:
-        """(repeats, rows), with NaN where a repeat did not score a row."""
-        repeats = self.losses[key]
-        table = np.full((max(map(max, self.losses.values())) + 1, len(self.groups)), np.nan)
-        for repeat, losses in repeats.items():
-            table[repeat, self.splits[repeat % len(self.splits)][1]] = losses
-        table[:, self.aside] = np.nan
+    @property
+    def external(self) -> list[Candidate]:
+        """The candidates that are other libraries' transformers."""
+        return [c for c in self.candidates if c.model in self.external_models]
+
+    @property
+    def networks(self) -> list[Candidate]:
+        """The candidates that are this package's networks."""
+        other_models = {*LINEAR_MODELS, *self.external_models}
+        return [c for c in self.candidates if not c.is_baseline and c.model not in other_models]
+
+    @property
+    def other_baselines(self) -> list[Candidate]:
+        """The baselines beside the mean, such as a classifier on all columns."""
+        return [c for c in self.candidates if c.is_baseline and c != MEAN_BASELINE]
+
+    def of_model(self, model: str) -> list[Candidate]:
+        """One model at each K at which it was scored."""
+        return [c for c in self.candidates if c.model == model]
+
+    def row_losses(self, candidate: Candidate) -> np.ndarray:
+        """Each row's loss, averaged over the repeats that scored it: (rows,)."""
+        return mean_of_observed(self._table(candidate), axis=0)
+
+    def split_losses(self, candidate: Candidate) -> np.ndarray:
+        """The mean loss on each split: (splits,)."""
+        return mean_of_observed(self._table(candidate))[: len(self.splits)]
+
+    def mean_loss(self, candidate: Candidate) -> float:
+        """The mean over all rows that were scored."""
+        if candidate not in self._mean_losses:
+            self._mean_losses[candidate] = float(np.nanmean(self.row_losses(candidate)))
+        return self._mean_losses[candidate]
+
+    def n_rows_scored(self, candidate: Candidate) -> int:
+        """How many rows the mean loss rests on."""
+        return int(np.count_nonzero(~np.isnan(self.row_losses(candidate))))
+
+    def best(self, candidates: Iterable[Candidate]) -> Candidate:
+        """The one with the lowest mean loss. A tie goes to the smaller K."""
+        return min(candidates, key=lambda c: (round(self.mean_loss(c), TIE_DECIMALS), c.k))
+
+    def estimate(self, candidate: Candidate) -> Estimate:
+        """The mean loss, with its standard error."""
+        return self._estimate_mean(self._table(candidate))
+
+    def estimate_difference(
+        self, first: Candidate, second: Candidate, first_scale: float = 1.0
+    ) -> Estimate:
+        """The mean of ``first_scale`` * first's loss - second's loss, paired row by row."""
+        return self._estimate_mean(first_scale * self._table(first) - self._table(second))
+
+    def _table(self, candidate: Candidate) -> np.ndarray:
+        """The losses as (repeats, rows), with NaN where a repeat did not score a row."""
+        n_repeats = 1 + max(max(repeats) for repeats in self._by_repeat.values())
+        table = np.full((n_repeats, len(self.groups)), np.nan)
+        for repeat, row_losses in self._by_repeat[candidate].items():
+            _, held_out = self.splits[repeat % len(self.splits)]
+            table[repeat, held_out] = row_losses
+        table[:, self._excluded_rows] = np.nan
         return table
+
+    def _estimate_mean(self, table: np.ndarray) -> Estimate:
+        """The mean of a (repeats, rows) table. It varies with the rows, and with the fits."""
+        by_row = mean_of_observed(table, axis=0)
+        scored = ~np.isnan(by_row)
+        mean = float(by_row[scored].mean())
+        n_groups = len(np.unique(self.groups[scored]))
+        if n_groups < 2:
+            return Estimate(mean, standard_error=np.inf, degrees_of_freedom=1)
+        row_variance = clustered_variance_of_mean(by_row[scored], self.groups[scored])
+
+        by_repeat = mean_of_observed(table, axis=1)
+        by_repeat = by_repeat[~np.isnan(by_repeat)]
+        fit_variance = variance_of_mean(by_repeat)
+        if len(self.splits) > 1:
+            # Folds also differ because their rows do, and that part is counted already.
+            fit_variance = max(0.0, fit_variance - row_variance)
+
+        variance = row_variance + fit_variance
+        if variance == 0:
+            return Estimate(mean, standard_error=0.0, degrees_of_freedom=1)
+        degrees_of_freedom = welch_degrees_of_freedom(
+            variances=[row_variance, fit_variance],
+            degrees_of_freedom=[n_groups - 1, max(1, len(by_repeat) - 1)],
+        )
+        standard_error = float(np.sqrt(overlap_correction(self.splits) * variance))
+        return Estimate(mean, standard_error, degrees_of_freedom)
+
+
+def variance_of_mean(values: np.ndarray) -> float:
+    """s^2 / n for independent values, and 0 for a single one."""
+    if len(values) < 2:
+        return 0.0
+    return float(values.var(ddof=1) / len(values))
+
+
+def clustered_variance_of_mean(values: np.ndarray, groups: np.ndarray) -> float:
+    """The cluster-robust variance of the mean: a group of rows counts as one observation."""
+    _, group_of_row = np.unique(groups, return_inverse=True)
+    group_totals = np.bincount(group_of_row, weights=values - values.mean())
+    n_groups = len(group_totals)
+    return float(np.square(group_totals).sum() / len(values) ** 2 * n_groups / (n_groups - 1))
+
+
+def welch_degrees_of_freedom(
+    variances: Sequence[float], degrees_of_freedom: Sequence[int]
+) -> float:
+    """The Welch-Satterthwaite degrees of freedom of a sum of estimated variances."""
+    shares = np.array(variances) / sum(variances)
+    return float(1 / (shares**2 / degrees_of_freedom).sum())
+
+
+def overlap_correction(splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
+    """The factor on the variance for folds that share training rows, and so err alike.
+
+    Nadeau and Bengio (2003) replace 1 / J by 1 / J + n_test / n_train for J splits.
+    """
+    if len(splits) == 1:
+        return 1.0
+    return 1.0 + sum(len(held_out) / len(train) for train, held_out in splits)

@@ -1,167 +1,172 @@
-"""Which fits a comparison makes: the table that was asked for, and the verdict's trials."""
+"""The search for K: which candidates to score next, given the losses so far.
 
-import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+``CrossValidation`` makes the fits and ``rules`` reads their losses. Only this file knows both.
+"""
 
-import numpy as np
+import math
+from collections.abc import Callable, Sequence
 
-from pca2vae.experiments import results
-from pca2vae.experiments.fits import Fit, FitResult
-from pca2vae.experiments.runner import FitRunner
-from pca2vae.selection.candidates import Contenders
-from pca2vae.selection.goals import BASELINE, Compress, Structure
-from pca2vae.selection.losses import Evidence, Key
-from pca2vae.selection.rules import LINEAR, Judge, Verdict, rungs
-from pca2vae.selection.setup import Ground
+from pca2vae.experiments.fits import Fit
+from pca2vae.selection import rules
+from pca2vae.selection.candidates import LINEAR_MODELS, Candidate
+from pca2vae.selection.choosing_k import smallest_good_k, smallest_matching_linear
+from pca2vae.selection.cross_validation import CrossValidation
+from pca2vae.selection.influential_rows import InfluentialRows, exclude_influential_rows
+from pca2vae.selection.rules import Outcome, Verdict
 
-TRIAL, FINAL = "trial", "final"  # variations: a fit made for the verdict alone, and on all rows
-MAX_FACTORS = 128
-ROOMY = 16  # a network gets at least so many numbers, where the columns allow it
+K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
+GRID_POINTS_AT_ONCE = 2  # larger K to try in one go, when looking for PCA's match to a network
+GENEROUS_K = 16  # a network learns faster with spare units, so it gets this many if it can
+PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
+
+# With a budget, each stage gets this share of the time that is left when it starts.
+REQUESTED_NETWORKS_SHARE = 0.6
+FIRST_TRIALS_SHARE = 0.4
+SMALLER_K_SHARE = 0.3
+UNSCORED_FITS_SHARE = 0.5
 
 
-class Search:
-    def __init__(
-        self, ground: Ground, contenders: Contenders, grid: FitRunner, end: float | None
-    ) -> None:
-        self.ground, self.contenders, self.grid = ground, contenders, grid
-        self.evidence = Evidence(ground.folds.splits, ground.folds.groups)
-        goal, request = ground.goal, contenders.request
-        ks = contenders.ks if isinstance(goal, Compress) else request.ks
-        self.judge = Judge(self.evidence, goal, ks, contenders.foreign)
-        folds = len(ground.splits)
-        self.repeats = range(max(request.seeds, folds))
-        self.structure = isinstance(goal, Structure)
-        self.linear = "ppca" if self.structure else "pca"
-        self.outcomes: list[FitResult] = []
-        self.rival_rows: list[dict[str, Any]] = []
-        self.dominant: tuple[np.ndarray, float] = np.empty(0, int), 0.0
-        self.end = end  # the time by which all is to be done
+def k_grid(max_k: int) -> list[int]:
+    """1, 2, 3, 4, 6, 8, 11, 16 and so on: the powers of the square root of 2, up to ``max_k``."""
+    exponents = range(2 * max_k.bit_length() + 1)
+    return sorted({min(max_k, round(math.sqrt(2) ** exponent)) for exponent in exponents})
 
-    @property
-    def most(self) -> int:
-        """The largest K that could be of use."""
-        rows, features = min(data.train.X.shape for data in self.ground.splits)
-        if self.structure:
-            return max(1, min(features - 1, rows - 1, MAX_FACTORS))
-        return max(1, min(features - 1, rows - 1))
 
-    def linear_side(self, table: Sequence[Fit]) -> Key:
-        """PCA at every K: a ladder, and then the gap below its best rung."""
-        goal, folds = self.ground.goal, len(self.ground.splits)
-        for fold, data in enumerate(self.ground.splits):
-            for name, losses in goal.rivals(data).items():
-                self.evidence.losses[name, 0] |= dict.fromkeys(self.repeats[fold::folds], losses)
-                row = {"model": name, "k": 0, "seed": fold, "fold": fold, "variation": TRIAL}
-                self.rival_rows += [row | results.verdict_row(goal, losses)] * (name != BASELINE)
-        self.run(self._on_every_fold([fit for fit in table if fit.model in LINEAR]))
-        asked = self.judge.ks or []
-        if isinstance(self.ground.goal, Compress):
-            self.trials(self.linear, [*asked, *(k + 1 for k in asked if k <= self.most)])
-            self.set_aside()
-            return self.judge.decide().chosen
-        self.trials(self.linear, [*rungs(self.most), *asked])
-        self.set_aside()
-        self._close_in(lambda: self.judge.smallest(self.judge.linear))
-        return self.judge.smallest(self.judge.linear)
+def network_ks(linear_k: int, generous_k: int, requested: Sequence[int]) -> list[int]:
+    """The sizes of the code at which the network is tried first."""
+    ks = {generous_k, *requested}
+    if linear_k >= 3:
+        ks.add(round(linear_k / 3))  # tests whether a much smaller code does as well
+    return sorted(ks)
 
-    def network_side(self, table: Sequence[Fit]) -> Verdict:
-        table = [fit for fit in table if fit.model not in LINEAR]
-        if not self.structure:
-            self.run(self._on_every_fold(table), share=0.6)
-        elif self.contenders.networks:
-            self._masked(table)
+
+def halved(k: int) -> int:
+    """Half of K. A small K is rounded up, since there each unit counts."""
+    return math.ceil(k / 2) if k < 6 else k // 2
+
+
+class ModelSelector:
+    """Scores the linear models, then the networks, and gives the verdict.
+
+    requested_fits: those of ``--models``, which are made along the way.
+    ks: the sizes of the code to recommend from, or empty for any.
+    influential: the rows that were left out of the verdict.
+    """
+
+    def __init__(self, validation: CrossValidation, requested_fits: Sequence[Fit]) -> None:
+        self.validation = validation
+        self.requested_fits = requested_fits
+        self.losses = validation.losses
+        self.goal = validation.setup.goal
+        self.influential = InfluentialRows()
+        planner = validation.planner
+        self.ks = (planner.settings.ks or []) if self.goal.has_best_k else planner.ks
+
+        n_rows, n_features = validation.setup.smallest_training_shape
+        self.max_k = max(1, min(n_features - 1, n_rows - 1, self.goal.max_k or n_features))
+
+    def search_linear(self) -> Candidate:
+        """Score the baselines and PCA at every K that may be of use. Returns the best so far."""
+        validation = self.validation
+        validation.score_baselines()
+        linear_fits = [fit for fit in self.requested_fits if fit.model in LINEAR_MODELS]
+        validation.run(validation.extended_to_every_fold(linear_fits))
+
+        if not self.goal.has_best_k:
+            one_more = [k + 1 for k in self.ks if k <= self.max_k]
+            validation.score(self.goal.linear_model, [*self.ks, *one_more])
+            self._exclude_influential_rows()
+            return self._decide().recommended
+
+        validation.score(self.goal.linear_model, [*k_grid(self.max_k), *self.ks])
+        self._exclude_influential_rows()
+        self._bisect_linear_k(self._smallest_good_linear)
+        return self._smallest_good_linear()
+
+    def search_networks(self) -> Verdict:
+        """Score the networks, after ``search_linear``, and decide."""
+        validation = self.validation
+        other_fits = [fit for fit in self.requested_fits if fit.model not in LINEAR_MODELS]
+        if self.goal.network_model is None:
+            validation.run(validation.extended_to_every_fold(other_fits), REQUESTED_NETWORKS_SHARE)
+        elif validation.planner.network_names:
+            self._search_network(self.goal.network_model, other_fits)
         else:
-            self.run(table)
-        self.set_aside()
-        if self.judge.networks:  # find how many components PCA needs to do as well
-            verdict = self.judge.decide()
-            network = self.judge.network_of(verdict)
-            while not self.judge.matching(network) and (higher := self._next_rungs()):
-                self.trials(self.linear, higher)
-            self._close_in(lambda: self.judge.matching(network))
-        return self.judge.decide()
+            validation.run(other_fits)
+        self._exclude_influential_rows()
+        if self.losses.networks:
+            self._find_linear_match(rules.leading_network(self.losses, self._decide()))
 
-    def _masked(self, table: Sequence[Fit]) -> None:
-        """A roomy network settles the verdict. Smaller ones are tried only if it wins."""
-        needed = self.judge.smallest(self.judge.linear)[1]
-        lowest = min(map(self.evidence.error, self.judge.linear))
-        level = (key for key in self.judge.linear if self.evidence.error(key) <= 1.005 * lowest)
-        self.contenders.linear_components = min(k for _, k in level)
-        roomy = min(self.most, max(ROOMY, self.contenders.linear_components))
-        ks = {roomy, *(self.judge.ks or []), *[(needed + 1) // 3] * (needed >= 3)}
-        first = self.start([fit for k in sorted(ks) for fit in self._missing("masked", k)], 0.4)
-        # With a budget, the table waits for what time the verdict leaves.
-        beside = None if self.end else self.start(table)
-        first()
-        self.set_aside()
-        while not self.judge.ks and (verdict := self.judge.decide()).verdict == "network":
-            k = verdict.chosen[1]
-            if k == 1 or self.trials("masked", [(k + 1) // 2 if k < 6 else k // 2], 0.3) == 0:
-                break
-        (beside or self.start(table, 0.5))()
+        verdict = self._decide()
+        if any(result.truncated for result in validation.scored_results):
+            return rules.allow_for_truncation(verdict)
+        return verdict
 
-    def refit(self, key: Key, file: Path | None) -> FitResult:
-        fit = self.contenders.fit(*key, 0, self.ground.final, final=True)
-        fit = replace(fit, variation=FINAL, with_metrics=False, keep_model=True, file=file)
-        # However late it is, the recommended model gets a few seconds.
-        deadline = self.end and max(self._deadline(0.8) or 0, time.monotonic() + 3)
-        return self.grid.submit([fit], deadline)()[0]
+    def _search_network(self, model: str, unscored_fits: Sequence[Fit]) -> None:
+        """Try the goal's own network with a generous code, and with smaller ones if it wins.
 
-    def trials(self, model: str, ks: Iterable[int], share: float = 1.0) -> int:
-        fits = [fit for k in sorted(set(ks)) for fit in self._missing(model, k)]
-        self.run(fits, share)
-        return len(fits)
+        ``unscored_fits`` do not bear on the verdict. They keep idle cores busy or, with a budget,
+        get the time that the verdict leaves.
+        """
+        validation = self.validation
+        plateau_k = self._linear_plateau_k()
+        validation.planner.masked_linear_components = plateau_k
+        generous_k = min(self.max_k, max(GENEROUS_K, plateau_k))
+        ks = network_ks(self._smallest_good_linear().k, generous_k, self.ks)
 
-    def run(self, fits: Sequence[Fit], share: float = 1.0) -> None:
-        self.start(fits, share)()
+        first_trials = validation.start(validation.missing_trials(model, ks), FIRST_TRIALS_SHARE)
+        in_background = None
+        if validation.deadline is None:
+            in_background = validation.start(unscored_fits)
+        validation.collect(first_trials)
+        self._exclude_influential_rows()
+        if not self.ks:
+            self._halve_network_k(model)
+        validation.collect(in_background or validation.start(unscored_fits, UNSCORED_FITS_SHARE))
 
-    def start(self, fits: Sequence[Fit], share: float = 1.0) -> Callable[[], None]:
-        pending = self.grid.submit(fits, self._deadline(share))
-
-        def record() -> None:
-            outcomes = pending()
-            self.outcomes += outcomes
-            # A contender that failed on some rows is not judged by the others.
-            failed = {o.fit.key[:2] for o in self.outcomes if o.failure and o.fit.goal}
-            for outcome in outcomes:
-                if outcome.fit.goal and (key := outcome.fit.key[:2]) not in failed:
-                    self.evidence.losses[key][outcome.fit.seed] = outcome.losses
-
-        return record
-
-    def set_aside(self) -> None:
-        if self.ground.goal.squared:
-            sides = filter(None, (self.judge.linear, self.judge.networks))
-            self.dominant = self.evidence.set_aside([self.evidence.best(keys) for keys in sides])
-
-    def _on_every_fold(self, table: Sequence[Fit]) -> list[Fit]:
-        """With fewer seeds than folds, a fit that is judged needs trials on the other folds."""
-        keys = dict.fromkeys((fit.model, fit.k) for fit in table if fit.goal)
-        return [*table, *(fit for model, k in keys for fit in self._missing(model, k, table))]
-
-    def _missing(self, model: str, k: int, planned: Sequence[Fit] = ()) -> list[Fit]:
-        fits = [*planned, *(outcome.fit for outcome in self.outcomes)]
-        there = {fit.seed for fit in fits if fit.goal and fit.key[:2] == (model, k)}
-        own = (self.contenders.fit(model, k, seed) for seed in self.repeats if seed not in there)
-        return [
-            replace(fit, variation=TRIAL, with_metrics=False, goal=self.ground.goal) for fit in own
-        ]
-
-    def _next_rungs(self) -> list[int]:
-        highest = max(k for _, k in self.judge.linear)
-        return [k for k in rungs(self.most) if k > highest][:2]
-
-    def _close_in(self, found: Callable[[], Key | None]) -> None:
-        """Halve the gap between what ``found`` gives and the next smaller K that was tried."""
-        while key := found():
-            below = max((k for _, k in self.judge.linear if k < key[1]), default=0)
-            if key[1] - below <= max(1, key[1] // 30) or not self.trials(
-                self.linear, [(below + key[1]) // 2]
-            ):
+    def _halve_network_k(self, model: str) -> None:
+        """Halve the winning network's K until that costs accuracy."""
+        while True:
+            verdict = self._decide()
+            k = verdict.recommended.k
+            if verdict.outcome is not Outcome.NETWORK or k == 1:
+                return
+            is_new = self.validation.score(model, [halved(k)], SMALLER_K_SHARE)
+            if not is_new:
                 return
 
-    def _deadline(self, share: float) -> float | None:
-        return self.end and time.monotonic() + share * (self.end - time.monotonic())
+    def _find_linear_match(self, network: Candidate) -> None:
+        """Score as many K as it takes to say how many components PCA needs to do as well."""
+        while smallest_matching_linear(self.losses, network) is None:
+            largest_k = max(linear.k for linear in self.losses.linear)
+            larger_ks = [k for k in k_grid(self.max_k) if k > largest_k]
+            if not self.validation.score(self.goal.linear_model, larger_ks[:GRID_POINTS_AT_ONCE]):
+                return
+        self._bisect_linear_k(lambda: smallest_matching_linear(self.losses, network))
+
+    def _bisect_linear_k(self, smallest_adequate: Callable[[], Candidate | None]) -> None:
+        """Narrow the gap between the smallest adequate K and the next smaller K that was scored."""
+        while adequate := smallest_adequate():
+            smaller_ks = [linear.k for linear in self.losses.linear if linear.k < adequate.k]
+            inadequate_k = max(smaller_ks, default=0)
+            if adequate.k - inadequate_k <= max(1, adequate.k // K_RESOLUTION):
+                return
+            middle = (inadequate_k + adequate.k) // 2
+            if not self.validation.score(self.goal.linear_model, [middle]):
+                return
+
+    def _linear_plateau_k(self) -> int:
+        """The smallest K at which the linear model's loss has stopped falling."""
+        loss_of = self.losses.mean_loss
+        plateau = (1 + PLATEAU_TOLERANCE) * min(map(loss_of, self.losses.linear))
+        return min(linear.k for linear in self.losses.linear if loss_of(linear) <= plateau)
+
+    def _smallest_good_linear(self) -> Candidate:
+        return smallest_good_k(self.losses, self.goal, self.losses.linear)
+
+    def _exclude_influential_rows(self) -> None:
+        if self.goal.squared:
+            self.influential = exclude_influential_rows(self.losses)
+
+    def _decide(self) -> Verdict:
+        return rules.decide(self.losses, self.goal, self.ks)

@@ -1,0 +1,126 @@
+"""Reading the data of a comparison, and its test data, as one set of rows."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pca2vae import io
+from pca2vae.data.dataset import Dataset
+from pca2vae.errors import UserError
+from pca2vae.io.rows import assign_role
+from pca2vae.selection.goals import GOALS
+from pca2vae.selection.settings import CompareSettings
+
+MIN_ROWS = 5
+MIN_COLUMNS = 2
+ROLES = ("label", "group", "time")
+NOTES_ON_CELLS = ("Taken", "Rows")  # how the notes begin that are worth repeating for test data
+
+
+def load_dataset(data: Any, test: Any, settings: CompareSettings, out: Path | None) -> Dataset:
+    """The rows of ``data``, followed by those of ``test``."""
+    _check_one_way_to_split(settings, test)
+    reading = dict(settings.reading)
+    # A role is a column's name, which the reader looks up, or a value for each row.
+    roles_by_row = {role: reading.pop(role) for role in ROLES if np.ndim(reading.get(role)) > 0}
+    path = Path(data) if isinstance(data, str | PathLike) else None
+
+    if out and path and path.resolve() == out.resolve():
+        raise UserError("--out must not be the data itself. Name a folder for the results.")
+    dataset = io.read(data, **reading)
+    for role, values in roles_by_row.items():
+        assign_role(dataset, role, values)
+    if out and path:
+        _check_out_is_no_data_folder(out, path, dataset)
+    dataset = _without_empty_rows(dataset)
+    _check_size(dataset, path)
+
+    if test is None:
+        return dataset
+    if roles_by_row:
+        raise UserError("With test data, the label must be a column of both.")
+    return _concatenate(dataset, _read_test_data(test, dataset, settings))
+
+
+def _check_one_way_to_split(settings: CompareSettings, test: Any) -> None:
+    ways = [settings.reading.get("group"), settings.reading.get("time"), test]
+    n_ways = sum(way is not None for way in ways)
+    if n_ways > 1 or (test is not None and settings.holdout is not None):
+        raise UserError(
+            "Pass only one of --group, --time and --test, and no --holdout with --test."
+        )
+
+
+def _check_out_is_no_data_folder(out: Path, path: Path, dataset: Dataset) -> None:
+    """Results may go beside the data, but not into the subfolder of one label's images."""
+    if path.resolve().is_relative_to(out.resolve()):
+        return
+    folders = {file.parent for file in dataset.files}
+    if any(folder.resolve().is_relative_to(out.resolve()) for folder in folders):
+        raise UserError(f"--out {out} is a folder of the data itself. Pick another.")
+
+
+def _without_empty_rows(dataset: Dataset) -> Dataset:
+    is_empty = np.isnan(dataset.values).all(axis=1)
+    if not is_empty.any():
+        return dataset
+    dataset = dataset.take(~is_empty)
+    dataset.notes.append(f"Rows skipped, as all their values are missing: {is_empty.sum():,}.")
+    return dataset
+
+
+def _check_size(dataset: Dataset, path: Path | None) -> None:
+    n_rows, n_columns = dataset.values.shape
+    if n_rows < MIN_ROWS or n_columns < MIN_COLUMNS:
+        prefix = f"{path}: " if path else ""
+        raise UserError(
+            f"{prefix}{n_rows} rows of {n_columns} features are too few. It takes {MIN_ROWS} rows "
+            f"and {MIN_COLUMNS} features."
+        )
+
+
+def _read_test_data(test: Any, train: Dataset, settings: CompareSettings) -> Dataset:
+    """Test rows need the training rows' features, and a label only if the goal uses it."""
+    reading = dict(settings.reading)
+    reading.pop("ignore", None)
+    reading.pop("categorical", None)
+    needs_labels = settings.goal is not None and GOALS[settings.goal].needs_labels
+    try:
+        return io.read(test, train.schema, **reading)
+    except UserError:
+        if needs_labels or "label" not in reading:
+            raise
+    del reading["label"]
+    return io.read(test, train.schema, **reading)
+
+
+def _concatenate(train: Dataset, test: Dataset) -> Dataset:
+    texts = {
+        column: np.concatenate([_cells(train, column), _cells(test, column)])
+        for column in train.texts | test.texts
+    }
+    test_notes = [f"Test data: {note}" for note in test.notes if note.startswith(NOTES_ON_CELLS)]
+    return replace(
+        train,
+        values=np.concatenate([train.values, test.values]),
+        names=np.concatenate([train.names, test.names]),
+        labels=_concatenate_if_both(train.labels, test.labels),
+        lines=_concatenate_if_both(train.lines, test.lines),
+        texts=texts,
+        notes=train.notes + test_notes,
+        files=train.files + test.files,
+        n_test_rows=len(test.values),
+    )
+
+
+def _cells(dataset: Dataset, column: int) -> np.ndarray:
+    return dataset.texts.get(column, dataset.values[:, column].astype(object))
+
+
+def _concatenate_if_both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
+    if first is None or second is None:
+        return None
+    return np.concatenate([first, second])

@@ -1,0 +1,120 @@
+"""Running fits on the folds, and collecting their losses. Nothing here decides anything."""
+
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pca2vae.experiments import results
+from pca2vae.experiments.fits import Fit, FitResult
+from pca2vae.experiments.runner import FitRunner, Pending
+from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
+from pca2vae.selection.losses import CrossValidationLosses
+from pca2vae.selection.planning import TRIAL, FitPlanner
+
+REFIT_TIME_SHARE = 0.8  # of what is left of the budget. The rest is for the report
+MIN_REFIT_SECONDS = 3  # that the recommended model gets, however late it is
+
+
+def candidate_of(fit: Fit) -> Candidate:
+    """The fit's model and K."""
+    return Candidate(fit.model, fit.k)
+
+
+class CrossValidation:
+    """Scores candidates on every fold, and never makes a fit twice.
+
+    deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
+    losses: every candidate's losses so far.
+    fit_results: those of every fit so far.
+    baseline_rows: the rows of trials.csv for the baselines, which are no fits.
+    """
+
+    def __init__(self, planner: FitPlanner, runner: FitRunner, deadline: float | None) -> None:
+        self.planner = planner
+        self.setup = planner.setup
+        self.deadline = deadline
+        self.n_repeats = max(planner.settings.seeds, len(self.setup.folds))
+        cv = self.setup.cv
+        self.losses = CrossValidationLosses(cv.splits, cv.groups, planner.external)
+        self.fit_results: list[FitResult] = []
+        self.baseline_rows: list[dict[str, Any]] = []
+        self._runner = runner
+
+    @property
+    def scored_results(self) -> list[FitResult]:
+        """The results of the fits that took the goal's test."""
+        return [result for result in self.fit_results if result.fit.goal]
+
+    def score_baselines(self) -> None:
+        """Score the goal's baselines. They have no seed, so repeats on one fold are the same."""
+        goal = self.setup.goal
+        n_folds = len(self.setup.folds)
+        for fold_number, fold in enumerate(self.setup.folds):
+            for baseline, row_losses in goal.baseline_losses(fold).items():
+                for repeat in range(fold_number, self.n_repeats, n_folds):
+                    self.losses.add(baseline, repeat, row_losses)
+                if baseline != MEAN_BASELINE:
+                    row = {"model": baseline.model, "k": baseline.k, "variation": TRIAL}
+                    row |= {"seed": fold_number, "fold": fold_number}
+                    self.baseline_rows.append(row | results.verdict_row(goal, row_losses))
+
+    def score(self, model: str, ks: Iterable[int], time_share: float = 1.0) -> bool:
+        """Score a model at each K on every fold. Returns whether that took any new fit."""
+        trials = self.missing_trials(model, ks)
+        self.run(trials, time_share)
+        return bool(trials)
+
+    def missing_trials(
+        self, model: str, ks: Iterable[int], planned: Sequence[Fit] = ()
+    ) -> list[Fit]:
+        """The fits that it takes to score a model at each K, beyond those made or ``planned``."""
+        fits = [*planned, *(result.fit for result in self.fit_results)]
+        covered = {(candidate_of(fit), fit.seed) for fit in fits if fit.goal}
+        return [
+            self.planner.trial(Candidate(model, k), repeat)
+            for k in sorted(set(ks))
+            for repeat in range(self.n_repeats)
+            if (Candidate(model, k), repeat) not in covered
+        ]
+
+    def extended_to_every_fold(self, fits: Sequence[Fit]) -> list[Fit]:
+        """The fits, and trials for the folds that their seeds do not reach."""
+        extended = list(fits)
+        for candidate in dict.fromkeys(candidate_of(fit) for fit in fits if fit.goal):
+            extended += self.missing_trials(candidate.model, [candidate.k], planned=fits)
+        return extended
+
+    def run(self, fits: Sequence[Fit], time_share: float = 1.0) -> None:
+        """Make the fits within this share of what is left of the budget, and record them."""
+        self.collect(self.start(fits, time_share))
+
+    def start(self, fits: Sequence[Fit], time_share: float = 1.0) -> Pending:
+        """Begin the fits in the background. ``collect`` waits for them."""
+        return self._runner.submit(fits, self._deadline_for(time_share))
+
+    def collect(self, pending: Pending) -> None:
+        """Wait for fits, and record their results."""
+        new_results = pending()
+        self.fit_results += new_results
+        # A candidate that failed on some folds is not judged by the others.
+        failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}
+        for result in new_results:
+            candidate = candidate_of(result.fit)
+            if result.fit.goal and candidate not in failed:
+                self.losses.add(candidate, result.fit.seed, result.losses)
+
+    def refit(self, candidate: Candidate, file: Path | None) -> FitResult:
+        """Fit a candidate to all rows, and save it as ``file``."""
+        deadline = self._deadline_for(REFIT_TIME_SHARE)
+        if deadline is not None:
+            deadline = max(deadline, time.monotonic() + MIN_REFIT_SECONDS)
+        pending = self._runner.submit([self.planner.final_fit(candidate, file)], deadline)
+        (result,) = pending()
+        return result
+
+    def _deadline_for(self, time_share: float) -> float | None:
+        if self.deadline is None:
+            return None
+        now = time.monotonic()
+        return now + time_share * (self.deadline - now)

@@ -1,0 +1,86 @@
+"""What every goal has. A goal gives each held-out row a loss, and lower is better."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from pca2vae.data.prepared import Prepared
+from pca2vae.data.preprocessing import chunks
+from pca2vae.metrics.scaled_model import ScaledModel, mean_of_observed
+from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
+from pca2vae.selection.losses import CrossValidationLosses
+from pca2vae.selection.paired_comparison import PairedComparison, compare_pair
+
+
+class Goal:
+    """All that differs between goals. The defaults suit a loss that is a squared error.
+
+    all_rows: every row, standardized. Its scale is the unit of the errors of every fold.
+    raw_values: the same rows in their own units, with any extreme cells still in.
+    label_is_categorical: the user has said that the label's numbers stand for classes.
+    """
+
+    #: As given to ``--goal``.
+    name: ClassVar[str]
+    #: How a model is tested, in a sentence for the summary.
+    description: ClassVar[str]
+    #: What the summary calls the score.
+    measure: str
+    #: What the summary calls the baseline that knows nothing of a row.
+    mean_baseline_title: ClassVar[str] = "each column's mean"
+
+    #: Whether the loss is a squared error, which a single row can dominate.
+    squared: ClassVar[bool] = True
+    #: Whether the loss stops falling at some K, so that this K can be searched for.
+    has_best_k: ClassVar[bool] = True
+    #: The largest K that the search tries, where the data allows more.
+    max_k: ClassVar[int | None] = None
+    #: Two K are always as good if their losses differ by this share of the mean baseline's.
+    min_tolerance: ClassVar[float] = 0.002
+
+    #: The linear model for which K is searched.
+    linear_model: ClassVar[str] = "pca"
+    #: The one network that can take this goal's test. None lets those of ``--models`` take it.
+    network_model: ClassVar[str | None] = None
+    #: Whether held-out rows need a label.
+    needs_labels: ClassVar[bool] = False
+    #: Whether a model needs an ``inverse_transform``.
+    needs_decoder: ClassVar[bool] = True
+
+    def __init__(
+        self, all_rows: Prepared, raw_values: np.ndarray, label_is_categorical: bool = False
+    ) -> None:
+        self.all_rows = all_rows
+        self.raw_values = raw_values
+        self.label_is_categorical = label_is_categorical
+
+    def losses(self, scaled_model: ScaledModel) -> np.ndarray:
+        """The model's loss on each held-out row, or NaN for a row that is not scored."""
+        raise NotImplementedError
+
+    def baseline_losses(self, fold: Prepared) -> dict[Candidate, np.ndarray]:
+        """The same for each method that reduces nothing. The mean baseline is always among them."""
+        X = fold.splits["test"].X
+        weights = self.error_weights(fold)
+        row_losses = []
+        for rows in chunks(*X.shape):
+            squared_errors = np.square(X[rows], dtype=np.float64) * weights  # the mean is 0
+            row_losses.append(mean_of_observed(fold.schema.sum_per_column(squared_errors)))
+        return {MEAN_BASELINE: np.concatenate(row_losses)}
+
+    def shown(self, loss: float) -> float:
+        """A mean loss as the score that ``measure`` names."""
+        return loss
+
+    def compare_with_mean(
+        self, losses: CrossValidationLosses, recommended: Candidate, best: Candidate
+    ) -> PairedComparison:
+        """The comparison that tells whether the data can be reduced at all."""
+        best_reduction = losses.best([*losses.linear, *losses.networks, best])
+        return compare_pair(losses, best_reduction, MEAN_BASELINE)
+
+    def error_weights(self, fold: Prepared) -> np.ndarray:
+        """What turns squared errors in one fold's units into those of all rows: (features,)."""
+        common_scale = self.all_rows.preprocessing.scale
+        divisor = np.where(common_scale > 0, common_scale, np.inf)  # a constant has no error
+        return np.square(fold.preprocessing.scale / divisor)
