@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 from verdicts import QUICK, SEED
 
 from pca2vae import compare
-from pca2vae.apply.commands import impute
+from pca2vae.apply.impute import impute
 from pca2vae.apply.outliers import scored
 from pca2vae.io import read
 
@@ -67,7 +67,7 @@ def mixed() -> Iterator[Row]:
     for name, label in MIXED_TABLES.items():
         result = compare(public.path(f"tables/{name}.csv"), label=label, **QUICK)
         schema = result.pipeline[0].preprocessing.schema
-        notes = result._findings.record()["notes"]
+        notes = result._findings.setup.notes
         left_out = [note for note in notes if note.startswith("Left out") and "label" not in note]
         yield {
             "table": name,
@@ -86,7 +86,7 @@ def compare_and_impute(incomplete: pd.DataFrame) -> Imputations:
         model_file = Path(scratch, "model")
         incomplete.to_csv(table_file, index=False)
         result = compare(table_file, **QUICK)
-        result._findings.saved.save(model_file)
+        result._findings.saved_model.save(model_file)
         return Imputations(
             model=f"{result.model}, K={result.k}",
             model_alone=run_impute(model_file, table_file, model_alone=True),

@@ -71,7 +71,8 @@ def test_a_gain_that_convinces_alone_does_not_as_the_best_of_eight():
 
 def test_a_steady_network_is_preferred_to_an_erratic_one_with_a_lower_mean():
     table = {("ppca", 2): 0.5, ("ae", 2): by_seed(0.0, 0.1, 0.6), ("vae", 2): 0.3}
-    assert decide(table).recommended == ("vae", 2)
+    verdict = rules.network_against_best_linear(losses_of(table), make_goal(), ks=())
+    assert verdict.recommended == ("vae", 2)
 
 
 @pytest.mark.parametrize("goal_class", [Structure, Compress])
