@@ -42,12 +42,12 @@ def test_exif_rotation_is_applied(tmp_path, suffix):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     options = {"quality": 100} if suffix == ".jpg" else {}
-    Image.fromarray(np.rot90(GREY)).save(tmp_path / f"turned{suffix}", exif=exif, **options)
+    Image.fromarray(np.rot90(GREY)).save(tmp_path / f"rotated{suffix}", exif=exif, **options)
     PICTURE.save(tmp_path / "upright.png")
     assert_allclose(read(tmp_path).values, [GREY.ravel()] * 2, atol=2)
 
 
-def test_subfolders_label_and_other_files_are_passed_over(tmp_path):
+def test_subfolders_label_and_other_files_are_skipped(tmp_path):
     for name in ["cat/1.png", "chat é/1.png", ".git/1.png", "__MACOSX/cat/1.png", "out/codes.png"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         PICTURE.save(tmp_path / name)
@@ -57,8 +57,8 @@ def test_subfolders_label_and_other_files_are_passed_over(tmp_path):
     assert list(dataset.names) == ["cat/1.png", "chat é/1.png"]
     assert list(dataset.labels) == ["cat", "chat é"]
     assert dataset.notes[-2:] == [
-        'Passed over, as results of compare: "out".',
-        'Passed over, as no images: "README.txt".',
+        'Skipped (results of compare): "out".',
+        'Skipped (not images): "README.txt".',
     ]
 
 
@@ -70,10 +70,10 @@ def test_mixed_sizes_need_a_size(tmp_path):
     assert_allclose(read(tmp_path, size=(3, 4)).values, [[30] * 12, [90] * 12])
 
 
-@pytest.mark.parametrize("kept", [0, 60])
-def test_an_unreadable_image_is_named(tmp_path, rng, kept):
+@pytest.mark.parametrize("bytes_kept", [0, 60])
+def test_an_unreadable_image_is_named(tmp_path, rng, bytes_kept):
     Image.fromarray(rng.integers(0, 256, (20, 20), dtype=np.uint8)).save(tmp_path / "good.png")
-    (tmp_path / "bad.png").write_bytes((tmp_path / "good.png").read_bytes()[:kept])
+    (tmp_path / "bad.png").write_bytes((tmp_path / "good.png").read_bytes()[:bytes_kept])
     with pytest.raises(UserError, match=r'"bad\.png" is damaged'):
         read(tmp_path)
 

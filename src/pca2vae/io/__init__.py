@@ -1,4 +1,14 @@
-"""Reading users' data: tables, arrays and folders of images, from files or from memory."""
+"""Reading users' data: tables, arrays and folders of images, from files or from memory.
+
+A table is read in three steps:
+
+1. ``sources`` turns a file into a ``Sheet``: the cells below the header, not yet interpreted.
+2. ``cells`` parses the numbers, and skips the rows that are not data.
+3. ``tables`` decides what each column is, and builds the ``Dataset``.
+
+Each guess is written into the dataset's notes. Where a file could be read in two ways, the reader
+raises an error that names the flag which decides.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,35 +22,33 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.io import arrays, images, sources, tables
-from pca2vae.io.cells import Cells, scan
+from pca2vae.io.cells import Cells, parse_sheet
 from pca2vae.io.options import ReadOptions
+from pca2vae.io.sheet import sheet_from_frame
 
 
 def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
-    """A path, a DataFrame or an array. ``settings`` are those of ``ReadOptions``, and ``like`` asks
-    for a fitted model's columns."""
+    """Read a file, a folder of images, a DataFrame or an array.
+
+    ``like`` is the schema of a fitted model: the data is then matched to that model's columns,
+    levels or image size. ``settings`` are the fields of ``ReadOptions``.
+    """
     options = ReadOptions(**settings)
     if isinstance(path, pd.DataFrame):
-        return tables.read(scan(sources.from_frame(path, options), options), options, like)[0]
+        cells = parse_sheet(sheet_from_frame(path, options), options)
+        return tables.read(cells, options, like).dataset
     if not isinstance(path, str | PathLike | None):
-        return arrays.from_array(path, None, options, like)
-    with located(path) as path:
-        if cells := table_cells(path, options):
-            dataset = tables.read(cells, options, like)[0]
-        elif path.is_dir() or path.suffix.lower() in images.SUFFIXES:
-            dataset = images.read(path, options, like)
-        elif path.suffix.lower() in arrays.SUFFIXES:
-            dataset = arrays.read(path, options, like)
-        else:
-            known = ", ".join([*sources.BY_SUFFIX, *arrays.SUFFIXES])
-            raise UserError(f"this kind of file is not read. Give a folder of images, or {known}.")
-    dataset.files, dataset.source = dataset.files or [path], path
+        return arrays.from_array(path, {}, options, like)
+    with located(path) as source:
+        dataset = _read_path(source, options, like)
+    dataset.files = dataset.files or [source]
+    dataset.source = source
     return dataset
 
 
 @contextmanager
 def located(name: str | PathLike[str] | None) -> Iterator[Path]:
-    """The path, with which any fault inside the block begins."""
+    """Yield a path that exists, and put it in front of any ``UserError`` raised in the block."""
     if not name:
         raise UserError("No data is named. Set data.path, or the variable PCA2VAE_DATA.")
     path = Path(name).expanduser()
@@ -53,9 +61,29 @@ def located(name: str | PathLike[str] | None) -> Iterator[Path]:
 
 
 def table_cells(path: Path, options: ReadOptions) -> Cells | None:
-    source = sources.BY_SUFFIX.get(path.suffix.lower())
+    """The parsed cells of the table at ``path``, or None if it is not a table."""
+    read_sheet = sources.READER_BY_SUFFIX.get(path.suffix.lower())
     if path.is_dir():
-        suffixes = {file.suffix.lower() for file in images.visible(path)}
-        parts = suffixes & set(sources.PARQUET) and not suffixes & images.SUFFIXES
-        source = sources.parquet if parts else None
-    return scan(source(path, options), options) if source else None
+        read_sheet = sources.read_parquet if _is_parquet_folder(path) else None
+    if read_sheet is None:
+        return None
+    return parse_sheet(read_sheet(path, options), options)
+
+
+def _read_path(path: Path, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    cells = table_cells(path, options)
+    if cells is not None:
+        return tables.read(cells, options, model_schema).dataset
+    if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
+        return images.read(path, options, model_schema)
+    if path.suffix.lower() in arrays.SUFFIXES:
+        return arrays.read(path, options, model_schema)
+    suffixes = ", ".join([*sources.READER_BY_SUFFIX, *arrays.SUFFIXES])
+    raise UserError(f"this kind of file is not read. Give a folder of images, or {suffixes}.")
+
+
+def _is_parquet_folder(folder: Path) -> bool:
+    """Whether the folder holds Parquet files and no images."""
+    suffixes = {file.suffix.lower() for file in images.visible_files(folder)}
+    has_parquet = not suffixes.isdisjoint(sources.PARQUET_SUFFIXES)
+    return has_parquet and suffixes.isdisjoint(images.SUFFIXES)

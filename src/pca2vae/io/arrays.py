@@ -1,4 +1,7 @@
-"""Arrays, never unpickled: (rows, features) is a table, and more axes are images or sequences."""
+"""Reading NumPy arrays. Two axes are a table, and more are images or sequences.
+
+Nothing is unpickled, because unpickling can run code.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,102 +9,185 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
-from pca2vae.io import limits, sources, tables
-from pca2vae.io.cells import scan
-from pca2vae.io.images import conform
-from pca2vae.io.options import ReadOptions, find
+from pca2vae.io import limits, tables
+from pca2vae.io.cells import parse_sheet
+from pca2vae.io.checks import check_and_describe
+from pca2vae.io.image_file import WHITE_8_BIT
+from pca2vae.io.images import match_schema
+from pca2vae.io.options import ReadOptions, find_name
 from pca2vae.io.rows import assign_role
+from pca2vae.io.sheet import sheet_from_frame
+from pca2vae.io.sources import reading_as
 
 SUFFIXES = (".npy", ".npz")
+FILE_TYPE = "NumPy arrays without pickle"
+SPARSE_KEYS = {"format", "shape", "data"}  # scipy.sparse.save_npz writes arrays of these names
+NPZ_COPIES = 3  # an unpacked array is copied when it is converted, so room is left for that
 
 
-def read(path: Path, options: ReadOptions, like: Schema | None) -> Dataset:
-    with sources.readable("NumPy arrays without pickle"):
-        array, beside = _load(path, options)
-    return from_array(array, beside, options, like)
+def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    """Read an .npy or .npz file."""
+    with reading_as(FILE_TYPE):
+        array, role_arrays = _load(path, options)
+    return from_array(array, role_arrays, options, model_schema)
 
 
 def from_array(
-    array: Any, beside: dict[str, np.ndarray] | None, options: ReadOptions, like: Schema | None
+    array: Any,
+    role_arrays: dict[str, np.ndarray],
+    options: ReadOptions,
+    model_schema: Schema | None,
 ) -> Dataset:
-    """``beside`` holds the label, the group and the time, unless these are columns."""
+    """Build a dataset from an array, a sparse matrix or nested lists.
+
+    ``role_arrays`` holds the label, group and time of each row, where they are separate arrays.
+    """
+    array = _to_dense(array)
+    _check_axes(array)
+
+    names_columns = options.ignore or options.categorical or (options.roles and not role_arrays)
+    may_hold_text = array.dtype.kind in "OU"  # objects or strings
+    has_categories = model_schema and model_schema.levels
+    if array.ndim == 2 and (names_columns or may_hold_text or has_categories):
+        return _read_as_table(array, options, model_schema)
+    if array.dtype.kind not in "biuf":  # booleans, integers and floats
+        raise UserError(f"the array holds {array.dtype}, not real numbers.")
+    if names_columns:
+        raise UserError("images have no columns to name. Save labels as an array in an .npz.")
+
+    dataset = _read_numbers(array, options, model_schema)
+    for role, values in role_arrays.items():
+        assign_role(dataset, role, values)
+    return check_and_describe(dataset, options)
+
+
+def named_array(archive: NpzFile, name: str) -> np.ndarray:
+    """The array of an .npz file that has this name, whatever its case."""
+    return archive[archive.files[find_name(name, archive.files, "array")]]
+
+
+def _load(path: Path, options: ReadOptions) -> tuple[Any, dict[str, np.ndarray]]:
+    """The array of data, and the arrays that were named as the label, group and time."""
+    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return loaded, {}
+    with loaded as archive:
+        unpacked_bytes = sum(member.file_size for member in archive.zip.infolist())
+        limits.check_memory(NPZ_COPIES * unpacked_bytes, "its arrays")
+        roles = {role: named_array(archive, name).ravel() for role, name in options.roles.items()}
+        if options.array is not None:
+            return named_array(archive, options.array), roles
+        if SPARSE_KEYS.issubset(archive.files):
+            return sparse.load_npz(path), roles
+        return _only_data_array(archive, options), roles
+
+
+def _only_data_array(archive: NpzFile, options: ReadOptions) -> np.ndarray:
+    """The one array that has two or more axes, and is neither a role's nor a graph's edges."""
+    excluded = {*options.roles.values(), "edges"}
+    names = [name for name in archive.files if name not in excluded and archive[name].ndim > 1]
+    if len(names) != 1:
+        raise UserError(f"it holds {quoted_list(archive.files)}. Name the data with --array.")
+    return archive[names[0]]
+
+
+def _to_dense(array: Any) -> np.ndarray:
     if sparse.issparse(array):
         limits.check_shape(*array.shape)
-    array = array.toarray() if sparse.issparse(array) else np.asarray(array)
-    sequences = options.sequences or bool(like and like.channels)
-    if not array.size or not (array.ndim in (2, 3) or array.shape[3:] in [(1,), (3,)]):
+        return array.toarray()
+    return np.asarray(array)
+
+
+def _check_axes(array: np.ndarray) -> None:
+    has_colour_axis = array.ndim == 4 and array.shape[3] in (1, 3)
+    if array.size == 0 or not (array.ndim in (2, 3) or has_colour_axis):
         raise UserError(
             f"the array's shape is {array.shape}. It must be (rows, features), (images, height, "
             "width), (images, height, width, 3) or, with --sequences, (rows, steps, channels)."
         )
-    by_column = options.ignore or options.categorical or (options.roles and not beside)
-    if array.ndim == 2 and (by_column or array.dtype.kind in "OU" or (like and like.levels)):
-        sheet = replace(sources.from_frame(pd.DataFrame(array), options), names=None)
-        return tables.read(scan(sheet, options), options, like)[0]
-    if array.dtype.kind not in "biuf":
-        raise UserError(f"the array holds {array.dtype}, not real numbers.")
-    if by_column:
-        raise UserError("images have no columns to name. Save labels as an array in an .npz.")
-    array = array.T if options.transpose and array.ndim == 2 else array
-    rows, width, notes = len(array), array[0].size, []
-    limits.check_shape(rows, width)
-    if array.ndim == 2 and not like and options.size:
+
+
+def _read_as_table(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    """Read an array as a table without a header, so that its columns can be told apart."""
+    sheet = replace(sheet_from_frame(pd.DataFrame(array), options), names=None)
+    return tables.read(parse_sheet(sheet, options), options, model_schema).dataset
+
+
+def _read_numbers(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    """Read a numeric array as images, sequences or plain rows."""
+    if array.ndim == 2 and options.transpose:
+        array = array.T
+    n_features = array[0].size
+    limits.check_shape(len(array), n_features)
+
+    image_shape = model_schema.image_shape if model_schema else None
+    if array.ndim == 2 and not model_schema and options.size:
         raise UserError("--size is for images. Save the array as (images, height, width).")
-    if array.ndim == 2 and like and like.image_shape and width == np.prod(like.image_shape):
-        array = array.reshape(rows, *like.image_shape)
-    if like and bool(like.image_shape) != (array.ndim > 2 and not sequences):
-        raise UserError(f"the model is for {'images' if like.image_shape else 'a table'}.")
-    if array.ndim == 2 or sequences:
-        if like and width != len(like.columns):
-            raise UserError(f"{width} columns, where the model has {len(like.columns)}.")
-        schema = like or tables.table_schema(None, width)
-        if sequences and not like:
-            places = np.ndindex(array.shape[1], width // array.shape[1])
-            names = tuple(f"step {step + 1}, channel {own + 1}" for step, own in places)
-            schema = Schema(names, channels=width // array.shape[1])
-        kind = np.float32 if array.dtype == np.float32 else np.float64
-        values = np.array(array.reshape(rows, -1), dtype=kind)
+    if array.ndim == 2 and image_shape and n_features == np.prod(image_shape):
+        array = array.reshape(len(array), *image_shape)  # each row is a flattened image
+
+    is_sequences = options.sequences or bool(model_schema and model_schema.channels)
+    is_images = array.ndim > 2 and not is_sequences
+    if model_schema and is_images != bool(image_shape):
+        raise UserError(f"the model is for {'images' if image_shape else 'a table'}.")
+    if is_images:
+        return _read_images(array, options, model_schema)
+    return _read_rows(array, is_sequences, model_schema)
+
+
+def _read_rows(array: np.ndarray, is_sequences: bool, model_schema: Schema | None) -> Dataset:
+    """Read (rows, features) or (rows, steps, channels) as flat rows."""
+    n_features = array[0].size
+    if model_schema:
+        schema = model_schema
+    elif is_sequences:
+        n_steps = array.shape[1]
+        schema = _sequence_schema(n_steps, n_channels=n_features // n_steps)
     else:
-        images = array.reshape(*array.shape[:3], -1)
-        low, top = float(np.nanmin(images)), float(np.nanmax(images))
-        height, across = options.size or images.shape[1:3]
-        schema = like or Schema(
-            image_shape=(height, across, images.shape[3]),
-            white=255.0 if array.dtype == np.uint8 else max(top, 1.0),
-            black=min(low, 0.0),
-            resize="lanczos" if options.size else None,
-        )
-        limits.check_shape(rows, int(np.prod(schema.image_shape or 0)))
-        values = np.stack([conform(image, schema) for image in images]).reshape(rows, -1)
-        notes.append(f"Read {rows:,} images of {images.shape[2]}x{images.shape[1]}.")
-    dataset = Dataset(values, schema, row_numbers(rows), notes=notes)
-    for role, own in (beside or {}).items():
-        assign_role(dataset, role, own)
-    return tables.settle_gaps(dataset, options)
+        schema = tables.table_schema(None, n_features)
+    if n_features != len(schema.columns):
+        raise UserError(f"{n_features} columns, where the model has {len(schema.columns)}.")
+
+    dtype = np.float32 if array.dtype == np.float32 else np.float64
+    values = np.array(array.reshape(len(array), -1), dtype=dtype)
+    return Dataset(values, schema, row_numbers(len(array)))
 
 
-def _load(path: Path, options: ReadOptions) -> tuple[Any, dict[str, np.ndarray]]:
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return loaded, {}
-    with loaded:
-        unpacked = sum(member.file_size for member in loaded.zip.infolist())
-        limits.check_memory(3 * unpacked, "its arrays")
+def _sequence_schema(n_steps: int, n_channels: int) -> Schema:
+    names = tuple(
+        f"step {step}, channel {channel}"
+        for step in range(1, n_steps + 1)
+        for channel in range(1, n_channels + 1)
+    )
+    return Schema(names, channels=n_channels)
 
-        def named(name: str) -> np.ndarray:
-            return loaded[loaded.files[find([name], loaded.files, "array")[0]]]
 
-        beside = {role: named(name).ravel() for role, name in options.roles.items()}
-        if options.array is not None:
-            return named(options.array), beside
-        if {"format", "shape", "data"} <= set(loaded.files):
-            return sparse.load_npz(path), beside
-        others = (name for name in loaded.files if name not in (*options.roles.values(), "edges"))
-        if len(candidates := [name for name in others if loaded[name].ndim > 1]) != 1:
-            raise UserError(f"it holds {quoted_list(loaded.files)}. Name the data with --array.")
-        return loaded[candidates[0]], beside
+def _read_images(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    """Read (images, height, width) or (images, height, width, channels)."""
+    n_images, height, width = array.shape[:3]
+    images = array.reshape(n_images, height, width, -1)
+    schema = model_schema or _image_schema(images, options)
+    assert schema.image_shape
+    limits.check_shape(n_images, int(np.prod(schema.image_shape)))
+    values = np.stack([match_schema(image, schema) for image in images]).reshape(n_images, -1)
+    note = f"Read {n_images:,} images of {width}x{height}."
+    return Dataset(values, schema, row_numbers(n_images), notes=[note])
+
+
+def _image_schema(images: np.ndarray, options: ReadOptions) -> Schema:
+    """The images' size and range. Bytes run from 0 to 255, and other types at least from 0 to 1."""
+    height, width = options.size or images.shape[1:3]
+    lowest = float(np.nanmin(images))
+    highest = float(np.nanmax(images))
+    return Schema(
+        image_shape=(height, width, images.shape[3]),
+        white=WHITE_8_BIT if images.dtype == np.uint8 else max(highest, 1.0),
+        black=min(lowest, 0.0),
+        resize="lanczos" if options.size else None,
+    )

@@ -1,119 +1,112 @@
-"""A sheet's cells as values, without the rows that are no data: empty ones, notes and totals."""
+"""Parsing a sheet's cells into numbers, missing values and text."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from pca2vae.errors import UserError, quoted
-from pca2vae.io.numbers import as_written, decimal_mark, parse_column
+from pca2vae.errors import UserError
+from pca2vae.io.data_rows import find_data_rows
+from pca2vae.io.numbers import as_written, detect_decimal_mark, is_real_dtype, parse_column
 from pca2vae.io.options import ReadOptions
-from pca2vae.io.sources import Sheet, too_wide
-
-TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt", re.IGNORECASE)
-SUMMARY = re.compile(r"\b(totals?|sum|all|overall|means?|average|avg|median)\b", re.IGNORECASE)
-SPREAD = re.compile(r"s\.?d\.?|std.*|stdev|sem?|var(iance)?|min|max|count|n", re.IGNORECASE)
+from pca2vae.io.sheet import Sheet, too_many_cells_error
 
 
 @dataclass
 class Cells:
+    """A table's rows of data, both as they were read and as numbers."""
+
     sheet: Sheet
-    names: list[str]  # distinct
-    frame: pd.DataFrame  # the rows of data as they were read, with their lines as the index
-    values: np.ndarray  # (rows, columns), NaN where a cell is missing or text
-    text: np.ndarray  # (rows, columns): which cells are text
+    names: list[str]  # of the columns, made distinct
+    frame: pd.DataFrame  # as read; its index holds each row's line number in the file
+    values: np.ndarray  # (rows, columns), NaN where a cell is missing or is text
+    text: np.ndarray  # (rows, columns), True where a cell is text
 
-    def written(self, at: int) -> np.ndarray:
-        return np.array([as_written(cell) for cell in self.frame.iloc[:, at].tolist()])
+    def column_as_written(self, column: int) -> np.ndarray:
+        """Each cell of a column as a string: (rows,)."""
+        return np.array([as_written(cell) for cell in self.frame.iloc[:, column].tolist()])
 
-    def named(self, at: int) -> bool:
-        return bool(self.sheet.names and self.sheet.names[at])
+    def has_name(self, column: int) -> bool:
+        """Whether the file gives the column a name."""
+        return bool(self.sheet.names and self.sheet.names[column])
+
+    def has_text(self, column: int) -> bool:
+        """Whether any cell of the column is neither a number nor a missing value."""
+        return bool(self.text[:, column].any())
+
+    def first_text(self, column: int) -> tuple[int, str]:
+        """The line number and the content of the column's first cell of text."""
+        row = self.text[:, column].argmax()
+        return self.frame.index[row], as_written(self.frame.iat[row, column])
 
 
-def scan(sheet: Sheet, options: ReadOptions) -> Cells:
-    frame, width = sheet.frame, sheet.width
-    wordy = [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
-    written = (pair for at in wordy for pair in frame.iloc[:, at].dropna().items())
-    mark = options.decimal or sheet.mark or decimal_mark(written, sheet.separator, sheet.unit)
-    # Column by column in memory, as pandas holds them.
-    values, text = np.empty(frame.shape, order="F"), np.zeros(frame.shape, bool, order="F")
-    marked = np.zeros(len(frame), dtype=bool)  # has a cell that is text, or says "missing"
-    for at, (_, column) in enumerate(frame.items()):
-        if column.dtype.kind in "iuf":
-            values[:, at] = column.to_numpy(np.float64, na_value=np.nan)
-        else:
-            values[:, at], text[:, at] = parse_column(column, mark or ".")
-            marked |= column.astype("string").str.strip().fillna("").to_numpy() != ""
-    names = _distinct(sheet.names or [""] * width)
-    cells = Cells(sheet, names, frame, values, text)
-    keep = np.ones(len(frame), bool) if sheet.typed else _data_rows(cells, marked)
-    if not keep.any():
+def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
+    """Parse every cell, and keep the rows that are data."""
+    frame = sheet.frame
+    decimal_mark = options.decimal or sheet.mark or _decimal_mark_in_text(sheet) or "."
+    values, text = _parse_frame(frame, decimal_mark)
+
+    is_data = np.ones(len(frame), bool) if sheet.typed else find_data_rows(sheet, values, text)
+    if not is_data.any():
         raise UserError("there are no rows of data. If cells are split otherwise, pass --sep.")
-    if (extra := (text[:, width:] | ~np.isnan(values[:, width:])) & keep[:, None]).any():
-        row, beyond = np.argwhere(extra)[0]
-        raise too_wide(f"{sheet.unit} {frame.index[row]}", width + beyond + 1)
-    rows = slice(None) if keep.all() else keep
-    return Cells(sheet, names, frame.iloc[rows], values[rows, :width], text[rows, :width])
+    _check_no_extra_cells(sheet, values, text, is_data)
+
+    rows = slice(None) if is_data.all() else is_data  # a slice makes no copy
+    names = _distinct_names(sheet.names or ["" for _ in range(sheet.width)])
+    columns = slice(sheet.width)
+    return Cells(sheet, names, frame.iloc[rows], values[rows, columns], text[rows, columns])
 
 
-def _distinct(names: list[str]) -> list[str]:
+def _decimal_mark_in_text(sheet: Sheet) -> str | None:
+    """The decimal mark in the columns that pandas did not read as numbers."""
+    dtypes = sheet.frame.dtypes
+    columns = [column for column, dtype in enumerate(dtypes) if not is_real_dtype(dtype)]
+    cells = (
+        (line, cell)
+        for column in columns
+        for line, cell in sheet.frame.iloc[:, column].dropna().items()
+    )
+    return detect_decimal_mark(cells, sheet.separator, sheet.unit)
+
+
+def _parse_frame(frame: pd.DataFrame, decimal_mark: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's value, and whether it is text. Both have shape (rows, columns)."""
+    # Column-major order, as in pandas, makes copying a column fast.
+    values = np.empty(frame.shape, order="F")
+    text = np.zeros(frame.shape, bool, order="F")
+    for position, (_, column) in enumerate(frame.items()):
+        if is_real_dtype(column.dtype):
+            values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
+        else:
+            values[:, position], text[:, position] = parse_column(column, decimal_mark)
+    return values, text
+
+
+def _check_no_extra_cells(
+    sheet: Sheet, values: np.ndarray, text: np.ndarray, is_data: np.ndarray
+) -> None:
+    """Refuse a row of data that has a cell to the right of the table's last column."""
+    is_filled = text[:, sheet.width :] | ~np.isnan(values[:, sheet.width :])
+    is_extra = is_filled & is_data[:, None]
+    if is_extra.any():
+        row, offset = np.argwhere(is_extra)[0]
+        place = f"{sheet.unit} {sheet.frame.index[row]}"
+        raise too_many_cells_error(place, sheet.width + offset + 1)
+
+
+def _distinct_names(names: list[str]) -> list[str]:
+    """Name the unnamed columns, and number the repeats: a, "", a gives a, column 2, a (2)."""
     names = [name or f"column {number}" for number, name in enumerate(names, start=1)]
-    taken, result = set(names), dict[str, None]()
+    taken = set(names)
+    seen = set()
+    distinct = []
     for name in names:
-        own, number = name, 1
-        while own in result or (number > 1 and own in taken):
-            number += 1
-            own = f"{name} ({number})"
-        result[own] = None
-    return list(result)
-
-
-def _data_rows(cells: Cells, marked: np.ndarray) -> np.ndarray:
-    """A mask of the rows that are data. Those passed over are named in the sheet's notes."""
-    sheet, lines = cells.sheet, cells.frame.index
-    numbers, words = (~np.isnan(cells.values)).sum(axis=1), cells.text.sum(axis=1)
-    keep, remark = marked | (numbers > 0), (numbers == 0) & (words == 1)
-
-    def row(at: int) -> list[str]:
-        return [as_written(cell) for cell in cells.frame.iloc[at]]
-
-    def passed_over(at: int, what: str) -> None:
-        keep[at] = False
-        shown = quoted(next(filter(None, row(at))))
-        sheet.notes.append(f"Passed over, as {what}: {sheet.unit} {lines[at]}, {shown}.")
-
-    for at in np.flatnonzero(remark).tolist():
-        if re.match(r"#\s*\S", row(at)[0]):
-            passed_over(at, "a comment")
-    if sheet.names and words.any():
-        first = int(cells.text.any(axis=0).argmax()) % sheet.width
-        alike = cells.frame.iloc[:, first].astype("string").str.strip() == sheet.names[first]
-        for at in np.flatnonzero(alike.fillna(False)).tolist():
-            if row(at)[: sheet.width] == sheet.names:
-                passed_over(at, "the header again")
-
-    # The foot: notes and totals. Rows such as "SD" belong to it only beside a sum or a mean.
-    foot = len(keep)
-    for at in map(int, np.flatnonzero(keep)[::-1]):
-        label = [cell.strip(" :") for cell in row(at)[:2]]
-        if remark[at] or any(map(TOTAL.fullmatch, label)):
-            foot = at
-        elif any(map(SUMMARY.search, label)):
-            if _sums_up(cells.values[:at][keep[:at]], cells.values[at]):
-                foot = at
-            elif len(keep) - at > 10:
-                break
-        elif not any(map(SPREAD.fullmatch, label)) or len(keep) - at > 10:
-            break
-    for at in (foot + np.flatnonzero(keep[foot:])).tolist():
-        passed_over(at, "a total or a note")
-    return keep
-
-
-def _sums_up(above: np.ndarray, row: np.ndarray) -> bool:
-    """Whether most of ``row`` is the sum, the mean or the median of its column, as rounded."""
-    frame, given = pd.DataFrame(above), np.isfinite(row)
-    exact = np.array([frame.sum(), frame.mean(), frame.median()])
-    near = [np.isclose(exact.round(places), row, rtol=1e-3, atol=0) for places in (*range(7), 15)]
-    return len(above) > 1 and 2 * np.any(near, axis=(0, 1))[given].sum() > given.sum()
+        if name in seen:
+            number = 2
+            while f"{name} ({number})" in taken:
+                number += 1
+            name = f"{name} ({number})"
+            taken.add(name)
+        seen.add(name)
+        distinct.append(name)
+    return distinct

@@ -1,14 +1,12 @@
-"""Folders of images, flat or with a subfolder per label."""
+"""Reading a folder of images, which is flat or has a subfolder for each label."""
 
 import os
 import re
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
 from pca2vae.data.dataset import Dataset
@@ -16,151 +14,168 @@ from pca2vae.data.resize import resize
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import limits
+from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT, ImageInfo, Size, read_info, read_pixels
 from pca2vae.io.options import NO_LABEL, ReadOptions
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".gif", ".webp"}
-SYSTEM = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
-MANIFEST = "pca2vae.json"  # marks a folder of results, whose figures are not data
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-WHITE_16 = 65535.0
+# Operating systems and file servers leave these in folders.
+SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
+MANIFEST = "pca2vae.json"  # a folder with this file holds results, whose figures are not data
+# The shares of red, green and blue in grey, from ITU-R BT.601. Pillow uses the same.
+LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
+# Splits "img10.png" into "img", "10" and ".png".
+DIGITS = re.compile(r"([0-9]+)")
 
 
-def read(path: Path, options: ReadOptions, like: Schema | None) -> Dataset:
-    if like and not like.image_shape:
+def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    """Read a folder of images, or one image, with a row of pixels for each."""
+    if model_schema and not model_schema.image_shape:
         raise UserError("these are images, and the model is for a table.")
     if options.roles or options.ignore or options.categorical or options.transpose:
         raise UserError("flags that name columns are for tables. Subfolders label images.")
+
     root = path if path.is_dir() else path.parent
-    everything = sorted(visible(path), key=_natural) if path.is_dir() else [path]
-    files = [file for file in everything if file.suffix.lower() in SUFFIXES]
+    entries = sorted(visible_files(path), key=_natural_order) if path.is_dir() else [path]
+    files = [entry for entry in entries if _has_image_suffix(entry)]
     if not files:
         raise UserError(f"no images here ({', '.join(sorted(SUFFIXES))}). For a table, name it.")
-    names = {file: _name(file, root) for file in everything}
+    names = [_relative_name(file, root) for file in files]
 
-    sizes, modes = zip(*(_peek(file, names[file]) for file in files), strict=True)
-    if not (options.size or like) and len(set(sizes)) > 1:
-        other = next(at for at, size in enumerate(sizes) if size != sizes[0])
-        one, two = (f"{quoted(names[files[at]])} is {_wxh(sizes[at])}" for at in (0, other))
-        raise UserError(f"{one} but {two}. Give one size for all, such as --size 64x64.")
-    height, width = like.image_shape[:2] if like and like.image_shape else options.size or sizes[0]
-    white = WHITE_16 if all(mode.startswith("I") for mode in modes) else 255.0
-    channels = 1 if all(Image.getmodebase(mode) == "L" for mode in modes) else 3
-    method = "lanczos" if set(sizes) != {(height, width)} else None
-    schema = like or Schema((), (height, width, channels), white, method)
-    assert schema.image_shape
-    limits.check_shape(len(files), int(np.prod(schema.image_shape)))
+    infos = [read_info(file, name) for file, name in zip(files, names, strict=True)]
+    size = _target_size(infos, names, options, model_schema)
+    is_resized = any(info.size != size for info in infos)
+    schema = model_schema or _image_schema(infos, size, is_resized)
+    images = _read_all(files, names, schema)
+    if not model_schema and _is_grey_saved_as_colour(images):
+        images = np.ascontiguousarray(images[..., :1])
+        schema = replace(schema, image_shape=(size.height, size.width, 1))
 
-    values = np.empty((len(files), *schema.image_shape), np.float32)
-    for at, file in enumerate(tqdm(files, "Reading", disable=None, delay=1, leave=False)):
-        values[at] = conform(_pixels(file, names[file], schema.white), schema)
-    if not like and channels == 3 and all((one == one[..., :1]).all() for one in values):
-        values = np.ascontiguousarray(values[..., :1])  # grey, though saved as colour
-        schema = Schema((), (height, width, 1), white, method)
-
-    folders = np.array([names[file].rpartition("/")[0] or NO_LABEL for file in files])
-    count = len(np.unique(folders))
-    kind = "grey" if values.shape[-1] == 1 else "colour"
-    notes = [
-        f"Read {len(files):,} {kind} images, {'resized to' if method else 'of'} "
-        f"{_wxh((height, width))}" + (f", with {count:,} labels." if count > 1 else ".")
-    ]
-    if results := [names[file] for file in everything if file.is_dir()]:
-        notes.append(f"Passed over, as results of compare: {quoted_list(results)}.")
-    if others := [names[f] for f in everything if f.suffix.lower() not in SUFFIXES and f.is_file()]:
-        notes.append(f"Passed over, as no images: {quoted_list(others)}.")
-    own_names = np.array([names[file] for file in files])
-    labels = folders if count > 1 else None
+    labels = _subfolder_labels(names)
     return Dataset(
-        values.reshape(len(files), -1), schema, own_names, labels, notes, files, impute_mean=True
+        images.reshape(len(files), -1),
+        schema,
+        np.array(names),
+        labels,
+        notes=[_describe(images, is_resized, labels), *_describe_skipped(entries, root)],
+        files=files,
+        impute_mean=True,
     )
 
 
-def conform(image: np.ndarray, schema: Schema) -> np.ndarray:
-    """(h, w, 1 or 3) at the layout's size and number of channels."""
+def match_schema(image: np.ndarray, schema: Schema) -> np.ndarray:
+    """Bring an image of shape (height, width, 1 or 3) to the schema's size and channels."""
     assert schema.image_shape
     height, width, channels = schema.image_shape
     if image.shape[2] > channels:
-        image = image @ LUMA[:, None]
+        image = image @ LUMA_WEIGHTS[:, None]
     method = "lanczos" if schema.resize in (None, "none") else str(schema.resize)
-    # In floats, so that 8 and 16 bits give the same. Lanczos overshoots at edges.
+    # Resizing in floats gives the same result for 8 and 16 bits.
     resized = resize(image.astype(np.float32), height, width, method)
     if resized.shape != image.shape:
-        resized = resized.clip(np.nanmin(image), np.nanmax(image))
-    return np.broadcast_to(resized, schema.image_shape)
+        resized = resized.clip(np.nanmin(image), np.nanmax(image))  # Lanczos overshoots at edges
+    return np.broadcast_to(resized, schema.image_shape)  # repeats grey in each colour channel
 
 
-def visible(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """The files below ``folder``. A folder of results is given itself, and not entered."""
-    above |= {folder.resolve()}
+def visible_files(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """The files at any depth in a folder, apart from hidden and system files.
+
+    A folder of results is yielded itself, and not entered. Nor is a link back to one of the
+    ``ancestors``, which would loop for ever.
+    """
+    ancestors |= {folder.resolve()}
     for entry in folder.iterdir():
-        if entry.name.startswith(".") or entry.name.lower() in SYSTEM:
+        if entry.name.startswith(".") or entry.name.lower() in SYSTEM_NAMES:
             continue
         if not entry.is_dir() or (entry / MANIFEST).exists():
             yield entry
-        elif entry.resolve() not in above:
-            yield from visible(entry, above)
+        elif entry.resolve() not in ancestors:
+            yield from visible_files(entry, ancestors)
 
 
-def _natural(path: Path) -> tuple[list[int | str], str]:
-    """2.png before 10.png, whatever the letter case."""
-    pieces = re.split(r"([0-9]+)", path.as_posix().casefold())
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], str(path)
+def _has_image_suffix(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
 
 
-def _name(file: Path, root: Path) -> str:
+def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    """A sort key that puts 2.png before 10.png, and uses letter case only to break ties."""
+    pieces = DIGITS.split(path.as_posix().casefold())
+    return [int(piece) if DIGITS.fullmatch(piece) else piece for piece in pieces], str(path)
+
+
+def _relative_name(file: Path, root: Path) -> str:
+    """The path below the root, with any bytes that are not UTF-8 replaced so that it prints."""
     return os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace")
 
 
-@contextmanager
-def _opened(file: Path, name: str) -> Iterator[Image.Image]:
-    too_large = f"{quoted(name)} has over {limits.MAX_PIXELS:,} pixels. Shrink it first."
-    try:
-        # Given a path, Pillow maps an uncompressed TIFF into memory, and garbles a turned one.
-        with warnings.catch_warnings(action="ignore"), file.open("rb") as stream:
-            image = Image.open(stream)
-            if image.width * image.height > limits.MAX_PIXELS:
-                raise UserError(too_large)
-            yield image
-    except UserError:
-        raise
-    except Image.DecompressionBombError:
-        raise UserError(too_large) from None
-    except (OSError, ValueError, SyntaxError):
-        raise UserError(f"{quoted(name)} is damaged, or is no image. Mend or remove it.") from None
+def _target_size(
+    infos: list[ImageInfo], names: list[str], options: ReadOptions, model_schema: Schema | None
+) -> Size:
+    """The model's size, or else the size asked for, or else the size that all images share."""
+    if model_schema and model_schema.image_shape:
+        height, width, _ = model_schema.image_shape
+        return Size(height, width)
+    if options.size:
+        return Size(*options.size)
+    size = infos[0].size
+    for name, info in zip(names, infos, strict=True):
+        if info.size != size:
+            raise UserError(
+                f"{quoted(names[0])} is {size} but {quoted(name)} is {info.size}. "
+                "Give one size for all, such as --size 64x64."
+            )
+    return size
 
 
-def _peek(file: Path, name: str) -> tuple[tuple[int, int], str]:
-    """The upright height and width, and the mode."""
-    with _opened(file, name) as image:
-        if image.mode == "F" or (image.format == "TIFF" and getattr(image, "is_animated", False)):
-            kind = "floating-point pixels" if image.mode == "F" else "several pages"
-            raise UserError(f"{quoted(name)} has {kind}. Save such images as one .npy array.")
-        # Pillow turns a TIFF upright by itself.
-        turn = 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
-        size = image.size if turn in (5, 6, 7, 8) else (image.height, image.width)
-        return size, "RGB" if image.mode in ("P", "PA") else image.mode
+def _image_schema(infos: list[ImageInfo], size: Size, is_resized: bool) -> Schema:
+    """A schema that is grey only if every image is, and has 16 bits only if every image has."""
+    channels = 1 if all(info.is_grey for info in infos) else 3
+    return Schema(
+        image_shape=(size.height, size.width, channels),
+        white=WHITE_16_BIT if all(info.is_16_bit for info in infos) else WHITE_8_BIT,
+        resize="lanczos" if is_resized else None,
+    )
 
 
-def _pixels(file: Path, name: str, white: float) -> np.ndarray:
-    """Upright, over a white ground where it is transparent: (height, width, 1 or 3)."""
-    with _opened(file, name) as stored:
-        image, top = ImageOps.exif_transpose(stored), 255.0
-        if image.mode.startswith("I"):
-            top, (low, high) = WHITE_16, np.percentile(np.asarray(image), [0, 100])
-            if low < 0 or high > top:
-                raise UserError(
-                    f"{quoted(name)} runs from {low:,.0f} to {high:,.0f}, beyond 16 bits without "
-                    "a sign. Save such images as one .npy array."
-                )
-        elif image.has_transparency_data:
-            ground = Image.new("RGBA", image.size, "white")
-            flat = Image.alpha_composite(ground, image.convert("RGBA"))
-            image = flat.convert("L" if image.mode in ("1", "L", "LA") else "RGB")
-        else:
-            image = image.convert("L" if image.mode in ("1", "L") else "RGB")
-        pixels = np.atleast_3d(np.asarray(image, dtype=np.float32))
-    return pixels / (top / white) if top > white else pixels * (white / top)
+def _read_all(files: list[Path], names: list[str], schema: Schema) -> np.ndarray:
+    """The pixels of all the files: (images, height, width, channels)."""
+    assert schema.image_shape
+    limits.check_shape(len(files), int(np.prod(schema.image_shape)))
+    images = np.empty((len(files), *schema.image_shape), np.float32)
+    for row, file in enumerate(tqdm(files, "Reading", disable=None, delay=1, leave=False)):
+        images[row] = match_schema(read_pixels(file, names[row], schema.white), schema)
+    return images
 
 
-def _wxh(size: tuple[int, int]) -> str:
-    return f"{size[1]}x{size[0]}"
+def _is_grey_saved_as_colour(images: np.ndarray) -> bool:
+    """Whether the images have three channels, and those are equal in every pixel."""
+    return images.shape[-1] == 3 and all((image == image[..., :1]).all() for image in images)
+
+
+def _subfolder_labels(names: list[str]) -> np.ndarray | None:
+    """Each image's folder as its label, or None if all are in the same folder."""
+    labels = []
+    for name in names:
+        folder, _, _ = name.rpartition("/")
+        labels.append(folder or NO_LABEL)
+    return np.array(labels) if len(set(labels)) > 1 else None
+
+
+def _describe(images: np.ndarray, is_resized: bool, labels: np.ndarray | None) -> str:
+    n_images, height, width, channels = images.shape
+    colour = "grey" if channels == 1 else "colour"
+    sized = "resized to" if is_resized else "of"
+    note = f"Read {n_images:,} {colour} images, {sized} {Size(height, width)}"
+    if labels is not None:
+        note += f", with {len(np.unique(labels)):,} labels"
+    return note + "."
+
+
+def _describe_skipped(entries: list[Path], root: Path) -> list[str]:
+    results = [entry for entry in entries if entry.is_dir()]
+    other_files = [entry for entry in entries if not _has_image_suffix(entry) and entry.is_file()]
+    notes = []
+    for reason, skipped in [("results of compare", results), ("not images", other_files)]:
+        if skipped:
+            names = [_relative_name(entry, root) for entry in skipped]
+            notes.append(f"Skipped ({reason}): {quoted_list(names)}.")
+    return notes

@@ -1,4 +1,4 @@
-"""What a user can say about their files."""
+"""The options that say how to read a file, and the look-up of the names that they give."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -11,22 +11,24 @@ NO_LABEL = "(no label)"
 
 @dataclass(frozen=True)
 class ReadOptions:
-    label: str | None = None
-    group: str | None = None
-    time: str | None = None
-    ignore: Sequence[str] = ()
+    """What a user can say about their files. Each field is a keyword argument of ``read``."""
+
+    label: str | None = None  # the column, or the array of an .npz, that holds each row's label
+    group: str | None = None  # likewise for each row's group
+    time: str | None = None  # likewise for each row's time
+    ignore: Sequence[str] = ()  # columns to leave out
     categorical: Sequence[str] = ()  # columns of numbers that stand for categories
-    missing: str | None = None  # drop or mean
-    header: int | str | None = None  # its line, or "none"
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8-sig"
-    sheet: str | None = None  # of a workbook
-    array: str | None = None  # of an .npz
-    size: Sequence[int] | None = None  # height, width
+    missing: str | None = None  # "drop" the rows with missing values, or impute the "mean"
+    header: int | str | None = None  # the header's line number, or "none"
+    sep: str | None = None  # the character between cells
+    decimal: str | None = None  # the decimal mark: "." or ","
+    encoding: str = "utf-8-sig"  # UTF-8, with or without a byte-order mark
+    sheet: str | None = None  # which sheet of a workbook
+    array: str | None = None  # which array of an .npz
+    size: Sequence[int] | None = None  # the (height, width) to resize images to
     transpose: bool = False  # the samples are the table's columns
-    sequences: bool = False  # a row is steps in time
-    verbatim: bool = False  # keep every cell as it was written
+    sequences: bool = False  # each row is a sequence of steps in time
+    verbatim: bool = False  # keep each cell's text, so that it can be written back unchanged
 
     def __post_init__(self) -> None:
         if self.missing is not None:
@@ -40,28 +42,48 @@ class ReadOptions:
 
     @property
     def roles(self) -> dict[str, str]:
-        """The columns that say something about a row, and are no features."""
-        given = {"label": self.label, "group": self.group, "time": self.time}
-        return {role: str(name) for role, name in given.items() if name is not None}
+        """The column named for each role: label, group or time. Such columns are not features."""
+        names = {"label": self.label, "group": self.group, "time": self.time}
+        return {role: str(name) for role, name in names.items() if name is not None}
 
     @property
     def header_line(self) -> int:
+        """The header's line number if the user gave one, and otherwise 0."""
         return self.header if isinstance(self.header, int) else 0
 
 
-def find(wanted: Sequence[str], names: Sequence[str], kind: str = "column") -> list[int]:
-    """Where each of ``wanted`` stands: as typed or, failing that, whatever its case and spacing."""
-    exact = {name: index for index, name in enumerate(names)}
-    loose = {_key(name): index for index, name in reversed(list(enumerate(names)))}
-    loose = {key.removeprefix("column "): index for key, index in loose.items()} | loose
-    places = [exact.get(str(name), loose.get(_key(str(name)), -1)) for name in wanted]
-    if absent := [str(name) for name, place in zip(wanted, places, strict=True) if place < 0]:
-        raise UserError(f"no {kind} {quoted_list(absent)}. There are: {quoted_list(names)}.")
-    return places
+def find_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column") -> list[int]:
+    """The position in ``names`` of each wanted name.
+
+    An exact match is preferred. Failing that, case and spacing are ignored, and "3" finds the
+    unnamed "column 3". ``noun`` says in the error message what the names are of.
+    """
+    exact = {name: position for position, name in enumerate(names)}
+    # Reversed, so that the first of several similar names wins.
+    similar = {_normalize(name): position for position, name in reversed(list(enumerate(names)))}
+    by_number = {name.removeprefix("column "): position for name, position in similar.items()}
+    loose = by_number | similar
+
+    positions = []
+    absent = []
+    for name in map(str, wanted):
+        position = exact.get(name, loose.get(_normalize(name)))
+        if position is None:
+            absent.append(name)
+        else:
+            positions.append(position)
+    if absent:
+        raise UserError(f"no {noun} {quoted_list(absent)}. There are: {quoted_list(names)}.")
+    return positions
 
 
-def _key(name: str) -> str:
-    # A leading apostrophe is what keeps a name such as =x from being a formula in our own output.
-    return " ".join(
-        unicodedata.normalize("NFKC", name).casefold().lstrip("'").replace("_", " ").split()
-    )
+def find_name(wanted: str, names: Sequence[str], noun: str = "column") -> int:
+    """The position in ``names`` of one name, matched as in ``find_names``."""
+    return find_names([wanted], names, noun)[0]
+
+
+def _normalize(name: str) -> str:
+    """The form in which names are compared: "Body_Mass " becomes "body mass"."""
+    name = unicodedata.normalize("NFKC", name).casefold()
+    name = name.lstrip("'")  # our output has '=x for =x, so that a spreadsheet sees no formula
+    return " ".join(name.replace("_", " ").split())

@@ -1,136 +1,220 @@
-"""A table's cells as features, labels and names."""
+"""Building a dataset from a table's cells: its features, row names, labels, groups and times."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted, quoted_list
-from pca2vae.io import columns
+from pca2vae.io.categories import encode_category
 from pca2vae.io.cells import Cells
-from pca2vae.io.columns import CATEGORY, NUMBERS
-from pca2vae.io.numbers import as_written, is_number
-from pca2vae.io.options import NO_LABEL, ReadOptions, find
+from pca2vae.io.checks import MAX_NAMES_IN_NOTE, check_and_describe
+from pca2vae.io.columns import FEATURE_TYPES, ColumnType, detect_column_type
+from pca2vae.io.identifiers import find_identifiers
+from pca2vae.io.numbers import is_number, is_real_dtype
+from pca2vae.io.options import NO_LABEL, ReadOptions, find_name, find_names
+from pca2vae.io.times import read_times
 
-UNNAMED = re.compile(r"column \d+")
-LARGEST = 1e150  # its square must still be a float64
-
-
-def read(cells: Cells, options: ReadOptions, like: Schema | None) -> tuple[Dataset, list[int]]:
-    """The data, and where each of its columns stands among the cells."""
-    if options.size or (like and like.image_shape):
-        raise UserError(f"this is a table, and {'the model' if like else '--size'} is for images.")
-    names, notes = cells.names, cells.sheet.notes
-    roles = {role: find([name], names)[0] for role, name in options.roles.items()}
-    kinds = dict.fromkeys(find(options.ignore, names), "as asked")
-    kinds |= {at: f"the {role}" for role, at in roles.items()}
-    marked = [at for at in find(options.categorical, names) if at not in kinds]
-    free = [at for at in range(len(names)) if at not in kinds]
-    found = {at: CATEGORY if at in marked else columns.kind(cells, at) for at in free}
-    used = _matched(cells, found, like) if like else []
-    naming = list(columns.naming(cells, sorted(set(free) - {*used, *marked})))
-    kinds |= {at: "identifiers" if at != naming[0] else "the rows' names" for at in naming}
-    used = used or [at for at in free if at not in kinds and found[at] in (NUMBERS, CATEGORY)]
-    if not used:
-        raise UserError(
-            "no column holds numbers or categories. If cells are split otherwise, pass --sep."
-        )
-    for at in sorted(set(free) - {*used, *kinds}):
-        if cells.named(at) or found[at] != "empty":
-            kinds[at] = "not in the model" if like else found[at]
-    for reason in dict.fromkeys(kinds.values()):
-        those = [names[at] for at, why in kinds.items() if why == reason]
-        notes.append(f"Left out ({reason}): {quoted_list(those, most=30)}.")
-
-    values = cells.values if used == list(range(len(names))) else cells.values[:, used]
-    levels: list[tuple[str, ...]] = [()] * len(used)
-    for place, at in enumerate(used):
-        known = like.levels[place] if like and like.levels else None
-        if known or (not like and found[at] == CATEGORY):
-            levels[place], values[:, place], others = columns.category(cells, at, known)
-            if others:
-                why = "new to the model" if like else "too rare"
-                notes.append(
-                    f"Taken as gaps in {quoted(names[at])} ({why}): {quoted_list(others)}."
-                )
-        elif cells.text[:, at].any():
-            raise _not_a_number(cells, at)
-    own, channels = tuple(names[at] for at in used), 1 if options.sequences else None
-    schema = like or Schema(own, levels=tuple(levels), channels=channels)
-    row_names = cells.written(naming[0]) if naming else row_numbers(len(values))
-    dataset = Dataset(values, schema, row_names, notes=notes, unit=cells.sheet.unit)
-    dataset.lines = cells.frame.index.to_numpy()
-    kinds_read = cells.frame.dtypes.tolist()
-    worded = (p for p, at in enumerate(used) if levels[p] or kinds_read[at].kind not in "iuf")
-    dataset.texts = {place: cells.frame.iloc[:, used[place]].to_numpy(object) for place in worded}
-    if "label" in roles:
-        dataset.labels = np.array([text or NO_LABEL for text in cells.written(roles["label"])])
-    dataset.groups = cells.written(roles["group"]) if "group" in roles else None
-    dataset.times = columns.times(cells, roles["time"]) if "time" in roles else None
-    return settle_gaps(dataset, options), used
+# Matches the names that columns get where a file has no header: "column 1", "column 2".
+DEFAULT_NAME = re.compile(r"column \d+")
 
 
-def _matched(cells: Cells, found: dict[int, str], like: Schema) -> list[int]:
-    """A model's columns: by name or, where the file or the model has no names, by their order."""
-    if cells.sheet.names and not all(map(UNNAMED.fullmatch, like.columns)):
-        return find(like.columns, cells.names)
-    naming = set(columns.naming(cells, list(found)))
-    usable = [at for at in found if at not in naming]
-    numbers = [at for at in usable if found[at] == NUMBERS]
-    for candidates in (usable, [at for at in usable if found[at] in (NUMBERS, CATEGORY)], numbers):
-        if len(candidates) == len(like.columns):
-            return candidates
-    if set(like.columns) <= set(cells.names):
-        return find(like.columns, cells.names)
-    raise UserError(f"{len(usable)} columns, where the model has {len(like.columns)}.")
+class Table(NamedTuple):
+    """A dataset, and where it came from among a table's columns."""
+
+    dataset: Dataset
+    feature_columns: list[int]  # for each column of the dataset, its position in the table
+
+
+class _ColumnUses(NamedTuple):
+    """What each of a table's columns is used for. Columns are given by their positions."""
+
+    features: list[int]
+    types: dict[int, ColumnType]  # of the columns that have no role and are not ignored
+    roles: dict[str, int]  # the columns of the label, the group and the time
+    identifiers: list[int]  # the first of them names the rows
+    ignored: list[int]
+
+
+def read(cells: Cells, options: ReadOptions, model_schema: Schema | None) -> Table:
+    """Build the dataset, with the columns and levels of ``model_schema`` if one is given."""
+    if options.size or (model_schema and model_schema.image_shape):
+        subject = "the model" if model_schema else "--size"
+        raise UserError(f"this is a table, and {subject} is for images.")
+    uses = _assign_columns(cells, options, model_schema)
+    _note_left_out_columns(cells, uses, for_model=model_schema is not None)
+
+    values, levels = _encode_features(cells, uses, model_schema)
+    schema = model_schema or Schema(
+        columns=tuple(cells.names[column] for column in uses.features),
+        levels=tuple(levels),
+        channels=1 if options.sequences else None,
+    )
+    if uses.identifiers:
+        row_names = cells.column_as_written(uses.identifiers[0])
+    else:
+        row_names = row_numbers(len(values))
+    dataset = Dataset(
+        values,
+        schema,
+        row_names,
+        notes=cells.sheet.notes,
+        lines=cells.frame.index.to_numpy(),
+        unit=cells.sheet.unit,
+        texts=_original_texts(cells, uses.features, levels),
+    )
+    _read_roles(dataset, cells, uses.roles)
+    return Table(check_and_describe(dataset, options), uses.features)
 
 
 def table_schema(names: tuple[str, ...] | None, width: int) -> Schema:
-    return Schema(names or tuple(f"column {n}" for n in range(1, width + 1)))
+    """The schema of ``width`` numeric columns, which get default names if none are given."""
+    return Schema(names or tuple(f"column {number}" for number in range(1, width + 1)))
 
 
-def settle_gaps(dataset: Dataset, options: ReadOptions) -> Dataset:
-    """Refuse infinities, count the gaps, and drop or fill them if that is asked for."""
-    values, schema = dataset.values, dataset.schema
-    limit = min(LARGEST, float(np.finfo(values.dtype).max))
-    with np.errstate(all="ignore"):
-        plain = np.linalg.norm(values) < limit  # one fast pass clears the usual table
-    if not plain and (huge := (values > limit) | (values < -limit)).any():
-        row, at = np.argwhere(huge)[0]
-        name = f"column {quoted(schema.columns[at])}" if schema.columns else f"pixel {at + 1}"
-        place = dataset.place(row)
-        raise UserError(f"{name} is infinite or beyond {LARGEST:g} at {place}. Mend or empty it.")
-    dataset.impute_mean = options.missing == "mean" or not schema.columns
-    if not plain and (gaps := np.isnan(values)).any():
-        whole = ~gaps.any(axis=1)
-        if options.missing != "drop":
-            taken = (
-                "given the training mean" if dataset.impute_mean else "which models take as hidden"
-            )
-            dataset.notes.append(f"Gaps, {taken}: {gaps.sum():,} cells in {(~whole).sum():,} rows.")
-        elif not whole.any():
-            raise UserError("every row has a gap. Leave out --missing drop, or pass --ignore.")
+def _assign_columns(cells: Cells, options: ReadOptions, model_schema: Schema | None) -> _ColumnUses:
+    """Decide what each column is for. What the user or the model says comes before any guess."""
+    roles = {role: find_name(name, cells.names) for role, name in options.roles.items()}
+    ignored = find_names(options.ignore, cells.names)
+    categorical = set(find_names(options.categorical, cells.names))
+
+    excluded = {*ignored, *roles.values()}
+    types = {}
+    for column in range(len(cells.names)):
+        if column in excluded:
+            continue
+        if column in categorical:
+            types[column] = ColumnType.CATEGORY
         else:
-            dataset.notes.append(f"Rows dropped for gaps: {(~whole).sum():,}.")
-            dataset = dataset.take(whole)
-    if schema.columns:
-        shape = f"{len(dataset.values):,} rows and {len(schema.columns):,} columns"
-        dataset.notes.insert(0, f"Read {shape}: {quoted_list(schema.columns, most=30)}.")
-    if worded := [name for name, own in zip(schema.columns, schema.levels, strict=False) if own]:
-        dataset.notes.insert(1, f"Categories: {quoted_list(worded, most=30)}.")
-    return dataset
+            types[column] = detect_column_type(cells, column)
+
+    model_columns = _match_model_columns(cells, types, model_schema) if model_schema else []
+    identifiers = find_identifiers(cells, sorted(types.keys() - {*model_columns, *categorical}))
+    features = model_columns or [
+        column for column in types if types[column] in FEATURE_TYPES and column not in identifiers
+    ]
+    if not features:
+        raise UserError(
+            "no column holds numbers or categories. If cells are split otherwise, pass --sep."
+        )
+    return _ColumnUses(features, types, roles, identifiers, ignored)
 
 
-def _not_a_number(cells: Cells, at: int) -> UserError:
-    row, unit = cells.text[:, at].argmax(), cells.sheet.unit
-    line, cell = cells.frame.index[row], as_written(cells.frame.iat[row, at])
-    remedy = "Mend it, or name the column with --categorical or --ignore."
+def _match_model_columns(cells: Cells, types: dict[int, ColumnType], schema: Schema) -> list[int]:
+    """Find a model's columns by name or, where the file or the model has no names, by order."""
+    model_has_names = not all(map(DEFAULT_NAME.fullmatch, schema.columns))
+    if cells.sheet.names and model_has_names:
+        return find_names(schema.columns, cells.names)
+
+    # Take the widest choice of columns that is as wide as the model.
+    identifiers = set(find_identifiers(cells, list(types)))
+    available = [column for column in types if column not in identifiers]
+    features = [column for column in available if types[column] in FEATURE_TYPES]
+    numeric = [column for column in available if types[column] == ColumnType.NUMBERS]
+    for candidates in (available, features, numeric):
+        if len(candidates) == len(schema.columns):
+            return candidates
+    if set(schema.columns) <= set(cells.names):
+        return find_names(schema.columns, cells.names)
+    raise UserError(f"{len(available)} columns, where the model has {len(schema.columns)}.")
+
+
+def _note_left_out_columns(cells: Cells, uses: _ColumnUses, for_model: bool) -> None:
+    """Tell the user which columns are not features, with one note for each reason."""
+    reasons = dict.fromkeys(uses.ignored, "as asked")
+    for role, column in uses.roles.items():
+        reasons[column] = f"the {role}"
+    for column in uses.identifiers:
+        reasons[column] = "the rows' names" if column == uses.identifiers[0] else "identifiers"
+    for column in sorted(uses.types.keys() - {*uses.features, *uses.identifiers}):
+        # A column with no name and no cells, as after a trailing separator, needs no note.
+        if cells.has_name(column) or uses.types[column] != ColumnType.EMPTY:
+            reasons[column] = "not in the model" if for_model else uses.types[column]
+
+    names_by_reason: dict[str, list[str]] = {}
+    for column, reason in reasons.items():
+        names_by_reason.setdefault(reason, []).append(cells.names[column])
+    for reason, names in names_by_reason.items():
+        listed = quoted_list(names, most=MAX_NAMES_IN_NOTE)
+        cells.sheet.notes.append(f"Left out ({reason}): {listed}.")
+
+
+def _encode_features(
+    cells: Cells, uses: _ColumnUses, model_schema: Schema | None
+) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+    """The values, of shape (rows, columns), and each column's levels. Numbers have no levels."""
+    if uses.features == list(range(len(cells.names))):
+        values = cells.values  # a large table is not copied
+    else:
+        values = cells.values[:, uses.features]
+
+    levels: list[tuple[str, ...]] = []
+    for position, column in enumerate(uses.features):
+        if model_schema:
+            model_levels = model_schema.levels[position] if model_schema.levels else ()
+            is_category = bool(model_levels)
+        else:
+            model_levels = ()
+            is_category = uses.types[column] == ColumnType.CATEGORY
+        if is_category:
+            column_levels, values[:, position] = _encode_levels(cells, column, model_levels)
+            levels.append(column_levels)
+        elif cells.has_text(column):
+            raise _not_a_number_error(cells, column)
+        else:
+            levels.append(())
+    return values, levels
+
+
+def _encode_levels(
+    cells: Cells, column: int, model_levels: tuple[str, ...]
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """A category's levels and values. Cells that are not levels are named in a note."""
+    category = encode_category(cells.frame.iloc[:, column], model_levels)
+    if category.unknown:
+        reason = "new to the model" if model_levels else "too rare"
+        cells.sheet.notes.append(
+            f"Taken as missing in {quoted(cells.names[column])} ({reason}): "
+            f"{quoted_list(category.unknown)}."
+        )
+    return category.levels, category.values
+
+
+def _not_a_number_error(cells: Cells, column: int) -> UserError:
+    line, cell = cells.first_text(column)
+    unit = cells.sheet.unit
     if is_number(cell):
-        remedy = "Its decimal mark is not that of the other cells: mend it, or pass --decimal."
-    elif not cells.named(at):
-        remedy = f"Mend it or, if that {unit} is the header, pass --header {line}."
+        advice = "Its decimal mark is not that of the other cells: correct it, or pass --decimal."
+    elif not cells.has_name(column):
+        advice = f"Correct it or, if that {unit} is the header, pass --header {line}."
+    else:
+        advice = "Correct it, or name the column with --categorical or --ignore."
     return UserError(
-        f"column {quoted(cells.names[at])} has {quoted(cell)} at {unit} {line}, which is not a "
-        f"number. {remedy}"
+        f"column {quoted(cells.names[column])} has {quoted(cell)} at {unit} {line}, which is not a "
+        f"number. {advice}"
     )
+
+
+def _original_texts(
+    cells: Cells, features: list[int], levels: list[tuple[str, ...]]
+) -> dict[int, np.ndarray]:
+    """The cells of the columns whose values do not show what was written, such as "5%"."""
+    dtypes = cells.frame.dtypes.tolist()
+    return {
+        position: cells.frame.iloc[:, column].to_numpy(object)
+        for position, column in enumerate(features)
+        if levels[position] or not is_real_dtype(dtypes[column])
+    }
+
+
+def _read_roles(dataset: Dataset, cells: Cells, roles: dict[str, int]) -> None:
+    """Set the dataset's labels, groups and times from their columns."""
+    if "label" in roles:
+        labels = cells.column_as_written(roles["label"])
+        dataset.labels = np.array([label or NO_LABEL for label in labels])
+    if "group" in roles:
+        dataset.groups = cells.column_as_written(roles["group"])
+    if "time" in roles:
+        dataset.times = read_times(cells, roles["time"])

@@ -4,7 +4,6 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,14 +12,23 @@ from PIL import Image
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
-from pca2vae.io.images import SUFFIXES, WHITE_16
-from pca2vae.io.numbers import is_number
+from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT
+from pca2vae.io.images import SUFFIXES as IMAGE_SUFFIXES
+from pca2vae.io.numbers import is_number, is_real_dtype
 from pca2vae.support.files import atomic_write, check_not_inputs, write_text
 
+# A spreadsheet may run a cell that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Twelve digits keep a small spread around a large mean, and hide float64's rounding errors.
+FLOAT_FORMAT = "%.12g"
 
 
 def check_free(out: Path | None, force: bool, inputs: list[Path], table: bool) -> None:
+    """Refuse an ``out`` that is of the wrong type, is an input, or exists without ``force``.
+
+    The output is a table if ``table`` is true, and otherwise a folder of images. An ``out`` of
+    None means standard output, here and in the functions that write tables.
+    """
     if out is None:
         if not table:
             raise UserError("This model makes images. Name a folder for them with --out.")
@@ -28,23 +36,30 @@ def check_free(out: Path | None, force: bool, inputs: list[Path], table: bool) -
     check_not_inputs([out], inputs)
     if table and (out.is_dir() or out.suffix.lower() not in (".csv", ".tsv")):
         raise UserError(f"--out {out} must name a .csv or .tsv file.")
-    if (any(out.iterdir()) if out.is_dir() else out.exists()) and not force:
+    is_taken = any(out.iterdir()) if out.is_dir() else out.exists()
+    if is_taken and not force:
         raise UserError(f"{out} exists. Pick another --out, or pass --force to write over it.")
 
 
 def rows(out: Path | None, dataset: Dataset, table: pd.DataFrame) -> None:
-    """``table``, with each row's name and label in front."""
+    """Write a table of results for the dataset's rows, with each row's name and label in front."""
     columns = list(table.columns)
     if dataset.labels is not None:
         table = table.copy()
         table.insert(0, unused("label", columns), dataset.labels)
-    csv(out, pd.concat([pd.Series(dataset.names, name=unused("name", columns)), table], axis=1))
+    names = pd.Series(dataset.names, name=unused("name", columns))
+    csv(out, pd.concat([names, table], axis=1))
 
 
 def csv(out: Path | None, table: pd.DataFrame) -> None:
-    words = [name for name, kind in table.dtypes.items() if kind.kind not in "iuf"]
-    safe = table.assign(**{name: table[name].map(as_text, na_action="ignore") for name in words})
-    _write(out, safe.rename(columns=as_text), ",", float_format="%.12g")
+    """Write a table, escaping any name or cell that a spreadsheet would run as a formula."""
+    escaped_columns = {
+        name: table[name].map(_escape_formula, na_action="ignore")
+        for name, dtype in table.dtypes.items()
+        if not is_real_dtype(dtype)
+    }
+    escaped = table.assign(**escaped_columns).rename(columns=_escape_formula)
+    _write_table(out, escaped, ",", header=True, float_format=FLOAT_FORMAT)
 
 
 def cells(
@@ -52,56 +67,89 @@ def cells(
     text: pd.DataFrame,
     names: list[str] | None,
     separator: str | None,
-    turned: bool,
+    transposed: bool,
 ) -> None:
-    """A user's own table. One that came as text with this ``separator`` goes back as it came."""
+    """Write a user's table back, given its cells as text and its header's names.
+
+    ``separator`` is the original's, if that was a text file. Its cells are then written unchanged.
+    Cells from any other type of file are escaped, since they were not formulas there.
+    """
     grid = pd.DataFrame([names, *text.to_numpy()] if names else text.to_numpy())
-    grid = grid if separator else grid.map(as_text)
-    _write(out, grid.T if turned else grid, separator if separator == ";" else ",", header=False)
+    if not separator:
+        grid = grid.map(_escape_formula)
+    if transposed:
+        grid = grid.T
+    _write_table(out, grid, ";" if separator == ";" else ",", header=False)
 
 
-def _write(out: Path | None, table: pd.DataFrame, separator: str, **options: Any) -> None:
-    separator = "\t" if out and out.suffix.lower() == ".tsv" else separator
-    text = table.to_csv(index=False, sep=separator, lineterminator="\n", **options)
+def images(
+    out: Path, names: list[str], values: np.ndarray, schema: Schema, inputs: list[Path]
+) -> None:
+    """Write each row of ``values`` as a PNG file in the folder ``out``, never over an input."""
+    assert schema.image_shape
+    paths = [out / name for name in _png_names(names)]
+    check_not_inputs([*paths, out / "errors.csv", out / "images.npy"], inputs)
+    if schema.black < 0:  # a PNG cannot hold negative values, so they are also saved as an array
+        with atomic_write(out / "images.npy") as temporary:
+            np.save(temporary, values.reshape(-1, *schema.image_shape))
+    for path, row in zip(paths, values, strict=True):
+        with atomic_write(path) as temporary:
+            _to_image(row, schema).save(temporary)
+
+
+def unused(name: str, taken: Sequence[str]) -> str:
+    """``name``, with as many underscores appended as it takes to differ from all in ``taken``."""
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _write_table(
+    out: Path | None,
+    table: pd.DataFrame,
+    separator: str,
+    header: bool,
+    float_format: str | None = None,
+) -> None:
+    if out and out.suffix.lower() == ".tsv":
+        separator = "\t"
+    text = table.to_csv(
+        index=False, sep=separator, lineterminator="\n", header=header, float_format=float_format
+    )
     if out:
         write_text(out, text)
     else:
         sys.stdout.write(text)
 
 
-def as_text(cell: str) -> str:
-    """The apostrophe keeps a spreadsheet from running the cell as a formula."""
-    formula = cell.lstrip(" ").startswith(FORMULA_STARTS) and not is_number(cell)
-    return f"'{cell}" if formula else cell
+def _escape_formula(cell: str) -> str:
+    """Put an apostrophe before text such as =A1, so that a spreadsheet does not run it."""
+    is_formula = cell.lstrip(" ").startswith(FORMULA_STARTS) and not is_number(cell)
+    return f"'{cell}" if is_formula else cell
 
 
-def unused(name: str, taken: Sequence[str]) -> str:
-    return unused(f"{name}_", taken) if name in taken else name
-
-
-def images(
-    out: Path, names: list[str], values: np.ndarray, schema: Schema, inputs: list[Path]
-) -> None:
-    """As PNG, under their own names. Where a.jpg and a.png would meet, both keep their suffix."""
-    assert schema.image_shape
-    stems = [
-        name.removesuffix(suffix)
-        if (suffix := PurePosixPath(name).suffix).lower() in SUFFIXES
-        else name
-        for name in names
-    ]
-    counts = Counter(stem.casefold() for stem in stems)
-    deep = schema.white == WHITE_16 and schema.image_shape[2] == 1
-    top, kind = (WHITE_16, np.uint16) if deep else (255, np.uint8)
-    paths = [
-        out / f"{stem if counts[stem.casefold()] == 1 else name}.png"
+def _png_names(names: list[str]) -> list[str]:
+    """The files' names: a.jpg becomes a.png or, if there is also an a.png, a.jpg.png."""
+    stems = [_without_image_suffix(name) for name in names]
+    counts = Counter(stem.casefold() for stem in stems)  # some file systems ignore case
+    return [
+        f"{stem}.png" if counts[stem.casefold()] == 1 else f"{name}.png"
         for name, stem in zip(names, stems, strict=True)
     ]
-    check_not_inputs([*paths, out / "errors.csv", out / "images.npy"], inputs)
-    if schema.black < 0:  # a PNG can show such values, but not hold them
-        with atomic_write(out / "images.npy") as scratch:
-            np.save(scratch, values.reshape(-1, *schema.image_shape))
-    for path, row in zip(paths, values, strict=True):
-        pixels = schema.to_pixel_levels(row, top).astype(kind).reshape(schema.image_shape)
-        with atomic_write(path) as scratch:
-            Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(scratch)
+
+
+def _without_image_suffix(name: str) -> str:
+    suffix = PurePosixPath(name).suffix
+    return name.removesuffix(suffix) if suffix.lower() in IMAGE_SUFFIXES else name
+
+
+def _to_image(row: np.ndarray, schema: Schema) -> Image.Image:
+    """A row of pixels as an image. Pillow can save 16 bits only in grey."""
+    assert schema.image_shape
+    _, _, channels = schema.image_shape
+    if channels == 1 and schema.white == WHITE_16_BIT:
+        pixels = schema.to_pixel_levels(row, WHITE_16_BIT).astype(np.uint16)
+    else:
+        pixels = schema.to_pixel_levels(row, WHITE_8_BIT).astype(np.uint8)
+    pixels = pixels.reshape(schema.image_shape)
+    return Image.fromarray(pixels[..., 0] if channels == 1 else pixels)

@@ -1,0 +1,117 @@
+"""Telling a sheet's rows of data from empty rows, comments, repeated headers and the footer."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from pca2vae.errors import quoted
+from pca2vae.io.numbers import as_written, is_real_dtype
+from pca2vae.io.sheet import Sheet
+
+# Matches "# checked by hand", but not the lone "#" that may be a value.
+COMMENT = re.compile(r"#\s*\S")
+# A row with this label is a total, whatever its numbers: "Total", "Grand total", "Summe".
+TOTAL_LABEL = re.compile(r"(grand )?totals?|sum|summe|gesamt", re.IGNORECASE)
+# A label with such a word may be a summary, "Mean (2024)", or data, "All Saints".
+SUMMARY_WORD = re.compile(r"\b(totals?|sum|all|overall|means?|average|avg|median)\b", re.IGNORECASE)
+# The labels of statistics that may follow a summary: "SD", "std. error", "Variance", "Max", "N".
+STATISTIC_LABEL = re.compile(
+    r"s\.?d\.?|std.*|stdev|sem?|var(iance)?|min|max|count|n", re.IGNORECASE
+)
+
+LABEL_COLUMNS = 2  # a row's label is in its first cell, or in the second after an index
+MAX_UNCONFIRMED_ROWS = 10  # a block of statistics is short, so the search for one ends here
+# A summary may have been rounded to 0 to 6 decimal places, or not at all.
+SUMMARY_DECIMALS = (0, 1, 2, 3, 4, 5, 6, 15)
+SUMMARY_TOLERANCE = 1e-3  # relative; the summary may be of values that were rounded afterwards
+
+
+def find_data_rows(sheet: Sheet, values: np.ndarray, text: np.ndarray) -> np.ndarray:
+    """Which rows are data: (rows,). Skipped rows that are not empty go into the sheet's notes.
+
+    ``values`` and ``text`` are the sheet's parsed cells, of shape (rows, columns).
+    """
+    has_number = ~np.isnan(values).all(axis=1)
+    is_data = has_number | _has_any_string(sheet.frame)
+    is_note = ~has_number & (text.sum(axis=1) == 1)  # one cell of text, and nothing else
+
+    _skip(sheet, is_data, _comments(sheet, is_note), "a comment")
+    _skip(sheet, is_data, _repeated_headers(sheet, text), "the header again")
+    _skip(sheet, is_data, _footer(sheet, values, is_data, is_note), "a total or a note")
+    return is_data
+
+
+def _has_any_string(frame: pd.DataFrame) -> np.ndarray:
+    """Which rows have a cell that was read as a string and is not blank, if only "NA"."""
+    has_string = np.zeros(len(frame), dtype=bool)
+    for _, column in frame.items():
+        if not is_real_dtype(column.dtype):
+            has_string |= column.astype("string").str.strip().fillna("").to_numpy() != ""
+    return has_string
+
+
+def _row_as_written(sheet: Sheet, row: int) -> list[str]:
+    return [as_written(cell) for cell in sheet.frame.iloc[row]]
+
+
+def _skip(sheet: Sheet, is_data: np.ndarray, rows: list[int], reason: str) -> None:
+    """Clear ``is_data`` for the rows, and tell the user about each."""
+    for row in rows:
+        is_data[row] = False
+        first_cell = next(cell for cell in _row_as_written(sheet, row) if cell)
+        line = sheet.frame.index[row]
+        sheet.notes.append(f"Skipped ({reason}): {sheet.unit} {line}, {quoted(first_cell)}.")
+
+
+def _comments(sheet: Sheet, is_note: np.ndarray) -> list[int]:
+    rows = np.flatnonzero(is_note).tolist()
+    return [row for row in rows if COMMENT.match(_row_as_written(sheet, row)[0])]
+
+
+def _repeated_headers(sheet: Sheet, text: np.ndarray) -> list[int]:
+    """The rows that equal the header, as they do where files were joined end to end."""
+    if not sheet.names or not text.any():
+        return []
+    # Comparing one column first is much faster than comparing whole rows. The remainder keeps the
+    # position inside the table if only a spare column has text.
+    column = int(text.any(axis=0).argmax()) % sheet.width
+    has_name = sheet.frame.iloc[:, column].astype("string").str.strip() == sheet.names[column]
+    rows = np.flatnonzero(has_name.fillna(False)).tolist()
+    return [row for row in rows if _row_as_written(sheet, row)[: sheet.width] == sheet.names]
+
+
+def _footer(
+    sheet: Sheet, values: np.ndarray, is_data: np.ndarray, is_note: np.ndarray
+) -> list[int]:
+    """The notes, totals and summaries at the end of the table, searched from the last row up.
+
+    A row labelled "SD" or "All Saints" may be data. It belongs to the footer only if a row above
+    it certainly does.
+    """
+    n_rows = len(is_data)
+    footer_start = n_rows
+    for row in map(int, np.flatnonzero(is_data)[::-1]):
+        labels = [cell.strip(" :") for cell in _row_as_written(sheet, row)[:LABEL_COLUMNS]]
+        is_total = any(map(TOTAL_LABEL.fullmatch, labels))
+        may_be_summary = any(map(SUMMARY_WORD.search, labels))
+        may_be_statistic = any(map(STATISTIC_LABEL.fullmatch, labels))
+        if is_note[row] or is_total or (may_be_summary and _is_summary(values, is_data, row)):
+            footer_start = row
+        elif not (may_be_summary or may_be_statistic) or n_rows - row > MAX_UNCONFIRMED_ROWS:
+            break
+    return [row for row in range(footer_start, n_rows) if is_data[row]]
+
+
+def _is_summary(values: np.ndarray, is_data: np.ndarray, row: int) -> bool:
+    """Whether most of a row's numbers are the sum, mean or median of the data above them."""
+    above = pd.DataFrame(values[:row][is_data[:row]])
+    if len(above) < 2:
+        return False
+    summaries = np.array([above.sum(), above.mean(), above.median()])  # (3, columns)
+    matches = np.zeros(values.shape[1], dtype=bool)
+    for decimals in SUMMARY_DECIMALS:
+        is_close = np.isclose(summaries.round(decimals), values[row], SUMMARY_TOLERANCE, atol=0)
+        matches |= is_close.any(axis=0)
+    is_number = np.isfinite(values[row])
+    return matches[is_number].sum() > is_number.sum() / 2

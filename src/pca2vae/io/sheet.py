@@ -1,0 +1,74 @@
+"""The sheet: the form that every table takes once its header is found, whatever its file type."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from pca2vae.errors import UserError
+from pca2vae.io import header
+from pca2vae.io.numbers import as_written
+from pca2vae.io.options import ReadOptions
+
+# Empty rows do not count towards the header's sample, so more rows than that are passed to it.
+TOP_ROWS = 10 * header.SAMPLE_ROWS
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The cells below a table's header, as pandas read them."""
+
+    frame: pd.DataFrame  # its index holds each row's line number in the file
+    names: list[str] | None  # None if there is no header
+    width: int  # the number of columns; the frame may have spare ones, to catch extra cells
+    unit: str = "row"  # what messages call a row: "line", "row" or, if transposed, "column"
+    typed: bool = False  # from a DataFrame or Parquet, so it has no titles, totals or notes
+    separator: str = ","
+    mark: str | None = None  # the decimal mark, if it was given or the first rows show it
+    notes: list[str] = field(default_factory=list)  # what the reader decided, for the user
+
+
+def sheet_from_frame(frame: pd.DataFrame, options: ReadOptions) -> Sheet:
+    """The sheet of a DataFrame. An index other than 0, 1, 2, ... becomes the first column."""
+    if not frame.index.equals(pd.RangeIndex(len(frame))):
+        index = frame.index.to_flat_index().to_series(frame.index, name=frame.index.name or "")
+        frame = pd.concat([index, frame], axis=1)
+    # Lists and records, which Parquet can hold, are treated as text.
+    object_columns = frame.columns[frame.dtypes == np.object_]
+    frame = frame.astype(dict.fromkeys(object_columns, "string"))
+    names = [as_written(name) for name in frame.columns]
+    if options.transpose:
+        return sheet_from_grid(pd.DataFrame([names, *frame.to_numpy(object)]), options)
+    return Sheet(_numbered_from_one(frame), names, width=len(names), typed=True)
+
+
+def sheet_from_grid(grid: pd.DataFrame, options: ReadOptions) -> Sheet:
+    """The sheet in a grid that holds all of a file's cells, its title and header among them."""
+    unit = "row"
+    if options.transpose:
+        unit = "column"
+        grid = _numbered_from_one(_without_title(grid).T)
+    top = grid[: options.header_line + TOP_ROWS].astype(object).fillna("")
+    rows = list(map(header.Row, top.index, top.to_numpy().tolist()))
+    notes: list[str] = []
+    names, data = header.split_header(rows, options.header, unit, notes)
+    return Sheet(grid.loc[data[0].line :], names, width=grid.shape[1], unit=unit, notes=notes)
+
+
+def too_many_cells_error(place: str, n_cells: int) -> UserError:
+    """The error for a row that is wider than its table. ``place`` is such as "line 5"."""
+    return UserError(
+        f"{place} has {n_cells} cells, more than the table has columns. Quote cells that hold the "
+        "separator, or pass --sep or --header."
+    )
+
+
+def _without_title(grid: pd.DataFrame) -> pd.DataFrame:
+    """The grid from its first row that is over half as full as the fullest."""
+    n_filled = grid.map(as_written).ne("").sum(axis=1)
+    is_wide = n_filled > n_filled.max() / 2
+    return grid[is_wide.cummax()]
+
+
+def _numbered_from_one(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(np.arange(len(frame)) + 1)

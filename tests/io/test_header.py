@@ -1,0 +1,45 @@
+"""The header is found where there is one, and asked about where it may be data."""
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from pca2vae.errors import UserError
+
+CLEAN = "a,b,c\n1.5,2,-3\n4,5.25,6\n7,8,1000.5\n"
+VALUES = [[1.5, 2, -3], [4, 5.25, 6], [7, 8, 1000.5]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN[6:],
+        "My title\n" + CLEAN[6:],
+        CLEAN[6:].replace(",", ";").replace(".", ","),
+        pd.DataFrame(VALUES).to_csv(),
+        pd.DataFrame(VALUES).to_csv(index=False),
+    ],
+)
+def test_without_names_no_row_is_lost_or_gained(read_text, text):
+    assert_array_equal(read_text(text).values, VALUES)
+
+
+@pytest.mark.parametrize("top", ["", "colour;size\n"])
+def test_a_table_of_words_alone_has_a_header_only_if_its_first_row_does_not_recur(read_text, top):
+    assert len(read_text(top + "red;big\nblue;small\nred;small\nblue;big\n").values) == 4
+
+
+@pytest.mark.parametrize(
+    "names", ["country,1990,2000,2010,2015", "412,443,490,510", "7157,672,1956,348"]
+)
+def test_a_header_of_numbers_is_asked_about(read_text, rng, names):
+    row_name = "x," if names.startswith("country") else ""
+    rows = [row_name + ",".join(map(str, row)) for row in rng.random((30, 4))]
+    with pytest.raises(UserError, match="--header 1 or --header none"):
+        read_text("\n".join([names, *rows]))
+    assert read_text("\n".join([names, *rows]), header=1).values.max() < 1
+    assert len(read_text("\n".join(rows)).values) == 30
+
+
+def test_repeated_names_become_distinct(read_text):
+    assert read_text("a,a,b,a (2)\n1,5,2,9\n3,1,4,2").schema.columns == ("a", "a (3)", "b", "a (2)")
