@@ -238,7 +238,7 @@ def losses(data: PlotData) -> Figure:
     grid_rows = max(1, math.ceil(len(panels) / MAX_LOSS_COLUMNS))
     grid_columns = min(MAX_LOSS_COLUMNS, len(panels))
     figure = style.figure(PANEL_HEIGHT * grid_rows + 0.2)  # with room for the legend
-    linestyles = dict(zip(data.ks, cycle(["-", "--", "-.", ":"])))
+    linestyles: dict[int, Any] = dict(zip(data.ks, cycle(["-", "--", "-.", ":"])))
 
     for position, ((model, term), curve_by_k) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(grid_rows, grid_columns, position)
