@@ -11,7 +11,7 @@ import torch
 from measuring import ROOT
 
 from pca2vae import VAE, Autoencoder
-from pca2vae.experiments.scheduling import bundles
+from pca2vae.experiments.scheduling import plan_stacks
 from pca2vae.models.neural.fitting import fit_networks
 
 KS = [2, 3, 5, 10, 100]
@@ -29,11 +29,11 @@ def fit_stacked(
         for k, seed in product(KS, SEEDS)
     ]
     if device == "cuda":
-        stacks = [[estimators[i] for i in indices] for indices in bundles(estimators, *X.shape)]
+        stacks = [[estimators[i] for i in indices] for indices in plan_stacks(estimators, *X.shape)]
     else:
         stacks = [estimators]
     for stack in stacks:
-        fit_networks(stack, [estimator._start_fit(X, None) for estimator in stack])
+        fit_networks(stack, [estimator._check_fit_input(X, None) for estimator in stack])
     return estimators
 
 

@@ -24,7 +24,7 @@ from verdicts import QUICK, SEED
 
 from pca2vae import compare
 from pca2vae.apply.impute import impute
-from pca2vae.apply.outliers import scored
+from pca2vae.apply.outliers import outlier_table
 from pca2vae.io import read
 
 # The share of the cells that is hidden from every method of imputation.
@@ -98,7 +98,7 @@ def run_impute(model_file: Path, table_file: Path, model_alone: bool) -> pd.Data
     """The table that `pca2vae impute` writes."""
     out = table_file.with_name("out.csv")
     with redirect_stderr(StringIO()):  # hides its notes on what it read
-        impute(model_file, table_file, out, force=True, reading={}, alone=model_alone)
+        impute(model_file, table_file, out, force=True, read_options={}, alone=model_alone)
     return pd.read_csv(out)
 
 
@@ -157,13 +157,13 @@ def outliers() -> Iterator[Row]:
         yield {
             "set": name,
             "isolation forest": roc_auc_score(is_outlier, forest_scores),
-            "outliers": roc_auc_score(is_outlier, scored(read(X)).score),
+            "outliers": roc_auc_score(is_outlier, outlier_table(read(X)).score),
         }
 
 
 def typos() -> Iterator[Row]:
     """The five rows with the highest outlier scores in the table of diamonds, which has typos."""
-    highest = scored(read(public.path("tables/diamonds.csv"))).nlargest(5, "score")
+    highest = outlier_table(read(public.path("tables/diamonds.csv"))).nlargest(5, "score")
     yield from highest[["line", "score", "column", "value", "expected"]].to_dict("records")
 
 

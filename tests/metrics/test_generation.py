@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from pca2vae.metrics.generation import nearest, precision_and_recall, sharpness
+from pca2vae.metrics.generation import nearest_training_rows, precision_and_recall, sharpness
 
 
 def test_precision_and_recall_see_a_dropped_mode(rng):
@@ -15,7 +15,9 @@ def test_precision_and_recall_see_a_dropped_mode(rng):
 
 
 def test_nearest_gives_the_row_and_the_mean_square():
-    rows, mean_squares = nearest(np.array([[9.0, 8.0]]), np.array([[0, 0], [10, 10.0]]))
+    rows, mean_squares = nearest_training_rows(
+        np.array([[9.0, 8.0]]), np.array([[0, 0], [10, 10.0]])
+    )
     assert rows[0] == 1
     assert mean_squares[0] == pytest.approx(2.5)
 

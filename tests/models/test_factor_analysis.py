@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pca2vae
 from pca2vae.data.schema import Schema
-from pca2vae.models.common.factor_model import FactorModel, codes, grouped_posterior_mean
+from pca2vae.models.common.factor_model import FactorModel, grouped_posterior_mean, posterior_codes
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.ppca import FactorAnalysis, ProbabilisticPCA
 
@@ -23,10 +23,12 @@ def test_the_posterior_is_the_conditional_of_the_joint_gaussian(rng):
     expected_mean = gain @ (row - mean)[observed]
 
     model = FactorModel.from_arrays(mean, loadings, noise)
-    assert_allclose(codes(row[None], model)[0], expected_mean)
+    assert_allclose(posterior_codes(row[None], model)[0], expected_mean)
     group = torch.tensor(row - mean)[None, None]
-    assert_allclose(grouped_posterior_mean(group, model.loadings, model.noise)[0, 0], expected_mean)
-    draws = codes(np.tile(row, (20_000, 1)), model, torch.Generator().manual_seed(0))
+    assert_allclose(
+        grouped_posterior_mean(group, model.loadings, model.noise_variance)[0, 0], expected_mean
+    )
+    draws = posterior_codes(np.tile(row, (20_000, 1)), model, torch.Generator().manual_seed(0))
     assert_allclose(np.cov(draws.numpy().T), np.eye(2) - gain @ w, atol=0.03)
 
 

@@ -6,7 +6,7 @@ import torch
 
 import pca2vae
 from pca2vae import PCA, AugmentedPCA, Autoencoder, BestAutoencoder
-from pca2vae.models.images.shape import Averaging
+from pca2vae.models.images.shape import AdaptiveAvgPool
 
 
 def blobs(rng, count, side=12, spread=2.0):
@@ -48,7 +48,7 @@ def test_image_models_refuse_a_table(model_class, X):
 @pytest.mark.parametrize("size", [(13, 13), (28, 9)])
 def test_averaging_is_torchs_adaptive_pooling(size, rng):
     x = torch.tensor(rng.standard_normal((2, 3, *size)), dtype=torch.float32)
-    torch.testing.assert_close(Averaging((8, 8))(x), torch.nn.AdaptiveAvgPool2d((8, 8))(x))
+    torch.testing.assert_close(AdaptiveAvgPool((8, 8))(x), torch.nn.AdaptiveAvgPool2d((8, 8))(x))
 
 
 def test_augmented_pca_mirrors_only_where_that_helps(rng):

@@ -39,5 +39,5 @@ def test_a_finalist_that_keeps_to_the_text_is_chosen_at_full_length():
         curve(after, half_length=[0.9, 0.9], full_length=[0.1, 0.05]),
         curve(none, half_length=[0.9, 0.9], full_length=[0.15, 0.06]),
     ]
-    screened = pd.concat(curves).assign(k=10)
-    assert joint_search.choose_finalists(screened, readings, count=1) == readings[:2]
+    mask_extreme_values = pd.concat(curves).assign(k=10)
+    assert joint_search.choose_finalists(mask_extreme_values, readings, count=1) == readings[:2]

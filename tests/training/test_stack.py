@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 from pca2vae import VAE, Autoencoder, DenoisingAutoencoder
-from pca2vae.experiments.scheduling import bundles
+from pca2vae.experiments.scheduling import plan_stacks
 from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.training import hardware
 
@@ -17,7 +17,7 @@ SETTINGS = {"hidden": (16, 8), "epochs": 4, "weight_decay": 0.1, "device": "cpu"
 
 
 def fit_stacked(members, X):
-    return fit_networks(members, [member._start_fit(X, None) for member in members])
+    return fit_networks(members, [member._check_fit_input(X, None) for member in members])
 
 
 def four_models(model_class, **settings):
@@ -52,7 +52,7 @@ def test_a_diverging_member_does_not_spoil_the_others(X, monkeypatch):
     healthy = four_models(VAE)
     members = four_models(VAE)
     fit_stacked(healthy, X)
-    monkeypatch.setattr(members[1], "_start", lambda net, *_: net.log_var.bias.data.fill_(1e4))
+    monkeypatch.setattr(members[1], "_initialize", lambda net, *_: net.log_var.bias.data.fill_(1e4))
     outcomes = fit_stacked(members, X)
     assert "epoch 1" in str(outcomes.pop(1))
     assert outcomes == [None] * 3
@@ -64,7 +64,9 @@ def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
     settings = {"epochs": 60, "validation_fraction": 0.3, "patience": 3, "learning_rate": 0.01}
     members = four_models(Autoencoder, batch_size=16, precision="float32", **settings)
     tables = rng.standard_normal((4, 60, 12))
-    fit_networks(members, [m._start_fit(X, None) for m, X in zip(members, tables, strict=True)])
+    fit_networks(
+        members, [m._check_fit_input(X, None) for m, X in zip(members, tables, strict=True)]
+    )
     assert len({len(member.history_) for member in members}) > 1
     for member, X in zip(members, tables, strict=True):
         alone = clone(member).fit(X)
@@ -75,7 +77,7 @@ def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
 def test_stacks_are_sized_from_free_memory(monkeypatch):
     def sizes(members, free):
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
-        return [len(bundle) for bundle in bundles(members, 400, 2500)]
+        return [len(bundle) for bundle in plan_stacks(members, 400, 2500)]
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(hardware, "_kernel_error", lambda _: None)

@@ -21,14 +21,14 @@ def encode(
     """Write the latent code of each row, in the columns z1 to zK."""
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
-    writing.check_free(out, force, [path, model_path], table=True)
+    writing.check_output(out, force, [path, model_path], table=True)
     dataset = io.read(path, preprocessing.schema, **read_options)
     print_notes(dataset, preprocessing)
 
     X = _encoder_input(dataset, preprocessing)
     codes = scaled_model.encode(X.astype(np.float64))
     names = [f"z{number}" for number in range(1, codes.shape[1] + 1)]
-    writing.rows(out, dataset, pd.DataFrame(codes, columns=names))
+    writing.write_rows(out, dataset, pd.DataFrame(codes, columns=names))
 
 
 def reconstruct(
@@ -41,7 +41,7 @@ def reconstruct(
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
     schema = preprocessing.schema
-    writing.check_free(out, force, [path, model_path], table=not schema.image_shape)
+    writing.check_output(out, force, [path, model_path], table=not schema.image_shape)
     dataset = io.read(path, schema, **read_options)
     print_notes(dataset, preprocessing)
 
@@ -53,27 +53,27 @@ def reconstruct(
 
     if out and schema.image_shape:
         names = dataset.names.astype(str).tolist()
-        writing.images(out, names, reconstructions, schema, [*dataset.files, model_path])
-        writing.rows(out / "errors.csv", dataset, pd.DataFrame({"error": errors}))
+        writing.write_images(out, names, reconstructions, schema, [*dataset.files, model_path])
+        writing.write_rows(out / "errors.csv", dataset, pd.DataFrame({"error": errors}))
     else:
         table = schema.to_frame(reconstructions)
-        table[writing.unused("error", schema.columns)] = errors
-        writing.rows(out, dataset, table)
+        table[writing.unused_name("error", schema.columns)] = errors
+        writing.write_rows(out, dataset, table)
 
 
 def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -> None:
     """Write ``n`` new rows or images that the model generates."""
     scaled_model = load_scaled_model(model_path)
     schema = scaled_model.data.schema
-    writing.check_free(out, force, [model_path], table=not schema.image_shape)
+    writing.check_output(out, force, [model_path], table=not schema.image_shape)
     limits.check_shape(n, scaled_model.model.n_features_in_)
 
     values = scaled_model.sample(n, seed)
     if out and schema.image_shape:
         names = [f"sample-{number}" for number in row_numbers(n)]
-        writing.images(out, names, values, schema, [model_path])
+        writing.write_images(out, names, values, schema, [model_path])
     else:
-        writing.rows(out, Dataset(values, schema, row_numbers(n)), schema.to_frame(values))
+        writing.write_rows(out, Dataset(values, schema, row_numbers(n)), schema.to_frame(values))
 
 
 def _encoder_input(dataset: Dataset, preprocessing: Preprocessing) -> np.ndarray:

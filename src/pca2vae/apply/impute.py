@@ -19,7 +19,7 @@ from pca2vae.io import tables, writing
 from pca2vae.io.numbers import as_written
 from pca2vae.io.options import ReadOptions
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.selection.screening import screened
+from pca2vae.selection.screening import mask_extreme_values
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def impute(
     """
     scaled_model = load_scaled_model(model_path)
     schema = scaled_model.data.schema
-    writing.check_free(out, force, [path, model_path], table=True)
+    writing.check_output(out, force, [path, model_path], table=True)
     if schema.image_shape:
         raise UserError("impute fills a table, and this model is for images.")
     table = _read_table(path, schema, read_options)
@@ -58,13 +58,13 @@ def impute(
     imputed = _imputed_values(table.dataset, scaled_model, alone)
     text = _cells_with_imputed_values(table, imputed)
     transposed = read_options.get("transpose", False)
-    writing.cells(out, text, table.header, table.separator, transposed)
+    writing.write_cells(out, text, table.header, table.separator, transposed)
     print(f"Imputed {table.missing.sum():,} missing values.", file=sys.stderr)
 
 
 def _read_table(path: Path, schema: Schema, read_options: Mapping[str, Any]) -> InputTable:
     options = ReadOptions(**read_options, verbatim=True)
-    with io.located(path) as source:
+    with io.naming_path_in_errors(path) as source:
         cells = io.table_cells(source, options)
         if cells:
             dataset, file_columns = tables.read(cells, options, schema)
@@ -72,7 +72,7 @@ def _read_table(path: Path, schema: Schema, read_options: Mapping[str, Any]) -> 
         return _read_array(path, schema, read_options)
 
     # A level that the model does not know is NaN in the dataset, but is not missing in the file.
-    empty_in_file = ~cells.text & np.isnan(cells.values)
+    empty_in_file = ~cells.is_text & np.isnan(cells.values)
     sheet = cells.sheet
     is_delimited_text = sheet.unit == "line"
     return InputTable(
@@ -82,7 +82,7 @@ def _read_table(path: Path, schema: Schema, read_options: Mapping[str, Any]) -> 
         file_columns=file_columns,
         header=sheet.names,
         separator=sheet.separator if is_delimited_text else None,
-        decimal_mark=sheet.mark or ".",
+        decimal_mark=sheet.decimal_mark or ".",
     )
 
 
@@ -107,7 +107,7 @@ def _imputed_values(dataset: Dataset, scaled_model: ScaledModel, alone: bool) ->
         return scaled_model.decode(scaled_model.encode(rows))
 
     # An extreme value, such as a typo, would distort the predictions for the rest of its row.
-    without_extremes, _ = screened(dataset)
+    without_extremes, _ = mask_extreme_values(dataset)
     X = preprocessing.transform(without_extremes.values, keep_missing=True)
     complete = (
         impute_with_model(X, predict) if alone else impute_with_neighbours(X, predict, schema)

@@ -11,7 +11,12 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import mean_of_observed
-from pca2vae.models.common.factors import MAX_FACTORS, FactorModel, codes, fit_factor_model
+from pca2vae.models.common.factors import (
+    MAX_FACTORS,
+    FactorModel,
+    fit_factor_model,
+    posterior_codes,
+)
 
 # The local distance is the mean distance to a few neighbours. It finds a row that is alone.
 LOCAL_NEIGHBOURS = 10
@@ -47,7 +52,7 @@ class Faults:
 
     columns: np.ndarray  # (rows, MAX_FAULTS): their columns, the worst first, padded with -1
     expected: np.ndarray  # (rows, MAX_FAULTS): the values that the rest of the row predicts
-    surprise: np.ndarray  # (rows, columns): every cell's error, in standard deviations
+    z_scores: np.ndarray  # (rows, columns): every cell's error, in standard deviations
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class OutlierScores:
         return Faults(
             columns=np.concatenate([part.columns for part in parts]),
             expected=np.concatenate([part.expected for part in parts]),
-            surprise=np.concatenate([part.surprise for part in parts]),
+            z_scores=np.concatenate([part.z_scores for part in parts]),
         )
 
 
@@ -111,17 +116,17 @@ def _noise_floor(data: Prepared, model: FactorModel) -> torch.Tensor:
     floor = torch.tensor(variance * MIN_NOISE_SHARE + MIN_NOISE)
     if not data.schema.levels:
         return floor
-    category_floor = CATEGORY_NOISE_FACTOR * floor + model.noise
+    category_floor = CATEGORY_NOISE_FACTOR * floor + model.noise_variance
     return torch.where(torch.tensor(data.schema.is_one_hot), category_floor, floor)
 
 
 def _with_noise_floor(model: FactorModel, floor: torch.Tensor) -> FactorModel:
-    return FactorModel(model.mean, model.loadings, torch.maximum(model.noise, floor))
+    return FactorModel(model.mean, model.loadings, torch.maximum(model.noise_variance, floor))
 
 
 def _reconstruct(X: np.ndarray, model: FactorModel) -> np.ndarray:
     """W z + mean, where z is the expected code given each row's observed values."""
-    return (codes(X, model) @ model.loadings + model.mean).numpy()
+    return (posterior_codes(X, model) @ model.loadings + model.mean).numpy()
 
 
 def _impute_both(
@@ -175,7 +180,7 @@ def _neighbour_distances(
 def _mahalanobis_distances(X: np.ndarray, model: FactorModel) -> np.ndarray:
     """Each row's Mahalanobis distance from the mean, per observed feature: (rows,)."""
     mean = model.mean.numpy()
-    noise = model.noise.numpy()
+    noise = model.noise_variance.numpy()
     parts = []
     for chunk in chunks(*X.shape):
         x = X[chunk]
@@ -222,7 +227,7 @@ def _find_faults(X: np.ndarray, model: FactorModel, preprocessing: Preprocessing
     predictions = preprocessing.inverse_transform(_reconstruct(X, model))
     expected = np.take_along_axis(predictions, fault_columns, axis=1)
     expected[fault_columns < 0] = np.nan
-    return Faults(fault_columns, expected, surprise=np.sqrt(last_squared_z))
+    return Faults(fault_columns, expected, z_scores=np.sqrt(last_squared_z))
 
 
 def _residual_variance(model: FactorModel) -> np.ndarray:
@@ -232,7 +237,7 @@ def _residual_variance(model: FactorModel) -> np.ndarray:
     was left out of the fit, so no code has to be computed again without it.
     """
     loadings = model.loadings.numpy()
-    noise = model.noise.numpy()
+    noise = model.noise_variance.numpy()
     # leverage = diag(W (I + W^T W / noise)^-1 W^T) / noise
     precision = np.eye(len(loadings)) + loadings / noise @ loadings.T
     leverage = (np.linalg.solve(precision, loadings) * loadings).sum(axis=0) / noise

@@ -15,7 +15,7 @@ from pca2vae.data.prepared import standardize
 from pca2vae.errors import UserError
 from pca2vae.io import writing
 from pca2vae.io.rows import original_cell
-from pca2vae.selection.screening import screened
+from pca2vae.selection.screening import mask_extreme_values
 
 MIN_ROWS = 10  # fewer rows do not show what a typical one is
 PRINTED_ROWS = 5
@@ -23,15 +23,15 @@ PRINTED_ROWS = 5
 
 def outliers(path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]) -> None:
     """Write every row's outlier score, and print the rows with the highest."""
-    writing.check_free(out, force, [path], table=True)
+    writing.check_output(out, force, [path], table=True)
     dataset = io.read(path, **read_options)
     print(*dataset.notes, sep="\n", file=sys.stderr)
-    table = scored(dataset)
-    writing.rows(out, dataset, table)
+    table = outlier_table(dataset)
+    writing.write_rows(out, dataset, table)
     _print_top_outliers(dataset, table)
 
 
-def scored(dataset: Dataset) -> pd.DataFrame:
+def outlier_table(dataset: Dataset) -> pd.DataFrame:
     """A table of each row's outlier score and, unless it is an image, its least expected cells."""
     schema = dataset.schema
     rows = np.arange(len(dataset.values))
@@ -40,7 +40,7 @@ def scored(dataset: Dataset) -> pd.DataFrame:
             f"{len(rows)} rows are too few to find outliers. At least {MIN_ROWS} are needed."
         )
     is_table = schema.columns and not schema.channels
-    without_extremes, _ = screened(dataset)
+    without_extremes, _ = mask_extreme_values(dataset)
     no_test_rows = rows[:0]
     data = standardize(
         without_extremes, rows, no_test_rows, "none", scale="each" if is_table else "shared"
@@ -78,7 +78,7 @@ def _describe_faults(dataset: Dataset, faults: Faults, rank: int) -> np.ndarray:
 def _print_top_outliers(dataset: Dataset, table: pd.DataFrame) -> None:
     print("\nThe highest outlier scores, where a typical row scores 0:", file=sys.stderr)
     for row, outlier in table.nlargest(PRINTED_ROWS, "score").iterrows():
-        line = f"{outlier.score:6.1f}  {dataset.place(row)}"
+        line = f"{outlier.score:6.1f}  {dataset.describe_row(row)}"
         if outlier.get("column"):
             line += f"  {outlier.column} is {outlier.value}, where {outlier.expected} is expected"
         print(line, file=sys.stderr)

@@ -37,10 +37,10 @@ def _influential_rows(findings: Findings) -> list[str]:
 def _row_and_extreme_column(findings: Findings, row: int) -> str:
     dataset = findings.setup.dataset
     if not dataset.schema.columns:
-        return dataset.place(row)
+        return dataset.describe_row(row)
     squares = dataset.schema.sum_per_column(np.square(findings.setup.all_rows.train.X[row]))
     column = dataset.schema.columns[np.nan_to_num(squares).argmax()]
-    return f"{dataset.place(row)}, {quoted(column)}"
+    return f"{dataset.describe_row(row)}, {quoted(column)}"
 
 
 def _drift(findings: Findings) -> list[str]:

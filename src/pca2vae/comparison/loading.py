@@ -25,7 +25,7 @@ def load_dataset(data: Any, test: Any, settings: CompareSettings, out: Path | No
     _check_one_way_to_split(settings, test)
     reading = dict(settings.reading)
     # A role is a column's name, which the reader looks up, or a value for each row.
-    roles_by_row = {role: reading.pop(role) for role in ROLES if np.ndim(reading.get(role)) > 0}
+    roles_by_row = {role: reading.pop(role) for role in ROLES if np.ndim(reading.get(role, "")) > 0}
     path = Path(data) if isinstance(data, str | PathLike) else None
 
     if out and path and path.resolve() == out.resolve():

@@ -27,18 +27,18 @@ def plot_data_with_outliers(
     outlier_positions = np.searchsorted(rows, outliers)
 
     faults = scored.faults(rows)
-    expected = np.full(faults.surprise.shape, np.nan)
+    expected = np.full(faults.z_scores.shape, np.nan)
     positions, ranks = np.nonzero(faults.columns >= 0)
     expected[positions, faults.columns[positions, ranks]] = faults.expected[positions, ranks]
 
     # Of a very wide table, show the columns in which the outliers are furthest off.
-    largest_residuals = np.nan_to_num(faults.surprise[outlier_positions]).max(axis=0)
+    largest_residuals = np.nan_to_num(faults.z_scores[outlier_positions]).max(axis=0)
     columns = np.sort(np.argsort(-largest_residuals, kind="stable")[:MAX_COLUMNS])
     table_rows = Rows(
-        [dataset.place(row) for row in rows],
+        [dataset.describe_row(row) for row in rows],
         columns,
         [[original_cell(dataset, row, column) for column in columns] for row in rows],
-        faults.surprise[:, columns],
+        faults.z_scores[:, columns],
         expected[:, columns],
         scored.scores[rows],
         outlier_positions,

@@ -61,9 +61,9 @@ def _write_components(findings: Findings, out: Path) -> ComponentSummary:
     """What each number of the recommended model's code stands for."""
     setup = findings.setup
     components = explain_components(ScaledModel(findings.saved_model, setup.refit_rows))
-    writing.csv(out / "components.csv", components.loadings.reset_index())
-    writing.csv(out / "variance.csv", components.variance.reset_index())
-    writing.csv(out / "columns.csv", components.columns.reset_index())
+    writing.write_csv(out / "components.csv", components.loadings.reset_index())
+    writing.write_csv(out / "variance.csv", components.variance.reset_index())
+    writing.write_csv(out / "columns.csv", components.columns.reset_index())
     figure = figures.components(
         components.loadings, components.variance, components.columns, setup.dataset.schema
     )
@@ -108,7 +108,7 @@ def _page_text(
         command=findings.command,
         notes=setup.notes,
         warnings=collect_warnings(findings),
-        applying=summary.next_command(findings, out),
+        usage=summary.next_command(findings, out),
         chosen=findings.verdict.recommended,
         measure=setup.goal.measure if setup.has_held_out_rows else style.MSE,
         curves=_score_curves(findings) if setup.has_held_out_rows else page.curves_of(errors),
@@ -121,6 +121,6 @@ def _score_curves(findings: Findings) -> pd.DataFrame:
     rows = []
     for candidate in sorted(findings.losses.candidates, key=lambda candidate: candidate.k):
         estimate = findings.losses.estimate(candidate)
-        score = findings.setup.goal.shown(estimate.mean)
+        score = findings.setup.goal.to_score(estimate.mean)
         rows.append((candidate.model, candidate.k, score, estimate.margin()))
     return pd.DataFrame(rows, columns=["model", "k", "value", "margin"]).replace(np.inf, 0)

@@ -69,7 +69,7 @@ def run_comparison(
         runner = FitRunner(
             threads=1,
             workers=_n_workers(requested_fits, setup),
-            on_cpu=True,
+            stack_on_cpu=True,
             progress=progress_prefix,
             listener=progress,
         )
@@ -113,7 +113,7 @@ def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
 
 def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup) -> int:
     estimators = [fit.estimator for fit in fits]
-    return scheduling.workers(estimators, setup.folds[0].train.X.shape, joblib.cpu_count())
+    return scheduling.count_workers(estimators, setup.folds[0].train.X.shape, joblib.cpu_count())
 
 
 def _select(selector: ModelSelector, progress: Progress) -> Verdict:

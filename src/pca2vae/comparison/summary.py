@@ -265,7 +265,7 @@ def _title(goal: Goal, candidate: Candidate) -> str:
 
 
 def _with_score(losses: CrossValidationLosses, goal: Goal, candidate: Candidate) -> str:
-    return f"{_title(goal, candidate)} has {goal.shown(losses.mean_loss(candidate)):#.3g}"
+    return f"{_title(goal, candidate)} has {goal.to_score(losses.mean_loss(candidate)):#.3g}"
 
 
 def _useful_gain(comparison: PairedComparison) -> str:

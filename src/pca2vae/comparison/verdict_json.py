@@ -52,7 +52,7 @@ def _scores(findings: Findings) -> dict[str, Any]:
     return {
         "winner": verdict.winner.model,
         "measure": goal.measure,
-        "score": goal.shown(loss),
+        "score": goal.to_score(loss),
         "error": loss,
         "baseline_error": losses.mean_loss(MEAN_BASELINE),
         "rows_scored": losses.n_rows_scored(verdict.recommended),

@@ -43,7 +43,7 @@ class Dataset:
             texts={column: cells[rows] for column, cells in self.texts.items()},
         )
 
-    def place(self, row: int) -> str:
+    def describe_row(self, row: int) -> str:
         """Where a row is, in words for a message, such as ``line 18 (Oslo)``."""
         name = self.names[row]
         has_name = isinstance(name, str)  # otherwise it is a row number

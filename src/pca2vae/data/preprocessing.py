@@ -97,9 +97,9 @@ class Preprocessing:
         X = np.empty((len(values), len(self.mean)), np.float32)
         for rows in chunks(*X.shape):
             X[rows] = self._scale(self.schema.one_hot(values[rows]))
-        return X if keep_missing else self.filled(X)
+        return X if keep_missing else self.fill_missing(X)
 
-    def filled(self, X: np.ndarray) -> np.ndarray:
+    def fill_missing(self, X: np.ndarray) -> np.ndarray:
         """A model's input with the mean in place of each NaN, if ``impute_mean`` is set."""
         # The sum finds a NaN without making a mask as large as X.
         if not self.impute_mean or not np.isnan(X.sum()):

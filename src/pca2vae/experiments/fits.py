@@ -17,7 +17,7 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError, check_count
 from pca2vae.experiments import results
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.metrics.scores import score
+from pca2vae.metrics.scores import score_splits
 from pca2vae.models.common.base import Model
 from pca2vae.support.files import to_json
 
@@ -92,7 +92,7 @@ class FitResult:
 def evaluate(fit: Fit, model: Model, fit_seconds: float) -> FitResult:
     """Score ``model``, which is a fitted copy of ``fit.estimator``."""
     scaled_model = ScaledModel(model, fit.data)
-    scores = score(scaled_model, fit.most_train) if fit.with_metrics else []
+    scores = score_splits(scaled_model, fit.most_train) if fit.with_metrics else []
 
     losses = np.empty(0)
     if fit.goal:
@@ -143,7 +143,7 @@ def plan_fits(
     ks: Sequence[int],
     seeds: Sequence[int],
     data: Prepared,
-    where_known: Mapping[str, Any] | None = None,
+    optional_settings: Mapping[str, Any] | None = None,
     variations: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> list[Fit]:
     """One model's fits for each variation, K and seed, each checked against the data.
@@ -155,14 +155,14 @@ def plan_fits(
         ks: the code sizes.
         seeds: the random states.
         data: what every fit is trained and scored on.
-        where_known: arguments, such as the device, that are passed only if the estimator takes
+        optional_settings: arguments, such as the device, passed only if the estimator takes
             them and they are not None. They override ``settings``.
         variations: named sets of arguments, which override all others.
     """
     parameters = signature(model).parameters
     shape = {"image_shape": data.schema.image_shape, "channels": data.schema.channels}
     optional = {key: value for key, value in shape.items() if key not in settings}
-    optional.update(where_known or {})
+    optional.update(optional_settings or {})
     variations = variations or {results.DEFAULT: {}}
 
     fits = []

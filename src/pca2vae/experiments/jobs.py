@@ -14,7 +14,7 @@ from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.experiments.prepare import from_settings
 from pca2vae.experiments.runner import FitRunner, results_table
 from pca2vae.support.files import lock_folder
-from pca2vae.support.settings import as_list, plain, split_target
+from pca2vae.support.settings import as_list, split_target, to_dict
 
 # The keys of conf/config.yaml that are passed on to any estimator that takes them.
 SHARED_SETTINGS = ("device", "precision", "epochs", "cuda_graph", "mirror")
@@ -31,7 +31,9 @@ def run(settings: DictConfig, out: Path) -> list[str]:
     data = from_settings(settings)
     fits = _plan(settings, data, out)
 
-    workers = scheduling.workers([fit.estimator for fit in fits], data.train.X.shape, max_workers)
+    workers = scheduling.count_workers(
+        [fit.estimator for fit in fits], data.train.X.shape, max_workers
+    )
     threads = settings.threads
     if threads is None and workers > 1:
         threads = max(1, joblib.cpu_count() // workers)
@@ -68,8 +70,8 @@ def _plan(settings: DictConfig, data: Prepared, out: Path) -> list[Fit]:
         ks=as_list(settings.k),
         seeds=as_list(settings.seed),
         data=data,
-        where_known={key: settings[key] for key in SHARED_SETTINGS},
-        variations=plain(settings.variations).get(name),
+        optional_settings={key: settings[key] for key in SHARED_SETTINGS},
+        variations=to_dict(settings.variations).get(name),
     )
     fits = [replace(fit, most_train=settings.get("most_train")) for fit in fits]
     if settings.save_models:

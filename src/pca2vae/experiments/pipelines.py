@@ -30,7 +30,7 @@ def read_grid(name: str, folder: Path) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def model_of_row(folder: Path, row: Any) -> Path:
+def model_path_of_row(folder: Path, row: Any) -> Path:
     """The path of the saved model that a row of ``read_grid`` describes."""
     run = folder / str(row.experiment) / row.model
     return results.model_path(run, row.model, row.k, row.seed, row.variation)

@@ -36,9 +36,9 @@ def model_path(run: Path, model: str, k: int, seed: int, variation: str = DEFAUL
 def verdict_row(goal: Any, losses: np.ndarray) -> dict[str, Any]:
     """The row of results that holds a fit's score under ``goal``, from its held-out losses."""
     scored = losses[~np.isnan(losses)]
-    score = goal.shown(scored.mean()) if len(scored) else None
+    score = goal.to_score(scored.mean()) if len(scored) else None
     row = {"split": "verdict", "rows": len(scored), "goal": goal.name, "score": score}
-    if goal.squared:
+    if goal.loss_is_squared_error:
         row["mse"] = score
     return row
 

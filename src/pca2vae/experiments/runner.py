@@ -73,7 +73,7 @@ class FitRunner:
     threads: int | None = None
     workers: int = 1
     group: bool = True
-    on_cpu: bool = False
+    stack_on_cpu: bool = False
     progress: str | None = None
     listener: ProgressListener | None = None
     _stopping: threading.Event = field(default_factory=threading.Event)
@@ -136,7 +136,7 @@ class FitRunner:
         models = [fit.estimator for fit in fits]
         rows, features = fits[0].data.train.X.shape
         if self.group:
-            index_lists = scheduling.bundles(models, rows, features, self.on_cpu)
+            index_lists = scheduling.plan_stacks(models, rows, features, self.stack_on_cpu)
         else:
             index_lists = [[index] for index in range(len(fits))]
 
@@ -217,7 +217,7 @@ class FitRunner:
                 raise UserError(OUT_OF_TIME)
 
             Xs = [
-                model._start_fit(X, preprocessing)
+                model._check_fit_input(X, preprocessing)
                 for model, (X, preprocessing) in zip(models, inputs, strict=True)
             ]
             files = self._progress_files

@@ -68,8 +68,8 @@ def cost(models: Sequence[Model], rows: int, features: int) -> float:
     return steps * (SECONDS_PER_STEP + len(models) * batch_size * seconds_per_row)
 
 
-def bundles(
-    models: Sequence[Model], rows: int, features: int, on_cpu: bool = False
+def plan_stacks(
+    models: Sequence[Model], rows: int, features: int, stack_on_cpu: bool = False
 ) -> list[list[int]]:
     """Divide the models into bundles that are trained as one stack. Returns their indices.
 
@@ -78,7 +78,11 @@ def bundles(
     """
     groups: dict[str | int, list[int]] = {}
     for index, model in enumerate(models):
-        if isinstance(model, NeuralModel) and model._stackable() and (on_cpu or on_gpu(model)):
+        if (
+            isinstance(model, NeuralModel)
+            and model._stackable()
+            and (stack_on_cpu or on_gpu(model))
+        ):
             groups.setdefault(_stacking_key(model), []).append(index)
         else:
             groups[index] = [index]
@@ -93,7 +97,7 @@ def bundles(
     return index_lists
 
 
-def workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) -> int:
+def count_workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) -> int:
     """The number of workers to use: ``wanted``, or as many as fit in half of the free memory."""
     if any(on_gpu(model) for model in models):
         return 1  # stacking keeps a GPU busy

@@ -39,7 +39,7 @@ def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
         return tables.read(cells, options, like).dataset
     if not isinstance(path, str | PathLike | None):
         return arrays.from_array(path, {}, options, like)
-    with located(path) as source:
+    with naming_path_in_errors(path) as source:
         dataset = _read_path(source, options, like)
     dataset.files = dataset.files or [source]
     dataset.source = source
@@ -47,7 +47,7 @@ def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
 
 
 @contextmanager
-def located(name: str | PathLike[str] | None) -> Iterator[Path]:
+def naming_path_in_errors(name: str | PathLike[str] | None) -> Iterator[Path]:
     """Yield a path that exists, and put it in front of any ``UserError`` raised in the block."""
     if not name:
         raise UserError("No data is named. Set data.path, or the variable PCA2VAE_DATA.")

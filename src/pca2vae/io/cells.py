@@ -20,7 +20,7 @@ class Cells:
     names: list[str]  # of the columns, made distinct
     frame: pd.DataFrame  # as read; its index holds each row's line number in the file
     values: np.ndarray  # (rows, columns), NaN where a cell is missing or is text
-    text: np.ndarray  # (rows, columns), True where a cell is text
+    is_text: np.ndarray  # (rows, columns), True where a cell is text
 
     def column_as_written(self, column: int) -> np.ndarray:
         """Each cell of a column as a string: (rows,)."""
@@ -32,18 +32,18 @@ class Cells:
 
     def has_text(self, column: int) -> bool:
         """Whether any cell of the column is neither a number nor a missing value."""
-        return bool(self.text[:, column].any())
+        return bool(self.is_text[:, column].any())
 
     def first_text(self, column: int) -> tuple[int, str]:
         """The line number and the content of the column's first cell of text."""
-        row = self.text[:, column].argmax()
+        row = self.is_text[:, column].argmax()
         return self.frame.index[row], as_written(self.frame.iat[row, column])
 
 
 def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
     """Parse every cell, and keep the rows that are data."""
     frame = sheet.frame
-    decimal_mark = options.decimal or sheet.mark or _decimal_mark_in_text(sheet) or "."
+    decimal_mark = options.decimal or sheet.decimal_mark or _decimal_mark_in_text(sheet) or "."
     values, text = _parse_frame(frame, decimal_mark)
 
     is_data = np.ones(len(frame), bool) if sheet.typed else find_data_rows(sheet, values, text)

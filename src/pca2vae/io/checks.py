@@ -36,7 +36,7 @@ def _check_magnitudes(dataset: Dataset, limit: float) -> None:
     names = dataset.schema.columns
     feature = f"column {quoted(names[column])}" if names else f"pixel {column + 1}"
     raise UserError(
-        f"{feature} is infinite or beyond {MAX_MAGNITUDE:g} at {dataset.place(row)}. "
+        f"{feature} is infinite or beyond {MAX_MAGNITUDE:g} at {dataset.describe_row(row)}. "
         "Correct it, or leave it empty."
     )
 

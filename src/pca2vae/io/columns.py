@@ -69,7 +69,7 @@ def _type_of_column_with_text(cells: Cells, column: int) -> ColumnType:
         return ColumnType.NUMBERS
 
     written = cells.frame.iloc[:, column]
-    is_text = cells.text[:, column]
+    is_text = cells.is_text[:, column]
     is_observed = is_text | ~np.isnan(cells.values[:, column])
     counts = written[is_observed].value_counts()
     is_mostly_numbers = is_text.sum() <= is_observed.sum() / 2

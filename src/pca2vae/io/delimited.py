@@ -97,7 +97,9 @@ def _read_below_header(
         na_values=missing_values,
     )
     width = len(names) if names else header.usual_width(data)
-    return Sheet(frame, names, width, "line", separator=separator, mark=decimal_mark, notes=notes)
+    return Sheet(
+        frame, names, width, "line", separator=separator, decimal_mark=decimal_mark, notes=notes
+    )
 
 
 def _open(path: Path, mode: str, **settings: Any) -> IO[Any]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.errors import UserError, quoted
-from pca2vae.io import arrays, located, table_cells
+from pca2vae.io import arrays, naming_path_in_errors, table_cells
 from pca2vae.io.cells import Cells
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.sources import reading_as
@@ -20,7 +20,7 @@ def read_edges(name: Path, dataset: Dataset, first_row: int | None) -> np.ndarra
     it gives them by numbers that start at ``first_row``, which is inferred if it is None.
     """
     n_rows = len(dataset.values)
-    with located(name) as path:
+    with naming_path_in_errors(name) as path:
         endpoints = _read_endpoints(path)
         rows_have_names = dataset.names.dtype.kind == "U"
         if rows_have_names and first_row is None:

@@ -16,7 +16,7 @@ from pca2vae.experiments.results import RESULTS
 from pca2vae.io.images import MANIFEST
 from pca2vae.support.files import (
     FORMAT,
-    SCRATCH,
+    PARTIAL_PREFIX,
     check_not_inputs,
     lock_folder,
     to_json,
@@ -106,7 +106,7 @@ def _remove_earlier_run(out: Path, earlier: Manifest, force: bool) -> None:
 def _remove_partial_files(out: Path) -> None:
     """Those that a killed run was in the middle of writing."""
     for folder in (out, out / "models", out / PROGRESS):
-        for path in folder.glob(f"{SCRATCH}*"):
+        for path in folder.glob(f"{PARTIAL_PREFIX}*"):
             path.unlink()
 
 

@@ -24,7 +24,7 @@ class Sheet:
     unit: str = "row"  # what messages call a row: "line", "row" or, if transposed, "column"
     typed: bool = False  # from a DataFrame or Parquet, so it has no titles, totals or notes
     separator: str = ","
-    mark: str | None = None  # the decimal mark, if it was given or the first rows show it
+    decimal_mark: str | None = None  # the decimal mark, if it was given or the first rows show it
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user
 
 

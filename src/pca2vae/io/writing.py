@@ -23,7 +23,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 FLOAT_FORMAT = "%.12g"
 
 
-def check_free(out: Path | None, force: bool, inputs: list[Path], table: bool) -> None:
+def check_output(out: Path | None, force: bool, inputs: list[Path], table: bool) -> None:
     """Refuse an ``out`` that is of the wrong type, is an input, or exists without ``force``.
 
     The output is a table if ``table`` is true, and otherwise a folder of images. An ``out`` of
@@ -41,17 +41,17 @@ def check_free(out: Path | None, force: bool, inputs: list[Path], table: bool) -
         raise UserError(f"{out} exists. Pick another --out, or pass --force to write over it.")
 
 
-def rows(out: Path | None, dataset: Dataset, table: pd.DataFrame) -> None:
+def write_rows(out: Path | None, dataset: Dataset, table: pd.DataFrame) -> None:
     """Write a table of results for the dataset's rows, with each row's name and label in front."""
     columns = list(table.columns)
     if dataset.labels is not None:
         table = table.copy()
-        table.insert(0, unused("label", columns), dataset.labels)
-    names = pd.Series(dataset.names, name=unused("name", columns))
-    csv(out, pd.concat([names, table], axis=1))
+        table.insert(0, unused_name("label", columns), dataset.labels)
+    names = pd.Series(dataset.names, name=unused_name("name", columns))
+    write_csv(out, pd.concat([names, table], axis=1))
 
 
-def csv(out: Path | None, table: pd.DataFrame) -> None:
+def write_csv(out: Path | None, table: pd.DataFrame) -> None:
     """Write a table, escaping any name or cell that a spreadsheet would run as a formula."""
     escaped_columns = {
         name: table[name].map(_escape_formula, na_action="ignore")
@@ -62,7 +62,7 @@ def csv(out: Path | None, table: pd.DataFrame) -> None:
     _write_table(out, escaped, ",", header=True, float_format=FLOAT_FORMAT)
 
 
-def cells(
+def write_cells(
     out: Path | None,
     text: pd.DataFrame,
     names: list[str] | None,
@@ -82,7 +82,7 @@ def cells(
     _write_table(out, grid, ";" if separator == ";" else ",", header=False)
 
 
-def images(
+def write_images(
     out: Path, names: list[str], values: np.ndarray, schema: Schema, inputs: list[Path]
 ) -> None:
     """Write each row of ``values`` as a PNG file in the folder ``out``, never over an input."""
@@ -97,7 +97,7 @@ def images(
             _to_image(row, schema).save(temporary)
 
 
-def unused(name: str, taken: Sequence[str]) -> str:
+def unused_name(name: str, taken: Sequence[str]) -> str:
     """``name``, with as many underscores appended as it takes to differ from all in ``taken``."""
     while name in taken:
         name += "_"

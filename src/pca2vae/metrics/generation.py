@@ -25,7 +25,7 @@ def _share_among(rows: np.ndarray, members: np.ndarray) -> float:
     return float(within_radius.any(axis=1).mean())
 
 
-def nearest(rows: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def nearest_training_rows(rows: np.ndarray, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the index of the nearest training row, and their mean squared difference."""
     mean_squares = pairwise_distances(rows, train) ** 2 / train.shape[1]
     return mean_squares.argmin(axis=1), mean_squares.min(axis=1)

@@ -26,14 +26,14 @@ class ScaledModel:
     seconds_per_row: float = 0.0  # the time that ``codes`` last took to encode a row
     _codes_by_split: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def input(self, X: np.ndarray) -> np.ndarray:
+    def to_model_units(self, X: np.ndarray) -> np.ndarray:
         """Convert standardized rows to the model's units."""
         model_units = self.model.preprocessing_
         if model_units is None:
             return X
         return model_units.convert(X, self.data.preprocessing)
 
-    def output(self, X: np.ndarray) -> np.ndarray:
+    def from_model_units(self, X: np.ndarray) -> np.ndarray:
         """Convert rows in the model's units to standardized ones."""
         model_units = self.model.preprocessing_
         if model_units is None:
@@ -42,11 +42,11 @@ class ScaledModel:
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         """Standardized rows to latent codes: (rows, features) -> (rows, k)."""
-        return self.model._encode(self.model._check_input(self.input(X)))
+        return self.model._encode(self.model._check_input(self.to_model_units(X)))
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Latent codes to standardized rows: (rows, k) -> (rows, features)."""
-        return self.output(self.model._decode(codes))
+        return self.from_model_units(self.model._decode(codes))
 
     def codes(self, split: str) -> np.ndarray:
         """The latent codes of a split. They are cached, since some models are slow to encode."""
@@ -69,7 +69,7 @@ class ScaledModel:
             samples = self.model.sample(n, seed)
         schema = self.data.schema
         preprocessing = self.data.preprocessing
-        features = self.output(samples) * preprocessing.scale + preprocessing.offset
+        features = self.from_model_units(samples) * preprocessing.scale + preprocessing.offset
         if schema.levels:
             # argmax(log p + Gumbel noise) is a draw from p, and from_one_hot takes the argmax
             log_probabilities = np.log(features.clip(min=MIN_PROBABILITY))

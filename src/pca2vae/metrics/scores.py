@@ -18,7 +18,7 @@ MAX_CLASSIFIER_ROWS = 10_000  # training rows of the nearest-neighbour classifie
 Scores = dict[str, Any]
 
 
-def score(scaled_model: ScaledModel, most_train: int | None = None) -> list[Scores]:
+def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> list[Scores]:
     """Compute the metrics of each split, the training split first.
 
     If there are more than ``most_train`` training rows, a subsample of that size is scored.
@@ -89,7 +89,7 @@ def _sum_of_squares(X: np.ndarray, n_rows: int) -> float:
 
 def _posterior_scores(scaled_model: ScaledModel, X: np.ndarray) -> Scores:
     """A VAE's KL divergence, its active units, and its error when z is sampled from q(z|x)."""
-    mean, log_var = scaled_model.model.posterior(scaled_model.input(X))
+    mean, log_var = scaled_model.model.posterior(scaled_model.to_model_units(X))
     # A row far outside the training data can get a variance that float32 cannot hold.
     with np.errstate(over="ignore"):
         variance = np.exp(log_var, dtype=np.float64)

@@ -117,7 +117,7 @@ class BayesianNetwork(Network):
     def sample_output(self, x: Tensor, epsilons: Sequence[Tensor]) -> Tensor:
         """The decoder's output for ``x`` under one sample of all the weights."""
         remaining_epsilons = iter(epsilons)
-        hidden = self.visible(x)
+        hidden = self.encoder_input(x)
         for layer in [*self.encoder, *self.decoder]:
             if isinstance(layer, BayesianLinear):
                 hidden = layer.sample_output(hidden, next(remaining_epsilons))

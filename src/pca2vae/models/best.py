@@ -11,7 +11,7 @@ import numpy as np
 
 from pca2vae.errors import check_amount, check_count
 from pca2vae.models.images.residual import ImageResidualNetwork
-from pca2vae.models.images.shape import checked_shape
+from pca2vae.models.images.shape import check_image_shape
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
@@ -62,17 +62,17 @@ class BestAutoencoder(AnnealedModel):
         check_amount("augment", self.augment)
         check_amount("blend", self.blend)
         if self.image_shape is not None:
-            checked_shape(self.image_shape, features)
+            check_image_shape(self.image_shape, features)
         super().check(rows, features)
 
     def _network(self, features: int) -> Network:
         k = self.n_components
         if self.image_shape is None:
             return DenseResidualNetwork(features, k, self._hidden(), self._likelihood())
-        shape = checked_shape(self.image_shape, features)
+        shape = check_image_shape(self.image_shape, features)
         return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror, self.blend)
 
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from pca2vae.errors import UserError
 from pca2vae.models.images.shape import (
     BatchNorm2d,
-    Halving,
     Shape,
-    checked_shape,
-    halvings,
+    StridedConv2d,
+    check_image_shape,
+    halved_sizes,
     to_images,
     to_rows,
 )
@@ -32,13 +32,13 @@ class ConvolutionalNetwork(Network):
         super().__init__()
         self.shape = shape
         _, _, colours = shape
-        sizes = halvings(shape, len(channels))  # (height, width), from the full size down
+        sizes = halved_sizes(shape, len(channels))  # (height, width), from the full size down
         smallest_shape = (channels[-1], *sizes[-1])
         flat_size = math.prod(smallest_shape)
 
         self.encoder = nn.Sequential()
         for inputs, outputs in pairwise([colours, *channels]):
-            self.encoder.extend(_with_norm_and_relu(Halving(inputs, outputs)))
+            self.encoder.extend(_with_norm_and_relu(StridedConv2d(inputs, outputs)))
         self.encoder.extend([nn.Flatten(), nn.Linear(flat_size, k)])
 
         self.decoder = nn.Sequential(
@@ -89,11 +89,11 @@ class ConvolutionalAutoencoder(NeuralModel):
 
     def check(self, rows: int, features: int) -> None:
         """Also require an ``image_shape`` that fits the rows, and at least one convolution."""
-        checked_shape(self.image_shape, features)
+        check_image_shape(self.image_shape, features)
         super().check(rows, features)
         if len(self.hidden) == 0:
             raise UserError("hidden must give the channels of at least one convolution.")
 
     def _network(self, features: int) -> Network:
-        shape = checked_shape(self.image_shape, features)
+        shape = check_image_shape(self.image_shape, features)
         return ConvolutionalNetwork(shape, self.n_components, self.hidden)

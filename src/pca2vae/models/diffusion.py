@@ -19,8 +19,8 @@ from torch import Tensor, nn
 
 from pca2vae.errors import check_amount, check_count
 from pca2vae.models.common.base import Seed, as_generator
-from pca2vae.models.images.residual import ImageResidualNetwork, Retoucher
-from pca2vae.models.images.shape import checked_shape, to_images, to_rows
+from pca2vae.models.images.residual import CorrectionUNet, ImageResidualNetwork
+from pca2vae.models.images.shape import check_image_shape, to_images, to_rows
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.losses import squared_error
 from pca2vae.models.neural.network import Network, normal
@@ -82,7 +82,7 @@ class DiffusionNetwork(Network):
             shape = autoencoder.shape
             grid = autoencoder.decoder.grid[:2]
             input_planes = 2 * shape[2] + 1  # the channels of x_t and of the draft, and the time
-            self.denoiser = Retoucher(shape, grid, [condition_width, *hidden], input_planes)
+            self.denoiser = CorrectionUNet(shape, grid, [condition_width, *hidden], input_planes)
         else:
             self.denoiser = correction([condition_width + features, *hidden, features])
         self.register_buffer("usual", torch.tensor(1.0))
@@ -181,7 +181,7 @@ class DiffusionAutoencoder(AnnealedModel):
     ) -> np.ndarray:
         """Draw ``n`` codes from ``prior``, and decode each of them from fresh noise."""
         generator = as_generator(random_state)
-        codes = self._drawn_codes(n, generator, prior)
+        codes = self._sample_codes(n, generator, prior)
         noise = generator.standard_normal((n, self.n_features_in_), np.float32)
         k = self.n_components_
         # ``_apply`` cuts one array into batches, so each code and its noise go in as one row.
@@ -196,7 +196,7 @@ class DiffusionAutoencoder(AnnealedModel):
         check_count("denoising_steps", self.denoising_steps)
         check_amount("augment", self.augment)
         if self.image_shape is not None:
-            checked_shape(self.image_shape, features)
+            check_image_shape(self.image_shape, features)
         super().check(rows, features)
 
     def _network(self, features: int) -> Network:
@@ -207,11 +207,11 @@ class DiffusionAutoencoder(AnnealedModel):
         k = self.n_components
         if self.image_shape is None:
             return DenseResidualNetwork(features, k, self.hidden, self._likelihood())
-        shape = checked_shape(self.image_shape, features)
+        shape = check_image_shape(self.image_shape, features)
         autoencoder = ImageResidualNetwork(shape, k, self.hidden, self.augment, self.mirror)
         # Any other interpolation would blur the detail that the denoiser has to learn.
         autoencoder.warp.interpolation = "nearest"
         return autoencoder
 
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(DiffusionNetwork, network).plain.start_as_pca(X, self.preprocessing_, generator)

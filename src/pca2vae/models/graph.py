@@ -163,11 +163,13 @@ class GraphAutoencoder(NeuralModel):
         """
         if edges is None:
             raise UserError(NEEDS_EDGES)
-        # This attribute exists during the fit only. ``_start`` reads it, and ``check`` takes its
+        # It exists during the fit only. ``_initialize`` reads it, and ``check`` takes its
         # presence to mean that edges were given.
         self._node_features = np.empty(0)
         try:
-            self._node_features = self._start_fit(_to_dense(X), preprocessing).astype(np.float32)
+            self._node_features = self._check_fit_input(_to_dense(X), preprocessing).astype(
+                np.float32
+            )
             pairs = _undirected_edges(edges, len(self._node_features))
             pairs = pairs[pairs[:, 0] != pairs[:, 1]]
             if len(pairs) < 2:
@@ -224,13 +226,13 @@ class GraphAutoencoder(NeuralModel):
     def _network(self, features: int) -> Network:
         return GraphNetwork([features, *self.hidden, self.n_components], edge_dropout=self.hide)
 
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Give the network its graph. ``X`` holds the training edges."""
         self.edges_ = X.astype(np.int64)
         node_features = torch.from_numpy(np.nan_to_num(self._node_features))
         cast(GraphNetwork, network).attach_graph(node_features, torch.tensor(self.edges_))
 
-    def _remember(self, X: np.ndarray) -> list[np.ndarray]:
+    def _store_codes(self, X: np.ndarray) -> list[np.ndarray]:
         """Keep the code of every node, and drop the network's copy of the graph."""
         network = cast(GraphNetwork, self.network_)
         self.codes_ = network.encode_nodes(network.node_features, network.train_edges).numpy()

@@ -84,7 +84,7 @@ class MaskedNetwork(Network):
         """Copy in a fitted factor model, which may have fewer factors than the code has units."""
         self.mean.copy_(linear.mean)
         self.loadings[: len(linear.loadings)] = linear.loadings
-        self.noise.copy_(linear.noise)
+        self.noise.copy_(linear.noise_variance)
         # A unit without loadings would stay at zero for lack of a gradient, so it starts at random.
         unused = ~self.loadings.any(dim=1)
         weight = cast(Tensor, self.encoder[-1].weight).data
@@ -186,7 +186,7 @@ class MaskedAutoencoder(AnnealedModel):
     _allows_nan = True
     # The linear model is fitted to the validation rows too, so that the network starts as exactly
     # the model with which it is compared.
-    _starts_from_all = True
+    _initializes_on_all_rows = True
 
     def check(self, rows: int, features: int) -> None:
         """Refuse bad training settings, or a ``linear_components`` that is not a count."""
@@ -200,7 +200,7 @@ class MaskedAutoencoder(AnnealedModel):
         column_of_feature = column_of_each_feature(self._schema, features)
         return MaskedNetwork(column_of_feature, self.n_components, self.hidden, likelihood)
 
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         linear_k = self.n_components
         if self.linear_components is not None:
             linear_k = min(linear_k, self.linear_components)

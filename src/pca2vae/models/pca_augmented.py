@@ -14,7 +14,7 @@ from pca2vae.errors import UserError, check_amount, check_count
 from pca2vae.models.common.base import Seed, as_generator
 from pca2vae.models.common.spectrum import Spectrum, decompose
 from pca2vae.models.images.augmented_spectrum import augmented_spectrum
-from pca2vae.models.images.shape import checked_shape
+from pca2vae.models.images.shape import check_image_shape
 from pca2vae.models.images.warp import Warp
 from pca2vae.models.pca import PCA
 
@@ -48,7 +48,7 @@ class AugmentedPCA(PCA):
 
     def check(self, rows: int, features: int) -> None:
         """Refuse data that is not images, a negative strength, or too few rows to validate."""
-        checked_shape(self.image_shape, features)
+        check_image_shape(self.image_shape, features)
         check_count("n_components", self.n_components)
         for strength in self.strengths:
             check_amount("a strength", strength)
@@ -94,6 +94,6 @@ class AugmentedPCA(PCA):
         strength, mirror = augmentation
         if strength == 0 and not mirror:
             return decompose(X, self.solver)
-        warp = Warp(checked_shape(self.image_shape, X.shape[1]))
+        warp = Warp(check_image_shape(self.image_shape, X.shape[1]))
         warp.adapt(X, self.preprocessing_)
         return augmented_spectrum(X, self.n_components, warp, strength, mirror, generator)

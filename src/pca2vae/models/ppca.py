@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.common.factor_model import FactorModel, codes
+from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factors import fit_factor_model
 
 # The least probability of a level. It is positive so that a category's sum is never zero.
@@ -44,13 +44,13 @@ class FactorAnalysis(Model):
         # These are copies, since other fits may share the cached model.
         self.mean_ = model.mean.numpy().copy()
         self.components_ = model.loadings.numpy().copy()
-        self.noise_variance_ = model.noise.numpy().copy()
+        self.noise_variance_ = model.noise_variance.numpy().copy()
         self.n_components_ = self.n_components
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         # E[z | the observed values of x]
         model = FactorModel.from_arrays(self.mean_, self.components_, self.noise_variance_)
-        return codes(X, model).numpy().astype(X.dtype)
+        return posterior_codes(X, model).numpy().astype(X.dtype)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         # x_hat = W z + mean

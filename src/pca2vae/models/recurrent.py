@@ -147,7 +147,7 @@ class RecurrentAutoencoder(AnnealedModel):
     def _network(self, features: int) -> Network:
         return RecurrentNetwork(features, self.channels_, self.n_components, self.hidden)
 
-    def _start_fit(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+    def _check_fit_input(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         """Note the sequences' axes and channels, and flatten them into rows."""
         sequences = _stack_sequences(X)
         if sequences is None:
@@ -157,7 +157,7 @@ class RecurrentAutoencoder(AnnealedModel):
             self.axes_ = sequences.ndim
             self.channels_ = sequences.shape[2] if sequences.ndim == 3 else self.channels
             X = sequences.reshape(len(sequences), -1)
-        rows = super()._start_fit(X, preprocessing)
+        rows = super()._check_fit_input(X, preprocessing)
         if rows.shape[1] % self.channels_:
             raise UserError(
                 f"{rows.shape[1]} features do not divide into steps of {self.channels_} channels."

@@ -75,7 +75,7 @@ class VariationalNetwork(StoredNamesMixin, Network):
 
     def posterior(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the log-variance of q(z|x): (batch, features) -> twice (batch, k)."""
-        hidden = self.body(self.visible(x))
+        hidden = self.body(self.encoder_input(x))
         # The layers may compute in bfloat16, which is too coarse for the KL.
         return self.mean(hidden).to(x.dtype), self.log_var(hidden).to(x.dtype)
 
@@ -96,7 +96,7 @@ class VariationalNetwork(StoredNamesMixin, Network):
 
     def encode(self, x: Tensor) -> Tensor:
         """The mean of q(z|x): (batch, features) -> (batch, k)."""
-        return self.mean(self.body(self.visible(x))).to(x.dtype)
+        return self.mean(self.body(self.encoder_input(x))).to(x.dtype)
 
     def log_weights(self, x: Tensor, mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
         """The log importance weights, (draws, batch), for an ``epsilon`` of shape (draws, k)."""
@@ -129,7 +129,7 @@ class VAE(DenseModel):
     likelihood: str = "squared_error"
     reduction: str = "sum"
 
-    _starts_from_all = True
+    _initializes_on_all_rows = True
     _default_terms = ("reconstruction", "kl")
 
     def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -190,13 +190,13 @@ class VAE(DenseModel):
         likelihoods = {
             "squared_error": Gaussian(variance),
             "gaussian": LearnedGaussian(variance),
-            "matched": FittedGaussian(),  # ``_start`` sets its variance
+            "matched": FittedGaussian(),  # ``_initialize`` sets its variance
             "bernoulli": Bernoulli(),
         }
         layers = self._layers(features, numbers=likelihoods[self.likelihood])
         return VariationalNetwork(self.beta, **layers)
 
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Give the "matched" likelihood the variance that PCA leaves in each feature."""
         if self.likelihood != "matched":
             return

@@ -78,7 +78,7 @@ def _load_experiment(name: str, number: int, all_fits: pd.DataFrame, folder: Pat
     data = Prepared.load(Path("data") / f"{name}.safetensors")
     models = {}
     for fit in fits.drop_duplicates(["model", "k"]).itertuples():
-        model = load(pipelines.model_of_row(folder, fit))
+        model = load(pipelines.model_path_of_row(folder, fit))
         models[fit.model, fit.k] = ScaledModel(model, data)
     cells = tables.table_cells(fits, name)
     return Experiment(name, number, data, fits, cells, models, make_plot_data(models))

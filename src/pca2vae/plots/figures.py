@@ -127,11 +127,11 @@ def _format_3d_axes(axes: Any) -> None:
 # Curves over K
 
 
-def line(model: str, split: str | None = None) -> dict[str, Any]:
+def line_style(model: str, split: str | None = None) -> dict[str, Any]:
     """Arguments of ``Axes.plot`` for a model's curve. That of the training split is dashed."""
     if split == "train":
-        return style.look(model) | {"linestyle": "--", "markerfacecolor": "white"}
-    return style.look(model)
+        return style.model_style(model) | {"linestyle": "--", "markerfacecolor": "white"}
+    return style.model_style(model)
 
 
 def over_k(rows: pd.DataFrame, value: str = "mse") -> pd.DataFrame:
@@ -145,12 +145,12 @@ def curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
     for (model, split), curve in over_k(rows, value).groupby(["model", "split"], sort=False):
         if several_splits:
             label = f"{style.title(model)}, {SPLITS[split]}"
-            line_style = line(model, split)
+            look = line_style(model, split)
         else:
             label = style.title(model)
-            line_style = line(model)
+            look = line_style(model)
         std = curve[f"{value}_std"].fillna(0) if curve.seeds.max() > 1 else None
-        axes.errorbar(curve.k, curve[value], std, label=label, **line_style)
+        axes.errorbar(curve.k, curve[value], std, label=label, **look)
     style.k_axis(axes, rows.k)
 
 
@@ -172,7 +172,7 @@ def published_curves(axes: Axes, cells: pd.DataFrame) -> None:
             linestyle=":",
             markerfacecolor="white",
             label=f"{style.title(model)} (paper)",
-            **style.look(model),
+            **style.model_style(model),
         )
 
 
@@ -206,7 +206,7 @@ def reconstructions(
         for (fit_model, k), fit in data.fits.items():
             if fit_model == model:
                 images[f"K={k}"] = fit.reconstructions[examples]
-        pictures.show(axes, images)
+        pictures.draw_image_rows(axes, images)
         axes.set_title(style.title(model))
         axes.tick_params(labelleft=model == models[0])
 
@@ -264,7 +264,7 @@ def _plot_epochs(
         axes.plot(
             np.arange(len(curve)) + 1,
             curve,
-            color=style.look(model)["color"],
+            color=style.model_style(model)["color"],
             linestyle=linestyles[k],
             linewidth=0.9,
             marker="o" if len(curve) == 1 else "",  # a line through one point is invisible
@@ -320,8 +320,8 @@ def _plot_loading_images(axes: Axes, loadings: pd.DataFrame, image_shape: Sequen
     # [-largest, largest] -> [0, 255]
     shades = 127.5 * (1 + loadings.T / largest[:, None])
     images = shades.to_numpy(np.uint8).reshape(-1, *image_shape)
-    pictures.show(axes, {"": images}, list(loadings.columns))
-    axes.set_title("What one deviation more of each component adds (grey is nothing)")
+    pictures.draw_image_rows(axes, {"": images}, list(loadings.columns))
+    axes.set_title("What one standard deviation more of each component adds (grey is nothing)")
 
 
 def _plot_pixel_errors(axes: Axes, mse: pd.Series, image_shape: Sequence[int]) -> None:
@@ -352,7 +352,7 @@ def _plot_column_errors(axes: Axes, mse: pd.Series) -> None:
     names = _shorten_names(worst.index)
     axes.barh(range(len(worst)), worst, color=style.PALETTE[3], tick_label=names)
     axes.tick_params(axis="y", labelsize=7)
-    axes.set(title="The columns that are rebuilt worst", xlabel=style.MSE)
+    axes.set(title="The columns that are reconstructed worst", xlabel=style.MSE)
 
 
 def _plot_variance_explained(axes: Axes, variance: pd.DataFrame) -> None:

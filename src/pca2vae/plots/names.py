@@ -42,7 +42,7 @@ def title(model: Any) -> str:
     return _style(model).title
 
 
-def look(model: Any) -> dict[str, Any]:
+def model_style(model: Any) -> dict[str, Any]:
     """A model's colour and marker, as arguments for ``Axes.plot``."""
     style = _style(model)
     return {"color": style.colour, "marker": style.marker}

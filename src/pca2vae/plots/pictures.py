@@ -34,7 +34,9 @@ def downscale(images: np.ndarray, max_side: int) -> np.ndarray:
     return np.stack([np.atleast_3d(np.asarray(image)) for image in resized])
 
 
-def show(axes: Axes, rows: Mapping[str, np.ndarray], columns: list[str] | None = None) -> None:
+def draw_image_rows(
+    axes: Axes, rows: Mapping[str, np.ndarray], columns: list[str] | None = None
+) -> None:
     """Draw a grid of images, with a row for each entry of ``rows``.
 
     A row's label is its key up to the first "|", so that two rows can have the same label.

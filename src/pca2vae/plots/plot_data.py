@@ -104,13 +104,13 @@ def make_plot_data(
         rows=rows,
         names=split.names[rows],
         labels=None if split.labels is None else split.labels[rows],
-        originals=shown(X, data),
+        originals=for_display(X, data),
         pairs=pairs,
         fits={key: _run_model(model, X, pairs) for key, model in scaled_models.items()},
     )
 
 
-def shown(X: np.ndarray, data: Prepared) -> np.ndarray:
+def for_display(X: np.ndarray, data: Prepared) -> np.ndarray:
     """Convert standardized rows for display.
 
     A table's rows come back in their original units, and images as small uint8 arrays of shape
@@ -135,7 +135,7 @@ def _run_model(scaled_model: ScaledModel, X: np.ndarray, pairs: np.ndarray) -> F
         new_codes = np.concatenate([code_map.grid_codes(), *paths])
         samples = data.preprocessing.transform(scaled_model.sample(PRIOR_SAMPLES, 0))
         decoded = _decode_for_display(scaled_model, new_codes, features)
-        generated = np.concatenate([decoded, shown(samples, data)])
+        generated = np.concatenate([decoded, for_display(samples, data)])
 
     model = scaled_model.model
     history = {}
@@ -158,7 +158,7 @@ def _decode_for_display(scaled_model: ScaledModel, codes: np.ndarray, features: 
     parts = []
     for chunk in chunks(len(codes), features):
         X = scaled_model.decode(codes[chunk].astype(np.float32))
-        parts.append(shown(X, scaled_model.data))
+        parts.append(for_display(X, scaled_model.data))
     return np.concatenate(parts)
 
 

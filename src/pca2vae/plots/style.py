@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLoca
 
 from pca2vae.plots.names import MARKERS as MARKERS
 from pca2vae.plots.names import PALETTE as PALETTE
-from pca2vae.plots.names import look as look
+from pca2vae.plots.names import model_style as model_style
 from pca2vae.plots.names import title as title
 from pca2vae.support.files import atomic_write
 

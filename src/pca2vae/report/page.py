@@ -49,7 +49,7 @@ class PageText:
     curves: pd.DataFrame  # model, k, value and margin. A baseline has no K, and has 0 in k
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    applying: tuple[str, str] | None = None  # how to use the model: a sentence and a command
+    usage: tuple[str, str] | None = None  # how to use the model: a sentence and a command
     link: tuple[str, str] | None = None  # its text and its address
     chosen: tuple[str, int] | None = None  # the recommended model and K
     components: tuple[pd.DataFrame, ...] | None = None  # loadings, variance, errors by column
@@ -103,7 +103,7 @@ def write(
 
 
 def _model_state(model: Any) -> dict[Any, Any]:
-    return {"name": model, "title": names.title(model), "colour": names.look(model)["color"]}
+    return {"name": model, "title": names.title(model), "colour": names.model_style(model)["color"]}
 
 
 def _first_k_index(ks: list[int], chosen: tuple[str, int] | None) -> int:
@@ -119,7 +119,7 @@ def _state_within_limit(data: PlotData, table: Rows | None) -> tuple[np.ndarray,
 
     Returns the indices in ``data`` of the rows that were kept, and the state.
     """
-    required_rows = table.strangest if table else data.pairs
+    required_rows = table.outliers if table else data.pairs
     row_count = len(data.rows)
     image_side = MAX_IMAGE_SIDE
     while True:

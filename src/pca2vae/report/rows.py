@@ -21,10 +21,10 @@ class Rows:
     cells: list[list[str]]  # as they are written in the file
     # (rows, columns): a cell's distance from the value that the rest of its row predicts, in
     # standard deviations.
-    surprise: np.ndarray
+    z_scores: np.ndarray
     expected: np.ndarray  # (rows, columns): that prediction for a suspect cell, and otherwise NaN
     scores: np.ndarray  # (rows,) outlier scores
-    strangest: np.ndarray  # the indices of the rows with the highest scores, the highest first
+    outliers: np.ndarray  # the indices of the rows with the highest scores, the highest first
 
 
 class Outlier(NamedTuple):
@@ -50,7 +50,7 @@ def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
         "columns": [schema.columns[column] for column in rows.columns],
         "levels": [schema.levels[column] if schema.levels else [] for column in rows.columns],
         "cells": [rows.cells[row] for row in kept],
-        "residuals": np.nan_to_num(rows.surprise[kept], nan=NO_RESIDUAL).round(1).tolist(),
+        "residuals": np.nan_to_num(rows.z_scores[kept], nan=NO_RESIDUAL).round(1).tolist(),
         "reconstructions": {
             f"{model}/{k}": _round_rows(fit.reconstructions[np.ix_(kept, rows.columns)], decimals)
             for (model, k), fit in data.fits.items()
@@ -61,9 +61,9 @@ def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
 def list_outliers(data: PlotData, rows: Rows, kept: np.ndarray) -> list[Outlier]:
     """The rows with the highest outlier scores, each with its most suspect cell."""
     outliers = []
-    for row in rows.strangest:
+    for row in rows.outliers:
         is_suspect = ~np.isnan(rows.expected[row])
-        residuals = np.where(is_suspect, np.nan_to_num(rows.surprise[row]), NO_RESIDUAL)
+        residuals = np.where(is_suspect, np.nan_to_num(rows.z_scores[row]), NO_RESIDUAL)
         worst = int(residuals.argmax())
         column = rows.columns[worst]
         expected = ""

@@ -11,7 +11,7 @@ from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
 from pca2vae.selection import folds
 from pca2vae.selection.goals import GOALS, Goal
-from pca2vae.selection.screening import screened
+from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.selection.settings import CompareSettings
 from pca2vae.support.settings import read_config
 
@@ -66,12 +66,12 @@ def set_up_evaluation(dataset: Dataset, settings: CompareSettings) -> Evaluation
     """Screen, split and scale the rows."""
     defaults = defaults_for(dataset.schema)
     scale = settings.scale or defaults["scale"]
-    clean, screening_warnings = screened(dataset)
+    clean, screening_warnings = mask_extreme_values(dataset)
     all_rows = standardize(clean, np.arange(len(clean.values)), NO_ROWS, "none", scale=scale)
     constant_notes = _note_constant_columns(all_rows)
 
     X = all_rows.train.X
-    cv = folds.plan(clean, X, settings.holdout, dataset.n_test_rows, defaults["folds"])
+    cv = folds.plan_folds(clean, X, settings.holdout, dataset.n_test_rows, defaults["folds"])
     prepared_folds = [
         standardize(clean, train, held_out, cv.protocol, scale=scale, groups=cv.groups)
         for train, held_out in cv.splits

@@ -44,7 +44,7 @@ class Folds:
     warnings: list[str] = field(default_factory=list)
 
 
-def plan(
+def plan_folds(
     dataset: Dataset, X: np.ndarray, holdout: float | None, n_test_rows: int, count: int
 ) -> Folds:
     """Choose which rows to hold out.

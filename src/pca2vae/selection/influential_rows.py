@@ -33,7 +33,7 @@ def exclude_influential_rows(losses: CrossValidationLosses) -> InfluentialRows:
 
 def find_influential_rows(row_losses: np.ndarray) -> InfluentialRows:
     """``row_losses`` is (rows,), with NaN for a row that was not scored."""
-    n_scored = np.count_nonzero(~np.isnan(row_losses))
+    n_scored = int(np.count_nonzero(~np.isnan(row_losses)))
     worst_first = np.argsort(-row_losses)[:n_scored]  # NaN sorts last
     suspects, others = np.split(worst_first, [max(1, n_scored // ROWS_PER_SUSPECT)])
     if len(others) < MIN_OTHER_ROWS or np.nanmean(row_losses) < NEGLIGIBLE_LOSS:

@@ -160,7 +160,7 @@ class FitPlanner:
 
     def _ks_of(self, name: str) -> list[int]:
         transformer = self.external.get(name)
-        if transformer is None or SklearnAdapter.sizes(transformer):
+        if transformer is None or SklearnAdapter.k_parameter_names(transformer):
             return self.ks
         X = np.nan_to_num(self.setup.folds[0].train.X[:PROBE_ROWS])
         return [clone(transformer).fit_transform(X).shape[1]]

@@ -128,7 +128,7 @@ def _linear_that_is_enough(
 
 def compact_code_wins(losses: CrossValidationLosses, goal: Goal) -> Verdict | None:
     """A network is also worth it if it does as well as PCA with half the numbers."""
-    if not goal.squared:
+    if not goal.loss_is_squared_error:
         return None
     linear = smallest_good_k(losses, goal, losses.linear)
     compact = [

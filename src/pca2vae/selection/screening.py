@@ -37,7 +37,7 @@ class ExtremeCell(NamedTuple):
     column: int
 
 
-def screened(dataset: Dataset) -> tuple[Dataset, list[str]]:
+def mask_extreme_values(dataset: Dataset) -> tuple[Dataset, list[str]]:
     """The dataset with its extreme values set to NaN, and the warnings for the user.
 
     Values that look like codes for a missing value, such as -999, get a warning too. They are
@@ -150,7 +150,7 @@ def _code_warning(dataset: Dataset, column: int, code: float) -> str:
     rows = np.flatnonzero(dataset.values[:, column] == code)
     return (
         f"{code:g} in {quoted(dataset.schema.columns[column])} looks like a code for a missing "
-        f"value ({len(rows):,} in all, first at {dataset.place(rows[0])}). "
+        f"value ({len(rows):,} in all, first at {dataset.describe_row(rows[0])}). "
         "If so, empty those cells."
     )
 
@@ -160,7 +160,7 @@ def _extreme_cells_warning(dataset: Dataset, cells: list[ExtremeCell]) -> str:
     for cell in sorted(cells, reverse=True)[:MAX_LISTED]:
         value = dataset.values[cell.row, cell.column]
         name = quoted(dataset.schema.columns[cell.column])
-        descriptions.append(f"{value:.7g} in {name} at {dataset.place(cell.row)}")
+        descriptions.append(f"{value:.7g} in {name} at {dataset.describe_row(cell.row)}")
     if len(cells) > MAX_LISTED:
         descriptions.append(f"and {len(cells) - MAX_LISTED:,} more")
     listing = "; ".join(descriptions)

@@ -165,7 +165,7 @@ class ModelSelector:
         return smallest_good_k(self.losses, self.goal, self.losses.linear)
 
     def _exclude_influential_rows(self) -> None:
-        if self.goal.squared:
+        if self.goal.loss_is_squared_error:
             self.influential = exclude_influential_rows(self.losses)
 
     def _decide(self) -> Verdict:

@@ -26,7 +26,7 @@ class SklearnAdapter(Model):
     random_state: int = 0
 
     @staticmethod
-    def sizes(transformer: Any) -> list[str]:
+    def k_parameter_names(transformer: Any) -> list[str]:
         """The name of the parameter that sets K, in a list that is empty if there is none.
 
         In a pipeline it is the ``n_components`` of the last step that has one.
@@ -59,7 +59,9 @@ class SklearnAdapter(Model):
     def _configured_transformer(self) -> Any:
         """An unfitted copy of the transformer that has this K, is seeded, and can decode."""
         transformer = clone(self.transformer)
-        changes: dict[str, Any] = dict.fromkeys(self.sizes(transformer), self.n_components)
+        changes: dict[str, Any] = dict.fromkeys(
+            self.k_parameter_names(transformer), self.n_components
+        )
         for name, value in transformer.get_params().items():
             if name.endswith("random_state") and value is None:
                 changes[name] = self.random_state

@@ -21,7 +21,7 @@ from pca2vae.errors import UserError
 
 FORMAT = 2  # the version of the format that is written; earlier ones are read too
 LOCK = ".pca2vae-lock"  # the name of a folder's lock file
-SCRATCH = ".pca2vae-partial-"  # how the name of a file starts while it is being written
+PARTIAL_PREFIX = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 
 Arrays = dict[str, np.ndarray]
 
@@ -30,7 +30,7 @@ Arrays = dict[str, np.ndarray]
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, which replaces ``path`` if the block raises no error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f"{SCRATCH}{os.getpid()}-{get_ident()}{path.suffix}")
+    temporary = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{get_ident()}{path.suffix}")
     try:
         yield temporary
         with temporary.open("rb+") as file:
@@ -150,7 +150,7 @@ def without_prefix(prefix: str, arrays: Arrays) -> Arrays:
     }
 
 
-def weight(arrays: Arrays, name: str) -> np.ndarray:
+def stored_tensor(arrays: Arrays, name: str) -> np.ndarray:
     """The stored tensor of a network, from a file of either format."""
     if name in arrays:
         return arrays[name]

@@ -37,7 +37,7 @@ def compose(overrides: Sequence[str]) -> DictConfig:
 
 def read_config(name: str) -> dict[str, Any]:
     """The file ``conf/<name>.yaml`` as a dict."""
-    return plain(_load_yaml(name))
+    return to_dict(_load_yaml(name))
 
 
 def model_names() -> list[str]:
@@ -57,13 +57,13 @@ def model_config(name: str) -> Target:
 
 def split_target(node: DictConfig) -> Target:
     """Split the settings of a data set or a model into its name, ``_target_`` and arguments."""
-    arguments = plain(node)
+    arguments = to_dict(node)
     name = arguments.pop("name")
     factory = resolve_name(arguments.pop("_target_"))
     return Target(name, factory, arguments)
 
 
-def plain(node: DictConfig) -> dict[str, Any]:
+def to_dict(node: DictConfig) -> dict[str, Any]:
     """Settings as ordinary dicts and lists, with every ``${...}`` resolved."""
     return cast(dict[str, Any], OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
 

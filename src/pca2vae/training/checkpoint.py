@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pca2vae.errors import UserError
-from pca2vae.support.files import read_arrays, weight, write_arrays
+from pca2vae.support.files import read_arrays, stored_tensor, write_arrays
 
 MIN_INTERVAL = 2.0  # seconds between saves; losing less work than this does not matter
 MAX_OVERHEAD = 0.02  # the share of a fit's time that may go on saving
@@ -37,7 +37,7 @@ class Checkpoint:
             return []
 
         for name, tensor in state.items():
-            tensor.copy_(torch.from_numpy(weight(arrays, name)))
+            tensor.copy_(torch.from_numpy(stored_tensor(arrays, name)))
         generator_states = torch.from_numpy(arrays["generator"]).chunk(len(self.generators))
         for generator, generator_state in zip(self.generators, generator_states, strict=True):
             generator.set_state(generator_state.clone())

@@ -73,7 +73,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         ``preprocessing`` says how ``X`` was scaled, and is saved with the model. A network saves
         its progress in the file ``checkpoint``, and resumes from there after an interruption.
         """
-        rows = self._start_fit(X, preprocessing)
+        rows = self._check_fit_input(X, preprocessing)
         self._fit(rows, Path(checkpoint) if checkpoint else None)
         return self
 
@@ -139,22 +139,22 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     # Checks of the input and the settings.
 
-    def _start_fit(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+    def _check_fit_input(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         """Check the training rows and the settings, and return the rows as an array."""
         # A fit that fails must leave the model unfitted, even if an earlier fit succeeded.
         if hasattr(self, "n_components_"):
             del self.n_components_
         self.preprocessing_ = preprocessing
-        rows = self._validated(X, ensure_min_samples=2)
+        rows = self._validate_rows(X, ensure_min_samples=2)
         self.check(*rows.shape)
         return rows
 
     def _check_input(self, X: ArrayLike) -> np.ndarray:
         """Check that the model is fitted and that ``X`` has its features. Return an array."""
         check_is_fitted(self)
-        return self._validated(X, reset=False)
+        return self._validate_rows(X, reset=False)
 
-    def _validated(self, X: ArrayLike, **options: Any) -> np.ndarray:
+    def _validate_rows(self, X: ArrayLike, **options: Any) -> np.ndarray:
         """``X`` as an array of floats. ``options`` go to scikit-learn's ``validate_data``.
 
         NaN is accepted if the model handles missing values itself, or if it has a preprocessing,
@@ -163,7 +163,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         finite = "allow-nan" if self._allows_nan or self.preprocessing_ else True
         rows = validate_data(self, X, dtype=FLOATS, order="C", ensure_all_finite=finite, **options)
         if self.preprocessing_ and not self._allows_nan:
-            return self.preprocessing_.filled(rows)
+            return self.preprocessing_.fill_missing(rows)
         return rows
 
     def _check_k(self, max_k: int, reason: str) -> None:

@@ -35,7 +35,7 @@ class FactorModel:
 
     mean: Tensor  # (features,)
     loadings: Tensor  # (k, features): W transposed
-    noise: Tensor  # (features,): the variances on the diagonal of Psi
+    noise_variance: Tensor  # (features,): the variances on the diagonal of Psi
 
     @classmethod
     def from_arrays(cls, mean: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> Self:
@@ -56,7 +56,9 @@ def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> 
     return torch.cholesky_solve(projected.mT, cholesky).mT
 
 
-def codes(X: np.ndarray, model: FactorModel, generator: torch.Generator | None = None) -> Tensor:
+def posterior_codes(
+    X: np.ndarray, model: FactorModel, generator: torch.Generator | None = None
+) -> Tensor:
     """E[z | x] for rows with any missing values (NaN): (rows, features) -> (rows, k).
 
     With a ``generator``, each code is a random draw from the posterior instead of its mean.
@@ -73,14 +75,16 @@ def _codes_of_block(X: np.ndarray, model: FactorModel, generator: torch.Generato
 
     # A = L L^T is factorized, and L inverted, once for each pattern of missing values.
     first_row_of_pattern, pattern_of_row = _distinct_patterns(observed.numpy())
-    cholesky = _precision_cholesky(observed[first_row_of_pattern], model.loadings, model.noise)
+    cholesky = _precision_cholesky(
+        observed[first_row_of_pattern], model.loadings, model.noise_variance
+    )
     identity = torch.eye(len(model.loadings)).to(cholesky)
     inverse_of_pattern = torch.linalg.solve_triangular(cholesky, identity, upper=False)
     inverse = inverse_of_pattern[pattern_of_row]  # (rows, k, k)
 
     # z = L^-T (L^-1 W^T P (x - mean) + epsilon). With epsilon = 0 this is the posterior mean.
     # With epsilon ~ N(0, I) it also has the posterior's covariance, L^-T L^-1 = A^-1.
-    projected = _weighted_projection(centred, model.loadings, model.noise)
+    projected = _weighted_projection(centred, model.loadings, model.noise_variance)
     whitened = inverse @ projected.unsqueeze(-1)  # (rows, k, 1)
     if generator is not None:
         whitened += torch.randn(whitened.shape, generator=generator, dtype=whitened.dtype)

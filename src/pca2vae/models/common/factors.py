@@ -20,7 +20,7 @@ from torch import Tensor
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
-from pca2vae.models.common.factor_model import FactorModel, codes
+from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factor_solver import Moments, solve_factor_model
 from pca2vae.models.common.spectrum import triangular_root
 from pca2vae.support.cache import cached_per_array
@@ -88,7 +88,7 @@ def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
     for _ in range(iterations):
         imputed = _draw_missing_values(sample, model, statistics.varies, generator)  # E step
         moments = _moments(imputed, statistics)
-        model = solve_factor_model(moments, k, model.noise, M_STEP_ITERATIONS)  # M step
+        model = solve_factor_model(moments, k, model.noise_variance, M_STEP_ITERATIONS)  # M step
     return _draw_missing_values(np.tile(X, (copies, 1)), model, statistics.varies, generator)
 
 
@@ -111,9 +111,9 @@ def _draw_missing_values(
         return imputed
     incomplete = X[is_incomplete]
     # z ~ p(z | observed), and x = W z + mean + noise. A constant feature gets no noise.
-    z = codes(incomplete, model, generator)
+    z = posterior_codes(incomplete, model, generator)
     draws = z @ model.loadings + model.mean
-    draws += varies * model.noise.sqrt() * torch.randn(draws.shape, generator=generator)
+    draws += varies * model.noise_variance.sqrt() * torch.randn(draws.shape, generator=generator)
     imputed[is_incomplete] = np.where(np.isnan(incomplete), draws.numpy(), incomplete)
     return imputed
 

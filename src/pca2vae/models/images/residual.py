@@ -11,7 +11,14 @@ from torch.nn.functional import silu
 
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.models.images.augmented_spectrum import augmented_spectrum
-from pca2vae.models.images.shape import Averaging, Halving, Shape, halvings, to_images, to_rows
+from pca2vae.models.images.shape import (
+    AdaptiveAvgPool,
+    Shape,
+    StridedConv2d,
+    halved_sizes,
+    to_images,
+    to_rows,
+)
 from pca2vae.models.images.warp import DRAWS_PER_IMAGE, Warp, blended
 from pca2vae.models.neural.network import normal
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
@@ -38,7 +45,7 @@ class ImageResidualNetwork(ResidualNetwork):
     pixels, which costs PCA many components. The field frees those components for other uses.
     """
 
-    decoder: "Retoucher"
+    decoder: "CorrectionUNet"
 
     def __init__(
         self,
@@ -57,21 +64,21 @@ class ImageResidualNetwork(ResidualNetwork):
         self.warp = Warp(shape)
 
         _, _, channels = shape
-        map_height, map_width = halvings(shape, 3)[-1]
+        map_height, map_width = halved_sizes(shape, 3)[-1]
         grid = (min(map_height, MAX_GRID_SIDE), min(map_width, MAX_GRID_SIDE))
-        pooling = nn.Identity() if grid == (map_height, map_width) else Averaging(grid)
+        pooling = nn.Identity() if grid == (map_height, map_width) else AdaptiveAvgPool(grid)
         self.encoder = nn.Sequential(
-            Halving(channels, NARROW_CHANNELS),
+            StridedConv2d(channels, NARROW_CHANNELS),
             nn.SiLU(),
-            Halving(NARROW_CHANNELS, MEDIUM_CHANNELS),
+            StridedConv2d(NARROW_CHANNELS, MEDIUM_CHANNELS),
             nn.SiLU(),
-            Halving(MEDIUM_CHANNELS, WIDE_CHANNELS),
+            StridedConv2d(MEDIUM_CHANNELS, WIDE_CHANNELS),
             nn.SiLU(),
             pooling,
             nn.Flatten(),
             correction([WIDE_CHANNELS * math.prod(grid), *hidden, k]),
         )
-        self.decoder = Retoucher(shape, grid, [k, *reversed(hidden)])
+        self.decoder = CorrectionUNet(shape, grid, [k, *reversed(hidden)])
 
         # The images have their channels last in memory. Weights that match need no conversion.
         for layer in self.modules():
@@ -121,7 +128,7 @@ class ImageResidualNetwork(ResidualNetwork):
             super().start_as_pca(X, preprocessing, generator)
 
 
-class Retoucher(nn.Module):
+class CorrectionUNet(nn.Module):
     """A small U-Net that predicts a correction to an image, and a displacement field.
 
     In the autoencoder that image is PCA's reconstruction. It is a function of the code, so the
@@ -142,12 +149,12 @@ class Retoucher(nn.Module):
         self.from_code = smooth_stack(widths).append(nn.Linear(widths[-1], math.prod(self.grid)))
         self.down = nn.ModuleList(
             [
-                Halving(inputs or channels, NARROW_CHANNELS),
-                Halving(NARROW_CHANNELS, WIDE_CHANNELS),
-                Halving(WIDE_CHANNELS, WIDE_CHANNELS),
+                StridedConv2d(inputs or channels, NARROW_CHANNELS),
+                StridedConv2d(NARROW_CHANNELS, WIDE_CHANNELS),
+                StridedConv2d(WIDE_CHANNELS, WIDE_CHANNELS),
             ]
         )
-        _, half_size, quarter_size = halvings(shape, 2)
+        _, half_size, quarter_size = halved_sizes(shape, 2)
         self.at_half = _position_bias(half_size, NARROW_CHANNELS)
         self.at_quarter = _position_bias(quarter_size, WIDE_CHANNELS)
         self.middle = _convolution(WIDE_CHANNELS, WIDE_CHANNELS)

@@ -15,7 +15,7 @@ from pca2vae.errors import UserError
 Shape = tuple[int, int, int]  # height, width, channels
 
 
-def checked_shape(image_shape: Sequence[int] | None, features: int) -> Shape:
+def check_image_shape(image_shape: Sequence[int] | None, features: int) -> Shape:
     """``image_shape`` as (height, width, channels), if it suits rows of ``features`` values."""
     if image_shape is None:
         raise UserError("This model needs images, and image_shape is not set. Use another model.")
@@ -42,14 +42,14 @@ def to_rows(images: Tensor) -> Tensor:
     return images.permute(0, 2, 3, 1).flatten(1)
 
 
-def halvings(shape: Shape, times: int) -> list[tuple[int, int]]:
+def halved_sizes(shape: Shape, times: int) -> list[tuple[int, int]]:
     """The (height, width) of an image after 0, 1, ..., ``times`` convolutions of stride 2."""
     height, width, _ = shape
     strides = [2**level for level in range(times + 1)]
     return [(math.ceil(height / stride), math.ceil(width / stride)) for stride in strides]
 
 
-class Halving(nn.Conv2d):
+class StridedConv2d(nn.Conv2d):
     """A 3x3 convolution of stride 2."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
@@ -64,7 +64,7 @@ class Halving(nn.Conv2d):
         return super().forward(x)
 
 
-class Averaging(nn.Module):
+class AdaptiveAvgPool(nn.Module):
     """``nn.AdaptiveAvgPool2d``, written as two matrix products.
 
     On Apple's GPUs (MPS), torch's own layer needs an output size that divides the input size.

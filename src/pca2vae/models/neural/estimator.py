@@ -22,7 +22,7 @@ from pca2vae.models.neural.fingerprint import fit_fingerprint
 from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.models.neural.mixture import sample_mixture
 from pca2vae.models.neural.network import Network
-from pca2vae.support.files import Arrays, weight, with_prefix
+from pca2vae.support.files import Arrays, stored_tensor, with_prefix
 from pca2vae.training.hardware import as_tensor, pick_device, pick_precision
 from pca2vae.training.run import TrainingRun
 from pca2vae.training.settings import TrainingSettings
@@ -76,8 +76,8 @@ class NeuralModel(Model):
     cuda_graph: bool = False
 
     _stored: ClassVar[tuple[str, ...]] = ("history_", "codes_")
-    #: Whether ``_start`` gets the validation rows as well as the training rows.
-    _starts_from_all: ClassVar[bool] = False
+    #: Whether ``_initialize`` gets the validation rows as well as the training rows.
+    _initializes_on_all_rows: ClassVar[bool] = False
     #: The names of the columns of ``history_``, for files of format 1, which do not store them.
     _default_terms: ClassVar[tuple[str, ...]] = ("reconstruction", "penalty")
 
@@ -89,7 +89,7 @@ class NeuralModel(Model):
         ``prior`` is ``"mixture"``, a Gaussian mixture fitted to the training codes, or
         ``"normal"``, the standard normal distribution.
         """
-        return self._decode(self._drawn_codes(n, as_generator(random_state), prior))
+        return self._decode(self._sample_codes(n, as_generator(random_state), prior))
 
     def check(self, rows: int, features: int) -> None:
         """Refuse bad settings for data of this shape."""
@@ -118,7 +118,7 @@ class NeuralModel(Model):
         """Build the untrained network. torch's global generator is seeded during this call."""
         raise NotImplementedError
 
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Initialize the parts of the network that depend on the data."""
 
     def _after_epoch(self, run: TrainingRun, epochs_done: int) -> None:
@@ -163,8 +163,8 @@ class NeuralModel(Model):
 
     # Fitting. ``fit_networks`` calls ``_prepare_run``, trains, and calls ``_finish_fit``.
 
-    def _validated(self, X: ArrayLike, **options: Any) -> np.ndarray:
-        rows = super()._validated(X, **options)
+    def _validate_rows(self, X: ArrayLike, **options: Any) -> np.ndarray:
+        rows = super()._validate_rows(X, **options)
         data_range = self._data_range()
         if data_range:
             _check_range(rows, data_range)
@@ -191,7 +191,7 @@ class NeuralModel(Model):
             )
             x_validation = x[validation_rows]
             x = x[training_rows]
-            if not self._starts_from_all:
+            if not self._initializes_on_all_rows:
                 X = X[training_rows.cpu()]
 
         repeats = self._repeats_per_epoch(len(X))
@@ -200,7 +200,7 @@ class NeuralModel(Model):
             x = x.repeat(repeats, 1)
 
         network = self._seeded_network(weights_seed)
-        self._start(network, X, generator)
+        self._initialize(network, X, generator)
         return TrainingRun(network.to(x.device), training_generator, x, x_validation)
 
     def _seeded_network(self, seed: int) -> Network:
@@ -230,7 +230,7 @@ class NeuralModel(Model):
         self.network_ = cast(Network, run.network).cpu().eval().requires_grad_(False)
         self.history_ = history.numpy().copy()
         self.terms_ = run.term_names or self._default_terms
-        outputs = self._remember(X)
+        outputs = self._store_codes(X)
 
         epoch_is_finite = np.isfinite(self.history_).all(axis=1)
         # The last step comes after the last loss, so it shows only in the weights and outputs.
@@ -245,7 +245,7 @@ class NeuralModel(Model):
         self.n_components_ = self.n_components
         return None
 
-    def _remember(self, X: np.ndarray) -> list[np.ndarray]:
+    def _store_codes(self, X: np.ndarray) -> list[np.ndarray]:
         """Keep some training codes in ``codes_``. Return outputs that must be finite."""
         stride = math.ceil(len(X) / MAX_STORED_CODES)
         rows = X[::stride].astype(np.float32)
@@ -260,7 +260,7 @@ class NeuralModel(Model):
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         return self._apply(lambda network, z: network.decode(z), codes)
 
-    def _drawn_codes(self, n: int, generator: np.random.Generator, prior: str) -> np.ndarray:
+    def _sample_codes(self, n: int, generator: np.random.Generator, prior: str) -> np.ndarray:
         """Draw codes from the ``prior``: (n, k)."""
         check_is_fitted(self)
         check_count("n", n)
@@ -295,7 +295,7 @@ class NeuralModel(Model):
         self.terms_ = self.terms_ or self._default_terms
         self.network_ = self._seeded_network(0).eval().requires_grad_(False)
         for name, tensor in self.network_.stored_tensors().items():
-            tensor.copy_(as_tensor(weight(arrays, f"network.{name}")))
+            tensor.copy_(as_tensor(stored_tensor(arrays, f"network.{name}")))
 
 
 def _check_range(rows: np.ndarray, data_range: DataRange) -> None:

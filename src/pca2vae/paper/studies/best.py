@@ -7,7 +7,7 @@ rounded to a few bits, to see whether their last digits hide more than K numbers
 import numpy as np
 import pandas as pd
 
-from pca2vae.metrics.generation import nearest
+from pca2vae.metrics.generation import nearest_training_rows
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.paper.studies import common
 
@@ -36,7 +36,7 @@ def errors_by_method(scaled_model: ScaledModel) -> dict[str, float]:
     scaled_model.model.set_params(refine_steps=0)
     errors["its encoder alone"] = scaled_model.row_errors(X, scaled_model.encode(X)).mean()
 
-    _, mse_to_nearest = nearest(X, scaled_model.data.train.X)
+    _, mse_to_nearest = nearest_training_rows(X, scaled_model.data.train.X)
     errors["the nearest training face"] = mse_to_nearest.mean()
     return errors
 

@@ -21,7 +21,9 @@ def plot_beta(fits: pd.DataFrame) -> Figure:
 
 def _draw_rate_distortion(axes: Axes, fits: pd.DataFrame) -> None:
     for split, curve in fits.groupby("split", sort=False):
-        axes.plot(curve.kl, curve.mse, label=figures.SPLITS[split], **figures.line("vae", split))
+        axes.plot(
+            curve.kl, curve.mse, label=figures.SPLITS[split], **figures.line_style("vae", split)
+        )
     for fit in fits[fits.split == "train"].itertuples():
         point = (fit.kl, fit.mse)
         axes.annotate(f"{fit.beta:g}", point, xytext=(2, 4), textcoords="offset points", fontsize=6)
@@ -32,7 +34,7 @@ def _draw_rate_distortion(axes: Axes, fits: pd.DataFrame) -> None:
 
 def _draw_active_units(axes: Axes, fits: pd.DataFrame) -> None:
     positions = range(len(fits))
-    axes.bar(positions, fits.active_units, color=style.look("vae")["color"])
+    axes.bar(positions, fits.active_units, color=style.model_style("vae")["color"])
     axes.set_xticks(positions, [f"{beta:g}" for beta in fits.beta])
     axes.set(xlabel="beta", ylabel="active units", title="Units with Var(mean) > 0.01")
     axes.tick_params(axis="x", rotation=90)

@@ -36,7 +36,7 @@ def load_model(grid: str, fit: Any) -> "Model":
     """The saved model of one row of ``read_fits(grid)``."""
     from pca2vae.models.common.storage import load  # few studies need torch, which loads slowly
 
-    return load(pipelines.model_of_row(FITS / grid, fit))
+    return load(pipelines.model_path_of_row(FITS / grid, fit))
 
 
 def load_data(grid: str, fit: Any) -> Prepared:

@@ -10,7 +10,7 @@ import pandas as pd
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError
 from pca2vae.experiments import results
-from pca2vae.metrics.generation import nearest, precision_and_recall, sharpness
+from pca2vae.metrics.generation import nearest_training_rows, precision_and_recall, sharpness
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.pca import PCA
 from pca2vae.models.vae import VAE
@@ -58,7 +58,9 @@ def draw_samples(fit: Any, scaled_model: ScaledModel, count: int) -> dict[str, n
     if fit.model == "vae" and fit.variation != results.DEFAULT:
         samplers = {f"vae_{fit.variation}": {}}
     return {
-        sampler: scaled_model.output(scaled_model.model.sample(count, fit.seed, **arguments))
+        sampler: scaled_model.from_model_units(
+            scaled_model.model.sample(count, fit.seed, **arguments)
+        )
         for sampler, arguments in samplers.items()
     }
 
@@ -80,7 +82,7 @@ def score_samples(samples: np.ndarray, data: Prepared) -> dict[str, float]:
 
 
 def _mse_to_nearest_training_face(X: np.ndarray, data: Prepared) -> float:
-    _, errors = nearest(X, data.train.X)
+    _, errors = nearest_training_rows(X, data.train.X)
     return errors.mean()
 
 
@@ -91,7 +93,7 @@ def score_likelihood(scaled_model: ScaledModel) -> dict[str, float]:
         return {}
     # A Bernoulli likelihood is of pixels in [0, 1], and cannot be compared with a Gaussian one.
     column = "bernoulli_log_likelihood" if model.needs_unit_interval else "log_likelihood"
-    held_out = scaled_model.input(scaled_model.data.splits["test"].X)
+    held_out = scaled_model.to_model_units(scaled_model.data.splits["test"].X)
     try:
         return {column: model.log_likelihood(held_out).mean()}
     except UserError:  # PCA has no density if its K components span all the training rows

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pca2vae.data.prepared import Prepared
-from pca2vae.metrics.generation import nearest
+from pca2vae.metrics.generation import nearest_training_rows
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.pca import PCA
 from pca2vae.paper.studies import common
@@ -82,7 +82,9 @@ def _draw_sampler_curves(axes: Axes, fits: pd.DataFrame, score: str) -> None:
         mean = by_k.mean()
         std = by_k.std().fillna(0)
         label, linestyle = SAMPLER_STYLES[sampler]
-        axes.errorbar(mean.index, mean, std, linestyle=linestyle, label=label, **style.look(model))
+        axes.errorbar(
+            mean.index, mean, std, linestyle=linestyle, label=label, **style.model_style(model)
+        )
 
 
 def plot_reconstructions(reconstructions: FaceRows, k: int, data: Prepared) -> Figure:
@@ -123,7 +125,7 @@ def _models_by_title(
 def _plot_nearest(samples: FaceRows, k: int, data: Prepared) -> Figure:
     rows = {}
     for label, X in samples.items():
-        nearest_rows, _ = nearest(X, data.train.X)
+        nearest_rows, _ = nearest_training_rows(X, data.train.X)
         rows[label] = X
         rows[f"nearest face|{label}"] = data.train.X[nearest_rows]
     return _plot_faces(f"Samples above their nearest training face, K={k}", {"": rows}, data)
@@ -191,7 +193,7 @@ def _plot_eigenfaces(scaled_model: ScaledModel) -> Figure:
     shares = [f"{share:.1%}" for share in pca.explained_variance_ratio_[:FACES_PER_ROW]]
 
     figure = style.figure(height=1.25)
-    pictures.show(figure.subplots(), {"": images}, shares)
+    pictures.draw_image_rows(figure.subplots(), {"": images}, shares)
     figure.suptitle("Eigenfaces, and the share of the variance that each explains (grey is zero)")
     return figure
 
@@ -206,8 +208,8 @@ def _plot_faces(
     figure = style.figure(height=_figure_height(panels, has_column_labels=bool(column_labels)))
     all_axes = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, rows) in zip(all_axes, panels.items(), strict=True):
-        images = {label: plot_data.shown(X, data) for label, X in rows.items()}
-        pictures.show(axes, images, column_labels)
+        images = {label: plot_data.for_display(X, data) for label, X in rows.items()}
+        pictures.draw_image_rows(axes, images, column_labels)
         axes.set_title(title)
     figure.suptitle(heading)
     return figure

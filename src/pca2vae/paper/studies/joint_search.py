@@ -26,7 +26,7 @@ from omegaconf import OmegaConf
 
 from pca2vae.experiments import jobs, results
 from pca2vae.paper.published import TABLES, printed_mse
-from pca2vae.support.settings import compose, plain
+from pca2vae.support.settings import compose, to_dict
 
 OUT = Path("outputs/studies/fits/joint")
 NETWORKS = ("ae", "vae")
@@ -105,10 +105,10 @@ def _fit_network(
 
 
 def choose_finalists(
-    screened: pd.DataFrame, readings: Sequence[Reading], count: int
+    mask_extreme_values: pd.DataFrame, readings: Sequence[Reading], count: int
 ) -> list[Reading]:
     """The ``count`` best readings that keep to the text, and the ``count`` best of the rest."""
-    distances = _distances_from_paper(screened)
+    distances = _distances_from_paper(mask_extreme_values)
     keeping_to_text = [
         reading_name(reading) for reading in readings if not goes_against_text(reading)
     ]
@@ -122,13 +122,15 @@ def choose_finalists(
     return [reading for reading in readings if reading_name(reading) in finalists]
 
 
-def _distances_from_paper(screened: pd.DataFrame) -> pd.Series:
+def _distances_from_paper(mask_extreme_values: pd.DataFrame) -> pd.Series:
     """|log(our error / the paper's)| of the network that is further off, by reading and share."""
     paper_errors = [
         float(printed_mse(SCREENING_TABLE, row.model, row.k) or np.nan)
-        for row in screened.itertuples()
+        for row in mask_extreme_values.itertuples()
     ]
-    rows = screened.assign(distance=np.abs(np.log(screened.mse / paper_errors)))
+    rows = mask_extreme_values.assign(
+        distance=np.abs(np.log(mask_extreme_values.mse / paper_errors))
+    )
     by_network = rows.pivot(index=["reading", "share"], columns="model", values="distance")
     return by_network.dropna().max(axis=1)
 
@@ -136,13 +138,13 @@ def _distances_from_paper(screened: pd.DataFrame) -> pd.Series:
 def main(overrides: Sequence[str]) -> None:
     """Screen the candidates at one K, fit the finalists at the others, and write curves.csv."""
     shutil.rmtree(OUT, ignore_errors=True)
-    search = plain(compose(["study=joint", *overrides]).search)
+    search = to_dict(compose(["study=joint", *overrides]).search)
     readings = candidate_readings(search)
     screening_k = search["screen"]
-    screened = fit_curves(readings, SCREENING_TABLE, [screening_k], overrides)
-    finalists = choose_finalists(screened, readings, search["finalists"])
+    mask_extreme_values = fit_curves(readings, SCREENING_TABLE, [screening_k], overrides)
+    finalists = choose_finalists(mask_extreme_values, readings, search["finalists"])
 
-    curves = [screened]
+    curves = [mask_extreme_values]
     for table, cells in TABLES.items():
         ks = list(cells["ae"])
         if table == SCREENING_TABLE:

@@ -65,7 +65,7 @@ def _draw_angles(axes: Axes, k: int, angles: pd.DataFrame) -> None:
         angles.angle,
         angles.degrees,
         label="principal angles between the subspaces",
-        **style.look("ae"),
+        **style.model_style("ae"),
     )
     axes.plot(
         angles.angle,
@@ -73,7 +73,7 @@ def _draw_angles(axes: Axes, k: int, angles: pd.DataFrame) -> None:
         linestyle="--",
         markerfacecolor="white",
         label="from each decoder column to the nearest principal axis",
-        **style.look("ae"),
+        **style.model_style("ae"),
     )
     axes.set_title(f"K={k}: MSE {angles.mse.iloc[0]:.4f}, PCA {angles.pca_mse.iloc[0]:.4f}")
     axes.set(xlabel="angle, smallest first", ylabel="degrees", xticks=angles.angle)

@@ -38,7 +38,7 @@ def _draw_bars(axes: Axes, k: int, fits: pd.DataFrame) -> None:
         summary.model.map(style.title),
         summary.mse,
         xerr=summary.mse_std.fillna(0),
-        color=[style.look(model)["color"] for model in summary.model],
+        color=[style.model_style(model)["color"] for model in summary.model],
     )
     white_box = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the dotted line
     axes.bar_label(bars, fmt="%.3f", padding=2, fontsize=7, bbox=white_box)

@@ -78,7 +78,9 @@ def plot_cells(cells: pd.DataFrame, readings: pd.DataFrame) -> Figure:
         errors = _readings_of_cell(cell, readings).mse
         (reading_dashes,) = axes.plot([x + X_OFFSET] * len(errors), errors, "_", color="#777777")
         interval = [[cell.mse - cell.low], [cell.high - cell.mse]]  # distances below and above
-        our_bar = axes.errorbar(x, cell.mse, interval, linestyle="", **style.look(cell.model))
+        our_bar = axes.errorbar(
+            x, cell.mse, interval, linestyle="", **style.model_style(cell.model)
+        )
         paper_mse = float(cell.paper_mse)
         (paper_star,) = axes.plot(x - X_OFFSET, paper_mse, "*", color="black", markersize=6)
 

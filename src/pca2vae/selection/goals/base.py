@@ -30,7 +30,7 @@ class Goal:
     mean_baseline_title: ClassVar[str] = "each column's mean"
 
     #: Whether the loss is a squared error, which a single row can dominate.
-    squared: ClassVar[bool] = True
+    loss_is_squared_error: ClassVar[bool] = True
     #: Whether the loss stops falling at some K, so that this K can be searched for.
     has_best_k: ClassVar[bool] = True
     #: The largest K that the search tries, where the data allows more.
@@ -68,7 +68,7 @@ class Goal:
             row_losses.append(mean_of_observed(fold.schema.sum_per_column(squared_errors)))
         return {MEAN_BASELINE: np.concatenate(row_losses)}
 
-    def shown(self, loss: float) -> float:
+    def to_score(self, loss: float) -> float:
         """A mean loss as the score that ``measure`` names."""
         return loss
 

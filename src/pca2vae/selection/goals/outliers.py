@@ -31,7 +31,7 @@ class Outliers(Goal):
     description = "The test: rank held-out rows by their reconstruction error, against the labels."
     measure = "AUC"
     mean_baseline_title = "chance"
-    squared = False
+    loss_is_squared_error = False
     needs_labels = True
 
     def __init__(
@@ -69,7 +69,7 @@ class Outliers(Goal):
             NEIGHBOUR_DISTANCE: self._ranking_losses(fold, distances[:, -1]),
         }
 
-    def shown(self, loss: float) -> float:
+    def to_score(self, loss: float) -> float:
         """The AUC."""
         return 1 - loss
 

@@ -28,7 +28,7 @@ class Predict(Goal):
         "regression."
     )
     mean_baseline_title = "always giving the same answer"
-    squared = False
+    loss_is_squared_error = False
     needs_labels = True
     needs_decoder = False
 
@@ -68,7 +68,7 @@ class Predict(Goal):
             ALL_COLUMNS: self._prediction_losses(fold, X_train, X_test),
         }
 
-    def shown(self, loss: float) -> float:
+    def to_score(self, loss: float) -> float:
         """The accuracy, or R²."""
         return 1 - loss
 
