@@ -113,7 +113,7 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
         if self.n_components == 3:
             network.log_var.bias.data.fill_(1e4)
 
-    monkeypatch.setattr(VAE, "_initialize", spoil)
+    monkeypatch.setattr(VAE, "_start", spoil)
     options = ["--models", "pca,vae", "--k", "2,3", "--seeds", "1", "--epochs", "2"]
     done = cli("compare", table, "--out", tmp_path / "out", *options)
     assert done.error is None

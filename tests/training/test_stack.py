@@ -52,7 +52,7 @@ def test_a_diverging_member_does_not_spoil_the_others(X, monkeypatch):
     healthy = four_models(VAE)
     members = four_models(VAE)
     fit_stacked(healthy, X)
-    monkeypatch.setattr(members[1], "_initialize", lambda net, *_: net.log_var.bias.data.fill_(1e4))
+    monkeypatch.setattr(members[1], "_start", lambda net, *_: net.log_var.bias.data.fill_(1e4))
     outcomes = fit_stacked(members, X)
     assert "epoch 1" in str(outcomes.pop(1))
     assert outcomes == [None] * 3

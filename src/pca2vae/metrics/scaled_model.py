@@ -42,7 +42,7 @@ class ScaledModel:
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         """Standardized rows to latent codes: (rows, features) -> (rows, k)."""
-        return self.model._encode(self.model._check_input(self.to_model_units(X)))
+        return self.model._encode(self.model._checked(self.to_model_units(X)))
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Latent codes to standardized rows: (rows, k) -> (rows, features)."""

@@ -117,7 +117,7 @@ class BayesianNetwork(Network):
     def sample_output(self, x: Tensor, epsilons: Sequence[Tensor]) -> Tensor:
         """The decoder's output for ``x`` under one sample of all the weights."""
         remaining_epsilons = iter(epsilons)
-        hidden = self.encoder_input(x)
+        hidden = self.visible(x)
         for layer in [*self.encoder, *self.decoder]:
             if isinstance(layer, BayesianLinear):
                 hidden = layer.sample_output(hidden, next(remaining_epsilons))
@@ -170,7 +170,7 @@ class BayesianAutoencoder(AnnealedModel):
         check_count("n_samples", n_samples, minimum=2)
         check_choice("of", of, ("error", "output"))
         seed = int(as_generator(random_state).integers(2**63))
-        rows = self._check_input(X)
+        rows = self._checked(X)
         return self._apply(lambda network, x: network.posterior_std(x, of, n_samples, seed), rows)
 
     def check(self, rows: int, features: int) -> None:

@@ -72,7 +72,7 @@ class BestAutoencoder(AnnealedModel):
         shape = check_image_shape(self.image_shape, features)
         return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror, self.blend)
 
-    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class ContractiveNetwork(DenseNetwork):
         statistics, which depend on the other rows.
         """
         layer_inputs = []
-        hidden = self.encoder_input(x)
+        hidden = self.visible(x)
         for layer in self.encoder:
             layer_inputs.append(hidden)
             hidden = layer(hidden)

@@ -213,5 +213,5 @@ class DiffusionAutoencoder(AnnealedModel):
         autoencoder.warp.interpolation = "nearest"
         return autoencoder
 
-    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(DiffusionNetwork, network).plain.start_as_pca(X, self.preprocessing_, generator)

@@ -163,7 +163,7 @@ class GraphAutoencoder(NeuralModel):
         """
         if edges is None:
             raise UserError(NEEDS_EDGES)
-        # It exists during the fit only. ``_initialize`` reads it, and ``check`` takes its
+        # It exists during the fit only. ``_start`` reads it, and ``check`` takes its
         # presence to mean that edges were given.
         self._node_features = np.empty(0)
         try:
@@ -183,7 +183,7 @@ class GraphAutoencoder(NeuralModel):
 
     def transform(self, X: ArrayLike, edges: ArrayLike | None = None) -> np.ndarray:
         """The nodes' codes in the fitted graph or, with ``edges``, in another graph."""
-        rows = self._check_input(_to_dense(X))
+        rows = self._checked(_to_dense(X))
         if edges is not None:
             pairs = _undirected_edges(edges, len(rows))
         elif len(rows) == len(self.codes_):
@@ -226,7 +226,7 @@ class GraphAutoencoder(NeuralModel):
     def _network(self, features: int) -> Network:
         return GraphNetwork([features, *self.hidden, self.n_components], edge_dropout=self.hide)
 
-    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Give the network its graph. ``X`` holds the training edges."""
         self.edges_ = X.astype(np.int64)
         node_features = torch.from_numpy(np.nan_to_num(self._node_features))

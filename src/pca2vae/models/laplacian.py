@@ -21,7 +21,7 @@ class LaplacianNetwork(DenseNetwork):
         # L = mean (x - x_hat)^2 + weight mean (z_i - z_j)^2, over each row i and its neighbours j
         z = self.encode(x)
         reconstruction = self.likelihood.loss(self.decoder(z), x)
-        neighbours = nearest_neighbours(self.encoder_input(x))
+        neighbours = nearest_neighbours(self.visible(x))
         # z[neighbours]: (batch, neighbours, k)
         neighbour_codes = z.index_select(0, neighbours.flatten()).unflatten(0, neighbours.shape)
         distance = (z[:, None] - neighbour_codes).square().mean()

@@ -186,7 +186,7 @@ class MaskedAutoencoder(AnnealedModel):
     _allows_nan = True
     # The linear model is fitted to the validation rows too, so that the network starts as exactly
     # the model with which it is compared.
-    _initializes_on_all_rows = True
+    _starts_from_all = True
 
     def check(self, rows: int, features: int) -> None:
         """Refuse bad training settings, or a ``linear_components`` that is not a count."""
@@ -200,7 +200,7 @@ class MaskedAutoencoder(AnnealedModel):
         column_of_feature = column_of_each_feature(self._schema, features)
         return MaskedNetwork(column_of_feature, self.n_components, self.hidden, likelihood)
 
-    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         linear_k = self.n_components
         if self.linear_components is not None:
             linear_k = min(linear_k, self.linear_components)

@@ -111,7 +111,7 @@ class PCA(Model):
 
     def log_likelihood(self, X: ArrayLike) -> np.ndarray:
         """log p(x) under probabilistic PCA, in nats: (rows, features) -> (rows,)."""
-        rows = self._impute(self._check_input(X))
+        rows = self._impute(self._checked(X))
         variances = self._component_variances()
         noise = self.noise_variance_
         discarded = self.n_features_in_ - self.n_components_

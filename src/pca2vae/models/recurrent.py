@@ -132,7 +132,7 @@ class RecurrentAutoencoder(AnnealedModel):
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Minus the mean squared error over the observed values, for sequences of any length."""
-        rows = self._check_input(X)
+        rows = self._checked(X)
         steps = rows.shape[1] // self.channels_
         reconstruction = self.inverse_transform(self._encode(rows), steps).reshape(rows.shape)
         return -float(np.nanmean(np.square(reconstruction - rows), dtype=np.float64))
@@ -164,13 +164,13 @@ class RecurrentAutoencoder(AnnealedModel):
             )
         return rows
 
-    def _check_input(self, X: ArrayLike) -> np.ndarray:
+    def _checked(self, X: ArrayLike) -> np.ndarray:
         """``X`` as flat rows, of any length for sequences and otherwise of the fitted length."""
         check_is_fitted(self)
         sequences = _stack_sequences(X)
         if sequences is None:
             if not _are_padded_rows(X, self.channels_):
-                return super()._check_input(X)
+                return super()._checked(X)
             sequences = np.asarray(X)
         if sequences.ndim == 3 and sequences.shape[2] != self.channels_:
             raise UserError(

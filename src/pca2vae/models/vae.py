@@ -75,7 +75,7 @@ class VariationalNetwork(StoredNamesMixin, Network):
 
     def posterior(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and the log-variance of q(z|x): (batch, features) -> twice (batch, k)."""
-        hidden = self.body(self.encoder_input(x))
+        hidden = self.body(self.visible(x))
         # The layers may compute in bfloat16, which is too coarse for the KL.
         return self.mean(hidden).to(x.dtype), self.log_var(hidden).to(x.dtype)
 
@@ -96,7 +96,7 @@ class VariationalNetwork(StoredNamesMixin, Network):
 
     def encode(self, x: Tensor) -> Tensor:
         """The mean of q(z|x): (batch, features) -> (batch, k)."""
-        return self.mean(self.body(self.encoder_input(x))).to(x.dtype)
+        return self.mean(self.body(self.visible(x))).to(x.dtype)
 
     def log_weights(self, x: Tensor, mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
         """The log importance weights, (draws, batch), for an ``epsilon`` of shape (draws, k)."""
@@ -129,7 +129,7 @@ class VAE(DenseModel):
     likelihood: str = "squared_error"
     reduction: str = "sum"
 
-    _initializes_on_all_rows = True
+    _starts_from_all = True
     _default_terms = ("reconstruction", "kl")
 
     def posterior(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -138,7 +138,7 @@ class VAE(DenseModel):
         def both_heads(network: VariationalNetwork, x: Tensor) -> Tensor:
             return torch.stack(network.posterior(x), dim=1)  # (rows, 2, k)
 
-        mean, log_var = self._apply(both_heads, self._check_input(X)).swapaxes(0, 1)
+        mean, log_var = self._apply(both_heads, self._checked(X)).swapaxes(0, 1)
         return mean, log_var
 
     def log_likelihood(
@@ -148,7 +148,7 @@ class VAE(DenseModel):
 
         Its expectation is a lower bound that rises to log p(x) as ``n_samples`` grows.
         """
-        rows = self._check_input(X)
+        rows = self._checked(X)
         check_count("n_samples", n_samples)
         seed = as_generator(random_state).integers(2**63)
 
@@ -190,13 +190,13 @@ class VAE(DenseModel):
         likelihoods = {
             "squared_error": Gaussian(variance),
             "gaussian": LearnedGaussian(variance),
-            "matched": FittedGaussian(),  # ``_initialize`` sets its variance
+            "matched": FittedGaussian(),  # ``_start`` sets its variance
             "bernoulli": Bernoulli(),
         }
         layers = self._layers(features, numbers=likelihoods[self.likelihood])
         return VariationalNetwork(self.beta, **layers)
 
-    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Give the "matched" likelihood the variance that PCA leaves in each feature."""
         if self.likelihood != "matched":
             return

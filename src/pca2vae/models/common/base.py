@@ -79,7 +79,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Encode rows as latent codes: (rows, features) -> (rows, n_components)."""
-        rows = self._check_input(X)
+        rows = self._checked(X)
         if self.preprocessing_ and self.preprocessing_.looks_unscaled(rows):
             # scikit-learn wraps this method, so the caller is three frames up.
             warnings.warn(UNSCALED_WARNING, stacklevel=3)
@@ -98,7 +98,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: ArrayLike, y: None = None) -> float:
         """Minus the mean squared reconstruction error, since scikit-learn maximizes a score."""
-        rows = self._check_input(X)
+        rows = self._checked(X)
         reconstruction = self._decode(self._encode(rows))
         return -float(np.nanmean((reconstruction - rows) ** 2, dtype=np.float64))
 
@@ -149,7 +149,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.check(*rows.shape)
         return rows
 
-    def _check_input(self, X: ArrayLike) -> np.ndarray:
+    def _checked(self, X: ArrayLike) -> np.ndarray:
         """Check that the model is fitted and that ``X`` has its features. Return an array."""
         check_is_fitted(self)
         return self._validate_rows(X, reset=False)

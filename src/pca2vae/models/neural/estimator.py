@@ -76,8 +76,8 @@ class NeuralModel(Model):
     cuda_graph: bool = False
 
     _stored: ClassVar[tuple[str, ...]] = ("history_", "codes_")
-    #: Whether ``_initialize`` gets the validation rows as well as the training rows.
-    _initializes_on_all_rows: ClassVar[bool] = False
+    #: Whether ``_start`` gets the validation rows as well as the training rows.
+    _starts_from_all: ClassVar[bool] = False
     #: The names of the columns of ``history_``, for files of format 1, which do not store them.
     _default_terms: ClassVar[tuple[str, ...]] = ("reconstruction", "penalty")
 
@@ -118,7 +118,7 @@ class NeuralModel(Model):
         """Build the untrained network. torch's global generator is seeded during this call."""
         raise NotImplementedError
 
-    def _initialize(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
+    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         """Initialize the parts of the network that depend on the data."""
 
     def _after_epoch(self, run: TrainingRun, epochs_done: int) -> None:
@@ -191,7 +191,7 @@ class NeuralModel(Model):
             )
             x_validation = x[validation_rows]
             x = x[training_rows]
-            if not self._initializes_on_all_rows:
+            if not self._starts_from_all:
                 X = X[training_rows.cpu()]
 
         repeats = self._repeats_per_epoch(len(X))
@@ -200,7 +200,7 @@ class NeuralModel(Model):
             x = x.repeat(repeats, 1)
 
         network = self._seeded_network(weights_seed)
-        self._initialize(network, X, generator)
+        self._start(network, X, generator)
         return TrainingRun(network.to(x.device), training_generator, x, x_validation)
 
     def _seeded_network(self, seed: int) -> Network:

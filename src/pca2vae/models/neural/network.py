@@ -32,9 +32,9 @@ class Network(Trainable):
 
     def encode(self, x: Tensor) -> Tensor:
         """The codes of rows: (rows, features) -> (rows, k)."""
-        return self.encoder(self.encoder_input(x)).to(x.dtype)
+        return self.encoder(self.visible(x)).to(x.dtype)
 
-    def encoder_input(self, x: Tensor) -> Tensor:
+    def visible(self, x: Tensor) -> Tensor:
         """The encoder's input. A table's missing values become 0, which is their column's mean."""
         return x.nan_to_num() if isinstance(self.likelihood, Table) else x
 
@@ -52,7 +52,7 @@ class Network(Trainable):
 
     def loss(self, x: Tensor, *noise: Any, **unused: Any) -> Terms:
         """The mean squared error plus ``weight`` times the penalty."""
-        error, penalty = self(self.encoder_input(x), *noise)
+        error, penalty = self(self.visible(x), *noise)
         return Terms(error + self.weight * penalty, reconstruction=error, penalty=penalty)
 
     def forward(self, x: Tensor, *noise: Tensor) -> tuple[Tensor, Tensor]:

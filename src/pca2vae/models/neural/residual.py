@@ -128,7 +128,7 @@ class DenseResidualNetwork(ResidualNetwork):
 
     def encode(self, x: Tensor) -> Tensor:
         """PCA's scores plus the encoder's correction."""
-        x = self.encoder_input(x)
+        x = self.visible(x)
         return self.scores(x) + self.encoder(x)
 
     def output(self, z: Tensor) -> Tensor:
