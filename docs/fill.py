@@ -1,7 +1,9 @@
 """Fill the tables of the README and docs/ from the files in outputs/.
 
 A table stands between ``<!-- table: NAME -->`` and ``<!-- end -->``. It is made by the function of
-that name below. If there is none, it is the benchmark of that name as it stands.
+that name below. If there is none, it is outputs/benchmarks/NAME.csv, to three significant digits.
+
+``python docs/fill.py PAGE...`` fills only those pages, and does not run the example of `compare`.
 """
 
 import re
@@ -26,7 +28,7 @@ from pca2vae.support.files import write_text
 PAGES = [Path("README.md"), *Path("docs").glob("*.md")]
 EXAMPLE = Path("outputs/example.txt")
 FINDING = Path("outputs/finding.md")
-BLOCK = re.compile(r"<!-- table: (?P<name>\w+) -->\n.*?<!-- end -->", re.DOTALL)
+BLOCK = re.compile(r"<!-- table: (?P<name>[\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 LINE_WIDTH = 100
 
 VERDICTS = {
@@ -72,7 +74,7 @@ def _value_as_text(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        needs_no_decimals = abs(value) >= 100 or value.is_integer()
+        needs_no_decimals = abs(round(value, 1)) >= 100 or value.is_integer()
         return f"{value:,.0f}" if needs_no_decimals else f"{value:#.3g}"
     return str(value)
 
@@ -103,7 +105,7 @@ def benchmark_path(name: str) -> Path:
 
 def read_benchmark(name: str) -> pd.DataFrame:
     """A benchmark's results, without the column that names the machine."""
-    return pd.read_csv(benchmark_path(name)).drop(columns="hardware")
+    return pd.read_csv(benchmark_path(name)).drop(columns="hardware", errors="ignore")
 
 
 @table
@@ -432,10 +434,12 @@ def _filled_block(block: re.Match[str]) -> str:
 
 
 def main() -> None:
-    """Run the README's example, write the audit's finding, and fill every page."""
-    write_text(EXAMPLE, run_example())
+    """Fill the pages that the command line names. With none, run the example and fill them all."""
+    named_pages = [Path(argument) for argument in sys.argv[1:]]
+    if not named_pages:
+        write_text(EXAMPLE, run_example())
     write_text(FINDING, f"{finding()}\n")
-    for path in PAGES:
+    for path in named_pages or PAGES:
         write_text(path, filled(path.read_text(encoding="utf-8")))
 
 
