@@ -13,6 +13,16 @@ posterior of z is Gaussian, with
 The expected value of a missing feature is then its entry of W E[z | x] + mean. A depends on which
 features are missing and not on the values, so rows with the same missing features can share it.
 
+That is a system of size k for each row. A row that lacks only m values can do with one of size m.
+Let y = Psi^-1/2 (x - mean), let L L^T be the A of a complete row, and let U = L^-1 W^T Psi^-1/2.
+By Woodbury's identity the precision of y is I - U^T U. So with M for the missing features and O
+for the observed ones, y_M is Gaussian, with
+
+    precision   B = I - U_M^T U_M
+    mean        E[y_M | y_O] = B^-1 U_M^T U_O y_O
+
+and the completed row has E[z | y] = L^-T U y, as any complete row has.
+
 ``factors.py`` fits this model.
 """
 
@@ -25,8 +35,11 @@ from torch import Tensor
 
 from pca2vae.data.preprocessing import chunks
 
-# How many values the largest temporary array of `codes` may hold: 32 MB in float64.
+# How many values a temporary array may hold: 32 MB in float64.
 BLOCK_CELLS = 2**22
+# The difference I - U_M^T U_M loses about as many digits as the largest entry of A has. Beyond
+# this size too few of the 16 are left, and every incomplete row gets a system of size k.
+MAX_PRECISION_FOR_UPDATE = 1e9
 
 
 @dataclass(frozen=True)
@@ -52,8 +65,7 @@ def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> 
     observed = ~centred[:, 0].isnan()
     cholesky = _precision_cholesky(observed, loadings, noise)
     projected = _weighted_projection(centred, loadings, noise)
-    # Solve A z = W^T P (x - mean).
-    return torch.cholesky_solve(projected.mT, cholesky).mT
+    return _solve_gaussian(cholesky, projected.mT).mT
 
 
 def posterior_codes(
@@ -64,31 +76,77 @@ def posterior_codes(
     With a ``generator``, each code is a random draw from the posterior instead of its mean.
     """
     k = len(model.loadings)
-    cells_per_row = max(X.shape[1], k * k)
-    blocks = chunks(len(X), cells_per_row, cells=BLOCK_CELLS)
-    return torch.cat([_codes_of_block(X[block], model, generator) for block in blocks])
+    weighted_loadings = model.loadings / model.noise_variance.sqrt()  # W^T Psi^-1/2
+    precision = torch.eye(k) + weighted_loadings @ weighted_loadings.T
+    cholesky = torch.linalg.cholesky_ex(precision).L
+    u = torch.linalg.solve_triangular(cholesky, weighted_loadings, upper=False)
+
+    # A system of size m costs about m^3, and building one of size k costs k^2 features.
+    max_missing_for_update = (k**2 * X.shape[1]) ** (1 / 3)
+    if precision.max() > MAX_PRECISION_FOR_UPDATE:
+        max_missing_for_update = 0
+
+    codes = torch.empty(len(X), k, dtype=model.loadings.dtype)
+    n_missing = np.isnan(X).sum(axis=1)
+    # Rows with equally many missing values have systems of one size, which are solved together.
+    for m in np.unique(n_missing[n_missing <= max_missing_for_update]):
+        rows = np.flatnonzero(n_missing == m)
+        for block in chunks(len(rows), max(X.shape[1], m * k, m * m), cells=BLOCK_CELLS):
+            codes[rows[block]] = _codes_by_update(X[rows[block]], model, cholesky, u, generator)
+    rows = np.flatnonzero(n_missing > max_missing_for_update)
+    for block in chunks(len(rows), max(X.shape[1], k * k), cells=BLOCK_CELLS):
+        codes[rows[block]] = _codes_by_pattern(X[rows[block]], model, generator)
+    return codes
 
 
-def _codes_of_block(X: np.ndarray, model: FactorModel, generator: torch.Generator | None) -> Tensor:
+def _codes_by_update(
+    X: np.ndarray,
+    model: FactorModel,
+    cholesky: Tensor,
+    u: Tensor,
+    generator: torch.Generator | None,
+) -> Tensor:
+    """The codes of rows that each lack m values, by a system of size m: (rows, k)."""
+    is_missing = np.isnan(X)
+    y = torch.from_numpy(X - model.mean.numpy()) / model.noise_variance.sqrt()
+    projected = y.nan_to_num() @ u.T  # U_O y_O: (rows, k)
+    if is_missing.any():
+        _, missing_features = is_missing.nonzero()
+        u_missing = u.T[missing_features.reshape(len(X), -1)]  # U_M^T: (rows, m, k)
+        precision = torch.eye(u_missing.shape[1]) - u_missing @ u_missing.mT
+        missing_cholesky = torch.linalg.cholesky_ex(precision).L  # of B
+        y_missing = _solve_gaussian(missing_cholesky, u_missing @ projected[..., None], generator)
+        projected += (u_missing * y_missing).sum(dim=1)  # U y = U_O y_O + U_M y_M
+    if generator is not None:
+        projected += torch.randn(projected.shape, generator=generator)
+    # z = L^-T (U y + epsilon)
+    return torch.linalg.solve_triangular(cholesky.T, projected.T, upper=True).T
+
+
+def _codes_by_pattern(
+    X: np.ndarray, model: FactorModel, generator: torch.Generator | None
+) -> Tensor:
+    """The codes of any rows, by a system of size k for each pattern of missing values."""
     centred = torch.from_numpy(X - model.mean.numpy())
     observed = ~centred.isnan()
-
-    # A = L L^T is factorized, and L inverted, once for each pattern of missing values.
     first_row_of_pattern, pattern_of_row = _distinct_patterns(observed.numpy())
     cholesky = _precision_cholesky(
         observed[first_row_of_pattern], model.loadings, model.noise_variance
     )
-    identity = torch.eye(len(model.loadings)).to(cholesky)
-    inverse_of_pattern = torch.linalg.solve_triangular(cholesky, identity, upper=False)
-    inverse = inverse_of_pattern[pattern_of_row]  # (rows, k, k)
-
-    # z = L^-T (L^-1 W^T P (x - mean) + epsilon). With epsilon = 0 this is the posterior mean.
-    # With epsilon ~ N(0, I) it also has the posterior's covariance, L^-T L^-1 = A^-1.
     projected = _weighted_projection(centred, model.loadings, model.noise_variance)
-    whitened = inverse @ projected.unsqueeze(-1)  # (rows, k, 1)
+    return _solve_gaussian(cholesky[pattern_of_row], projected[..., None], generator)[..., 0]
+
+
+def _solve_gaussian(
+    cholesky: Tensor, b: Tensor, generator: torch.Generator | None = None
+) -> Tensor:
+    """A^-1 b, where A = L L^T. With a ``generator``, a draw from N(A^-1 b, A^-1) instead."""
+    # L^-T (L^-1 b + epsilon), with epsilon ~ N(0, I), has the covariance L^-T L^-1 = A^-1.
+    # Two triangular solves stand in for cholesky_solve, which torch 2.11 lacks on Apple's GPUs.
+    whitened = torch.linalg.solve_triangular(cholesky, b, upper=False)
     if generator is not None:
-        whitened += torch.randn(whitened.shape, generator=generator, dtype=whitened.dtype)
-    return (inverse.mT @ whitened).squeeze(-1)
+        whitened += torch.randn(whitened.shape, generator=generator)
+    return torch.linalg.solve_triangular(cholesky.mT, whitened, upper=True)
 
 
 def _precision_cholesky(observed: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:

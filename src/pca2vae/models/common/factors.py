@@ -20,7 +20,7 @@ from torch import Tensor
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
-from pca2vae.models.common.factor_model import FactorModel, posterior_codes
+from pca2vae.models.common.factor_model import BLOCK_CELLS, FactorModel, posterior_codes
 from pca2vae.models.common.factor_solver import Moments, solve_factor_model
 from pca2vae.models.common.spectrum import triangular_root
 from pca2vae.support.cache import cached_per_array
@@ -29,6 +29,10 @@ EM_ITERATIONS = 15
 # With at most this share of the values missing, the draws hardly move the model, and EM is short.
 FEW_MISSING = 0.01
 EM_ITERATIONS_IF_FEW_MISSING = 2
+# If no feature lacks more than this share, EM converges fast. It then stops as soon as no noise
+# variance changes by more than the tolerance. Elsewhere a small change may be slow progress.
+MAX_MISSING_FOR_EARLY_STOP = 0.1
+NOISE_TOLERANCE = 0.1
 # Each M step starts from the noise of the one before, so it needs few iterations of the solver.
 M_STEP_ITERATIONS = 3
 
@@ -39,7 +43,7 @@ EM_ROWS_PER_FEATURE = 20
 # The copies of a small table hold at most this many values, which bounds their cost.
 MAX_COPIED_CELLS = 300_000
 
-# The most factors of the model that imputes. The posterior costs k^3 for each incomplete row.
+# The most factors of the model that imputes. A row's posterior costs up to k^3.
 MAX_FACTORS = 64
 # It also has at most one factor for this many rows, so that it cannot memorize them.
 MIN_ROWS_PER_FACTOR = 4
@@ -85,10 +89,14 @@ def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
     observed_mean = np.nansum(X, axis=0) / np.maximum(1, rows - missing.sum(axis=0))
     imputed = np.where(np.isnan(sample), observed_mean, sample)
     model = solve_factor_model(_moments(imputed, statistics), k, iterations=M_STEP_ITERATIONS)
+    converges_fast = missing.mean(axis=0).max() <= MAX_MISSING_FOR_EARLY_STOP
     for _ in range(iterations):
         imputed = _draw_missing_values(sample, model, statistics.varies, generator)  # E step
         moments = _moments(imputed, statistics)
-        model = solve_factor_model(moments, k, model.noise_variance, M_STEP_ITERATIONS)  # M step
+        noise = model.noise_variance
+        model = solve_factor_model(moments, k, noise, M_STEP_ITERATIONS)  # M step
+        if converges_fast and torch.allclose(model.noise_variance, noise, NOISE_TOLERANCE, atol=0):
+            break
     return _draw_missing_values(np.tile(X, (copies, 1)), model, statistics.varies, generator)
 
 
@@ -106,15 +114,17 @@ def _draw_missing_values(
 ) -> np.ndarray:
     """A copy of ``X`` with each NaN replaced by a draw from p(missing | observed)."""
     imputed = X.copy()
-    is_incomplete = np.isnan(X).any(axis=1)
-    if not is_incomplete.any():
-        return imputed
-    incomplete = X[is_incomplete]
-    # z ~ p(z | observed), and x = W z + mean + noise. A constant feature gets no noise.
-    z = posterior_codes(incomplete, model, generator)
-    draws = z @ model.loadings + model.mean
-    draws += varies * model.noise_variance.sqrt() * torch.randn(draws.shape, generator=generator)
-    imputed[is_incomplete] = np.where(np.isnan(incomplete), draws.numpy(), incomplete)
+    noise_deviation = varies * model.noise_variance.sqrt()  # a constant feature gets no noise
+    incomplete_rows = np.flatnonzero(np.isnan(X).any(axis=1))
+    for block in chunks(len(incomplete_rows), X.shape[1], cells=BLOCK_CELLS):
+        rows = incomplete_rows[block]
+        incomplete = X[rows]
+        positions, features = np.isnan(incomplete).nonzero()
+        # z ~ p(z | observed), and x = W z + mean + noise.
+        z = posterior_codes(incomplete, model, generator)
+        expected = (z @ model.loadings)[positions, features] + model.mean[features]
+        noise = noise_deviation[features] * torch.randn(len(features), generator=generator)
+        imputed[rows[positions], features] = (expected + noise).numpy()
     return imputed
 
 

@@ -1,0 +1,50 @@
+"""The factor model's posterior, by a system of either size, against the Gaussian formula."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from pca2vae.models.common.factor_model import FactorModel, posterior_codes
+
+K = 4
+FEATURES = 9
+
+
+@pytest.fixture
+def model(rng):
+    loadings = rng.standard_normal((K, FEATURES))
+    noise = rng.uniform(0.1, 2, FEATURES)
+    return FactorModel.from_arrays(rng.standard_normal(FEATURES), loadings, noise)
+
+
+def gaussian_posterior(row, model):
+    observed = ~np.isnan(row)
+    w = model.loadings.numpy().T[observed]
+    gain = w.T @ np.linalg.inv(w @ w.T + np.diag(model.noise_variance.numpy()[observed]))
+    return gain @ (row - model.mean.numpy())[observed], np.eye(K) - gain @ w
+
+
+def test_rows_with_any_number_of_missing_values_get_the_gaussian_mean(model, rng):
+    X = rng.standard_normal((60, FEATURES))
+    for index, row in enumerate(X):
+        row[rng.permutation(FEATURES)[: index % (FEATURES + 1)]] = np.nan
+    expected = [gaussian_posterior(row, model)[0] for row in X]
+    assert_allclose(posterior_codes(X, model), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("n_missing", [0, 1, 3, 7, FEATURES])
+def test_draws_have_the_gaussian_mean_and_covariance(model, rng, n_missing):
+    row = rng.standard_normal(FEATURES)
+    row[:n_missing] = np.nan
+    mean, covariance = gaussian_posterior(row, model)
+    draws = posterior_codes(np.tile(row, (20_000, 1)), model, torch.Generator().manual_seed(0))
+    assert_allclose(draws.mean(dim=0), mean, atol=0.03)
+    assert_allclose(np.cov(draws.numpy().T), covariance, atol=0.03)
+
+
+def test_a_missing_feature_of_huge_variance_does_not_spoil_the_posterior(model, rng):
+    model.loadings[:, 0] *= 1e9
+    row = rng.standard_normal(FEATURES)
+    row[0] = np.nan
+    assert_allclose(posterior_codes(row[None], model)[0], gaussian_posterior(row, model)[0])
