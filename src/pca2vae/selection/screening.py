@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pca2vae.data.dataset import Dataset
+from pca2vae.data.preprocessing import chunks
+from pca2vae.data.split import subsample
 from pca2vae.errors import quoted
 
 MIN_VALUES = 5  # a column with fewer observed values is not screened
@@ -14,10 +16,23 @@ EXTREME_Z = 20  # standard deviations of the rest of the column
 # The standard deviation of a few values can be far too small, so their limit is much higher.
 SMALL_SAMPLE = 20
 SMALL_SAMPLE_EXTREME_Z = 50 * EXTREME_Z
-# The end of a long tail is data. Extreme values come after a jump: they are at least this many
-# times as far from the mean as any other value.
+# Extreme values come after a jump: they are at least this many times as far from the mean as any
+# other value.
 JUMP_RATIO = 2
 INSIDE_JUMP = 0.75  # times the distance after a jump: a cutoff that rounding cannot move past it
+
+# A first look at all columns trims this share at each end. That is more than the closer look at one
+# column trims, so it finds a smaller spread and misses nothing.
+FIRST_LOOK_TRIM = 0.1
+
+# A tail is long if its 2.5% point is this many times as far from the median as its quartile.
+# The ratio is 2.9 for a normal distribution, and 6.3 for the standard log-normal.
+LONG_TAIL_RATIO = 4
+TAIL_VALUES = 20  # the length of a tail is estimated from at most this many of its last values
+MIN_TAIL_VALUES = 5
+# A long tail has jumps of its own. Chance gives one of this many times the usual size once in
+# e^8 = 3,000 times.
+MAX_TAIL_JUMP = 8
 
 MIN_DISTINCT_OTHERS = 5  # a value can only stand out from others that have a real spread
 MIN_DISTINCT_TRIMMED = 3  # a column that is nearly always one value has no scale to measure by
@@ -27,6 +42,16 @@ EXTRA_TRIM_FROM = 50  # values; from here on, one more is trimmed at each end
 # 99, -999, 9999.9 and the like, and the fill value of netCDF.
 MISSING_VALUE_CODE = re.compile(r"-?9{2,}(\.9+)?|9\.96921e\+36")
 MAX_LISTED = 5  # cells in one warning, and warnings about codes
+
+# What a table of counts looks like.
+MIN_COUNT_COLUMNS = 20
+MAX_COUNT = 2**31  # a larger whole number is an identifier, or a code such as netCDF's
+COUNT_CHECK_ROWS = 2000  # the shapes of the columns are judged on this many rows
+MAX_SHARE_AT_CEILING = 0.2  # of the columns. More reach the top of a scale, such as 5 or 255.
+MIN_SHARE_OPEN_ENDED = 0.2  # of the columns. It is low, since a rare word has only 0 and 1.
+MAX_TIES_AT_MAXIMUM = 2  # counts thin out, so few rows share a column's largest one
+MIN_SHARE_POISSON_LIKE = 0.75  # of the columns
+MIN_DISPERSION = 0.5  # variance over mean. It is 1 for Poisson counts, and more for most real ones.
 
 
 class ExtremeCell(NamedTuple):
@@ -41,11 +66,13 @@ def mask_extreme_values(dataset: Dataset) -> tuple[Dataset, list[str]]:
     """The dataset with its extreme values set to NaN, and the warnings for the user.
 
     Values that look like codes for a missing value, such as -999, get a warning too. They are
-    removed only if they are extreme.
+    removed only if they are extreme. The end of a long tail is data, and so is any large count.
     """
+    if looks_like_counts(dataset):
+        return dataset, []
     extreme_cells = []
     code_warnings = []
-    for column in _numeric_columns(dataset):
+    for column in _suspect_columns(dataset):
         values = dataset.values[:, column]
         sorted_values = np.sort(values[~np.isnan(values)]).astype(np.float64)
         if len(sorted_values) < MIN_VALUES:
@@ -62,6 +89,74 @@ def mask_extreme_values(dataset: Dataset) -> tuple[Dataset, list[str]]:
         without_extremes[cell.row, cell.column] = np.nan
     warnings = [_extreme_cells_warning(dataset, extreme_cells), *code_warnings]
     return replace(dataset, values=without_extremes), warnings
+
+
+def looks_like_counts(dataset: Dataset) -> bool:
+    """Whether a table has many columns of counts in one unit, such as genes, words or purchases.
+
+    Answers on a scale, pixels and flags are whole numbers too, but they have a ceiling.
+    """
+    columns = _numeric_columns(dataset)
+    if len(columns) < MIN_COUNT_COLUMNS:
+        return False
+    for rows in chunks(len(dataset.values), len(columns)):
+        values = np.nan_to_num(dataset.values[rows][:, columns])
+        if not np.array_equal(values, values.round().clip(0, MAX_COUNT)):
+            return False
+
+    sample = dataset.values[subsample(len(dataset.values), COUNT_CHECK_ROWS)][:, columns]
+    varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
+    sample = sample[:, varies].astype(np.float64)
+    return bool(varies.any()) and _has_no_ceiling(sample) and _is_poisson_like(sample)
+
+
+def _has_no_ceiling(whole_numbers: np.ndarray) -> bool:
+    """Whether the columns thin out towards maxima of their own: (rows, columns)."""
+    maxima = np.nanmax(whole_numbers, axis=0)
+    is_rare = (whole_numbers == maxima).sum(axis=0) <= MAX_TIES_AT_MAXIMUM
+    is_open_ended = is_rare & (maxima > 1) & ~_is_code(maxima)
+    share_at_ceiling = np.mean(maxima == maxima.max())
+    return bool(
+        share_at_ceiling <= MAX_SHARE_AT_CEILING and is_open_ended.mean() >= MIN_SHARE_OPEN_ENDED
+    )
+
+
+def _is_poisson_like(whole_numbers: np.ndarray) -> bool:
+    """Whether most columns are skewed to the right, and vary as much as counts of their size do."""
+    mean = np.nanmean(whole_numbers, axis=0)
+    centred = whole_numbers - mean
+    is_dispersed = np.nanmean(centred**2, axis=0) >= MIN_DISPERSION * mean
+    is_right_skewed = np.nanmean(centred**3, axis=0) > 0
+    return bool(np.mean(is_dispersed & is_right_skewed) >= MIN_SHARE_POISSON_LIKE)
+
+
+def _suspect_columns(dataset: Dataset) -> list[int]:
+    """The columns that may hold an extreme value or a code.
+
+    All columns are tested at once, so that a wide table needs few of the closer looks.
+    """
+    columns = np.array(_numeric_columns(dataset), dtype=int)
+    suspects = []
+    for chunk in chunks(len(columns), len(dataset.values)):
+        values = dataset.values[:, columns[chunk]].astype(np.float64)
+        low = np.fmin.reduce(values)
+        high = np.fmax.reduce(values)
+        # The two ends are left out of the spread, since either may be a code that recurs.
+        is_inside = (low < values) & (values < high)
+        inside = np.ma.masked_array(values, mask=~is_inside)
+        inside.sort(axis=0)  # masked values sort last
+        n_inside = is_inside.sum(axis=0)
+        rank = np.arange(len(values))[:, None]
+        n_cut = np.ceil(FIRST_LOOK_TRIM * n_inside)
+        inside[(rank < n_cut) | (rank >= n_inside - n_cut)] = np.ma.masked
+        is_wide = high - low > EXTREME_Z * inside.std(axis=0).filled(0)
+        suspects += columns[chunk][is_wide | _is_code(low) | _is_code(high)].tolist()
+    return suspects
+
+
+def _is_code(values: np.ndarray) -> np.ndarray:
+    """Which of the values look like 999: (values,)."""
+    return np.array([bool(MISSING_VALUE_CODE.fullmatch(f"{value:g}")) for value in values.tolist()])
 
 
 def _numeric_columns(dataset: Dataset) -> list[int]:
@@ -88,8 +183,41 @@ def _extreme_cells(values: np.ndarray, sorted_values: np.ndarray, column: int) -
         return []
     cutoff = INSIDE_JUMP * following[is_jump].min()
     distances = np.abs(values - mean)
-    rows = np.flatnonzero(distances > cutoff).tolist()
-    return [ExtremeCell(float(distances[row]) / std, row, column) for row in rows]
+    rows = np.flatnonzero(distances > cutoff)
+    far_values = values[rows].astype(np.float64)
+    near_values = sorted_values[np.abs(sorted_values - mean) <= cutoff]
+    # The lower tail is the upper tail of the negated values.
+    is_below_tail = -far_values > _end_of_upper_tail(-near_values, -far_values)
+    is_above_tail = far_values > _end_of_upper_tail(near_values, far_values)
+    if sorted_values[0] > 0:  # the exponential of a skewed column has a long tail in its logarithms
+        far_logs = np.log(far_values)
+        is_above_tail &= far_logs > _end_of_upper_tail(np.log(near_values), far_logs)
+    is_extreme = is_below_tail | is_above_tail | _is_code(far_values)
+    return [
+        ExtremeCell(float(distances[row]) / std, row, column) for row in rows[is_extreme].tolist()
+    ]
+
+
+def _end_of_upper_tail(near_values: np.ndarray, far_values: np.ndarray) -> float:
+    """The largest value that belongs to the column. It is a far one if a long tail leads to it.
+
+    Let d_i be the i-th largest distance above the median. In a tail that follows a power law, the
+    jumps i log(d_i / d_i+1) are exponentially distributed, all with one mean (Hill's estimator).
+    """
+    median, quartile, tail_point = np.quantile(near_values, [0.5, 0.75, 0.975])
+    is_long = tail_point - median > LONG_TAIL_RATIO * (quartile - median)
+    near = np.sort(near_values[near_values > median])[-TAIL_VALUES:]
+    if not is_long or len(near) < MIN_TAIL_VALUES:
+        return float(near_values.max())
+
+    tail = np.concatenate([near, np.sort(far_values[far_values > median])])
+    ranks = np.arange(len(tail) - 1, 0, -1)
+    jumps = ranks * np.diff(np.log(tail - median))  # jumps[i] leads from tail[i] to tail[i + 1]
+    last_near = len(near) - 1
+    is_too_large = jumps[last_near:] > MAX_TAIL_JUMP * jumps[:last_near].mean()
+    if is_too_large.any():
+        return float(tail[last_near + is_too_large.argmax()])
+    return float(tail[-1])
 
 
 def _robust_mean_and_std(sorted_values: np.ndarray) -> tuple[float, float]:
@@ -100,10 +228,11 @@ def _robust_mean_and_std(sorted_values: np.ndarray) -> tuple[float, float]:
     kept = sorted_values
     for end, others in _ends_and_others(sorted_values):
         trimmed = _trimmed(others)
-        others_are_most = 2 * len(others) > len(kept)
+        without_end = kept[kept != end]
+        is_minority = 2 * len(without_end) > len(kept)
         is_extreme = trimmed.std() > 0 and abs(end - trimmed.mean()) > EXTREME_Z * trimmed.std()
-        if others_are_most and is_extreme:
-            kept = others
+        if is_minority and is_extreme:
+            kept = without_end
 
     trimmed = _trimmed(kept)
     mean = float(trimmed.mean())
@@ -121,10 +250,17 @@ def _trimmed(sorted_values: np.ndarray) -> np.ndarray:
 
 
 def _ends_and_others(sorted_values: np.ndarray) -> list[tuple[float, np.ndarray]]:
-    """The minimum and the maximum, each with the values that differ from it, if those vary."""
+    """The minimum and the maximum, each with the values that differ from it, if those vary.
+
+    A code at the opposite end is left out too, so that -999 and 999 cannot hide each other.
+    """
+    low = sorted_values[0]
+    high = sorted_values[-1]
     ends = []
-    for end in (sorted_values[0], sorted_values[-1]):
+    for end, opposite_end in [(low, high), (high, low)]:
         others = sorted_values[sorted_values != end]
+        if MISSING_VALUE_CODE.fullmatch(f"{opposite_end:g}"):
+            others = others[others != opposite_end]
         if _count_distinct(others) >= MIN_DISTINCT_OTHERS:
             ends.append((end, others))
     return ends
