@@ -66,7 +66,7 @@ class Prepared:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read a file that ``save`` wrote, in either format."""
+        """Read a file that ``save`` wrote, in any format."""
         arrays, metadata = read_arrays(path, "dataset")
         text_in_header = metadata["format"] == 1
         text = metadata["text"] if text_in_header else json.loads(arrays["text"].tobytes())
@@ -77,12 +77,8 @@ class Prepared:
                 row_names, labels = text[name]
                 label_array = None if labels is None else np.array(labels)
                 splits[name] = Split(arrays[name], np.array(row_names), label_array)
-        preprocessing = Preprocessing(
-            mean=arrays["mean"],
-            deviation=arrays["deviation"],
-            schema=Schema(**metadata["layout"]),
-            impute_mean=metadata.get("fills", True),
-        )
+        schema = Schema(**metadata["layout"])
+        preprocessing = Preprocessing.from_arrays(arrays, schema, metadata.get("fills", True))
         return cls(splits, preprocessing, metadata["protocol"], metadata["name"])
 
 
@@ -102,12 +98,17 @@ def standardize(
     name: str = "files",
     scale: str = "each",
     groups: np.ndarray | None = None,
+    transforms: dict[int, str] | None = None,
+    damp_nearly_constant: bool = False,
 ) -> Prepared:
-    """Standardize the rows indexed by ``train`` and ``test``, with the statistics of ``train``."""
+    """Standardize the rows indexed by ``train`` and ``test``, with the statistics of ``train``.
+
+    ``Preprocessing.fit_standardizer`` explains the scale and the last two arguments.
+    """
     # Only the models of data with named columns can take a missing value as unobserved.
     impute_mean = dataset.impute_mean or not dataset.schema.columns
     preprocessing = Preprocessing.fit_standardizer(
-        dataset.values[train], dataset.schema, scale, impute_mean
+        dataset.values[train], dataset.schema, scale, impute_mean, transforms, damp_nearly_constant
     )
     splits = {}
     for split_name, rows in {"train": train, "test": test}.items():

@@ -1,21 +1,31 @@
 """The map between a user's units and a model's, fitted on training rows alone."""
 
+import json
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
+from pca2vae.data import counts
+from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
+from pca2vae.data.split import subsample
+from pca2vae.data.transforms import TRANSFORMS, ColumnTransform, fit_transforms, numeric_columns
 from pca2vae.errors import check_choice
+from pca2vae.support.files import Arrays, to_json, with_prefix, without_prefix
 
-SCALES = ("each", "shared", "none")
+SCALES = ("each", "shared", "none", "counts")
 # Standardized values are clipped to this size, so that their squares stay within float32.
 MAX_Z_SCORE = 1e12
 # Values whose range is at most this share of their size differ by rounding alone, as 0.1 + 0.2
 # and 0.3 do. Their column counts as constant.
 FLOAT32_ROUNDING = 2e-7
 FLOAT64_ROUNDING = 1e-14
+
+# A column is nearly constant if less than this share of its values differ from the usual one.
+NEARLY_CONSTANT_SHARE = 0.1
+MAX_ROWS_FOR_MODE = 5000
 
 # ``looks_unscaled`` goes by the mean absolute value, which is about 0.8 for standardized rows.
 UNSCALED_CHECK_ROWS = 50  # at most this many rows are looked at, since the check runs often
@@ -26,9 +36,11 @@ UNSCALED_RATIO = 3  # rows that standardizing would shrink by this factor cannot
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """The map ``model input = (features - offset) / scale``, feature by feature.
+    """The map from a user's values to a model's input, in three steps.
 
-    It standardizes the features or, if it has ``bounds``, scales them into [0, 1].
+    1. Counts are normalized, or columns are transformed, if either was asked for.
+    2. A category becomes a feature for each level.
+    3. ``(features - offset) / scale`` standardizes or, with ``bounds``, scales into [0, 1].
     """
 
     mean: np.ndarray  # (features,)
@@ -38,6 +50,12 @@ class Preprocessing:
     bounds: np.ndarray | None = None  # (2, features): the values that map to 0 and to 1
     #: Whether a missing value is replaced by the mean. Otherwise a model takes it as unobserved.
     impute_mean: bool = True
+    transforms: dict[int, ColumnTransform] = field(default_factory=dict)  # by column
+    typical_total: float | None = None  # of a row, if the columns are counts
+    ranges: ColumnRanges | None = None  # of the training rows. Files before format 3 have none
+    # How ``fit_standardizer`` was called, so that ``refit`` can do the same.
+    scale_method: str = "each"
+    damps_nearly_constant: bool = False
 
     @property
     def offset(self) -> np.ndarray:
@@ -55,28 +73,94 @@ class Preprocessing:
         low, high = self.bounds
         return high - low
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """The fields that are arrays, by name, for storing in a file."""
+    def arrays(self) -> Arrays:
+        """All but the schema and ``impute_mean``, for storing in a file."""
+        recipe = {
+            "transforms": [
+                {"column": column, "name": transform.name, "fields": asdict(transform)}
+                for column, transform in self.transforms.items()
+            ],
+            "typical_total": self.typical_total,
+            "scale_method": self.scale_method,
+            "damps_nearly_constant": self.damps_nearly_constant,
+        }
         arrays = {"mean": self.mean, "deviation": self.deviation}
+        arrays["recipe"] = np.frombuffer(to_json(recipe).encode(), np.uint8)
         if self.bounds is not None:
             arrays["bounds"] = self.bounds
+        if self.ranges is not None:
+            arrays |= with_prefix("ranges", asdict(self.ranges))
         return arrays
 
     @classmethod
+    def from_arrays(cls, arrays: Arrays, schema: Schema, impute_mean: bool) -> Self:
+        """Undo ``arrays``. Files before format 3 have neither a recipe nor ranges."""
+        mean = arrays["mean"]
+        deviation = arrays["deviation"]
+        if "recipe" in arrays:
+            recipe = json.loads(arrays["recipe"].tobytes())
+        else:
+            recipe = {"transforms": [], "scale_method": _infer_scale_method(deviation, schema)}
+        recipe["transforms"] = {
+            stored["column"]: TRANSFORMS[stored["name"]](**stored["fields"])
+            for stored in recipe["transforms"]
+        }
+        stored_ranges = without_prefix("ranges", arrays)
+        ranges = ColumnRanges(**stored_ranges) if stored_ranges else None
+        bounds = arrays.get("bounds")
+        return cls(mean, deviation, schema, bounds, impute_mean, ranges=ranges, **recipe)
+
+    @classmethod
     def fit_standardizer(
-        cls, train: np.ndarray, schema: Schema, scale: str = "each", impute_mean: bool = True
+        cls,
+        train: np.ndarray,
+        schema: Schema,
+        scale: str = "each",
+        impute_mean: bool = True,
+        transforms: dict[int, str] | None = None,
+        damp_nearly_constant: bool = False,
     ) -> Self:
         """Fit the map that centres and scales ``train``, of shape (rows, columns).
 
-        ``scale`` says how columns of numbers are scaled: "each" to unit variance (ddof 0), by one
-        "shared" factor to a mean variance of 1, or "none". The levels of a category always share
-        one unit of variance, so that it counts as much as one column.
+        scale: how columns of numbers are scaled: "each" to unit variance (ddof 0), by one "shared"
+            factor to a mean variance of 1, or "none". "counts" normalizes the rows, and is then
+            "shared". A category's levels share one unit of variance, so it counts as one column.
+        transforms: for some columns, the name of a transform to apply first.
+        damp_nearly_constant: with "each", give a nearly constant column less than unit variance.
         """
         check_choice("scale", scale, SCALES)
+        total = None
+        if scale == "counts":
+            total = counts.typical_total(train[:, numeric_columns(train, schema)])
+        unscaled = cls(
+            mean=np.empty(0),
+            deviation=np.empty(0),
+            schema=schema,
+            impute_mean=impute_mean,
+            transforms=fit_transforms(train, transforms or {}),
+            typical_total=total,
+            ranges=ColumnRanges.of(train),
+            scale_method=scale,
+            damps_nearly_constant=damp_nearly_constant,
+        )
+        features = unscaled._transform_columns(schema.one_hot(train))
         rounding = FLOAT32_ROUNDING if train.dtype == np.float32 else FLOAT64_ROUNDING
-        mean, variance = _mean_and_variance(schema.one_hot(train), rounding)
-        deviation = np.sqrt(_pooled_variance(variance, schema, scale))
-        return cls(mean, deviation, schema, impute_mean=impute_mean)
+        mean, variance = _mean_and_variance(features, rounding)
+        variance = _pooled_variance(variance, schema, "shared" if scale == "counts" else scale)
+        if damp_nearly_constant and scale == "each":
+            variance /= schema.repeat_per_feature(_nearly_constant_weights(train))
+        return replace(unscaled, mean=mean, deviation=np.sqrt(variance))
+
+    def refit(self, train: np.ndarray, schema: Schema) -> Self:
+        """The same kind of map, fitted to other rows with the same columns."""
+        numeric = set(numeric_columns(train, schema))
+        names = {column: t.name for column, t in self.transforms.items() if column in numeric}
+        refitted = self.fit_standardizer(
+            train, schema, self.scale_method, self.impute_mean, names, self.damps_nearly_constant
+        )
+        if self.bounds is None:
+            return refitted
+        return refitted.to_unit_interval(refitted.transform(train, keep_missing=True))
 
     def to_unit_interval(self, train: np.ndarray) -> Self:
         """The map that sends the training rows into [0, 1], given this map's output for them."""
@@ -96,7 +180,7 @@ class Preprocessing:
         """
         X = np.empty((len(values), len(self.mean)), np.float32)
         for rows in chunks(*X.shape):
-            X[rows] = self._scale(self.schema.one_hot(values[rows]))
+            X[rows] = self._from_features(self.schema.one_hot(values[rows]))
         return X if keep_missing else self.fill_missing(X)
 
     def fill_missing(self, X: np.ndarray) -> np.ndarray:
@@ -108,15 +192,38 @@ class Preprocessing:
 
     def inverse_transform(self, X: np.ndarray) -> np.ndarray:
         """A model's output in the user's units: (rows, features) -> (rows, columns)."""
-        return self.schema.from_one_hot(self._unscale(X))
+        return self.schema.from_one_hot(self.to_features(X))
+
+    def to_features(self, X: np.ndarray) -> np.ndarray:
+        """A model's output with numbers in the user's units, and a probability for each level.
+
+        Counts come back at a typical total. ``size_factors`` brings them to a row's own.
+        """
+        features = self._unscale(X)
+        if self.typical_total is not None:
+            is_count = self._is_number(features)
+            features[:, is_count] = counts.counts_at_typical_total(features[:, is_count])
+        for column, transform in self.transforms.items():
+            feature = self._first_feature(column)
+            features[:, feature] = transform.inverse(features[:, feature])
+        return features
+
+    def size_factors(self, values: np.ndarray) -> np.ndarray:
+        """For counts, each row's total over a typical one, and otherwise 1: (rows, 1)."""
+        if self.typical_total is None:
+            return np.ones((len(values), 1))
+        row_counts = values[:, numeric_columns(values, self.schema)]
+        return counts.size_factors(row_counts, self.typical_total)
 
     def looks_unscaled(self, X: np.ndarray) -> bool:
         """Whether rows meant as a model's input are far more likely to be in the user's units."""
         stride = 1 + len(X) // UNSCALED_CHECK_ROWS
         rows = X[::stride].astype(np.float64)
+        if self.typical_total is not None:
+            return bool((rows >= 0).all())  # centred rows have negative values, and counts do not
         standardizer = replace(self, bounds=None)
         with warnings.catch_warnings(action="ignore"):  # nanmean warns if all values are missing
-            size_if_standardized = np.nanmean(np.abs(standardizer._scale(rows)))
+            size_if_standardized = np.nanmean(np.abs(standardizer._from_features(rows)))
             size_as_given = np.nanmean(np.abs(rows))
         if size_as_given > UNSCALED_RATIO * max(size_if_standardized, MIN_STANDARDIZED_SIZE):
             return True
@@ -124,10 +231,38 @@ class Preprocessing:
 
     def convert(self, X: np.ndarray, source: "Preprocessing") -> np.ndarray:
         """Rows that the map ``source`` made, as this map would have made them."""
+        if self.transforms != source.transforms or self.typical_total != source.typical_total:
+            features = (source.to_features(X[rows]) for rows in chunks(*X.shape))
+            return np.concatenate(list(map(self._from_features, features)), dtype=np.float32)
         if np.array_equal(self.offset, source.offset) and np.array_equal(self.scale, source.scale):
             return X
         converted = [self._scale(source._unscale(X[rows])) for rows in chunks(*X.shape)]
         return np.concatenate(converted, dtype=np.float32)
+
+    def _from_features(self, features: np.ndarray) -> np.ndarray:
+        return self._scale(self._transform_columns(features))
+
+    def _transform_columns(self, features: np.ndarray) -> np.ndarray:
+        """Step 1, on a copy. It leaves the features of a category as they are."""
+        if self.typical_total is None and not self.transforms:
+            return features
+        features = features.astype(np.float64)
+        if self.typical_total is not None:
+            is_count = self._is_number(features)
+            normalized = counts.normalize_counts(features[:, is_count], self.typical_total)
+            features[:, is_count] = normalized
+        for column, transform in self.transforms.items():
+            feature = self._first_feature(column)
+            features[:, feature] = transform.forward(features[:, feature])
+        return features
+
+    def _is_number(self, features: np.ndarray) -> np.ndarray:
+        if self.schema.levels:
+            return ~self.schema.is_one_hot
+        return np.ones(features.shape[1], dtype=bool)
+
+    def _first_feature(self, column: int) -> int:
+        return int(self.schema.widths[:column].sum()) if self.schema.levels else column
 
     def _scale(self, features: np.ndarray) -> np.ndarray:
         # Dividing by infinity sends a constant feature to 0.
@@ -175,6 +310,27 @@ def _pooled_variance(variance: np.ndarray, schema: Schema, scale: str) -> np.nda
     if is_number.any():
         pooled[is_number] = pooled[is_number].mean() if scale == "shared" else 1
     return pooled
+
+
+def _nearly_constant_weights(train: np.ndarray) -> np.ndarray:
+    """1 for each column, or less in proportion to how seldom it leaves its usual value.
+
+    With unit variance, a pixel that is lit in one image of a thousand would be 30 in that image.
+    """
+    sample = train[subsample(len(train), MAX_ROWS_FOR_MODE)]
+    n_observed = np.count_nonzero(~np.isnan(sample), axis=0).clip(min=1)
+    # A value that fills most of a column is its median. NaN sorts last.
+    usual = np.sort(sample, axis=0)[(n_observed - 1) // 2, np.arange(train.shape[1])]
+    n_unusual = n_observed - np.count_nonzero(sample == usual, axis=0)
+    return np.minimum(1, n_unusual.clip(min=1) / n_observed / NEARLY_CONSTANT_SHARE)
+
+
+def _infer_scale_method(deviation: np.ndarray, schema: Schema) -> str:
+    """For a file that does not say: "shared" if all columns of numbers have the same deviation."""
+    of_numbers = deviation[~schema.is_one_hot] if schema.levels else deviation
+    by_step = of_numbers.reshape(-1, schema.channels or 1)
+    is_shared = len(by_step) > 1 and (by_step == by_step[0]).all()
+    return "shared" if is_shared else "each"
 
 
 def chunks(count: int, width: int, *, cells: int = 2**21) -> list[slice]:

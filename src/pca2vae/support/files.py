@@ -19,7 +19,7 @@ from safetensors.numpy import save
 
 from pca2vae.errors import UserError
 
-FORMAT = 2  # the version of the format that is written; earlier ones are read too
+FORMAT = 3  # the version of the format that is written; earlier ones are read too
 LOCK = ".pca2vae-lock"  # the name of a folder's lock file
 PARTIAL_PREFIX = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 

@@ -67,11 +67,12 @@ def solve_factor_model(
         unexplained = variance - loadings.square().sum(dim=0)
         noise = _regularized_noise(moments, unexplained, column_variance)
 
+    loadings = _sorted_by_variance(loadings * moments.scale)
     # The sign of a factor is arbitrary. Make its largest loading positive.
     largest = loadings.abs().argmax(dim=1, keepdim=True)
     loadings *= loadings.gather(1, largest).sign()
     # With fewer rows than factors there are fewer than k eigenvectors. The other factors are zero.
-    loadings = functional.pad(loadings * moments.scale, (0, 0, 0, k - len(loadings)))
+    loadings = functional.pad(loadings, (0, 0, 0, k - len(loadings)))
     return FactorModel(moments.mean, loadings, noise * moments.scale**2)
 
 
@@ -89,9 +90,31 @@ def _loadings_given_noise(moments: Moments, noise: Tensor, k: int, dimensions: f
     """
     noise_deviation = noise.sqrt()
     eigenvalues, eigenvectors = _leading_eigenpairs(moments.covariance_root / noise_deviation, k)
-    # Noise adds 1 to each eigenvalue, and a finite sample adds about dimensions / rows more.
-    signal = (eigenvalues - 1 - dimensions / moments.effective_rows).clamp(min=0)
+    signal = _signal_variances(eigenvalues, dimensions / moments.effective_rows)
     return signal.sqrt()[:, None] * eigenvectors * noise_deviation
+
+
+def _signal_variances(eigenvalues: Tensor, gamma: float) -> Tensor:
+    """The variance to give each factor, from a sample eigenvalue at unit noise.
+
+    ``gamma`` is dimensions / rows. Pure noise has sample eigenvalues up to (1 + sqrt(gamma))^2
+    (Marchenko and Pastur), so a factor below that gets no variance.
+    """
+    is_signal = eigenvalues > (1 + gamma**0.5) ** 2
+    # Noise adds 1 to each eigenvalue, and a finite sample adds about gamma more.
+    return torch.where(is_signal, eigenvalues - 1 - gamma, 0)
+
+
+def _sorted_by_variance(loadings: Tensor) -> Tensor:
+    """Rotate the factors so that each explains as much variance as it can, as PCA's do.
+
+    The model is the same, since W R R^T W^T = W W^T for a rotation R. Unused factors stay zero.
+    """
+    in_use = loadings[loadings.any(dim=1)]
+    _, lengths, directions = torch.linalg.svd(in_use, full_matrices=False)
+    rotated = torch.zeros_like(loadings)
+    rotated[: len(lengths)] = lengths[:, None] * directions
+    return rotated
 
 
 def _regularized_noise(moments: Moments, unexplained: Tensor, column_variance: Tensor) -> Tensor:

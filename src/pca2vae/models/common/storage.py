@@ -69,8 +69,8 @@ def _build_preprocessing(arrays: Arrays, metadata: dict[str, Any]) -> Preprocess
     """The preprocessing that was saved with the model, if there was one."""
     if "layout" not in metadata:
         return None
-    return Preprocessing(
-        schema=Schema(**metadata["layout"]),
+    return Preprocessing.from_arrays(
+        without_prefix("preprocessing", arrays),
+        Schema(**metadata["layout"]),
         impute_mean=metadata.get("fills", True),  # a file without the key imputes the mean
-        **without_prefix("preprocessing", arrays),
     )
