@@ -7,7 +7,6 @@ the code that does its work inside ``run``, so that --help need not wait for tor
 import argparse
 import io
 import os
-import shlex
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -26,6 +25,7 @@ from pca2vae.cli import (
 )
 from pca2vae.errors import without_traceback
 from pca2vae.support.process import tune
+from pca2vae.support.shell import join_command
 
 COMMANDS = {
     "compare": compare,
@@ -71,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = build_parser().parse_args(arguments or ["--help"])
-    options.command_line = shlex.join(["pca2vae", *arguments])
+    options.command_line = join_command(["pca2vae", *arguments])
     tune()
     with without_traceback():
         try:
