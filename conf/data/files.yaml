@@ -7,6 +7,7 @@ path: ${oc.env:PCA2VAE_DATA,null}
 label: null
 ignore: []
 missing: null  # drop or mean
+na_values: null  # such as [NA, -999], in place of the usual spellings of a missing value
 header: null   # its line, or none
 sep: null
 decimal: null

@@ -23,3 +23,23 @@ def test_a_last_row_that_sums_up_the_rest_is_skipped(read_text, footer):
     assert_array_equal(dataset.values, VALUES)
     assert any(f'line 5, "{footer.split(",")[0]}"' in note for note in dataset.notes)
     assert len(read_text(top + "All Saints,1,2,3").values) == 4
+
+
+PEOPLE = "name,town,a,b\nAnn Lee,Oslo,1,2\nBo Ek,Rome,3,4\nCy Fox,Oslo,5,7\nDi Orr,Rome,2,2\n"
+
+
+@pytest.mark.parametrize(
+    ("last_row", "is_data", "is_data_to_fill"),
+    [
+        (",Oslo,,", True, True),
+        ("Ed Poe,,,", True, True),
+        (",Bergen,,", False, True),
+        ("Madonna,NA,NA,NA", False, True),
+        ("Source: our shop,,,", False, False),
+        ("These figures were checked by hand", False, False),
+        (",,estimated,", False, False),
+    ],
+)
+def test_a_sparse_last_row_is_not_a_note(read_text, last_row, is_data, is_data_to_fill):
+    assert len(read_text(PEOPLE + last_row).values) == 4 + is_data
+    assert len(read_text(PEOPLE + last_row, verbatim=True).values) == 4 + is_data_to_fill

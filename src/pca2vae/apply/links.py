@@ -1,6 +1,6 @@
 """`pca2vae links`: is a graph network worth it over its linear counterpart?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -45,13 +45,14 @@ def links(
     first_row: int | None,
     force: bool,
     reading: Mapping[str, Any],
+    edge_columns: Sequence[str] | None = None,
 ) -> None:
     """Score both models on held-out edges, print the verdict, and save the better one."""
     if not edges_path and path.suffix.lower() != ".npz":
         raise UserError("Name the file of edges after the table.")
     edges_path = edges_path or path
     dataset = io.read(path, **reading)
-    edges = read_edges(edges_path, dataset, first_row)
+    edges = read_edges(edges_path, dataset, first_row, edge_columns, reading.get("encoding"))
     print(*dataset.notes, f"Read {len(edges):,} edges.", sep="\n", flush=True)
     if len(edges) < MIN_EDGES:
         raise UserError(f"{len(edges)} edges are too few to hold some out. It takes {MIN_EDGES}.")

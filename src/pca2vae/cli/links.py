@@ -15,7 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "edges",
         type=Path,
         nargs="?",
-        help="two columns of row names or numbers (default: the array `edges` of the .npz)",
+        help="pairs of row names or numbers (default: the array `edges` of the .npz)",
+    )
+    parser.add_argument(
+        "--edge-columns",
+        nargs=2,
+        metavar=("SOURCE", "TARGET"),
+        help="the columns of the edge file that hold an edge's two rows, by name or number",
     )
     parser.add_argument(
         "--k", type=positive_int, default=16, help="the size of the latent code (default: 16)"
@@ -41,4 +47,5 @@ def run(options: argparse.Namespace) -> None:
         options.first_row,
         options.force,
         given_flags(options, READ_FLAGS),
+        options.edge_columns,
     )

@@ -29,6 +29,11 @@ def words(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
+def comma_separated(text: str) -> list[str]:
+    """Split at commas only, keeping the case."""
+    return [piece.strip() for piece in text.split(",")]
+
+
 def image_size(text: str) -> tuple[int, int]:
     """Parse "WIDTHxHEIGHT", or one number for a square, into an array's (height, width)."""
     match = IMAGE_SIZE.fullmatch(text.lower())
@@ -63,6 +68,13 @@ READ_FLAGS: dict[str, dict[str, Any]] = {
         "help": "drop the rows with missing values, or impute the column's mean "
         "(default: the models use the observed values)",
     },
+    "na_values": {
+        "type": comma_separated,
+        "action": "extend",
+        "metavar": "NA,-999",
+        "help": "what means a missing value besides an empty cell, in place of the usual NA, ?, "
+        'null and so on; repeatable; "" for nothing else',
+    },
     "header": {"type": header_line, "metavar": "LINE", "help": "the header's line number, or none"},
     "sep": {"type": separator, "metavar": "CHARACTER", "help": "what separates cells, or tab"},
     "decimal": {"choices": [".", ","], "metavar": "MARK", "help": "the decimal mark: . or ,"},
@@ -86,7 +98,7 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     )
     group = parser.add_argument_group("reading the data")
     for name, arguments in READ_FLAGS.items():
-        group.add_argument(f"--{name}", **arguments)
+        group.add_argument(f"--{name.replace('_', '-')}", **arguments)
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:

@@ -10,29 +10,24 @@ import numpy as np
 from pca2vae import io
 from pca2vae.data.dataset import Dataset
 from pca2vae.errors import UserError
-from pca2vae.io.rows import assign_role
+from pca2vae.io.categories import match_levels
+from pca2vae.io.options import NO_LABEL, ReadOptions
 from pca2vae.selection.goals import GOALS
 from pca2vae.selection.settings import CompareSettings
 
 MIN_ROWS = 5
 MIN_COLUMNS = 2
-ROLES = ("label", "group", "time")
 NOTES_ON_CELLS = ("Taken", "Rows")  # how the notes begin that are worth repeating for test data
 
 
 def load_dataset(data: Any, test: Any, settings: CompareSettings, out: Path | None) -> Dataset:
     """The rows of ``data``, followed by those of ``test``."""
     _check_one_way_to_split(settings, test)
-    reading = dict(settings.reading)
-    # A role is a column's name, which the reader looks up, or a value for each row.
-    roles_by_row = {role: reading.pop(role) for role in ROLES if np.ndim(reading.get(role, "")) > 0}
     path = Path(data) if isinstance(data, str | PathLike) else None
 
     if out and path and path.resolve() == out.resolve():
         raise UserError("--out must not be the data itself. Name a folder for the results.")
-    dataset = io.read(data, **reading)
-    for role, values in roles_by_row.items():
-        assign_role(dataset, role, values)
+    dataset = io.read(data, **settings.reading)
     if out and path:
         _check_out_is_no_data_folder(out, path, dataset)
     dataset = _without_empty_rows(dataset)
@@ -40,17 +35,17 @@ def load_dataset(data: Any, test: Any, settings: CompareSettings, out: Path | No
 
     if test is None:
         return dataset
-    if roles_by_row:
+    if ReadOptions(**settings.reading).roles_by_row:
         raise UserError("With test data, the label must be a column of both.")
     return _concatenate(dataset, _read_test_data(test, dataset, settings))
 
 
 def _check_one_way_to_split(settings: CompareSettings, test: Any) -> None:
-    ways = [settings.reading.get("group"), settings.reading.get("time"), test]
-    n_ways = sum(way is not None for way in ways)
-    if n_ways > 1 or (test is not None and settings.holdout is not None):
+    others = [settings.reading.get("group"), settings.reading.get("time"), settings.holdout]
+    if test is not None and any(other is not None for other in others):
         raise UserError(
-            "Pass only one of --group, --time and --test, and no --holdout with --test."
+            "--test names the rows to hold out, so it goes with none of --group, --time and "
+            "--holdout. Pass only one of them."
         )
 
 
@@ -107,7 +102,7 @@ def _concatenate(train: Dataset, test: Dataset) -> Dataset:
         train,
         values=np.concatenate([train.values, test.values]),
         names=np.concatenate([train.names, test.names]),
-        labels=_concatenate_if_both(train.labels, test.labels),
+        labels=_concatenate_labels(train.labels, test.labels),
         lines=_concatenate_if_both(train.lines, test.lines),
         texts=texts,
         notes=train.notes + test_notes,
@@ -118,6 +113,20 @@ def _concatenate(train: Dataset, test: Dataset) -> Dataset:
 
 def _cells(dataset: Dataset, column: int) -> np.ndarray:
     return dataset.texts.get(column, dataset.values[:, column].astype(object))
+
+
+def _concatenate_labels(train: np.ndarray | None, test: np.ndarray | None) -> np.ndarray | None:
+    """Both sets of labels, spelled as in the training data: its "yes" for the test data's 1."""
+    if train is None or test is None:
+        return None
+    classes = sorted(set(train.tolist()) - {NO_LABEL})
+    others = sorted(set(test.tolist()) - {NO_LABEL})
+    respelled = {
+        label: classes[position]
+        for label, position in zip(others, match_levels(others, classes), strict=True)
+        if position is not None
+    }
+    return np.concatenate([train, [respelled.get(label, label) for label in test.tolist()]])
 
 
 def _concatenate_if_both(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:

@@ -21,24 +21,28 @@ import pandas as pd
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
-from pca2vae.io import arrays, images, sources, tables
+from pca2vae.io import arrays, frames, images, sources, tables
 from pca2vae.io.cells import Cells, parse_sheet
 from pca2vae.io.options import ReadOptions
+from pca2vae.io.rows import assign_roles
 from pca2vae.io.sheet import sheet_from_frame
 
 
 def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
-    """Read a file, a folder of images, a DataFrame or an array.
+    """Read a file, a folder of images, an array, or a table of pandas, Polars or Arrow.
 
     ``like`` is the schema of a fitted model: the data is then matched to that model's columns,
     levels or image size. ``settings`` are the fields of ``ReadOptions``.
     """
     options = ReadOptions(**settings)
-    if isinstance(path, pd.DataFrame):
-        cells = parse_sheet(sheet_from_frame(path, options), options)
+    data = frames.to_pandas(path)
+    if isinstance(data, pd.DataFrame):
+        if isinstance(path, pd.DataFrame):  # the others have no index
+            options = frames.align_roles(data, options)
+        cells = parse_sheet(sheet_from_frame(data, options), options)
         return tables.read(cells, options, like).dataset
     if not isinstance(path, str | PathLike | None):
-        return arrays.from_array(path, {}, options, like)
+        return arrays.from_array(data, options, like)
     with naming_path_in_errors(path) as source:
         dataset = _read_path(source, options, like)
     dataset.files = dataset.files or [source]
@@ -75,7 +79,9 @@ def _read_path(path: Path, options: ReadOptions, model_schema: Schema | None) ->
     if cells is not None:
         return tables.read(cells, options, model_schema).dataset
     if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
-        return images.read(path, options, model_schema)
+        dataset = images.read(path, options, model_schema)
+        assign_roles(dataset, options)
+        return dataset
     if path.suffix.lower() in arrays.SUFFIXES:
         return arrays.read(path, options, model_schema)
     suffixes = ", ".join([*sources.READER_BY_SUFFIX, *arrays.SUFFIXES])

@@ -20,8 +20,8 @@ from pca2vae.io.cells import parse_sheet
 from pca2vae.io.checks import check_and_describe
 from pca2vae.io.image_file import WHITE_8_BIT
 from pca2vae.io.images import match_schema
+from pca2vae.io.missing import numeric_codes
 from pca2vae.io.options import ReadOptions, find_name
-from pca2vae.io.rows import assign_role
 from pca2vae.io.sheet import sheet_from_frame
 from pca2vae.io.sources import reading_as
 
@@ -35,23 +35,15 @@ def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Datas
     """Read an .npy or .npz file."""
     with reading_as(FILE_TYPE):
         array, role_arrays = _load(path, options)
-    return from_array(array, role_arrays, options, model_schema)
+    return from_array(array, replace(options, **role_arrays), model_schema)
 
 
-def from_array(
-    array: Any,
-    role_arrays: dict[str, np.ndarray],
-    options: ReadOptions,
-    model_schema: Schema | None,
-) -> Dataset:
-    """Build a dataset from an array, a sparse matrix or nested lists.
-
-    ``role_arrays`` holds the label, group and time of each row, where they are separate arrays.
-    """
+def from_array(array: Any, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+    """Build a dataset from an array, a sparse matrix or nested lists."""
     array = _to_dense(array)
     _check_axes(array)
 
-    names_columns = options.ignore or options.categorical or (options.roles and not role_arrays)
+    names_columns = options.ignore or options.categorical or options.roles
     may_hold_text = array.dtype.kind in "OU"  # objects or strings
     has_categories = model_schema and model_schema.levels
     if array.ndim == 2 and (names_columns or may_hold_text or has_categories):
@@ -62,8 +54,9 @@ def from_array(
         raise UserError("images have no columns to name. Save labels as an array in an .npz.")
 
     dataset = _read_numbers(array, options, model_schema)
-    for role, values in role_arrays.items():
-        assign_role(dataset, role, values)
+    if options.na_values and not dataset.schema.image_shape:
+        codes = np.array(numeric_codes(options.na_values), dataset.values.dtype)
+        dataset.values[np.isin(dataset.values, codes)] = np.nan
     return check_and_describe(dataset, options)
 
 
@@ -72,7 +65,7 @@ def named_array(archive: NpzFile, name: str) -> np.ndarray:
     return archive[archive.files[find_name(name, archive.files, "array")]]
 
 
-def _load(path: Path, options: ReadOptions) -> tuple[Any, dict[str, np.ndarray]]:
+def _load(path: Path, options: ReadOptions) -> tuple[Any, dict[str, Any]]:
     """The array of data, and the arrays that were named as the label, group and time."""
     loaded = np.load(path, mmap_mode="r", allow_pickle=False)
     if isinstance(loaded, np.ndarray):

@@ -1,14 +1,17 @@
 """Parsing a sheet's cells into numbers, missing values and text."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError
+from pca2vae.io import missing
 from pca2vae.io.data_rows import find_data_rows
 from pca2vae.io.numbers import as_written, detect_decimal_mark, is_real_dtype, parse_column
-from pca2vae.io.options import ReadOptions
+from pca2vae.io.options import ReadOptions, find_names
 from pca2vae.io.sheet import Sheet, too_many_cells_error
 
 
@@ -21,6 +24,8 @@ class Cells:
     frame: pd.DataFrame  # as read; its index holds each row's line number in the file
     values: np.ndarray  # (rows, columns), NaN where a cell is missing or is text
     is_text: np.ndarray  # (rows, columns), True where a cell is text
+    #: By column, each ambiguous word such as "NA", and whether it was taken as a level.
+    guesses: dict[int, dict[str, bool]] = field(default_factory=dict)
 
     def column_as_written(self, column: int) -> np.ndarray:
         """Each cell of a column as a string: (rows,)."""
@@ -34,6 +39,14 @@ class Cells:
         """Whether any cell of the column is neither a number nor a missing value."""
         return bool(self.is_text[:, column].any())
 
+    def is_missing(self, column: int) -> np.ndarray:
+        """Which cells of the column are missing values: (rows,)."""
+        return np.isnan(self.values[:, column]) & ~self.is_text[:, column]
+
+    def has_category_dtype(self, column: int) -> bool:
+        """Whether the column comes from a DataFrame that declares it a category."""
+        return isinstance(self.frame.iloc[:, column].dtype, pd.CategoricalDtype)
+
     def first_text(self, column: int) -> tuple[int, str]:
         """The line number and the content of the column's first cell of text."""
         row = self.is_text[:, column].argmax()
@@ -43,10 +56,16 @@ class Cells:
 def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
     """Parse every cell, and keep the rows that are data."""
     frame = sheet.frame
-    decimal_mark = options.decimal or sheet.decimal_mark or _decimal_mark_in_text(sheet) or "."
-    values, text = _parse_frame(frame, decimal_mark)
+    decimal_mark = options.decimal or sheet.decimal_mark or _decimal_mark_in_text(sheet)
+    sheet = replace(sheet, decimal_mark=decimal_mark)
+    values, text = _parse_frame(frame, decimal_mark or ".")
+    if options.na_values is not None:
+        _apply_na_values(frame, values, text, options.na_values)
 
-    is_data = np.ones(len(frame), bool) if sheet.typed else find_data_rows(sheet, values, text)
+    if sheet.typed:
+        is_data = np.ones(len(frame), bool)
+    else:
+        is_data = find_data_rows(sheet, values, text, options.verbatim)
     if not is_data.any():
         raise UserError("there are no rows of data. If cells are split otherwise, pass --sep.")
     _check_no_extra_cells(sheet, values, text, is_data)
@@ -54,7 +73,12 @@ def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
     rows = slice(None) if is_data.all() else is_data  # a slice makes no copy
     names = _distinct_names(sheet.names or ["" for _ in range(sheet.width)])
     columns = slice(sheet.width)
-    return Cells(sheet, names, frame.iloc[rows], values[rows, columns], text[rows, columns])
+    cells = Cells(sheet, names, frame.iloc[rows], values[rows, columns], text[rows, columns])
+    if options.na_values is None:
+        _restore_levels(cells, options)
+    else:
+        cells.values[np.isin(cells.values, missing.numeric_codes(options.na_values))] = np.nan
+    return cells
 
 
 def _decimal_mark_in_text(sheet: Sheet) -> str | None:
@@ -80,6 +104,52 @@ def _parse_frame(frame: pd.DataFrame, decimal_mark: str) -> tuple[np.ndarray, np
         else:
             values[:, position], text[:, position] = parse_column(column, decimal_mark)
     return values, text
+
+
+def _apply_na_values(
+    frame: pd.DataFrame, values: np.ndarray, text: np.ndarray, na_values: Sequence[str]
+) -> None:
+    """Make the user's spellings missing, and the default ones text, in ``values`` and ``text``."""
+    for position, (_, column) in enumerate(frame.items()):
+        if not is_real_dtype(column.dtype):
+            is_missing = missing.is_spelled(column, {"", *na_values})
+            text[:, position] = np.isnan(values[:, position]) & ~is_missing
+            values[is_missing, position] = np.nan
+
+
+def _restore_levels(cells: Cells, options: ReadOptions) -> None:
+    """Mark as text the cells that look missing but are levels of a category."""
+    declared = []
+    with suppress(UserError):  # tables.read reports a name that is absent
+        declared = find_names(options.categorical, cells.names)
+    n_words = cells.is_text.sum(axis=0)
+    n_numbers = (~np.isnan(cells.values)).sum(axis=0)
+    categories = {*np.flatnonzero(n_words > n_numbers).tolist(), *declared}
+
+    sure_gaps = None  # found only if they are needed, which is seldom
+    for column in sorted(categories):
+        written = cells.frame.iloc[:, column]
+        is_missing = cells.is_missing(column)
+        for spelling in filter(None, missing.spellings_of(written[is_missing])):
+            if sure_gaps is None:
+                sure_gaps = _sure_gaps(cells, categories)
+            values = missing.spellings_of(written[~is_missing])
+            is_level = missing.is_level(spelling, values, sure_gaps)
+            if is_level:
+                cells.is_text[:, column] |= missing.is_spelled(written, {spelling})
+            if spelling.casefold() in missing.AMBIGUOUS_WORDS:
+                cells.guesses.setdefault(column, {})[spelling] = is_level
+
+
+def _sure_gaps(cells: Cells, categories: set[int]) -> set[str]:
+    """The spellings that surely mean a missing value: those among numbers, and an empty cell."""
+    gaps = set(cells.sheet.gaps_read_as_nan)
+    for column in range(len(cells.names)):
+        is_missing = cells.is_missing(column)
+        if is_missing.any() and not is_missing.all():
+            spellings = set(missing.spellings_of(cells.frame.iloc[is_missing, column]))
+            gaps |= spellings & {""} if column in categories else spellings
+    return gaps
 
 
 def _check_no_extra_cells(

@@ -5,13 +5,15 @@ import numpy as np
 from pca2vae.data.dataset import Dataset
 from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io.options import ReadOptions
+from pca2vae.io.rows import assign_roles
 
 MAX_MAGNITUDE = 1e150  # a variance squares the values, and a float64 ends at about 1e308
 MAX_NAMES_IN_NOTE = 30  # a few lines of a terminal
 
 
 def check_and_describe(dataset: Dataset, options: ReadOptions) -> Dataset:
-    """Refuse infinite values, apply ``options.missing``, and note what was read."""
+    """Attach the roles, refuse infinite values, apply ``options.missing``, and note the result."""
+    assign_roles(dataset, options)  # before any row is dropped
     is_images = not dataset.schema.columns
     dataset.impute_mean = options.missing == "mean" or is_images
 

@@ -48,9 +48,13 @@ def detect_column_type(cells: Cells, column: int) -> ColumnType:
     values = cells.values[:, column]
     if _is_dates_as_numbers(cells.names[column], values):
         return ColumnType.DATES
-    if cells.has_text(column):
-        return _type_of_column_with_text(cells, column)
-    return ColumnType.EMPTY if np.isnan(values).all() else ColumnType.NUMBERS
+    if cells.is_missing(column).all():
+        return ColumnType.EMPTY
+    has_text = cells.has_text(column)
+    detected = _type_of_column_with_text(cells, column) if has_text else ColumnType.NUMBERS
+    if detected == ColumnType.NUMBERS and cells.has_category_dtype(column):
+        return ColumnType.CATEGORY
+    return detected
 
 
 def _is_dates_as_numbers(name: str, values: np.ndarray) -> bool:
@@ -69,8 +73,10 @@ def _type_of_column_with_text(cells: Cells, column: int) -> ColumnType:
         return ColumnType.NUMBERS
 
     written = cells.frame.iloc[:, column]
+    if cells.has_category_dtype(column):
+        written = written.astype(object)  # or its unused levels would be counted too
     is_text = cells.is_text[:, column]
-    is_observed = is_text | ~np.isnan(cells.values[:, column])
+    is_observed = ~cells.is_missing(column)
     counts = written[is_observed].value_counts()
     is_mostly_numbers = is_text.sum() <= is_observed.sum() / 2
     if is_mostly_numbers and not _are_levels(counts, written[is_text].value_counts()):

@@ -1,6 +1,7 @@
 """Telling a sheet's rows of data from empty rows, comments, repeated headers and the footer."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,10 @@ STATISTIC_LABEL = re.compile(
     r"s\.?d\.?|std.*|stdev|sem?|var(iance)?|min|max|count|n", re.IGNORECASE
 )
 
+LETTERS = re.compile(r"[^\W\d_]+")
+DIGITS = re.compile(r"\d+")
+
+MAX_VALUES_COMPARED = 10_000  # so many distinct values show what a column's cells look like
 LABEL_COLUMNS = 2  # a row's label is in its first cell, or in the second after an index
 MAX_UNCONFIRMED_ROWS = 10  # a block of statistics is short, so the search for one ends here
 # A summary may have been rounded to 0 to 6 decimal places, or not at all.
@@ -27,10 +32,13 @@ SUMMARY_DECIMALS = (0, 1, 2, 3, 4, 5, 6, 15)
 SUMMARY_TOLERANCE = 1e-3  # relative; the summary may be of values that were rounded afterwards
 
 
-def find_data_rows(sheet: Sheet, values: np.ndarray, text: np.ndarray) -> np.ndarray:
+def find_data_rows(
+    sheet: Sheet, values: np.ndarray, text: np.ndarray, verbatim: bool
+) -> np.ndarray:
     """Which rows are data: (rows,). Skipped rows that are not empty go into the sheet's notes.
 
-    ``values`` and ``text`` are the sheet's parsed cells, of shape (rows, columns).
+    ``values`` and ``text`` are the sheet's parsed cells, of shape (rows, columns). With
+    ``verbatim`` the rows are there to be filled, so a row is data unless it is plainly a note.
     """
     has_number = ~np.isnan(values).all(axis=1)
     is_data = has_number | _has_any_string(sheet.frame)
@@ -38,7 +46,13 @@ def find_data_rows(sheet: Sheet, values: np.ndarray, text: np.ndarray) -> np.nda
 
     _skip(sheet, is_data, _comments(sheet, is_note), "a comment")
     _skip(sheet, is_data, _repeated_headers(sheet, text), "the header again")
-    _skip(sheet, is_data, _footer(sheet, values, is_data, is_note), "a total or a note")
+
+    full_rows = is_data & ~is_note
+
+    def is_footnote(row: int) -> bool:
+        return is_note[row] and not _is_sparse_row(sheet, values, text, row, full_rows, verbatim)
+
+    _skip(sheet, is_data, _footer(sheet, values, is_data, is_footnote), "a total or a note")
     return is_data
 
 
@@ -82,7 +96,7 @@ def _repeated_headers(sheet: Sheet, text: np.ndarray) -> list[int]:
 
 
 def _footer(
-    sheet: Sheet, values: np.ndarray, is_data: np.ndarray, is_note: np.ndarray
+    sheet: Sheet, values: np.ndarray, is_data: np.ndarray, is_footnote: Callable[[int], bool]
 ) -> list[int]:
     """The notes, totals and summaries at the end of the table, searched from the last row up.
 
@@ -96,11 +110,45 @@ def _footer(
         is_total = any(map(TOTAL_LABEL.fullmatch, labels))
         may_be_summary = any(map(SUMMARY_WORD.search, labels))
         may_be_statistic = any(map(STATISTIC_LABEL.fullmatch, labels))
-        if is_note[row] or is_total or (may_be_summary and _is_summary(values, is_data, row)):
+        if is_total or is_footnote(row) or (may_be_summary and _is_summary(values, is_data, row)):
             footer_start = row
         elif not (may_be_summary or may_be_statistic) or n_rows - row > MAX_UNCONFIRMED_ROWS:
             break
     return [row for row in range(footer_start, n_rows) if is_data[row]]
+
+
+def _is_sparse_row(
+    sheet: Sheet,
+    values: np.ndarray,
+    text: np.ndarray,
+    row: int,
+    full_rows: np.ndarray,
+    verbatim: bool,
+) -> bool:
+    """Whether a row's one cell of text is an ordinary value of its column, and so not a note."""
+    column = int(text[row].argmax())
+    written = _row_as_written(sheet, row)
+    cell = written[column]
+    words = sheet.frame.iloc[full_rows & text[:, column], column]
+    distinct_words = [as_written(word) for word in words.unique()[:MAX_VALUES_COMPARED]]
+    if cell.casefold() in map(str.casefold, distinct_words):
+        return True
+    if len(words) <= np.isfinite(values[full_rows, column]).sum():  # a column of numbers
+        return False
+
+    looks_like_the_rest = _shape(cell) in map(_shape, distinct_words)
+    if not verbatim:
+        holds_names = len(distinct_words) > len(words) / 2  # where a new value is to be expected
+        return holds_names and looks_like_the_rest
+    spells_out_gaps = sum(map(bool, written)) > 1  # as "Ann,NA,NA" does
+    most_words = max(len(word.split()) for word in distinct_words)
+    is_short = len(cell.split()) <= most_words + 1 and ":" not in cell
+    return looks_like_the_rest or spells_out_gaps or is_short
+
+
+def _shape(text: str) -> str:
+    """The text's pattern of letters, digits and other signs: "AB-123" gives "a-9"."""
+    return DIGITS.sub("9", LETTERS.sub("a", text))
 
 
 def _is_summary(values: np.ndarray, is_data: np.ndarray, row: int) -> bool:

@@ -10,7 +10,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,9 +18,15 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError
-from pca2vae.io import header, limits
+from pca2vae.io import header, limits, missing
 from pca2vae.io.header import Row
-from pca2vae.io.numbers import MISSING_MARKERS, detect_decimal_mark, is_number, is_text
+from pca2vae.io.numbers import (
+    MISSING_MARKERS,
+    detect_decimal_mark,
+    is_number,
+    is_real_dtype,
+    is_text,
+)
 from pca2vae.io.options import ReadOptions, find_names
 from pca2vae.io.sheet import Sheet, sheet_from_grid, too_many_cells_error
 
@@ -72,7 +78,7 @@ def _read_below_header(
     path: Path, separator: str, columns: range, top_rows: list[Row], options: ReadOptions
 ) -> Sheet:
     notes: list[str] = []
-    names, data = header.split_header(top_rows, options.header, "line", notes)
+    names, data = header.split_header(top_rows, options, "line", notes)
     text_columns = _text_columns(data, names, options)
     decimal_mark = options.decimal or _early_decimal_mark(data, text_columns, separator)
     if options.verbatim:
@@ -80,26 +86,64 @@ def _read_below_header(
 
     # Commas between cells imply a decimal point. Otherwise the later rows must show the mark.
     default_decimal_mark = "." if separator == "," else NO_DECIMAL_MARK
-    # The first column keeps its "NA" as text, to tell a row of missing values from an empty row.
-    missing_values = {
-        column: [""] if column == 0 or column in text_columns else MISSING_SPELLINGS
-        for column in columns
+    spellings = MISSING_SPELLINGS if options.na_values is None else ["", *options.na_values]
+
+    def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:
+        # The first column keeps its "NA", to tell a row of missing values from an empty row.
+        missing_values = {
+            column: [""] if column == 0 or column in text_columns else spellings
+            for column in columns
+        }
+        return _read_csv(
+            path,
+            separator,
+            options.encoding,
+            columns,
+            first_line=data[0].line,
+            skiprows=top_rows.index(data[0]),
+            decimal=decimal_mark or default_decimal_mark,
+            dtype=dict.fromkeys(text_columns, str),
+            na_values=missing_values,
+        )
+
+    frame = read_with_text_in(text_columns)
+    # Where words turn up further down a column, what pandas took for missing may be a level.
+    late_text_columns = {
+        column
+        for column in set(columns[1:]) - text_columns
+        if not is_real_dtype(frame[column].dtype) and frame[column].hasnans
     }
-    frame = _read_csv(
-        path,
-        separator,
-        options.encoding,
-        columns,
-        first_line=data[0].line,
-        skiprows=top_rows.index(data[0]),
-        decimal=decimal_mark or default_decimal_mark,
-        dtype=dict.fromkeys(text_columns, str),
-        na_values=missing_values,
-    )
-    width = len(names) if names else header.usual_width(data)
+    if late_text_columns:
+        frame = read_with_text_in(text_columns | late_text_columns)
+
+    # Whether "NA" is a level depends on how the columns of numbers spell their missing values.
+    gaps: set[str] = set()
+    if not options.verbatim and _has_na_among_words(frame):
+        as_text = read_with_text_in(set(columns))
+        for column in columns:
+            gaps.update(missing.spellings_of(as_text[column][frame[column].isna()].dropna()))
+
     return Sheet(
-        frame, names, width, "line", separator=separator, decimal_mark=decimal_mark, notes=notes
+        frame,
+        names,
+        width=len(names) if names else header.usual_width(data),
+        unit="line",
+        separator=separator,
+        decimal_mark=decimal_mark,
+        gaps_read_as_nan=gaps,
+        notes=notes,
     )
+
+
+def _has_na_among_words(frame: pd.DataFrame) -> bool:
+    words = frame.select_dtypes(exclude=["number", "bool"])
+    return any(missing.is_spelled(column, {"NA", "Na", "na"}).any() for _, column in words.items())
+
+
+def read_lines(path: Path, encoding: str) -> list[str]:
+    """The lines of a text file, which may be compressed with gzip."""
+    with _explaining_errors(encoding), _open(path, "rt", encoding=encoding) as file:
+        return list(file)
 
 
 def _open(path: Path, mode: str, **settings: Any) -> IO[Any]:
@@ -164,6 +208,10 @@ def _text_columns(data: list[Row], names: list[str] | None, options: ReadOptions
             # A missing value such as "NA" says nothing about its column.
             if NOT_PLAIN_NUMBER.match(cell) and (is_text(cell) or is_number(cell)):
                 columns.add(column)
+    # A column that shows nothing but "NA" or "None" may be a category with that level.
+    for column, cells in enumerate(zip_longest(*(row.cells for row in data), fillvalue="")):
+        if not any(map(is_number, cells)) and any(cell.strip().isalpha() for cell in cells):
+            columns.add(column)
     with suppress(UserError):  # tables.read reports a name that is absent
         columns.update(find_names([*options.roles.values(), *options.categorical], names or []))
     return columns

@@ -9,6 +9,7 @@ import numpy as np
 
 from pca2vae.errors import UserError
 from pca2vae.io.numbers import as_written, is_number, is_text, parse_leniently
+from pca2vae.io.options import ReadOptions
 
 # The top left corner is enough to find the header, and parsing cell by cell is slow.
 SAMPLE_ROWS = 100
@@ -49,17 +50,16 @@ class _Positions(NamedTuple):
 
 
 def split_header(
-    rows: Sequence[Row], header_option: int | str | None, unit: str, notes: list[str]
+    rows: Sequence[Row], options: ReadOptions, unit: str, notes: list[str]
 ) -> tuple[list[str] | None, list[Row]]:
     """Split the first rows of a file into the columns' names, if it has any, and rows of data.
 
-    ``header_option`` is a line number, "none", or None to detect the header. ``unit`` is what
-    messages call a row. What was decided is appended to ``notes``.
+    ``unit`` is what messages call a row. What was decided is appended to ``notes``.
     """
     rows = [row for row in rows if any(map(as_written, row.cells))]
     if not rows:
         raise UserError("there are no rows of data.")
-    header, first_data = _locate_header(rows, header_option, unit)
+    header, first_data = _locate_header(_with_usual_gaps(rows, options), options.header, unit)
     data = rows[first_data:]
     if not data:
         raise UserError("there are no rows of data.")
@@ -77,6 +77,17 @@ def usual_width(rows: Sequence[Row]) -> int:
     """The most common number of cells in a row."""
     [(width, _)] = Counter(len(row.cells) for row in rows).most_common(1)
     return width
+
+
+def _with_usual_gaps(rows: Sequence[Row], options: ReadOptions) -> Sequence[Row]:
+    """The rows with "NA" for the user's words for a missing value, which would pass for names."""
+    words = set(filter(is_text, options.na_values or ()))
+    if not words:
+        return rows
+    return [
+        Row(row.line, ["NA" if as_written(cell) in words else cell for cell in row.cells])
+        for row in rows
+    ]
 
 
 def _column_names(header: Row, data: Sequence[Row]) -> list[str]:

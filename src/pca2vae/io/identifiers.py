@@ -22,23 +22,40 @@ IDENTIFIER_NAME = re.compile(
 def find_identifiers(cells: Cells, candidates: Sequence[int]) -> list[int]:
     """The candidate columns that identify rows. A table without a header has none.
 
-    They are an index in the first column, distinct whole numbers with a name such as "id", and,
-    if no identifier comes before it, a column of distinct text.
+    They are an index, a first column that counts the rows, distinct whole numbers with a name such
+    as "id", and, if no identifier comes before it, a column of distinct text.
     """
     if not cells.sheet.names:
         return []
+    identifiers = [column for column in index_columns(cells) if column in candidates]
+    candidates = [column for column in candidates if column not in identifiers]
     first_column = next((column for column in candidates if not _is_empty(cells, column)), None)
-    identifiers: list[int] = []
     for column in candidates:
         if cells.has_text(column):
             is_identifier = not identifiers and _is_distinct_text(cells, column)
         elif column == first_column:
-            is_identifier = _is_index(cells, column) or _is_id_number(cells, column)
+            is_identifier = _is_counter(cells, column) or _is_id_number(cells, column)
         else:
             is_identifier = _is_id_number(cells, column)
         if is_identifier:
             identifiers.append(column)
     return identifiers
+
+
+def index_columns(cells: Cells) -> list[int]:
+    """The columns of a DataFrame's index, and the unnamed ones at the left that a saved one has."""
+    if not cells.sheet.names:
+        return []
+    n_columns = cells.sheet.n_index_columns
+    while n_columns < len(cells.names) and _is_unnamed(cells, n_columns):
+        n_columns += 1
+    if n_columns == len(cells.names):  # no column has a name
+        n_columns = cells.sheet.n_index_columns
+    return [column for column in range(n_columns) if not _is_empty(cells, column)]
+
+
+def _is_unnamed(cells: Cells, column: int) -> bool:
+    return not cells.has_name(column) or cells.names[column].startswith("Unnamed: ")
 
 
 def _is_empty(cells: Cells, column: int) -> bool:
@@ -50,12 +67,9 @@ def _is_distinct_text(cells: Cells, column: int) -> bool:
     return bool(has_no_numbers and cells.frame.iloc[:, column].is_unique)
 
 
-def _is_index(cells: Cells, column: int) -> bool:
-    """Whether the column is an index that pandas saved, or counts the rows from 0 or 1."""
+def _is_counter(cells: Cells, column: int) -> bool:
+    """Whether the column counts the rows from 0 or 1."""
     values = cells.values[:, column]
-    if not cells.has_name(column) or cells.names[column].startswith("Unnamed: "):
-        # The index of a DataFrame need not be distinct or in order.
-        return np.array_equal(values, values.round(), equal_nan=True)
     if len(values) < MIN_ROWS_FOR_COUNTER or values[0] not in (0, 1):
         return False
     return np.array_equal(values, values[0] + np.arange(len(values)))

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import Any
 
@@ -17,6 +17,9 @@ MISSING_MARKERS = {
     *("", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"),
     *("?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"),
 }
+# Ways to write true and false, in lower case. A letter may also stand for something else.
+TRUTH_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+TRUTH_LETTERS = {"t": 1.0, "y": 1.0, "f": 0.0, "n": 0.0}
 # So many cells settle the decimal mark, which saves parsing all of a large file twice.
 DECISIVE_VOTES = 200
 
@@ -96,6 +99,22 @@ def is_number(cell: Any) -> bool:
 def is_text(cell: Any) -> bool:
     """Whether the cell is neither a number nor a missing value."""
     return parse_leniently(cell) is None
+
+
+def parse_truth_values(texts: Collection[str]) -> dict[str, float]:
+    """1 or 0 for each of a column's distinct values that means true or false.
+
+    The other values decide: the 1 of 1, 2, 3 is not true, and the F of M, F is not false.
+    """
+    numbers = {text: parse_leniently(text) for text in texts if is_number(text)}
+    if not set(numbers.values()) <= {0, 1}:
+        return {}
+    words = [text for text in texts if text not in numbers]
+    meanings = TRUTH_WORDS | TRUTH_LETTERS
+    if not all(word.casefold() in meanings for word in words):
+        meanings = TRUTH_WORDS
+    truths = {word: meanings[word.casefold()] for word in words if word.casefold() in meanings}
+    return truths | {text: float(number == 1) for text, number in numbers.items()}
 
 
 def is_real_dtype(dtype: Any) -> bool:

@@ -3,22 +3,28 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from pca2vae.errors import UserError, check_choice, check_count, quoted_list
+from pca2vae.io.numbers import as_written
 
 NO_LABEL = "(no label)"
+ROLES = ("label", "group", "time")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """What a user can say about their files. Each field is a keyword argument of ``read``."""
 
-    label: str | None = None  # the column, or the array of an .npz, that holds each row's label
-    group: str | None = None  # likewise for each row's group
-    time: str | None = None  # likewise for each row's time
+    label: Any = None  # the name of a column or of an array of an .npz, or a value for each row
+    group: Any = None  # likewise for each row's group
+    time: Any = None  # likewise for each row's time
     ignore: Sequence[str] = ()  # columns to leave out
     categorical: Sequence[str] = ()  # columns of numbers that stand for categories
     missing: str | None = None  # "drop" the rows with missing values, or impute the "mean"
+    na_values: Sequence[str] | None = None  # what means a missing value, besides an empty cell
     header: int | str | None = None  # the header's line number, or "none"
     sep: str | None = None  # the character between cells
     decimal: str | None = None  # the decimal mark: "." or ","
@@ -39,12 +45,22 @@ class ReadOptions:
             check_count("header", self.header)
         if self.sep is not None and len(self.sep) != 1:
             raise UserError(f"sep={self.sep!r} must be one character.")
+        if self.na_values is not None:
+            # One value stands for a list of one. A frozen dataclass sets fields through ``object``.
+            given = np.atleast_1d(np.array(self.na_values, dtype=object))
+            object.__setattr__(self, "na_values", tuple(map(as_written, given)))
 
     @property
     def roles(self) -> dict[str, str]:
         """The column named for each role: label, group or time. Such columns are not features."""
-        names = {"label": self.label, "group": self.group, "time": self.time}
-        return {role: str(name) for role, name in names.items() if name is not None}
+        given = {role: getattr(self, role) for role in ROLES if role not in self.roles_by_row}
+        return {role: str(name) for role, name in given.items() if name is not None}
+
+    @property
+    def roles_by_row(self) -> dict[str, Any]:
+        """The roles that were given as a value for each row, and not as a name."""
+        given = {role: getattr(self, role) for role in ROLES}
+        return {role: values for role, values in given.items() if np.ndim(values) > 0}
 
     @property
     def header_line(self) -> int:

@@ -1,12 +1,13 @@
 """The sheet: the form that every table takes once its header is found, whatever its file type."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError
-from pca2vae.io import header
+from pca2vae.io import frames, header
 from pca2vae.io.numbers import as_written
 from pca2vae.io.options import ReadOptions
 
@@ -23,23 +24,27 @@ class Sheet:
     width: int  # the number of columns; the frame may have spare ones, to catch extra cells
     unit: str = "row"  # what messages call a row: "line", "row" or, if transposed, "column"
     typed: bool = False  # from a DataFrame or Parquet, so it has no titles, totals or notes
+    n_index_columns: int = 0  # how many of the first columns hold a DataFrame's index
     separator: str = ","
-    decimal_mark: str | None = None  # the decimal mark, if it was given or the first rows show it
+    decimal_mark: str | None = None  # the decimal mark, if it was given or any cell shows it
+    gaps_read_as_nan: Collection[str] = ()  # spellings, such as "NA", that the frame does not show
     notes: list[str] = field(default_factory=list)  # what the reader decided, for the user
 
 
 def sheet_from_frame(frame: pd.DataFrame, options: ReadOptions) -> Sheet:
-    """The sheet of a DataFrame. An index other than 0, 1, 2, ... becomes the first column."""
-    if not frame.index.equals(pd.RangeIndex(len(frame))):
-        index = frame.index.to_flat_index().to_series(frame.index, name=frame.index.name or "")
-        frame = pd.concat([index, frame], axis=1)
-    # Lists and records, which Parquet can hold, are treated as text.
-    object_columns = frame.columns[frame.dtypes == np.object_]
-    frame = frame.astype(dict.fromkeys(object_columns, "string"))
+    """The sheet of a DataFrame. An index other than 0, 1, 2, ... becomes the first columns."""
     names = [as_written(name) for name in frame.columns]
+    n_index_columns = 0
+    if not frames.has_default_index(frame):
+        index = frames.index_as_columns(frame)
+        n_index_columns = index.shape[1]
+        names = [*index.columns, *names]
+        frame = pd.concat([index, frame.reset_index(drop=True)], axis=1, ignore_index=True)
+    frame = frames.with_plain_columns(frame)
     if options.transpose:
         return sheet_from_grid(pd.DataFrame([names, *frame.to_numpy(object)]), options)
-    return Sheet(_numbered_from_one(frame), names, width=len(names), typed=True)
+    frame = _numbered_from_one(frame)
+    return Sheet(frame, names, width=len(names), typed=True, n_index_columns=n_index_columns)
 
 
 def sheet_from_grid(grid: pd.DataFrame, options: ReadOptions) -> Sheet:
@@ -51,7 +56,7 @@ def sheet_from_grid(grid: pd.DataFrame, options: ReadOptions) -> Sheet:
     top = grid[: options.header_line + TOP_ROWS].astype(object).fillna("")
     rows = list(map(header.Row, top.index, top.to_numpy().tolist()))
     notes: list[str] = []
-    names, data = header.split_header(rows, options.header, unit, notes)
+    names, data = header.split_header(rows, options, unit, notes)
     return Sheet(grid.loc[data[0].line :], names, width=grid.shape[1], unit=unit, notes=notes)
 
 

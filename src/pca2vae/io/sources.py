@@ -60,7 +60,12 @@ def read_parquet(path: Path, options: ReadOptions) -> Sheet:
     with reading_as("a Parquet file"):
         parts = dataset(path)
         limits.check_shape(parts.count_rows(), len(parts.schema))
-        return sheet_from_frame(pd.read_parquet(path), options)
+        frame = pd.read_parquet(path)
+        # pyarrow restores a category of words, but not one of numbers.
+        for column in (parts.schema.pandas_metadata or {}).get("columns", []):
+            if column["pandas_type"] == "categorical" and column["name"] in frame.columns:
+                frame[column["name"]] = frame[column["name"]].astype("category")
+        return sheet_from_frame(frame, options)
 
 
 @contextmanager

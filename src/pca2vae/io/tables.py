@@ -12,10 +12,11 @@ from pca2vae.io.categories import encode_category
 from pca2vae.io.cells import Cells
 from pca2vae.io.checks import MAX_NAMES_IN_NOTE, check_and_describe
 from pca2vae.io.columns import FEATURE_TYPES, ColumnType, detect_column_type
-from pca2vae.io.identifiers import find_identifiers
-from pca2vae.io.numbers import is_number, is_real_dtype
-from pca2vae.io.options import NO_LABEL, ReadOptions, find_name, find_names
-from pca2vae.io.times import read_times
+from pca2vae.io.identifiers import find_identifiers, index_columns
+from pca2vae.io.missing import describe_guess, is_spelled, spellings_of
+from pca2vae.io.numbers import MISSING_MARKERS, is_number, is_real_dtype, parse_truth_values
+from pca2vae.io.options import ReadOptions, find_name, find_names
+from pca2vae.io.rows import read_role
 
 # Matches the names that columns get where a file has no header: "column 1", "column 2".
 DEFAULT_NAME = re.compile(r"column \d+")
@@ -46,26 +47,23 @@ def read(cells: Cells, options: ReadOptions, model_schema: Schema | None) -> Tab
     uses = _assign_columns(cells, options, model_schema)
     _note_left_out_columns(cells, uses, for_model=model_schema is not None)
 
-    values, levels = _encode_features(cells, uses, model_schema)
+    values, levels = _encode_features(cells, uses, options, model_schema)
     schema = model_schema or Schema(
         columns=tuple(cells.names[column] for column in uses.features),
         levels=tuple(levels),
         channels=1 if options.sequences else None,
     )
-    if uses.identifiers:
-        row_names = cells.column_as_written(uses.identifiers[0])
-    else:
-        row_names = row_numbers(len(values))
     dataset = Dataset(
         values,
         schema,
-        row_names,
+        _row_names(cells, uses.identifiers),
         notes=cells.sheet.notes,
         lines=cells.frame.index.to_numpy(),
         unit=cells.sheet.unit,
         texts=_original_texts(cells, uses.features, levels),
     )
-    _read_roles(dataset, cells, uses.roles)
+    for role, column in uses.roles.items():
+        read_role(dataset, role, cells, column)
     return Table(check_and_describe(dataset, options), uses.features)
 
 
@@ -121,6 +119,15 @@ def _match_model_columns(cells: Cells, types: dict[int, ColumnType], schema: Sch
     raise UserError(f"{len(available)} columns, where the model has {len(schema.columns)}.")
 
 
+def _row_names(cells: Cells, identifiers: list[int]) -> np.ndarray:
+    """The first identifier, all the levels of an index that has several, or the rows' numbers."""
+    if not identifiers:
+        return row_numbers(len(cells.values))
+    columns = [column for column in index_columns(cells) if column in identifiers]
+    parts = [cells.column_as_written(column) for column in columns or identifiers[:1]]
+    return np.array([", ".join(row) for row in zip(*parts, strict=True)])
+
+
 def _note_left_out_columns(cells: Cells, uses: _ColumnUses, for_model: bool) -> None:
     """Tell the user which columns are not features, with one note for each reason."""
     reasons = dict.fromkeys(uses.ignored, "as asked")
@@ -142,11 +149,13 @@ def _note_left_out_columns(cells: Cells, uses: _ColumnUses, for_model: bool) -> 
 
 
 def _encode_features(
-    cells: Cells, uses: _ColumnUses, model_schema: Schema | None
+    cells: Cells, uses: _ColumnUses, options: ReadOptions, model_schema: Schema | None
 ) -> tuple[np.ndarray, list[tuple[str, ...]]]:
     """The values, of shape (rows, columns), and each column's levels. Numbers have no levels."""
-    if uses.features == list(range(len(cells.names))):
-        values = cells.values  # a large table is not copied
+    is_plain_numbers = not (cells.is_text.any() or ColumnType.CATEGORY in uses.types.values())
+    has_model_levels = bool(model_schema and model_schema.levels)
+    if uses.features == list(range(len(cells.names))) and is_plain_numbers and not has_model_levels:
+        values = cells.values  # nothing is written into it, so a large table is not copied
     else:
         values = cells.values[:, uses.features]
 
@@ -159,20 +168,37 @@ def _encode_features(
             model_levels = ()
             is_category = uses.types[column] == ColumnType.CATEGORY
         if is_category:
-            column_levels, values[:, position] = _encode_levels(cells, column, model_levels)
+            column_levels, values[:, position] = _encode_levels(
+                cells, column, options, model_levels
+            )
             levels.append(column_levels)
-        elif cells.has_text(column):
-            raise _not_a_number_error(cells, column)
-        else:
-            levels.append(())
+            continue
+        if cells.has_text(column):
+            if not model_schema:
+                raise _not_a_number_error(cells, column)
+            values[:, position] = _truths_as_numbers(cells, column)
+        levels.append(())
     return values, levels
 
 
 def _encode_levels(
-    cells: Cells, column: int, model_levels: tuple[str, ...]
+    cells: Cells, column: int, options: ReadOptions, model_levels: tuple[str, ...]
 ) -> tuple[tuple[str, ...], np.ndarray]:
     """A category's levels and values. Cells that are not levels are named in a note."""
-    category = encode_category(cells.frame.iloc[:, column], model_levels)
+    written = cells.frame.iloc[:, column]
+    is_missing = cells.is_missing(column)
+    if options.na_values is None and model_levels:
+        # The training data has settled whether a word such as "NA" is a level.
+        lower_levels = set(map(str.casefold, model_levels))
+        known = {word for word in spellings_of(written) if word.casefold() in lower_levels}
+        is_missing &= ~is_spelled(written, known)
+    else:
+        known = set()
+    for spelling, is_level in cells.guesses.get(column, {}).items():
+        if spelling not in known:
+            cells.sheet.notes.append(describe_guess(cells.names[column], spelling, is_level))
+
+    category = encode_category(written, model_levels, is_missing)
     if category.unknown:
         reason = "new to the model" if model_levels else "too rare"
         cells.sheet.notes.append(
@@ -182,15 +208,37 @@ def _encode_levels(
     return category.levels, category.values
 
 
+def _truths_as_numbers(cells: Cells, column: int) -> np.ndarray:
+    """A column of true and false as the 1 and 0 that a model knows it by: (rows,)."""
+    written = cells.frame.iloc[:, column]
+    spellings = spellings_of(written[~cells.is_missing(column)])
+    truths = parse_truth_values(spellings)
+    if len(truths) < len(spellings):
+        raise _not_a_number_error(cells, column)
+    values = np.full(len(written), np.nan)
+    for spelling, truth in truths.items():
+        values[is_spelled(written, {spelling})] = truth
+    cells.sheet.notes.append(
+        f"Taken as 1 for true and 0 for false in {quoted(cells.names[column])}: "
+        f"{quoted_list(spellings)}."
+    )
+    return values
+
+
 def _not_a_number_error(cells: Cells, column: int) -> UserError:
     line, cell = cells.first_text(column)
     unit = cells.sheet.unit
     if is_number(cell):
         advice = "Its decimal mark is not that of the other cells: correct it, or pass --decimal."
+    elif cell.casefold() in MISSING_MARKERS:
+        advice = "If it means a missing value, add it to --na-values."
     elif not cells.has_name(column):
         advice = f"Correct it or, if that {unit} is the header, pass --header {line}."
     else:
-        advice = "Correct it, or name the column with --categorical or --ignore."
+        advice = (
+            "Correct it, name the column with --categorical or --ignore or, if it means a missing "
+            "value, name it with --na-values."
+        )
     return UserError(
         f"column {quoted(cells.names[column])} has {quoted(cell)} at {unit} {line}, which is not a "
         f"number. {advice}"
@@ -207,14 +255,3 @@ def _original_texts(
         for position, column in enumerate(features)
         if levels[position] or not is_real_dtype(dtypes[column])
     }
-
-
-def _read_roles(dataset: Dataset, cells: Cells, roles: dict[str, int]) -> None:
-    """Set the dataset's labels, groups and times from their columns."""
-    if "label" in roles:
-        labels = cells.column_as_written(roles["label"])
-        dataset.labels = np.array([label or NO_LABEL for label in labels])
-    if "group" in roles:
-        dataset.groups = cells.column_as_written(roles["group"])
-    if "time" in roles:
-        dataset.times = read_times(cells, roles["time"])

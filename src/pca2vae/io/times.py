@@ -13,7 +13,12 @@ from pca2vae.io.cells import Cells
 def read_times(cells: Cells, column: int) -> np.ndarray:
     """Numbers that put the rows in order of time: (rows,). Dates are replaced by their ranks."""
     name = quoted(cells.names[column])
-    if cells.has_text(column):
+    written = cells.frame.iloc[:, column]
+    if cells.has_category_dtype(column) and written.cat.ordered:
+        times = written.cat.codes.mask(written.isna()).to_numpy(np.float64)
+    elif written.dtype.kind in "Mm":  # dates or durations
+        times = written.rank().to_numpy(np.float64)
+    elif cells.has_text(column):
         times = _rank_dates(pd.Series(cells.column_as_written(column)), name)
     else:
         times = cells.values[:, column]
