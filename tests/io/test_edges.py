@@ -61,3 +61,8 @@ def test_it_asks_which_columns_hold_the_ends(edges_of, header, columns):
 def test_names_may_hold_spaces_and_start_with_a_hash(edges_of):
     nodes = pd.DataFrame(NODES, index=["#ai", "New York", "Oslo", "San Jose"])
     assert edges_of("#ai,Oslo\n#ai,San Jose\n# note\nNew York,Oslo\n", nodes=nodes) == EDGES
+
+
+def test_a_faulty_edge_is_shown(edges_of):
+    with pytest.raises(UserError, match=r'an end is missing, in edge 2 \("0", ""\)'):
+        edges_of("0,2\n0,\n1,2\n")

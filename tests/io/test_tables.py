@@ -27,3 +27,8 @@ def test_missing_values_are_kept_or_dropped(read_text):
     assert not read_text(text).impute_mean
     assert read_text(text, missing="mean").impute_mean
     assert list(read_text("a,b\nNA,NA\n,\n1,2\n3,5\n").lines) == [2, 4, 5]
+
+
+def test_a_column_with_a_unit_in_each_cell_is_left_out_for_that_reason(read_text):
+    text = "id,a,length\n7,1,39.2 mm\n9,3,40 mm\n"
+    assert read_text(text).notes[-1].startswith("Left out (numbers with a unit in each cell")

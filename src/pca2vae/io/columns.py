@@ -22,6 +22,7 @@ DATE_OR_TIME = re.compile(
     r"|\d{1,2}[- ][A-Za-z]{3}[- ]\d"  # 31-Jan-24, 31 Jan 2024
     r"|[A-Za-z]{3,9} \d{1,2}, \d{4}"  # January 31, 2024
 )
+NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?[^\d\s.,]+")  # 39.2 mm, 5kg
 # Matches "Day", "date" and "order_date", but not "update".
 DATE_NAME = re.compile(r"day|(.*[ _-])?(date|datum|datetime)", re.IGNORECASE)
 DATE_NUMBER_RANGES = [
@@ -37,6 +38,7 @@ class ColumnType(StrEnum):
     CATEGORY = "category"
     DATES = "dates"
     FREE_TEXT = "free text"
+    WITH_UNITS = "numbers with a unit in each cell, which is to be removed"
     EMPTY = "empty"
 
 
@@ -83,7 +85,10 @@ def _type_of_column_with_text(cells: Cells, column: int) -> ColumnType:
         return ColumnType.NUMBERS
     if DATE_OR_TIME.match(first_text):
         return ColumnType.DATES
-    return ColumnType.FREE_TEXT if _is_free_text(counts) else ColumnType.CATEGORY
+    if not _is_free_text(counts):
+        return ColumnType.CATEGORY
+    has_units = all(NUMBER_WITH_UNIT.fullmatch(str(cell)) for cell in counts.index)
+    return ColumnType.WITH_UNITS if has_units else ColumnType.FREE_TEXT
 
 
 def _are_levels(counts: pd.Series, word_counts: pd.Series) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.data.dataset import Dataset
-from pca2vae.errors import UserError, quoted
+from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import naming_path_in_errors
 from pca2vae.io.edge_files import read_edge_list
 
@@ -48,11 +48,21 @@ def read_edges(
                 dataset.notes.append('Taken as an edge, not as a header: the first line, "0", "1".')
 
         if (pairs < 0).any():
-            raise UserError(f"{quoted(endpoints[pairs < 0][0])} is no row of the table.")
+            raise _unknown_node_error(endpoints, pairs)
         if not by_name:
             pairs = _counted_from_zero(pairs, n_rows, first_row)
     is_loop = pairs[:, 0] == pairs[:, 1]
     return np.unique(np.sort(pairs[~is_loop], axis=1), axis=0)
+
+
+def _unknown_node_error(endpoints: np.ndarray, pairs: np.ndarray) -> UserError:
+    edge, end = np.argwhere(pairs < 0)[0]
+    node = endpoints[edge, end]
+    problem = f"{quoted(node)} is no row of the table" if node else "an end is missing"
+    return UserError(
+        f"{problem}, in edge {edge + 1} ({quoted_list(endpoints[edge].tolist())}). Correct that "
+        "line, or remove it."
+    )
 
 
 def _starts_at_one(numbers: np.ndarray, n_rows: int, first_row: int | None) -> bool:
