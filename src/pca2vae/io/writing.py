@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -15,12 +16,13 @@ from pca2vae.errors import UserError
 from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT
 from pca2vae.io.images import SUFFIXES as IMAGE_SUFFIXES
 from pca2vae.io.numbers import is_number, is_real_dtype
-from pca2vae.support.files import atomic_write, check_not_inputs, write_text
+from pca2vae.support.files import atomic_write, check_can_be_folder, check_not_inputs, write_text
 
 # A spreadsheet may run a cell that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Twelve digits keep a small spread around a large mean, and hide float64's rounding errors.
-FLOAT_FORMAT = "%.12g"
+DIGITS = 12
+FLOAT_FORMAT = f"%.{DIGITS}g"
 
 
 def check_output(out: Path | None, force: bool, inputs: list[Path], table: bool) -> None:
@@ -34,6 +36,7 @@ def check_output(out: Path | None, force: bool, inputs: list[Path], table: bool)
             raise UserError("This model makes images. Name a folder for them with --out.")
         return
     check_not_inputs([out], inputs)
+    check_can_be_folder(out.parent if table else out)
     if table and (out.is_dir() or out.suffix.lower() not in (".csv", ".tsv")):
         raise UserError(f"--out {out} must name a .csv or .tsv file.")
     is_taken = any(out.iterdir()) if out.is_dir() else out.exists()
@@ -95,6 +98,18 @@ def write_images(
     for path, row in zip(paths, values, strict=True):
         with atomic_write(path) as temporary:
             _to_image(row, schema).save(temporary)
+
+
+def clip_as_written(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Clip each column to limits that still hold once it is rounded to the written digits."""
+    written_low = _to_written_digits(low, ROUND_CEILING)
+    written_high = _to_written_digits(high, ROUND_FLOOR)
+    return np.fmin(np.fmax(values, written_low), written_high) + 0.0  # -0.0 + 0.0 is 0.0
+
+
+def _to_written_digits(numbers: np.ndarray, rounding: str) -> list[float]:
+    context = Context(DIGITS, rounding)
+    return [float(context.create_decimal(str(number))) for number in numbers]
 
 
 def unused_name(name: str, taken: Sequence[str]) -> str:

@@ -5,9 +5,10 @@ A crash never leaves half a file, and two runs never write into one folder.
 
 import json
 import os
+import stat
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import get_ident
 from typing import Any
@@ -23,21 +24,60 @@ FORMAT = 3  # the version of the format that is written; earlier ones are read t
 LOCK = ".pca2vae-lock"  # the name of a folder's lock file
 PARTIAL_PREFIX = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 
+OWNER_ONLY = 0o600  # the permissions of a replacement until it is whole
+
 Arrays = dict[str, np.ndarray]
+
+# The files that each locked folder held when it was locked. A run may remove an earlier run's file
+# long before it writes its own, which is still to get the same permissions.
+_status_when_locked: dict[Path, os.stat_result] = {}
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write to, which replaces ``path`` if the block raises no error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Yield a temporary path to write to, which replaces ``path`` if the block raises no error.
+
+    A file that is replaced keeps its permissions.
+    """
+    if path.is_dir():
+        raise UserError(f"{path} is a folder, where a file is to be written. Pick another name.")
+    make_folder(path.parent)
+    replaced = path.stat() if path.exists() else _status_when_locked.get(path)
     temporary = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{get_ident()}{path.suffix}")
     try:
+        if replaced:
+            temporary.touch(OWNER_ONLY)
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
+        if replaced:
+            _copy_permissions(replaced, temporary)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _copy_permissions(source: os.stat_result, path: Path) -> None:
+    """Give ``path`` the mode of ``source``, and the group that the mode speaks of."""
+    if path.stat().st_gid != source.st_gid:  # never on Windows, which has no chown
+        with suppress(OSError):  # only a member may give a file to a group
+            os.chown(path, -1, source.st_gid)
+    path.chmod(stat.S_IMODE(source.st_mode))
+
+
+def make_folder(folder: Path) -> None:
+    """Make ``folder`` and the folders above it, unless they exist."""
+    check_can_be_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def check_can_be_folder(folder: Path) -> None:
+    """Refuse a file in the place of ``folder``, or of a folder above it."""
+    for path in (folder, *folder.parents):
+        if os.path.lexists(path) and not path.is_dir():
+            raise UserError(
+                f"{path} is a file, where a folder is needed. Move it, or pick another --out."
+            )
 
 
 def write_text(path: Path, text: str) -> None:
@@ -66,7 +106,7 @@ def _file_identity(path: Path) -> tuple[int, int]:
 @contextmanager
 def lock_folder(folder: Path) -> Iterator[None]:
     """Keep other runs out of ``folder``. The system releases the lock if this process dies."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     try:
         lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
@@ -74,7 +114,19 @@ def lock_folder(folder: Path) -> Iterator[None]:
             f"{folder}: another run is writing here. Wait, or pick another folder."
         ) from None
     with lock:
-        yield
+        statuses = _file_statuses(folder)
+        _status_when_locked.update(statuses)
+        try:
+            yield
+        finally:
+            for path in statuses:
+                _status_when_locked.pop(path, None)
+
+
+def _file_statuses(folder: Path) -> dict[Path, os.stat_result]:
+    """The status of each file in ``folder`` and in its models/, which is where runs write."""
+    paths = [*folder.glob("*"), *folder.glob("models/*")]
+    return {path: path.stat() for path in paths if path.is_file()}
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
