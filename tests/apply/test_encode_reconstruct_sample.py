@@ -12,6 +12,7 @@ from project import run
 import pca2vae
 from pca2vae import PCA
 from pca2vae.data.prepared import prepare
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.io import read
 
 
@@ -169,3 +170,35 @@ def test_a_constant_columns_unit_changes_no_error(cli, cli_table, fit_and_save, 
     after = cli_table("reconstruct", model, tmp_path / "new.csv")
     assert_array_equal(before.error, after.error)
     assert 'differs here: "d"' in cli("reconstruct", model, tmp_path / "new.csv").err
+
+
+def save_pca(path, frame, k, **recipe):
+    dataset = read(frame)
+    preprocessing = Preprocessing.fit_standardizer(dataset.values, dataset.schema, **recipe)
+    PCA(k).fit(preprocessing.transform(dataset.values), preprocessing=preprocessing).save(path)
+    return path
+
+
+@pytest.mark.parametrize("transforms", [{}, {0: "log"}, {0: "normal scores"}])
+def test_samples_are_possible_values(cli, tmp_path, rng, transforms):
+    frame = pd.DataFrame({"income": rng.lognormal(10, 1, 200), "children": rng.poisson(1, 200)})
+    model = save_pca(tmp_path / "model", frame, 2, transforms=transforms)
+    text = cli("sample", model, "-n", "2000").out
+    samples = pd.read_csv(io.StringIO(text))
+    assert samples.income.between(frame.income.min(), frame.income.max()).all()
+    assert samples.children.dtype == np.int64
+    assert set(samples.children) <= set(range(frame.children.max() + 1))
+    if transforms:
+        assert_allclose(samples.income.median(), frame.income.median(), rtol=0.2)
+
+
+@pytest.mark.parametrize("recipe", [{"scale": "counts"}, {"transforms": {0: "log"}}])
+def test_a_full_code_rebuilds_transformed_rows(cli_table, tmp_path, rng, recipe):
+    depths = rng.integers(1, 20, (80, 1))
+    frame = pd.DataFrame(1 + rng.poisson(depths * [5, 1, 9]), columns=list("abc"))
+    frame["batch"] = rng.choice(["x", "y"], 80)
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    model = save_pca(tmp_path / "model", frame, 4, **recipe)
+    reconstructed = cli_table("reconstruct", model, tmp_path / "t.csv")
+    assert_allclose(reconstructed[list("abc")], frame[list("abc")], rtol=1e-4)
+    assert (reconstructed.batch == frame.batch).all()

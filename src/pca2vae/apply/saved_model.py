@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pca2vae.apply.new_data import mean_row
 from pca2vae.apply.pipeline import model_and_preprocessing
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
@@ -41,7 +42,7 @@ def _constant_columns_that_changed(dataset: Dataset, preprocessing: Preprocessin
     if not schema.columns:
         return []
     was_constant = schema.sum_per_column(preprocessing.deviation) == 0
-    training_values = schema.from_one_hot(preprocessing.mean[None])
+    training_values = mean_row(preprocessing)
     differs = ~np.isclose(dataset.values, training_values, rtol=SAME_VALUE_RTOL, atol=0)
     observed = ~np.isnan(dataset.values)
     changed = (differs & observed).any(axis=0)

@@ -61,7 +61,8 @@ class ScaledModel:
         """Generate rows in the user's units: (n, columns).
 
         A number is the decoder's mean, with no noise added. A category's level is drawn with the
-        probability that the decoder gives it.
+        probability that the decoder gives it. A column stays within its training range, and one of
+        whole numbers gets whole numbers.
         """
         if "noise" in signature(self.model.sample).parameters:
             samples = self.model.sample(n, seed, noise=False)
@@ -69,13 +70,16 @@ class ScaledModel:
             samples = self.model.sample(n, seed)
         schema = self.data.schema
         preprocessing = self.data.preprocessing
-        features = self.from_model_units(samples) * preprocessing.scale + preprocessing.offset
+        features = preprocessing.to_features(self.from_model_units(samples))
         if schema.levels:
             # argmax(log p + Gumbel noise) is a draw from p, and from_one_hot takes the argmax
             log_probabilities = np.log(features.clip(min=MIN_PROBABILITY))
             gumbel_noise = np.random.default_rng(seed).gumbel(size=features.shape)
             features = np.where(schema.is_one_hot, log_probabilities + gumbel_noise, features)
-        return schema.from_one_hot(features)
+        values = schema.from_one_hot(features)
+        if schema.image_shape or preprocessing.ranges is None:
+            return values
+        return preprocessing.ranges.nearest_possible(values)
 
     def cell_errors(self, X: np.ndarray, codes: np.ndarray, weights: Any = 1.0) -> np.ndarray:
         """The squared errors of reconstructing ``X`` from ``codes``: (rows, columns).
