@@ -1,39 +1,73 @@
 """A fitted model together with its scaling, as a scikit-learn Pipeline in the user's units."""
 
 import copy
+import warnings
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from pca2vae import io
+from pca2vae.apply.new_data import check_new_data, is_identity
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
-from pca2vae.io.tables import table_schema
+from pca2vae.io.categories import encode_category
+from pca2vae.io.tables import DEFAULT_NAME, table_schema
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load
+from pca2vae.selection.screening import mask_extreme_values
+
+UNKNOWN_LEVELS_NOTE = "Taken as missing"  # how the reader's note on new levels begins
 
 
 class Columns(TransformerMixin, BaseEstimator):
-    """Matches a DataFrame's columns by name, or an array's by order, and scales them."""
+    """Matches a DataFrame's columns by name, or an array's by order, and scales them.
 
-    def __init__(self, preprocessing: Preprocessing) -> None:
-        self.preprocessing = preprocessing
+    template: says which columns there are, which are categories, and how they are transformed and
+        scaled. ``fit`` takes none of its statistics.
+    """
 
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Do nothing, since the scaling must stay the one that the model was fitted with."""
+    preprocessing_: Preprocessing
+    #: Whether missing values stay NaN for the next step. Otherwise they become the mean.
+    keeps_missing_: bool
+
+    def __init__(self, template: Preprocessing) -> None:
+        self.template = template
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the levels, transforms, scaling and ranges of these rows, for any next step."""
+        self._fit(X)
+        self.keeps_missing_ = False
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Turn rows in the user's units into the model's input. Missing values stay NaN."""
-        dataset = io.read(X, self.preprocessing.schema)
-        return self.preprocessing.transform(dataset.values, keep_missing=True)
+    def fit_for(self, model: Model, X: Any) -> np.ndarray:
+        """Fit, in the units that ``model`` needs. Returns its training rows, with NaN for gaps."""
+        values = self._fit(X)
+        self.keeps_missing_ = True
+        if not is_identity(self.preprocessing_):
+            self.preprocessing_ = _suited_to(model, self.preprocessing_, values)
+        return self.preprocessing_.transform(values, keep_missing=True)
 
-    def inverse_transform(self, X: np.ndarray) -> pd.DataFrame | np.ndarray:
+    def transform(self, X: Any) -> np.ndarray:
+        """Turn rows in the user's units into the model's input, and warn of unlikely values."""
+        preprocessing = self.preprocessing
+        dataset, messages = check_new_data(io.read(X, preprocessing.schema), preprocessing)
+        messages += [note for note in dataset.notes if note.startswith(UNKNOWN_LEVELS_NOTE)]
+        for message in messages:
+            warnings.warn(message, stacklevel=3)  # scikit-learn wraps this method
+        if self.keeps_missing_:
+            return preprocessing.transform(dataset.values, keep_missing=True)
+        return replace(preprocessing, impute_mean=True).transform(dataset.values)
+
+    def inverse_transform(self, X: Any) -> pd.DataFrame | np.ndarray:
         """Return to the user's units: a DataFrame for a table, and rows of pixels for images."""
-        values = self.preprocessing.inverse_transform(X)
+        values = self.preprocessing.inverse_transform(np.asarray(X))
         schema = self.preprocessing.schema
         return values if schema.image_shape else schema.to_frame(values)
 
@@ -41,12 +75,76 @@ class Columns(TransformerMixin, BaseEstimator):
         """The names of the model's features, or x0, x1, ... where they have none."""
         names = self.preprocessing.schema.feature_names
         if not names:
-            n_features = len(self.preprocessing.mean)
-            names = [f"x{index}" for index in range(n_features)]
+            names = [f"x{index}" for index in range(self.n_features_in_)]
         return np.array(names, dtype=object)
 
+    @property
+    def preprocessing(self) -> Preprocessing:
+        """The fitted preprocessing."""
+        check_is_fitted(self)
+        return self.preprocessing_
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns, or pixel values, of a row the model uses."""
+        return len(self.preprocessing.schema.columns) or len(self.preprocessing.mean)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of those columns. As in scikit-learn, it is absent where they have none."""
+        schema = self.preprocessing.schema
+        if schema.channels or all(map(DEFAULT_NAME.fullmatch, schema.columns)):
+            raise AttributeError("This model's columns have no names.")
+        return np.array(schema.columns, dtype=object)
+
+    def _fit(self, X: Any) -> np.ndarray:
+        """Set ``preprocessing_``. Returns the values that it was fitted to: (rows, columns)."""
+        dataset = _with_levels_found_again(io.read(X, self.template.schema))
+        if is_identity(self.template):
+            self.preprocessing_ = self.template
+            return dataset.values
+        if self.template.typical_total is None:  # a large count is no fault
+            dataset, messages = mask_extreme_values(dataset)
+            for message in messages:
+                warnings.warn(message, stacklevel=3)
+        self.preprocessing_ = self.template.refit(dataset.values, dataset.schema)
+        return dataset.values
+
     def __sklearn_is_fitted__(self) -> bool:
-        return True
+        return hasattr(self, "preprocessing_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+class ModelPipeline(Pipeline):
+    """A Pipeline whose ``fit`` gives the model the preprocessing that the first step has fitted.
+
+    A plain Pipeline passes on only an array, from which a model cannot tell that some features are
+    the levels of one category, or how to undo the scaling of an image.
+    """
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit every step to ``X``, which is in the user's units."""
+        if not self._starts_with_columns_and_model():  # a slice, or a step was replaced
+            return super().fit(X, y, **params)
+        _, columns = self.steps[0]
+        name, model = self.steps[1]
+        rows = columns.fit_for(model, X)
+        params[f"{name}__preprocessing"] = columns.preprocessing
+        with config_context(enable_metadata_routing=False):  # which refuses `step__name`
+            Pipeline(self.steps[1:], verbose=self.verbose).fit(rows, y, **params)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit every step to ``X``, and return its codes."""
+        return self.fit(X, y, **params).transform(X)
+
+    def _starts_with_columns_and_model(self) -> bool:
+        return len(self) > 1 and isinstance(self[0], Columns) and isinstance(self[1], Model)
 
 
 def load_pipeline(path: str | PathLike[str]) -> Pipeline:
@@ -57,7 +155,10 @@ def load_pipeline(path: str | PathLike[str]) -> Pipeline:
 def as_pipeline(model: Model) -> Pipeline:
     """Put a fitted model's preprocessing in front of it, as the steps "columns" and "model"."""
     model, preprocessing = model_and_preprocessing(model)
-    return Pipeline([("columns", Columns(preprocessing)), ("model", model)])
+    columns = Columns(template=preprocessing)
+    columns.preprocessing_ = preprocessing
+    columns.keeps_missing_ = True
+    return ModelPipeline([("columns", columns), ("model", model)])
 
 
 def model_and_preprocessing(model: Model) -> tuple[Model, Preprocessing]:
@@ -80,3 +181,30 @@ def model_and_preprocessing(model: Model) -> tuple[Model, Preprocessing]:
             impute_mean=not model._allows_nan,
         )
     return model, model.preprocessing_
+
+
+def _with_levels_found_again(dataset: Dataset) -> Dataset:
+    """The dataset with the levels that its own rows have, in place of those of a fitted model."""
+    values = dataset.values.copy() if dataset.schema.levels else dataset.values
+    levels = list(dataset.schema.levels)
+    for column, model_levels in enumerate(dataset.schema.levels):
+        if not model_levels:
+            continue
+        category = encode_category(pd.Series(dataset.texts[column]), ())
+        if category.levels:  # a column that is empty in these rows stays a category
+            levels[column] = category.levels
+            values[:, column] = category.values
+    return replace(dataset, values=values, schema=replace(dataset.schema, levels=tuple(levels)))
+
+
+def _suited_to(model: Model, preprocessing: Preprocessing, values: np.ndarray) -> Preprocessing:
+    """The preprocessing, changed so that ``model`` gets values of a size that it can learn."""
+    standardizer = replace(preprocessing, bounds=None)
+    X = standardizer.transform(values, keep_missing=True)
+    if model.needs_unit_interval:
+        return standardizer.to_unit_interval(X)
+    if (standardizer.deviation == 1).all():
+        # Dividing all unscaled columns by one number keeps their relative weights.
+        root_mean_square = np.sqrt(np.nanmean(np.square(X, dtype=float)))
+        return replace(standardizer, deviation=standardizer.deviation * (root_mean_square or 1))
+    return standardizer

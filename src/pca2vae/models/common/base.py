@@ -1,6 +1,8 @@
 """The base class of every model: scikit-learn's interface, checks of the input, and saving."""
 
+import copy
 import warnings
+from collections.abc import Mapping
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -51,6 +53,9 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     #: How the training rows were made from the user's values, if ``fit`` was given that.
     preprocessing_: Preprocessing | None
 
+    #: The settings at the time of ``fit``, to which the fitted attributes belong.
+    _fitted_settings: Mapping[str, Any] = {}
+
     #: The names of the fitted attributes that ``save`` writes, each an array or a number.
     _stored: ClassVar[tuple[str, ...]] = ()
     #: Whether the model itself handles missing values (NaN).
@@ -63,7 +68,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def fit(
         self,
         X: ArrayLike,
-        y: None = None,
+        y: Any = None,
         *,
         preprocessing: Preprocessing | None = None,
         checkpoint: str | PathLike[str] | None = None,
@@ -96,7 +101,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         return self._decode(codes)
 
-    def score(self, X: ArrayLike, y: None = None) -> float:
+    def score(self, X: ArrayLike, y: Any = None) -> float:
         """Minus the mean squared reconstruction error, since scikit-learn maximizes a score."""
         rows = self._checked(X)
         reconstruction = self._decode(self._encode(rows))
@@ -107,12 +112,16 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model as one safetensors file, atomically. ``pca2vae.load`` reads it."""
+        """Write the model as one safetensors file, atomically. ``pca2vae.load`` reads it.
+
+        The file has the settings that the model was fitted with, whatever they were set to since.
+        """
         check_is_fitted(self)
-        arrays = self._arrays()
+        as_fitted = copy.copy(self).set_params(**self._fitted_settings)
+        arrays = as_fitted._arrays()
         if self.preprocessing_:
             arrays |= with_prefix("preprocessing", self.preprocessing_.arrays())
-        write_arrays(Path(path), "model", arrays, self._file_metadata())
+        write_arrays(Path(path), "model", arrays, as_fitted._file_metadata())
 
     def check(self, rows: int, features: int) -> None:
         """Raise ``UserError`` if the settings do not suit data of this shape."""
@@ -145,6 +154,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if hasattr(self, "n_components_"):
             del self.n_components_
         self.preprocessing_ = preprocessing
+        self._fitted_settings = self.get_params(deep=False)
         rows = self._validate_rows(X, ensure_min_samples=2)
         self.check(*rows.shape)
         return rows
@@ -152,6 +162,8 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _checked(self, X: ArrayLike) -> np.ndarray:
         """Check that the model is fitted and that ``X`` has its features. Return an array."""
         check_is_fitted(self)
+        if self.preprocessing_ and hasattr(X, "columns") and not hasattr(self, "feature_names_in_"):
+            X = np.asarray(X)  # after `set_output`, a pipeline's first step hands on a DataFrame
         return self._validate_rows(X, reset=False)
 
     def _validate_rows(self, X: ArrayLike, **options: Any) -> np.ndarray:
@@ -206,6 +218,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _restore(self, arrays: Arrays) -> None:
         """Set the fitted attributes from what ``_arrays`` returned."""
+        self._fitted_settings = self.get_params(deep=False)
         for name in self._stored:
             array = arrays[name]
             is_number = array.ndim == 0
