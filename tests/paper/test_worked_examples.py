@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -47,3 +49,36 @@ def test_the_command_marks_a_misprint_and_what_inherits_it(cli):
     lines = {line.split(":")[0].strip(): line for line in steps.splitlines()}
     assert lines["a3"].split()[-3:] == ["0.6021", "paper", "0.6029!"]
     assert lines["loss"].endswith("2.0514<")
+
+
+def evaluate(working):
+    """What a reader with a calculator gets from a formula with its numbers put in."""
+    code = re.sub(r"\[.*?\]", r"array(\g<0>)", working)
+    code = re.sub(r"\|\|(.*?)\|\|", r"norm(\1)", code)
+    code = code.replace("·", "@").replace("^", "**")
+    functions = {"array": np.array, "norm": np.linalg.norm, "tanh": np.tanh, "exp": np.exp}
+    return eval(code, {"__builtins__": {}, "log": np.log, "pi": np.pi, **functions})
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_printed_formula_evaluates_to_its_printed_result(name, cli):
+    text = cli("explain", name).out.replace("\n      = ", " = ").replace("\n    first entry", "")
+    step_lines = re.findall(r"^  \w+: .* = .*", text, re.MULTILINE)
+    assert len(step_lines) == len(check(name))
+    for line, checked in zip(step_lines, check(name), strict=True):
+        equalities, _, _ = line.partition("    paper")
+        *_, working, result = equalities.split(" = ")
+        computed = checked.step.value
+        expected = computed if computed.size <= 2 else computed.flat[0]
+        np.testing.assert_allclose(evaluate(result), expected, atol=5.1e-5, err_msg=line)
+        if checked.step.name == "grad_kl_mu":
+            assert working == "mu"  # with its number put in, this formula is its result
+        else:
+            # Every number in a working is rounded to four decimals.
+            actual = evaluate(working)
+            np.testing.assert_allclose(actual, expected, rtol=3e-4, atol=2e-4, err_msg=line)
+
+
+def test_a_gradient_is_shown_with_its_chain_rule(cli):
+    text = cli("explain", "ae").out.replace("\n      = ", " = ")
+    assert "dL/dW3 = dL/dz3 * dz3/dW3 = dL/dz3 * latent = (-1.1089) * 0.6608 = -0.7328" in text

@@ -1,37 +1,31 @@
 """Compare each computed value with the printed one, and tell a misprint from its consequences."""
 
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from omegaconf import OmegaConf
 
+from pca2vae.paper.examples.derivations import elbo_steps, parameter_steps, variance_steps
 from pca2vae.paper.examples.linear import pca_steps
 from pca2vae.paper.examples.networks import ae_steps, vae_steps
 from pca2vae.paper.examples.steps import Step
 
-EXAMPLES = ("pca-2d", "pca-4d", "ae", "vae")
+# The paper's worked examples, and ours for what it derives without numbers.
+DERIVATIONS = {"variance": variance_steps, "elbo": elbo_steps, "parameters": parameter_steps}
+EXAMPLES = ("pca-2d", "pca-4d", "ae", "vae", *DERIVATIONS)
 
 # The verdicts on a printed value.
 AGREES = "agrees"
 ROUNDING = "rounding"
 INHERITED = "inherited"
 MISPRINT = "misprint"
-SYMBOLS = {AGREES: " ", ROUNDING: "~", INHERITED: "<", MISPRINT: "!"}
-LEGEND = (
-    "~ carried rounding: a unit in the last place, or what the rounded inputs give",
-    "< inherited from an earlier misprint",
-    "! a misprint",
-)
 
 # Errors are measured in units of the last printed decimal place. Rounding the exact value makes an
 # error of half a unit at most, and we allow one unit for computing with rounded values.
 AGREEMENT_UNITS = 0.5
 ROUNDING_UNITS = 1
-
-MAX_VALUES_ON_ONE_LINE = 2  # more would not fit in a terminal with the paper's after them
 
 
 @dataclass(frozen=True)
@@ -75,6 +69,8 @@ def _compute(name: str, example: dict[str, Any], misprinted: dict[str, float]) -
         return ae_steps(example["inputs"], misprinted)
     if name == "vae":
         return vae_steps(example["inputs"], misprinted)
+    if name in DERIVATIONS:
+        return DERIVATIONS[name](example["inputs"])
     return pca_steps(example["inputs"], example["printed"])
 
 
@@ -131,63 +127,3 @@ def _entry_name(name: str, index: tuple[int, ...]) -> str:
         return name
     subscripts = ", ".join(str(position + 1) for position in index)
     return f"{name}[{subscripts}]"
-
-
-def explain(name: str) -> str:
-    """The text of `pca2vae explain`: an example's inputs, its steps and its misprints."""
-    example = load_example(name)
-    lines = [f"Section {example['section']}", ""]
-
-    other_inputs = dict(example["inputs"])
-    weights = other_inputs.pop("weights", {})
-    for input_name, value in (weights | other_inputs).items():
-        lines.append(f"  {input_name} = {value}")
-
-    for heading, checked_steps in groupby(check(name), key=lambda checked: checked.step.heading):
-        lines += ["", heading]
-        for checked in checked_steps:
-            lines += _step_lines(checked)
-
-    rows = misprints(name)
-    lines += ["", *LEGEND, "", f"Misprints: {len(rows)}"]
-    for row in rows:
-        lines.append(f"  {row['value']}: printed {row['printed']}, computed {row['computed']}")
-    return "\n".join(lines)
-
-
-def _step_lines(checked: CheckedStep) -> list[str]:
-    """A step as text. The paper's values follow ours on one line, or stand below each row."""
-    label = f"  {checked.step.name}: {checked.step.formula}"
-    our_rows = _our_rows(checked.step)
-    paper_rows = _paper_rows(checked)
-
-    if checked.step.value.size <= MAX_VALUES_ON_ONE_LINE:
-        line = f"{label:<50}{our_rows[0]:<20}"
-        if paper_rows:
-            line += f"paper{paper_rows[0]}"
-        return [line.rstrip()]
-
-    lines = [label]
-    for index, our_row in enumerate(our_rows):
-        lines.append(f"    ours {our_row}".rstrip())
-        if paper_rows:
-            lines.append(f"    paper{paper_rows[index]}".rstrip())
-    return lines
-
-
-def _our_rows(step: Step) -> list[str]:
-    values = step.value.round(4) + 0.0  # adding 0.0 turns -0.0 into 0.0
-    return ["".join(f"{value:9.4f} " for value in row) for row in np.atleast_2d(values)]
-
-
-def _paper_rows(checked: CheckedStep) -> list[str]:
-    """Each row of the printed values, with the symbol of its verdict after each value."""
-    if checked.printed is None or checked.verdicts is None:
-        return []
-    printed = np.atleast_2d(checked.printed)
-    verdicts = np.atleast_2d(checked.verdicts)
-    rows = []
-    for printed_row, verdict_row in zip(printed, verdicts, strict=True):
-        entries = zip(printed_row, verdict_row, strict=True)
-        rows.append("".join(f"{text:>9}{SYMBOLS[verdict]}" for text, verdict in entries))
-    return rows

@@ -173,3 +173,21 @@ vae:
     new_b4: ["0.4004", "0.5186"]
     new_W3: "0.6072"
     new_b3: "0.3053"
+
+# The paper derives the following without numbers, so the inputs are ours.
+variance:
+  section: "3.3, on the data of section 3.9.1"
+  inputs:
+    X: [[1, 1, 2, 0, 5, 4, 5, 3], [3, 2, 3, 3, 4, 5, 5, 4]]
+  printed: {}
+elbo:
+  section: "5.2, for p(z) = N(0, 1), p(x|z) = N(w z, 1) and q(z|x) = N(mu, sigma^2)"
+  inputs: {x: 3.0, w: 2.0, mu: 1.0, sigma: 0.5}
+  printed: {}
+parameters:
+  section: "7.3, for the widths of the layers in sections 4.4 and 6"
+  inputs:
+    example_ae: [2, 1, 1, 1, 2]
+    faces_ae: [2500, 512, 256, 128, 10, 128, 256, 512, 2500]
+  printed:
+    example_ae: "11"
