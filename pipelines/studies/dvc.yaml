@@ -302,6 +302,33 @@ stages:
     outs:
       - outputs/studies/people.csv: {cache: false}
 
+  learning_curve:
+    wdir: ../..
+    desc: Fit PCA to ever more people, and score it on unseen ones.
+    cmd: python pipelines/stage.py paper.studies.learning_curve data.fetched=data/olivetti.safetensors
+    deps:
+      - data/olivetti.safetensors
+      - pipelines/stage.py
+      - src/pca2vae/errors.py
+      - src/pca2vae/support
+      - src/pca2vae/data
+      - src/pca2vae/training
+      - src/pca2vae/models/common
+      - src/pca2vae/models/neural
+      - src/pca2vae/models/pca.py
+      - src/pca2vae/metrics
+      - src/pca2vae/experiments
+      - src/pca2vae/plots
+      - src/pca2vae/paper
+    params:
+      - conf/config.yaml:
+      - conf/data/olivetti.yaml:
+      - conf/experiment/people.yaml:
+      - conf/study/learning_curve.yaml:
+    outs:
+      - outputs/studies/learning_curve.csv: {cache: false}
+      - outputs/studies/learning_curve.png: {cache: false}
+
   matched:
     wdir: ../..
     cmd: python pipelines/stage.py paper.studies.matched

@@ -35,6 +35,8 @@ def run_on_the_digits(stage):
         arguments = [*overrides, *TINY, *small_job_overrides(overrides)]
     elif module.endswith("joint_search"):
         arguments = [*TINY, *SMALL_NETWORK, *SMALL_SEARCH]
+    elif module.endswith("learning_curve"):
+        arguments = [*TINY, "draws=1"]
     run_here(module, *arguments)
 
 
@@ -68,6 +70,9 @@ def test_every_study_runs_on_the_digits(tmp_path, monkeypatch):
     of_reloaded_models = list(read("best").query("method == 'best'").mse)
     when_fitted = list(variants.query("model == 'best'").mse)
     assert of_reloaded_models == pytest.approx(when_fitted, rel=1e-4)
+
+    curve = read("learning_curve").query("k == 10").groupby(["training", "people"]).mse.mean()
+    assert curve["with the test photos", 10] < curve["fewer people", 8] < curve["fewer people", 2]
 
     assert read("joint").query("cells_fitted == cells").reading.nunique() >= 4 + 9
 

@@ -105,10 +105,10 @@ def _fit_network(
 
 
 def choose_finalists(
-    mask_extreme_values: pd.DataFrame, readings: Sequence[Reading], count: int
+    screened: pd.DataFrame, readings: Sequence[Reading], count: int
 ) -> list[Reading]:
     """The ``count`` best readings that keep to the text, and the ``count`` best of the rest."""
-    distances = _distances_from_paper(mask_extreme_values)
+    distances = _distances_from_paper(screened)
     keeping_to_text = [
         reading_name(reading) for reading in readings if not goes_against_text(reading)
     ]
@@ -122,15 +122,13 @@ def choose_finalists(
     return [reading for reading in readings if reading_name(reading) in finalists]
 
 
-def _distances_from_paper(mask_extreme_values: pd.DataFrame) -> pd.Series:
+def _distances_from_paper(screened: pd.DataFrame) -> pd.Series:
     """|log(our error / the paper's)| of the network that is further off, by reading and share."""
     paper_errors = [
         float(printed_mse(SCREENING_TABLE, row.model, row.k) or np.nan)
-        for row in mask_extreme_values.itertuples()
+        for row in screened.itertuples()
     ]
-    rows = mask_extreme_values.assign(
-        distance=np.abs(np.log(mask_extreme_values.mse / paper_errors))
-    )
+    rows = screened.assign(distance=np.abs(np.log(screened.mse / paper_errors)))
     by_network = rows.pivot(index=["reading", "share"], columns="model", values="distance")
     return by_network.dropna().max(axis=1)
 
@@ -141,10 +139,10 @@ def main(overrides: Sequence[str]) -> None:
     search = to_dict(compose(["study=joint", *overrides]).search)
     readings = candidate_readings(search)
     screening_k = search["screen"]
-    mask_extreme_values = fit_curves(readings, SCREENING_TABLE, [screening_k], overrides)
-    finalists = choose_finalists(mask_extreme_values, readings, search["finalists"])
+    screened = fit_curves(readings, SCREENING_TABLE, [screening_k], overrides)
+    finalists = choose_finalists(screened, readings, search["finalists"])
 
-    curves = [mask_extreme_values]
+    curves = [screened]
     for table, cells in TABLES.items():
         ks = list(cells["ae"])
         if table == SCREENING_TABLE:
