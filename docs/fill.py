@@ -19,7 +19,7 @@ import pandas as pd
 from sklearn.datasets import load_wine
 
 from pca2vae.paper.examples import check
-from pca2vae.paper.studies import common, joint, matched, people, rule
+from pca2vae.paper.studies import common, joint, learning_curve, matched, people, rule
 from pca2vae.paper.studies.generation_figures import SAMPLER_STYLES
 from pca2vae.plots.style import title
 from pca2vae.plots.tables import over_seeds
@@ -36,6 +36,17 @@ VERDICTS = {
     "pca": "PCA is enough",
     "undecided": "undecided",
     "none": "do not reduce",
+}
+# The studies' names for settings, as the manual puts them.
+SETTINGS_IN_WORDS = {
+    "batch_32": "batches of 32",
+    "no_norm": "no BatchNorm",
+    "batch_size=64": "batches of 64",
+    "batch_norm=before": "BatchNorm before the ReLU",
+    "batch_norm=after": "BatchNorm after the ReLU",
+    "code_activation=relu": "a ReLU on the code",
+    "reduction=sum": "the VAE's squared error summed",
+    "reduction=half_sum": "the VAE's squared error halved",
 }
 TIMED_BENCHMARKS = {"release", "rows", "reading", "busy", "fit"}  # their tables name the machine
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
@@ -184,47 +195,55 @@ def paper() -> str:
 @table
 def finding() -> str:
     """The audit in three lines. The paper's page quotes the first two, from outputs/finding.md."""
-    return "\n".join([_finding_on_cells(), _finding_on_claims(), _finding_on_best()])
+    return "\n".join([_finding_on_errors(), _finding_on_claims(), _finding_on_best()])
 
 
-def _finding_on_cells() -> str:
+def _finding_on_errors() -> str:
+    cells = common.read_table("verdicts").query("model != 'pca'")
+    by_default = (cells.verdict == rule.REPRODUCED).sum()
     winners = joint.best_readings(common.read_table("joint"))
-    keeping_to_text = winners[~winners.against_text]
-    counts = keeping_to_text.groupby("table")[["cells_matched", "cells"]].max()
+    counts = winners[~winners.against_text].groupby("table")[["cells_matched", "cells"]].max()
     table_1 = counts.loc[1]
     table_2 = counts.loc[2]
     return (
-        "- The paper leaves some settings open. Of those that we tried, the best that keep to its "
-        f"text give {table_1.cells_matched} of the {table_1.cells} network errors of Table 1, and "
-        f"{table_2.cells_matched} of the {table_2.cells} of Table 2. "
-        "Most of our errors are lower than its own."
+        f"- The paper prints {len(cells)} errors for its two networks. We get {by_default} of "
+        "them, and most of ours are lower. It does not state all its training settings, so we "
+        f"tried others: the closest give {table_1.cells_matched} of the {table_1.cells} errors in "
+        f"its Table 1, and {table_2.cells_matched} of the {table_2.cells} in its Table 2."
     )
 
 
 def _finding_on_claims() -> str:
     rows = common.read_table("claims")
-    holding = (rows.verdict == "holds").groupby(rows.faces).sum()
+    counts = pd.crosstab(rows.faces, rows.verdict)
     return (
-        f"- Of its five claims in words, {holding['training']} hold on the faces that the models "
-        "were fitted to, with a batch size that we chose because it gives the paper's ranking. On "
-        f"unseen photos {holding['unseen photos']} hold, and on unseen people "
-        f"{holding['unseen people']}."
+        f'- The paper makes {rows.claim.nunique()} claims, such as "{rows.claim.iloc[0]}", from '
+        f"the photos that the models were trained on. There {counts.holds['training']} hold, given "
+        "one setting that we chose to favour them. On new photos of the same people, "
+        f"{_describe_counts(counts.loc['unseen photos'])} (too close to call). On new people, "
+        f"{_describe_counts(counts.loc['unseen people'])}."
     )
+
+
+def _describe_counts(counts: pd.Series) -> str:
+    verb = "is" if counts.undecided == 1 else "are"
+    return f"{counts.holds} hold, {counts.fails} fail and {counts.undecided} {verb} undecided"
 
 
 def _finding_on_best() -> str:
     on_photos = _variants_on_unseen_photos().query("model == 'best' and k == 10")
     on_people = people.gains_over_pca(common.read_table("people")).set_index("k").loc[10]
     return (
-        "- Our own network, `best`, optimizes the code of each new image. At K=10 its error is "
-        f"{on_photos.below_pca.mean():.0%} below PCA's on unseen photos, and {on_people.gain:.0%} "
-        f"({on_people.low:.0%} to {on_people.high:.0%}) on unseen people."
+        "- A network of our own design, `best`, does beat PCA on new photos: at K=10 its error is "
+        f"{on_photos.below_pca.mean():.0%} lower. On new people it is only {on_people.gain:.0%} "
+        f"lower (95% interval: {on_people.low:.0%} to {on_people.high:.0%}). The likely reason is "
+        "that there are too few people to learn from."
     )
 
 
 @table
 def verdicts() -> pd.DataFrame:
-    """Each of the paper's cells, with our error and whether the cell is reproduced."""
+    """Each error that the paper prints, with ours and the settings with which they match."""
     cells = common.read_table("verdicts")
     interval = " (" + decimals(cells.low) + " to " + decimals(cells.high) + ")"
     columns = {
@@ -233,18 +252,25 @@ def verdicts() -> pd.DataFrame:
         "K": cells.k,
         "paper": cells.paper_mse,
         "ours": decimals(cells.mse, 4) + interval.where(cells.model != "pca", ""),
-        "readings that match": _out_of(cells.readings_matched, cells.readings_tried),
-        "verdict": cells.apply(_describe_verdict, axis=1),
+        "settings that match": _out_of(cells.readings_matched, cells.readings_tried),
+        "reproduced?": cells.apply(_describe_verdict, axis=1),
     }
     return pd.DataFrame(columns)
 
 
 def _describe_verdict(cell: pd.Series) -> str:
-    if cell.verdict == rule.UNDER_READING:
-        return "reproduced under " + ", ".join(cell.readings.split())
-    if pd.notna(cell.side):
-        return f"{cell.verdict}: {cell.side}"
-    return cell.verdict
+    if cell.verdict == rule.REPRODUCED:
+        return "yes"
+    if cell.verdict == rule.NOT_REPRODUCED:
+        return f"no: {cell.side}" if pd.notna(cell.side) else "no"
+    if cell.model == "pca":
+        return "with resize " + " or ".join(cell.readings.replace("resize_", "").split())
+    return "only with " + " or ".join(_in_words(cell.readings))
+
+
+def _in_words(settings: str) -> list[str]:
+    """Each of the settings, which have spaces between them, as a phrase."""
+    return [SETTINGS_IN_WORDS.get(setting, f"`{setting}`") for setting in settings.split()]
 
 
 def _out_of(counts: pd.Series, totals: pd.Series) -> pd.Series:
@@ -252,17 +278,17 @@ def _out_of(counts: pd.Series, totals: pd.Series) -> pd.Series:
 
 
 @table
-def one_reading() -> pd.DataFrame:
-    """The readings that match the most cells of each table."""
+def closest_settings() -> pd.DataFrame:
+    """The settings that match the most errors of each table."""
     winners = joint.best_readings(common.read_table("joint"))
     winners = winners.drop_duplicates(["table", "against_text"])
     columns = {
         "table": winners.table,
-        "the best reading that": winners.against_text.map(joint.KIND_LABELS),
-        "its choices": winners.reading,
+        "closest settings": winners.reading.map(_in_words).str.join(", "),
         "share of the epochs": percent(winners.share),
-        "network cells matched": _out_of(winners.cells_matched, winners.cells),
-        "worst cell is off by": decimals(winners.largest_ratio, 1) + " times",
+        "contradicts the paper": winners.against_text.map({True: "yes", False: "no"}),
+        "errors matched": _out_of(winners.cells_matched, winners.cells),
+        "largest miss": decimals(winners.largest_ratio, 1) + " times",
     }
     return pd.DataFrame(columns)
 
@@ -314,7 +340,8 @@ def best() -> pd.DataFrame:
     rows = pd.concat([pca, common.read_table("best")])
     errors = rows.pivot_table(values="mse", index="method", columns="k", sort=False)
     errors = errors.rename(columns=k_heading).apply(decimals)
-    return errors.rename_axis("unseen photos, rebuilt by").reset_index()
+    errors = errors.rename(index=lambda method: re.sub(r"^(\d|its )", r"best, with \1", method))
+    return errors.rename_axis("unseen photos, reconstructed by").reset_index()
 
 
 @table
@@ -329,6 +356,20 @@ def unseen_people() -> pd.DataFrame:
         "gain on the last eight people": percent(rows.gain_in_fold_0),
     }
     return pd.DataFrame(columns)
+
+
+@table
+def training_people() -> pd.DataFrame:
+    """PCA's error on unseen people at K=10, against the number of people that it is fitted to."""
+    rows = common.read_table("learning_curve").query("k == 10")
+    means = rows.pivot_table(values="mse", index="training", columns="people")
+    labels = {
+        learning_curve.FEWER_PEOPLE: "all photos of so many people",
+        learning_curve.FEWER_PHOTOS: "as many photos, drawn from all 32 people",
+        learning_curve.WITH_TEST_PHOTOS: "all photos, the test photos included",
+    }
+    errors = means.apply(decimals).rename(index=labels, columns="{} people".format)
+    return errors.rename_axis("PCA at K=10, fitted to").reset_index()
 
 
 @table
@@ -387,17 +428,17 @@ def misprints() -> pd.DataFrame:
     return pd.DataFrame([row for name in check.EXAMPLES for row in check.misprints(name)])
 
 
-# The README's example
+# The example of `compare`
 
 
 @table
 def example() -> str:
-    """What the README's command printed when `make docs` last ran it."""
+    """What `compare` printed on the wines when `make docs` last ran it."""
     return f"```text\n{EXAMPLE.read_text(encoding='utf-8')}```"
 
 
 def run_example() -> str:
-    """Run the README's command, and return its output with long lines wrapped."""
+    """Run `compare` on the wines, and return its output with long lines wrapped."""
     arguments = ["compare", "wine.csv", "--label", "target", "--out", "wine"]
     with TemporaryDirectory() as folder:
         load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
