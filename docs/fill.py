@@ -206,8 +206,8 @@ def _finding_on_errors() -> str:
     table_1 = counts.loc[1]
     table_2 = counts.loc[2]
     return (
-        f"- The paper prints {len(cells)} errors for its two networks. We get {by_default} of "
-        "them, and most of ours are lower. It does not state all its training settings, so we "
+        f"- The paper prints {len(cells)} errors for its two networks. We reproduce {by_default}, "
+        "and most of ours are lower. It does not state all its training settings, so we "
         f"tried others: the closest give {table_1.cells_matched} of the {table_1.cells} errors in "
         f"its Table 1, and {table_2.cells_matched} of the {table_2.cells} in its Table 2."
     )
@@ -217,9 +217,9 @@ def _finding_on_claims() -> str:
     rows = common.read_table("claims")
     counts = pd.crosstab(rows.faces, rows.verdict)
     return (
-        f'- The paper makes {rows.claim.nunique()} claims, such as "{rows.claim.iloc[0]}", from '
-        f"the photos that the models were trained on. There {counts.holds['training']} hold, given "
-        "one setting that we chose to favour them. On new photos of the same people, "
+        f"- The paper makes {rows.claim.nunique()} claims, such as that PCA always has the largest "
+        f"error. On the photos that the models were trained on, {counts.holds['training']} hold, "
+        "with one training setting chosen in their favour. On new photos of the same people, "
         f"{_describe_counts(counts.loc['unseen photos'])} (too close to call). On new people, "
         f"{_describe_counts(counts.loc['unseen people'])}."
     )

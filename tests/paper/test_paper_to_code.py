@@ -15,8 +15,9 @@ from pca2vae.support.settings import compose
 DOCS = ROOT / "docs"
 PAGE = (DOCS / "paper-to-code.md").read_text(encoding="utf-8")
 LINK_TO_A_DEFINITION = re.compile(r"\[`(?!\w+\.py`)([\w.]+)`\]\(([^)]+\.py)\)")
-COMMANDS = sorted(set(re.findall(r"(?<!\[)`((?:pca2vae|python|make|dvc|pytest)\b[^`]*)`", PAGE)))
+MENTIONED = set(re.findall(r"(?<!\[)`((?:pca2vae|python|make|dvc|pytest)\b[^`]*)`", PAGE))
 IN_THE_INTRODUCTION = {"pca2vae explain", "pytest -k NAME", "dvc repro"}  # not whole commands
+COMMANDS = sorted(MENTIONED - IN_THE_INTRODUCTION)
 
 # The paper's numbered sections, without those that only introduce their subsections.
 SECTIONS = """1 2 3.1 3.2 3.3.1 3.3.2 3.4 3.5 3.5.1 3.5.2 3.6 3.7 3.8 3.9.1 3.9.2
@@ -43,27 +44,6 @@ def undefined_names(text, folder):
     return [name for name, target in links if name not in definitions(folder / target)]
 
 
-def command_exists(command):
-    match shlex.split(command):
-        case ["pca2vae", *arguments]:
-            return build_parser().parse_args(arguments).command == arguments[0]
-        case ["python", "-m", "pca2vae.job", *overrides]:
-            return "model" in compose(overrides)  # Hydra refuses a setting that does not exist
-        case ["python", "-m", module]:
-            return find_spec(module) is not None
-        case ["python", script, benchmark]:
-            return benchmark in definitions(ROOT / script)
-        case ["dvc", "repro", target]:
-            pipeline, stage = target.split(":")
-            return stage in OmegaConf.load(ROOT / pipeline).stages
-        case ["make", *targets]:
-            rules = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
-            return set(targets) <= set(rules)
-        case ["pytest", "-k", test]:
-            return f"[`{test}`]" in PAGE
-    return False
-
-
 @pytest.mark.parametrize(
     "page", [DOCS / "paper-to-code.md", ROOT / "README.md"], ids=lambda p: p.name
 )
@@ -83,9 +63,27 @@ def test_a_renamed_function_is_reported(tmp_path, function, reported):
     assert set(undefined_names(page, DOCS)) == {reported}
 
 
-@pytest.mark.parametrize("command", [each for each in COMMANDS if each not in IN_THE_INTRODUCTION])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_exists(command):
-    assert command_exists(command)
+    match shlex.split(command):
+        case ["pca2vae", *arguments]:
+            assert build_parser().parse_args(arguments).command == arguments[0]
+        case ["python", "-m", "pca2vae.job", *overrides]:
+            assert "model" in compose(overrides)  # Hydra refuses a setting that does not exist
+        case ["python", "-m", module]:
+            assert find_spec(module) is not None
+        case ["python", script, benchmark]:
+            assert benchmark in definitions(ROOT / script)
+        case ["dvc", "repro", target]:
+            pipeline, stage = target.split(":")
+            assert stage in OmegaConf.load(ROOT / pipeline).stages
+        case ["make", *targets]:
+            rules = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+            assert set(targets) <= set(rules)
+        case ["pytest", "-k", test]:
+            assert f"[`{test}`]" in PAGE
+        case _:
+            pytest.fail(f"no check for the command {command}")
 
 
 def test_every_section_has_its_code_test_and_command_or_a_reason_for_none():
