@@ -68,3 +68,10 @@ def test_links_reads_edges_by_name_and_finds_nothing_in_a_random_graph(cli, tmp_
     assert verdict in ("none", "undecided")
     edges.replace("n7", "nobody").to_csv(tmp_path / "edges.csv", index=False)
     assert '"nobody" is no row' in cli(*command).error
+
+
+def test_self_loops_change_no_code(communities):
+    X, edges = communities
+    with_loops = np.vstack([edges, [[0, 0], [7, 7]]])
+    model = GraphAutoencoder(4, (16,), epochs=2).fit(X, edges=with_loops)
+    assert_array_equal(model.transform(X, with_loops), model.transform(X))

@@ -1,6 +1,7 @@
 """The recurrent autoencoder, on sequences of equal and unequal lengths."""
 
 import numpy as np
+import torch
 from numpy.testing import assert_allclose
 
 import pca2vae
@@ -8,6 +9,7 @@ from pca2vae import (
     PCA,
     RecurrentAutoencoder,
 )
+from pca2vae.models.recurrent import RecurrentNetwork
 
 
 def test_padding_changes_no_code_of_sequences_of_unequal_length(rng, tmp_path):
@@ -39,3 +41,19 @@ def test_compare_takes_three_axes_for_sequences_only_when_told(cli, tmp_path, rn
     path = tmp_path / "out/models/recurrent-k2-seed0.safetensors"
     assert pca2vae.load(path).channels_ == 2
     assert '"step 10, channel 2"' in cli("reconstruct", path, tmp_path / "s.npy").out
+
+
+def test_the_grus_are_kept_out_of_cudas_autocast():
+    """There they would run in float16. torch keeps the switch even where there is no CUDA."""
+    network = RecurrentNetwork(features=6, channels=1, k=2, hidden=[4])
+    autocast_was_on = []
+    for layer in (network.encoder, network.to_code, network.decoder):
+        layer.register_forward_pre_hook(
+            lambda *_: autocast_was_on.append(torch.is_autocast_enabled("cuda"))
+        )
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        network.loss(torch.ones(3, 6))
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert autocast_was_on == [False, True, False]

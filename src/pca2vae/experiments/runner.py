@@ -9,7 +9,7 @@ The unit of work is a bundle: one fit, or several networks that are trained as o
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, cast
@@ -35,6 +35,8 @@ OUT_OF_TIME = "The budget ran out."
 # A network with a time limit compresses its schedule to end at about that limit. One that used
 # this share of its limit is therefore taken to have been cut short.
 TRUNCATED_TIME_SHARE = 0.9
+# On Windows, Ctrl-C is noticed only between two waits, so no wait lasts longer than this.
+WAIT_SECONDS = 0.1
 
 
 class ProgressListener:
@@ -124,13 +126,13 @@ class FitRunner:
             remaining_cost -= bundle.cost
             futures.append(self._start(bundle, deadline, time_share))
 
-        def wait() -> list[FitResult]:
+        def wait_for_results() -> list[FitResult]:
             by_index: dict[int, FitResult] = {}
             for bundle, future in zip(bundles, futures, strict=True):
-                by_index.update(zip(bundle.indices, future.result(), strict=True))
+                by_index.update(zip(bundle.indices, _result_of(future), strict=True))
             return [by_index[index] for index in range(len(fits))]
 
-        return wait
+        return wait_for_results
 
     def _make_bundles(self, fits: Sequence[Fit]) -> list[Bundle]:
         models = [fit.estimator for fit in fits]
@@ -175,6 +177,7 @@ class FitRunner:
 
         fit_results = []
         for fit, model, error in zip(bundle.fits, models, errors, strict=True):
+            self._raise_if_stopping()
             if error:
                 fit_results.append(_failed(fit, error))
             else:
@@ -191,13 +194,16 @@ class FitRunner:
 
         def report_progress(share_done: float) -> None:
             nonlocal share_reported
-            if self._stopping.is_set():
-                raise CancelledError
+            self._raise_if_stopping()
             if self.listener:
                 self.listener.advanced(cost * (share_done - share_reported))
             share_reported = share_done
 
         return report_progress
+
+    def _raise_if_stopping(self) -> None:
+        if self._stopping.is_set():
+            raise CancelledError
 
     def _train(
         self,
@@ -225,9 +231,10 @@ class FitRunner:
                 cast(list[NeuralModel], models),
                 Xs,
                 files.checkpoint_path(fits[0]) if files else None,
-                report_progress if self.listener or self.workers > 1 else None,
+                report_progress,
                 [fit.data.train.groups for fit in fits],
                 time_limit,
+                progress_bar=self.workers == 1 and not self.listener,
             )
         except UserError as error:
             return [error] * len(fits)
@@ -244,6 +251,13 @@ class FitRunner:
         if self._progress_files:
             self._progress_files.save_result(result)
         return result
+
+
+def _result_of(future: Future[list[FitResult]]) -> list[FitResult]:
+    """Wait for a worker's result, in a way that Ctrl-C can interrupt on every system."""
+    while not future.done():
+        wait([future], timeout=WAIT_SECONDS)
+    return future.result()
 
 
 def _failed(fit: Fit, error: UserError) -> FitResult:

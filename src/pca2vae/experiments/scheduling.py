@@ -81,7 +81,7 @@ def plan_stacks(
         if (
             isinstance(model, NeuralModel)
             and model._stackable()
-            and (stack_on_cpu or on_gpu(model))
+            and (stack_on_cpu or _device_type(model) == "cuda")
         ):
             groups.setdefault(_stacking_key(model), []).append(index)
         else:
@@ -99,16 +99,16 @@ def plan_stacks(
 
 def count_workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) -> int:
     """The number of workers to use: ``wanted``, or as many as fit in half of the free memory."""
-    if any(on_gpu(model) for model in models):
-        return 1  # stacking keeps a GPU busy
+    if any(_device_type(model) != "cpu" for model in models):
+        return 1  # a GPU trains one bundle at a time
     bytes_per_worker = max(training_bytes(model, *shape) for model in models)
     affordable = free_memory() // (2 * bytes_per_worker)
     return max(1, min(wanted, affordable))
 
 
-def on_gpu(model: Model) -> bool:
-    """Whether a model will be trained on a CUDA device."""
-    return isinstance(model, NeuralModel) and pick_device(model.device).type == "cuda"
+def _device_type(model: Model) -> str:
+    """Where a model will be trained. Only networks leave the CPU."""
+    return pick_device(model.device).type if isinstance(model, NeuralModel) else "cpu"
 
 
 def _stacking_key(model: NeuralModel) -> str:
@@ -124,7 +124,7 @@ def _stacking_key(model: NeuralModel) -> str:
 
 def _max_stack_size(model: Model, rows: int, features: int) -> int:
     """How many such networks fit in half of the GPU's free memory, or in the CPU's cache."""
-    if on_gpu(model):
+    if _device_type(model) == "cuda":
         free_bytes, _ = torch.cuda.mem_get_info()
         free_bytes -= FLOAT32_BYTES * rows * features  # the data
         return max(1, free_bytes // 2 // training_bytes(model, rows, features))

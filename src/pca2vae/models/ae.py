@@ -45,7 +45,7 @@ class Autoencoder(DenseModel):
     validation_fraction, patience: use this share of the rows as validation rows, stop once their
         error has not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
     annealed: AdamW with a short warm-up and a cosine decay, in place of constant Adam.
-    cuda_graph: replay the step from a CUDA graph.
+    cuda_graph: replay the step from a CUDA graph. Where that cannot be done, it warns why.
 
     After ``fit``, ``history_`` holds each epoch's terms of the loss, which ``terms_`` names.
     """

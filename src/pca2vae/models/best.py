@@ -15,7 +15,6 @@ from pca2vae.models.images.shape import check_image_shape
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
-from pca2vae.training.hardware import pick_device
 
 # The default share of a table's rows for early stopping. Images are augmented instead.
 TABLE_VALIDATION_FRACTION = 0.15
@@ -76,16 +75,7 @@ class BestAutoencoder(AnnealedModel):
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
-        return self._apply(
-            lambda network, x: network.refined(x, self.refine_steps), X, self._refining_device()
-        )
-
-    def _refining_device(self) -> str:
-        """Where to encode. Refining is slow enough to repay a GPU, even for a loaded model."""
-        wants_gpu = self.refine_steps > 0 and self.device in ("auto", "cuda")
-        if wants_gpu and pick_device("auto").type == "cuda":
-            return "cuda"
-        return "cpu"
+        return self._apply(lambda network, x: network.refined(x, self.refine_steps), X)
 
     def _hidden(self) -> Sequence[int]:
         if self.hidden is not None:

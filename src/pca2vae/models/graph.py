@@ -159,7 +159,7 @@ class GraphAutoencoder(NeuralModel):
     ) -> Self:
         """Fit to a graph: ``X`` is (nodes, features), and ``edges`` is (edges, 2) row numbers.
 
-        An edge may be given in either direction.
+        An edge may be given in either direction. One from a node to itself is ignored.
         """
         if edges is None:
             raise UserError(NEEDS_EDGES)
@@ -171,7 +171,6 @@ class GraphAutoencoder(NeuralModel):
                 np.float32
             )
             pairs = _undirected_edges(edges, len(self._node_features))
-            pairs = pairs[pairs[:, 0] != pairs[:, 1]]
             if len(pairs) < 2:
                 raise UserError("A graph needs at least two edges between different nodes.")
             (error,) = fit_networks([self], [pairs.astype(np.float32)])
@@ -245,9 +244,13 @@ def _to_dense(X: Any) -> Any:
 
 
 def _undirected_edges(edges: ArrayLike, n_nodes: int) -> np.ndarray:
-    """Each distinct edge once, with the smaller node number first."""
+    """Each distinct edge once, with the smaller node number first.
+
+    Self-loops are left out, since ``normalized_adjacency`` gives every node exactly one.
+    """
     ordered = np.sort(_checked_pairs(edges, n_nodes), axis=1)
-    return np.unique(ordered, axis=0)
+    is_self_loop = ordered[:, 0] == ordered[:, 1]
+    return np.unique(ordered[~is_self_loop], axis=0)
 
 
 def _checked_pairs(pairs: ArrayLike, n_nodes: int) -> np.ndarray:

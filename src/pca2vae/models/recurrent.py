@@ -57,7 +57,7 @@ class RecurrentNetwork(Network):
         patches = pad(x, (0, padding), value=torch.nan).unflatten(1, (-1, self.patch_size))
         observed = ~patches.isnan()
         inputs = torch.cat([patches.nan_to_num(), observed.to(x.dtype)], dim=2)
-        states, _ = self.encoder(_with_positions(inputs))  # (batch, patches, width)
+        states = _gru_states(self.encoder, inputs)  # (batch, patches, width)
 
         # Padding changes no code: a state depends on earlier patches alone, and the states after
         # the last patch with an observed value are left out.
@@ -73,7 +73,7 @@ class RecurrentNetwork(Network):
         n_patches = math.ceil(features / self.patch_size)
         # The decoder reads the same code at every position.
         inputs = self.from_code(z)[:, None].expand(-1, n_patches, -1).to(z.dtype)
-        states, _ = self.decoder(_with_positions(inputs))
+        states = _gru_states(self.decoder, inputs)
         return self.to_steps(states).flatten(1)[:, :features]
 
     def loss(self, x: Tensor) -> Terms:
@@ -85,11 +85,22 @@ class RecurrentNetwork(Network):
         return Terms(reconstruction, reconstruction=reconstruction)
 
 
+def _gru_states(gru: nn.Module, inputs: Tensor) -> Tensor:
+    """The GRU's state after each patch: (batch, patches, values) -> (batch, patches, width)."""
+    # CUDA's autocast runs a GRU in float16 even when it is asked for bfloat16, and small gradients
+    # would round to zero there. So on CUDA the GRU stays in float32.
+    with torch.autocast("cuda", enabled=False):
+        states, _ = gru(_with_positions(inputs))
+    return states
+
+
 def _with_positions(inputs: Tensor) -> Tensor:
     """Append a sinusoidal encoding of each patch's position to (batch, patches, values)."""
     batch, n_patches, _ = inputs.shape
-    positions = torch.arange(n_patches).to(inputs)[:, None] / MAX_PATCHES
-    frequencies = 2 ** torch.arange(POSITION_FREQUENCIES).to(inputs)
+    positions = (
+        torch.arange(n_patches, device=inputs.device).to(inputs.dtype)[:, None] / MAX_PATCHES
+    )
+    frequencies = 2 ** torch.arange(POSITION_FREQUENCIES, device=inputs.device).to(inputs.dtype)
     angles = (math.pi * positions * frequencies / 2).expand(batch, -1, -1)
     return torch.cat([inputs, angles.sin(), angles.cos()], dim=2)
 

@@ -51,6 +51,8 @@ def reparameterize(mean: Tensor, log_var: Tensor, epsilon: Tensor) -> Tensor:
 class VariationalNetwork(StoredNamesMixin, Network):
     """An encoder q(z|x), which is one body with two heads, and a decoder p(x|z)."""
 
+    capturable = True
+
     def __init__(
         self,
         beta: float,

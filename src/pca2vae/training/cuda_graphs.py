@@ -1,5 +1,6 @@
 """Replaying a training step from a CUDA graph, which saves launching its kernels one by one."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from pca2vae.training.run import TrainingRun
 from pca2vae.training.settings import TrainingSettings
 
 # CUDA's libraries set themselves up in the first steps, which a graph must not record.
@@ -15,14 +17,24 @@ WARM_UP_STEPS = 3
 Step = Callable[..., Tensor]
 
 
-def replay_if_enabled(step: Step, settings: TrainingSettings, device: torch.device) -> Step:
-    """``step``, replayed from a graph if the settings ask for that and it is possible.
-
-    A graph would freeze the learning rate, so an annealed fit is never replayed.
-    """
-    if settings.cuda_graph and not settings.annealed and device.type == "cuda":
+def replay_if_enabled(step: Step, settings: TrainingSettings, run: TrainingRun) -> Step:
+    """``step``, replayed from a graph if the settings ask for that. Warns if it cannot be."""
+    if not settings.cuda_graph:
+        return step
+    if not _is_cuda(run.device):
+        reason = f"the device is {run.device.type}"
+    elif settings.annealed:
+        reason = "annealed=True changes the learning rate, which a graph would freeze"
+    elif not run.capturable:
+        reason = "a graph cannot capture dropout, or a loss that is not marked as capturable"
+    else:
         return ReplayedStep(step)
+    warnings.warn(f"cuda_graph=True has no effect, since {reason}.", stacklevel=1)
     return step
+
+
+def _is_cuda(device: torch.device) -> bool:
+    return device.type == "cuda"
 
 
 class _Recording(NamedTuple):
@@ -72,6 +84,7 @@ class ReplayedStep:
         """Record the step's kernels without running them."""
         graph = torch.cuda.CUDAGraph()
         inputs = [tensor.clone() for tensor in batch]
-        with torch.cuda.graph(graph, stream=self.stream):
+        # By default a CUDA call in any thread, such as asking for the free memory, may spoil it.
+        with torch.cuda.graph(graph, stream=self.stream, capture_error_mode="thread_local"):
             output = self.step(*inputs)
         return _Recording(graph, inputs, output)

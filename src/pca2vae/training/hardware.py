@@ -1,7 +1,9 @@
 """Choosing the device and the precision that a network is trained in."""
 
 import os
+import threading
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
@@ -13,6 +15,8 @@ from pca2vae.errors import UserError, check_choice
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "float32", "bf16")
 BF16_CPU_FEATURES = ("avx512_bf16", "amx_bf16", "bf16")  # two of x86, and one of ARM
+
+_GPU_LOCK = threading.RLock()
 
 
 def pick_device(name: str) -> torch.device:
@@ -54,10 +58,19 @@ def _kernel_error(device: str) -> str | None:
     torch calls a card available even when its build has no kernels for that card.
     """
     try:
-        torch.ones(2, device=device).sum().item()
+        with _GPU_LOCK:
+            torch.ones(2, device=device).sum().item()
     except (RuntimeError, AssertionError) as error:
         return str(error).partition("\n")[0]
     return None
+
+
+def exclusive_use(device: torch.device) -> AbstractContextManager[object]:
+    """A block within which no other thread of ours uses ``device``, if that is a GPU.
+
+    Apple's Metal aborts the process when two threads submit work at once.
+    """
+    return nullcontext() if device.type == "cpu" else _GPU_LOCK
 
 
 def pick_precision(name: str, device: torch.device) -> str:

@@ -45,7 +45,7 @@ def train(
     stopping = EarlyStopping(run, settings.patience)
     sizes = batch_sizes(run.rows, settings.batch_size)
     step: Callable[..., Tensor] = partial(train_step, run, optimizer, settings.bf16)
-    step = cuda_graphs.replay_if_enabled(step, settings, run.device)  # the same step, but faster
+    step = cuda_graphs.replay_if_enabled(step, settings, run)  # the same step, but faster
 
     state = run.state | optimizer.state() | stopping.state()
     history = checkpoint.restore(state) if checkpoint else []

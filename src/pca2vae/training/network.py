@@ -26,6 +26,9 @@ class Trainable(nn.Module):
 
     #: The number of training rows, for a loss that weighs a prior against the data.
     rows: int = 1
+    #: Whether a CUDA graph can capture the loss. It cannot if the loss reads a value on the host,
+    #: copies from the host, or makes a tensor whose shape depends on the values.
+    capturable: bool = False
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         """Draw the random numbers for a batch of ``rows`` rows."""

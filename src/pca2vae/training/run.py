@@ -42,6 +42,8 @@ class TrainingRun:
         ]
         for layer in self._random_layers:
             layer.generator = generator
+        #: Whether a CUDA graph can capture a step. It cannot capture a draw from our generator.
+        self.capturable = network.capturable and not self._random_layers
 
         # The noise is drawn once, so that two epochs' scores differ by the weights alone.
         fixed_generator = torch.Generator(x.device).manual_seed(0)

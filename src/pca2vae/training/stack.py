@@ -33,6 +33,7 @@ class Stack(TrainingRun):
         self.device = runs[0].device
         self.rows = max(run.rows for run in runs)
         self.term_names = ()
+        self.capturable = all(run.capturable for run in runs)
 
         # The widest network supplies the code that runs, and the stack supplies the weights.
         widest = max((run.network for run in runs), key=_count_weights)

@@ -269,19 +269,20 @@ class NeuralModel(Model):
             return generator.standard_normal((n, self.n_components_)).astype(np.float32)
         return sample_mixture(self.codes_, n, generator).astype(np.float32)
 
-    def _apply(
-        self, function: Callable[[Any, Tensor], Tensor], rows: np.ndarray, device: str = "cpu"
-    ) -> np.ndarray:
+    @torch.inference_mode(False)  # ``function`` may turn gradients on, which that mode forbids
+    def _apply(self, function: Callable[[Any, Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
         """Call ``function(network, chunk)`` on chunks of ``rows``, and join the results."""
         network = self.network_
-        if rows.dtype == np.float64 or device != "cpu":
+        # Weights that were loaded in inference mode cannot take part in a gradient. A copy can.
+        is_inference = any(weight.is_inference() for weight in network.parameters())
+        if rows.dtype == np.float64 or is_inference:
             dtype = as_tensor(rows[:0]).dtype
-            network = copy.deepcopy(network).to(device, dtype)
+            network = copy.deepcopy(network).to(dtype)
         row_cells = max(self.n_features_in_, MIN_ROW_CELLS)
         outputs = []
         with torch.no_grad():
             for chunk in chunks(len(rows), row_cells, cells=EVALUATION_CELLS):
-                outputs.append(function(network, as_tensor(rows[chunk]).to(device)).cpu())
+                outputs.append(function(network, as_tensor(rows[chunk])))
         return torch.cat(outputs).numpy()
 
     # Saving and loading.

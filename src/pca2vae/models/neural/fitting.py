@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from pca2vae.errors import UserError
 from pca2vae.training.checkpoint import Checkpoint
-from pca2vae.training.hardware import as_tensor, pick_device
+from pca2vae.training.hardware import as_tensor, exclusive_use, pick_device
 from pca2vae.training.loop import train
 from pca2vae.training.products import faster_linear_layers
 from pca2vae.training.run import TrainingRun
@@ -38,6 +38,7 @@ class Estimator(Protocol):
     def _finish_fit(self, run: TrainingRun, history: Tensor, X: np.ndarray) -> UserError | None: ...
 
 
+@torch.inference_mode(False)  # training needs gradients, even if the caller has turned them off
 def fit_networks(
     models: Sequence[Estimator],
     Xs: Sequence[np.ndarray],
@@ -45,45 +46,57 @@ def fit_networks(
     on_progress: ProgressCallback | None = None,
     groups: Sequence[np.ndarray | None] | None = None,
     seconds: float | None = None,
+    *,
+    progress_bar: bool = True,
 ) -> list[UserError | None]:
     """Fit each model to its rows in ``Xs``, which it has already checked.
 
-    Several models are trained as one stack, with the settings of the first. ``groups`` gives, for
-    each model, the group of each row: a group's rows become validation rows together.
-    ``seconds`` is a time limit.
+    Several models are trained as one stack, with the settings of the first. ``on_progress`` gets
+    the share of the training that is done, after each step. ``groups`` gives, for each model, the
+    group of each row: a group's rows become validation rows together. ``seconds`` is a time limit.
 
     Returns for each model the error that made its fit fail, or None.
     """
-    runs = _prepare_runs(models, Xs, groups or [None] * len(models))
-    run = Stack(runs) if len(runs) > 1 else runs[0]
     first_model = models[0]
-    settings = replace(first_model._training_settings(run.rows), max_seconds=seconds or math.inf)
-    saved_state = _open_checkpoint(checkpoint, models, Xs, runs) if checkpoint else None
+    device = pick_device(first_model.device)
+    with exclusive_use(device):
+        runs = _prepare_runs(models, Xs, groups or [None] * len(models), device)
+        run = Stack(runs) if len(runs) > 1 else runs[0]
+        settings = first_model._training_settings(run.rows)
+        settings = replace(settings, max_seconds=seconds or math.inf)
+        saved_state = _open_checkpoint(checkpoint, models, Xs, runs) if checkpoint else None
 
-    with (
-        _progress_bar(first_model, settings.epochs, instead=on_progress) as report_progress,
-        faster_linear_layers(run.tunable_layers()),
-        ContentionMonitor() as monitor,
-    ):
+        with (
+            _progress_bar(first_model, settings.epochs, progress_bar) as move_bar,
+            faster_linear_layers(run.tunable_layers()),
+            ContentionMonitor() as monitor,
+        ):
 
-        def on_epoch(epochs_done: int) -> None:
-            first_model._after_epoch(runs[0], epochs_done)
-            monitor.check()
+            def on_step(progress: float) -> None:
+                move_bar(progress)
+                if on_progress:
+                    on_progress(progress)
 
-        histories = train(run, settings, saved_state, report_progress, on_epoch)
+            def on_epoch(epochs_done: int) -> None:
+                first_model._after_epoch(runs[0], epochs_done)
+                monitor.check()
 
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
-    return [
-        model._finish_fit(model_run, history, X)
-        for model, model_run, history, X in zip(models, runs, histories, Xs, strict=True)
-    ]
+            histories = train(run, settings, saved_state, on_step, on_epoch)
+
+        if checkpoint:
+            checkpoint.unlink(missing_ok=True)
+        return [
+            model._finish_fit(model_run, history, X)
+            for model, model_run, history, X in zip(models, runs, histories, Xs, strict=True)
+        ]
 
 
 def _prepare_runs(
-    models: Sequence[Estimator], Xs: Sequence[np.ndarray], groups: Sequence[np.ndarray | None]
+    models: Sequence[Estimator],
+    Xs: Sequence[np.ndarray],
+    groups: Sequence[np.ndarray | None],
+    device: torch.device,
 ) -> list[TrainingRun]:
-    device = pick_device(models[0].device)
     # Models that are given the same array get the same tensor, which a stack can then share.
     tensors = {id(X): as_tensor(X).to(device, torch.float32) for X in Xs}
     return [
@@ -102,12 +115,10 @@ def _open_checkpoint(
 
 
 @contextmanager
-def _progress_bar(
-    model: Estimator, epochs: int, instead: ProgressCallback | None
-) -> Iterator[ProgressCallback]:
-    """Yield a callback that moves a progress bar, or the callback ``instead`` if there is one."""
-    if instead:
-        yield instead
+def _progress_bar(model: Estimator, epochs: int, wanted: bool) -> Iterator[ProgressCallback]:
+    """Yield a callback that moves a progress bar, or does nothing if no bar is ``wanted``."""
+    if not wanted:
+        yield lambda progress: None
         return
     label = f"{type(model).__name__} K={model.n_components}"
     # disable=None shows the bar on a terminal only.

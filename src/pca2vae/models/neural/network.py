@@ -72,6 +72,7 @@ class DenseNetwork(Network):
     """
 
     encoder: nn.Sequential
+    capturable = True
 
     def __init__(
         self,

@@ -1,0 +1,26 @@
+"""Every model of conf/, with settings and data that make its fit quick."""
+
+import numpy as np
+
+from pca2vae.support.settings import compose, split_target
+
+QUICK = {"hidden": (4,), "epochs": 2, "refine_steps": 2, "denoising_steps": 2}
+IMAGE_SHAPE = (3, 4)  # of the twelve features of the fixture X
+
+
+def small_model(name, **settings):
+    """The model of this name, with those of ``QUICK`` and ``settings`` that it takes."""
+    _, model_class, _ = split_target(compose([f"model={name}"]).model)
+    wanted = QUICK | {"image_shape": IMAGE_SHAPE, "precision": "float32"} | settings
+    if name == "masked":
+        wanted["batch_size"] = 1024  # it repeats a small table many times in an epoch
+    accepted = model_class().get_params()
+    return model_class(**{key: value for key, value in wanted.items() if key in accepted})
+
+
+def fit(model, X, **options):
+    """Fit the model to ``X``. A graph's edges join each row to the next."""
+    if type(model).__name__ == "GraphAutoencoder":
+        rows = np.arange(len(X))
+        options["edges"] = np.column_stack([rows[:-1], rows[1:]])
+    return model.fit(X, **options)
