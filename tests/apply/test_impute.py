@@ -1,9 +1,14 @@
 """The command impute."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from pca2vae import ProbabilisticPCA
+from pca2vae.data.prepared import prepare
+from pca2vae.io import read
 
 
 def test_missing_values_are_imputed_and_every_other_cell_is_kept_as_written(
@@ -28,6 +33,41 @@ def test_missing_values_are_imputed_and_every_other_cell_is_kept_as_written(
     assert rest == ["cat", "False", "010,50"]
     assert third == lines[3]
     assert "Imputed 2 missing values." in result.err
+
+
+@pytest.fixture
+def line(tmp_path):
+    """A model of rooms = 1 + size / 10, for sizes from 0 to 90, and a way to save it."""
+    size = np.arange(0, 91.0)
+    frame = pd.DataFrame({"size": size, "cost": 3 * size, "rooms": (1 + size / 10).round()})
+    data = prepare(read(frame.sample(frac=1, random_state=0, ignore_index=True)), "files")
+
+    def save(**changes):
+        preprocessing = replace(data.preprocessing, **changes)
+        ProbabilisticPCA(1).fit(data.train.X, preprocessing=preprocessing).save(tmp_path / "model")
+        return tmp_path / "model"
+
+    return save
+
+
+def test_fills_are_whole_and_within_the_training_range(cli, line, tmp_path):
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n-50,-150,\n42,126,\n130,390,\n")
+    result = cli("impute", line(), tmp_path / "new.csv")
+    assert result.out == "size,cost,rooms\n-50,-150,1\n42,126,5\n130,390,10\n"
+
+
+def test_a_model_without_ranges_uses_those_of_the_file(cli, line, tmp_path):
+    known = "size,cost,rooms\n" + "20,60,3\n50,150,6\n30,90,4\n" * 7
+    (tmp_path / "new.csv").write_text(known + "0,0,\n42,126,\n90,270,\n")
+    result = cli("impute", line(ranges=None), tmp_path / "new.csv")
+    assert result.out == known + "0,0,3\n42,126,5\n90,270,6\n"
+
+
+def test_the_flag_missing_is_said_to_have_no_effect(cli, line, tmp_path):
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n42,126,\n")
+    result = cli("impute", line(), tmp_path / "new.csv", "--missing", "drop")
+    assert result.out == "size,cost,rooms\n20,60,3\n42,126,5\n"
+    assert "--missing has no effect" in result.err
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """`pca2vae impute MODEL DATA`."""
 
 import argparse
+import sys
 
 from pca2vae.cli.options import (
     READ_FLAGS,
@@ -28,5 +29,7 @@ def run(options: argparse.Namespace) -> None:
     from pca2vae.apply.impute import impute
 
     # --missing would drop or fill the very values that are to be imputed, so it is not passed on.
+    if options.missing:
+        print("--missing has no effect here: impute fills every missing value.", file=sys.stderr)
     read_options = given_flags(options, READ_FLAGS.keys() - {"missing"})
     impute(options.model, options.path, options.out, options.force, read_options, options.alone)

@@ -1,0 +1,119 @@
+"""Writing a number as the other numbers of its column are written."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Self
+
+import numpy as np
+
+# An imputed value is an estimate, so more digits than these would only be noise.
+SIGNIFICANT_DIGITS = 6
+MAX_SIGNIFICANT_DIGITS = 17  # these give any float64 exactly
+# A few cells with many decimals, such as 0.30000000000000004, do not set the column's precision.
+DECIMALS_QUANTILE = 0.9
+ROUNDING_RTOL = 1e-14  # 12.3% and 0.123 differ by less than this in float64
+
+# Splits "($1,234.50)" into "($", "1,234.50" and ")", and "2.5e-3" into "", "2.5", "e-3" and "".
+NUMBER_PARTS = re.compile(
+    r"(?P<prefix>\D*?)(?P<digits>[.,]?\d(?:[\d.,'\u2019\s]*\d)?)[.,]?"
+    r"(?P<exponent>[eE][-+]?\d+)?(?P<suffix>\D*)"
+)
+NEGATIVE_SIGNS = re.compile(r"[-\u2212()]")  # the hyphen, the minus sign, accountants' brackets
+
+
+@dataclass(frozen=True)
+class NumberFormat:
+    """How a column writes its numbers. The defaults give 1234.57."""
+
+    decimal_mark: str = "."
+    thousands_separator: str = ""
+    positive: str = "{}"  # what stands around the digits, as in "${}" and "{} %"
+    negative: str = "-{}"
+    exponent_letter: str = ""  # "e" or "E" for scientific notation
+    min_decimals: int = 0  # zeros are added up to this many
+    max_decimals: int | None = None  # None if the column does not show its precision
+
+    @classmethod
+    def of(cls, cells: Sequence[str], decimal_mark: str) -> Self:
+        """The commonest format among cells that hold numbers."""
+        numbers = [match for cell in cells if (match := NUMBER_PARTS.fullmatch(cell.strip()))]
+        if not numbers:
+            return cls(decimal_mark)
+
+        surroundings = [number["prefix"] + "{}" + number["suffix"] for number in numbers]
+        negatives = [text for text in surroundings if NEGATIVE_SIGNS.search(text)]
+        positives = [text for text in surroundings if not NEGATIVE_SIGNS.search(text)]
+        positive = _commonest(positives) or NEGATIVE_SIGNS.sub("", _commonest(negatives))
+        negative = _commonest(negatives) or "-" + positive.replace("+", "")
+
+        whole_parts = [number["digits"].partition(decimal_mark)[0] for number in numbers]
+        fractions = [number["digits"].partition(decimal_mark)[2] for number in numbers]
+        exponents = [number["exponent"] or "" for number in numbers]
+        decimals = [
+            len(fraction) - int(exponent[1:] or 0)  # 2.5e-3 has 1 + 3
+            for fraction, exponent in zip(fractions, exponents, strict=True)
+        ]
+        separators = [re.sub(r"\d", "", part)[:1] for part in whole_parts if len(part) > 3]
+        return cls(
+            decimal_mark,
+            thousands_separator=_commonest(separators),
+            positive=positive,
+            negative=negative,
+            exponent_letter=_commonest(exponent[:1] for exponent in exponents),
+            min_decimals=min(map(len, fractions)),
+            max_decimals=int(np.quantile(decimals, DECIMALS_QUANTILE, method="higher")),
+        )
+
+    @property
+    def is_percent(self) -> bool:
+        """Whether 0.5 is written as 50%."""
+        return "%" in self.positive
+
+    def round(self, value: float, low: float, high: float) -> float:
+        """The value to the column's precision, or finer if that would leave its range.
+
+        The range's width counts too, so that a small spread around a large mean keeps its digits.
+        """
+        width = high - low
+        size = min(abs(value), width) if width > 0 else abs(value)
+        if size == 0:
+            return 0.0
+        first_digit = -math.floor(math.log10(size))  # its position after the decimal mark
+        decimals = max(0, first_digit + SIGNIFICANT_DIGITS - 1)
+        if self.max_decimals is not None:
+            decimals = min(decimals, self.max_decimals + (2 if self.is_percent else 0))
+
+        tolerance = ROUNDING_RTOL * abs(value)
+        for n_decimals in range(decimals, first_digit + MAX_SIGNIFICANT_DIGITS):
+            rounded = round(value, n_decimals)
+            is_outside = rounded < low - tolerance or rounded > high + tolerance
+            if not is_outside:
+                return rounded
+        return value
+
+    def write(self, value: float) -> str:
+        """The text of a value that is already rounded."""
+        size = Decimal(repr(abs(value)))  # in decimal arithmetic, 0.123 * 100 is exactly 12.3
+        if self.is_percent:
+            size *= 100
+        notation = "e" if self.exponent_letter else "f"
+        digits, _, exponent = format(size.normalize(), notation).partition("e")
+        whole_part, _, fraction = digits.partition(".")
+
+        text = f"{int(whole_part):,}".replace(",", self.thousands_separator)
+        fraction = fraction.ljust(self.min_decimals, "0")
+        if fraction:
+            text += self.decimal_mark + fraction
+        if exponent:
+            text += f"{self.exponent_letter}{int(exponent):+03d}"
+        return (self.negative if value < 0 else self.positive).format(text)
+
+
+def _commonest(texts: Iterable[str]) -> str:
+    """The text that occurs most often, or "" if there is none."""
+    counts = Counter(texts)
+    return max(counts, key=counts.__getitem__, default="")
