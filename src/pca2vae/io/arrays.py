@@ -55,7 +55,7 @@ def from_array(array: Any, options: ReadOptions, model_schema: Schema | None) ->
 
     dataset = _read_numbers(array, options, model_schema)
     if options.na_values and not dataset.schema.image_shape:
-        codes = np.array(numeric_codes(options.na_values), dataset.values.dtype)
+        codes = numeric_codes(options.na_values).astype(dataset.values.dtype)
         dataset.values[np.isin(dataset.values, codes)] = np.nan
     return check_and_describe(dataset, options)
 

@@ -24,7 +24,6 @@ from pca2vae.io.numbers import (
     MISSING_MARKERS,
     detect_decimal_mark,
     is_number,
-    is_real_dtype,
     is_text,
 )
 from pca2vae.io.options import ReadOptions, find_names
@@ -108,11 +107,8 @@ def _read_below_header(
 
     frame = read_with_text_in(text_columns)
     # Where words turn up further down a column, what pandas took for missing may be a level.
-    late_text_columns = {
-        column
-        for column in set(columns[1:]) - text_columns
-        if not is_real_dtype(frame[column].dtype) and frame[column].hasnans
-    }
+    with_words = frame.select_dtypes(exclude="number").drop(columns=0, errors="ignore")
+    late_text_columns = set(with_words.columns[with_words.isna().any()]) - text_columns
     if late_text_columns:
         frame = read_with_text_in(text_columns | late_text_columns)
 

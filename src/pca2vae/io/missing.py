@@ -24,9 +24,9 @@ AMBIGUOUS_WORDS = ("none", "na")  # in lower case
 SIMILAR_CODE = {"NA": re.compile(r"[A-Z]{2,5}"), "Na": re.compile(r"[A-Z][a-z]?")}
 
 
-def numeric_codes(na_values: Sequence[str]) -> list[float | None]:
+def numeric_codes(na_values: Sequence[str]) -> np.ndarray:
     """The spellings that are numbers, such as -999. They match by value, so -999.0 as well."""
-    return [parse_leniently(spelling) for spelling in na_values if is_number(spelling)]
+    return np.array([parse_leniently(text) for text in na_values if is_number(text)], np.float64)
 
 
 def is_spelled(column: pd.Series, spellings: Collection[str]) -> np.ndarray:
