@@ -142,6 +142,13 @@ def test_a_category_of_integers_is_a_category(tmp_path):
         assert_array_equal(dataset.values[:, 2], [1, 0, np.nan, 1])
 
 
+def test_a_label_of_category_dtype_holds_classes():
+    grades = pd.Series([1, 2, 1, 3], FRAME.index, dtype="category")
+    assert read(FRAME, label=grades).label_is_categorical
+    assert read(FRAME.assign(y=grades), label="y").label_is_categorical
+    assert not read(FRAME, label=grades.astype(int)).label_is_categorical
+
+
 ARROW = pa.table(
     {
         "price": [Decimal("1.250"), None, Decimal("3.000"), Decimal("-0.125")],

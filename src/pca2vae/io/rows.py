@@ -36,6 +36,7 @@ def read_role(dataset: Dataset, role: str, cells: Cells, column: int) -> None:
         dataset.groups = _class_names(cells, column, name_of_missing="")
     else:
         dataset.labels = _class_names(cells, column, name_of_missing=NO_LABEL)
+        dataset.label_is_categorical = cells.has_category_dtype(column)
     for spelling, is_level in cells.guesses.get(column, {}).items():
         dataset.notes.append(describe_guess(cells.names[column], spelling, is_level))
 
