@@ -63,6 +63,13 @@ def test_a_model_without_ranges_uses_those_of_the_file(cli, line, tmp_path):
     assert result.out == known + "0,0,3\n42,126,5\n90,270,6\n"
 
 
+def test_an_extreme_cell_is_kept_and_named_but_does_not_move_a_fill(cli, line, tmp_path):
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n-999,126,\n")
+    result = cli("impute", line(), tmp_path / "new.csv")
+    assert result.out == "size,cost,rooms\n20,60,3\n-999,126,5\n"
+    assert '-999 in "size" at line 3' in result.err
+
+
 def test_the_flag_missing_is_said_to_have_no_effect(cli, line, tmp_path):
     (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n42,126,\n")
     result = cli("impute", line(), tmp_path / "new.csv", "--missing", "drop")

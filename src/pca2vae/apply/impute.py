@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from pca2vae.apply.imputation import impute_with_model, impute_with_neighbours
+from pca2vae.apply.new_data import check_new_data
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import UserError
 from pca2vae.io import write_back
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.selection.screening import mask_extreme_values
 
 MIN_VALUES_FOR_RANGE = 20  # one new value in ten falls outside the range of so many
 
@@ -40,7 +40,9 @@ def impute(
     print_notes(table.dataset, preprocessing)
 
     # An extreme value, such as a typo, would distort the predictions for the rest of its row.
-    screened, _ = mask_extreme_values(table.dataset)
+    screened, warnings = check_new_data(table.dataset, preprocessing)
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
     ranges = preprocessing.ranges or _ranges_in_file(screened.values)
     imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
     n_filled = write_back.write_table(table, imputed, ranges, out)

@@ -28,7 +28,7 @@ from pca2vae.io.write_back_grid import CSV_SUFFIXES, Fill, Grid, Place
 from pca2vae.io.write_back_numbers import NumberFormat
 from pca2vae.io.write_back_parquet import ParquetFile
 from pca2vae.io.write_back_text import TextFile
-from pca2vae.support.files import check_not_inputs
+from pca2vae.support.files import check_can_be_folder, check_not_inputs
 
 FORMAT_SAMPLE_CELLS = 1000  # of each column; enough to show how it is written
 MIN_CELLS_FOR_PRECISION = 10  # fewer cells, such as 5 and 12, may be round by chance
@@ -63,16 +63,17 @@ def check_output(out: Path | None, force: bool, path: Path, other_inputs: list[P
         return
     suffix = path.suffix.lower()
     if suffix in sources.DELIMITED_SUFFIXES:
-        own_suffixes: tuple[str, ...] = sources.DELIMITED_SUFFIXES
+        same_type: tuple[str, ...] = sources.DELIMITED_SUFFIXES
     elif suffix in sources.PARQUET_SUFFIXES or path.is_dir():
-        own_suffixes = sources.PARQUET_SUFFIXES
+        same_type = sources.PARQUET_SUFFIXES
     else:
-        own_suffixes = (suffix,) if suffix in (".xlsx", ".xlsm") else ()
-    allowed = dict.fromkeys([*CSV_SUFFIXES, *own_suffixes])
+        same_type = (suffix,) if suffix in (".xlsx", ".xlsm") else ()
+    allowed = dict.fromkeys([*CSV_SUFFIXES, *same_type])
     if out.is_dir() or out.suffix.lower() not in allowed:
         raise UserError(f"--out {out} must name a file that ends in one of: {', '.join(allowed)}.")
     inputs = [file for file in [path, *path.rglob("*"), *other_inputs] if file.exists()]
     check_not_inputs([out], inputs)
+    check_can_be_folder(out.parent)
     if out.exists() and not force:
         raise UserError(f"{out} exists. Pick another --out, or pass --force to write over it.")
 
@@ -105,6 +106,18 @@ def write_table(
         else:
             fills += _number_fills(table, column, imputed, ranges)
     return table.file.write(fills, out)
+
+
+def column_format(table: InputTable, column: int) -> NumberFormat:
+    """How the file writes one of the dataset's columns of numbers."""
+    cells = _known_cells(table, column, ~np.isnan(table.dataset.values[:, column]))
+    distinct_texts = list(dict.fromkeys(map(as_written, cells.values())))
+    decimal_mark = table.decimal_mark if _holds_text(table, cells) else "."
+    number_format = NumberFormat.of(distinct_texts, decimal_mark)
+    shows_no_decimals = number_format.max_decimals == 0 and not number_format.is_percent
+    if shows_no_decimals and len(cells) < MIN_CELLS_FOR_PRECISION:
+        return replace(number_format, max_decimals=None)
+    return number_format
 
 
 def _table_of_cells(
@@ -197,7 +210,10 @@ def _empty_rows(table: InputTable, cells: Cells, sheet_rows: np.ndarray) -> list
 def _with_empty_rows(table: InputTable, positions: list[int]) -> InputTable:
     """The table with a row of missing values at its end for each of these rows of the file."""
     dataset = table.dataset
-    if not positions or dataset.times is not None:  # a row without a time has no neighbours
+    if not positions:
+        return table
+    if dataset.times is not None:
+        dataset.notes.append(f"Empty rows, left empty since they have no time: {len(positions):,}.")
         return table
 
     def extend(array: np.ndarray, value: Any) -> np.ndarray:
@@ -232,6 +248,12 @@ def _known_cells(table: InputTable, column: int, is_wanted: np.ndarray) -> dict[
     return dict(zip(sample.tolist(), cells, strict=True))
 
 
+def _holds_text(table: InputTable, cells: dict[int, Any]) -> bool:
+    """Whether a column's numbers are stored as text, as "5%" may be even in a workbook."""
+    n_texts = sum(isinstance(cell, str) for cell in cells.values())
+    return isinstance(table.file, TextFile) or n_texts > len(cells) / 2
+
+
 def _level_fills(table: InputTable, column: int, imputed: dict[int, float]) -> list[Fill]:
     """Fills for a category, each in the file's commonest spelling of its level, or the model's."""
     values = table.dataset.values[:, column]
@@ -257,14 +279,8 @@ def _number_fills(
 ) -> list[Fill]:
     """Fills for a column of numbers, with its digits, its separators and its unit."""
     cells = _known_cells(table, column, ~np.isnan(table.dataset.values[:, column]))
-    n_texts = sum(isinstance(cell, str) for cell in cells.values())
-    is_text = isinstance(table.file, TextFile) or n_texts > len(cells) / 2
-    distinct_texts = list(dict.fromkeys(map(as_written, cells.values())))
-    number_format = NumberFormat.of(distinct_texts, table.decimal_mark if is_text else ".")
-    shows_no_decimals = number_format.max_decimals == 0 and not number_format.is_percent
-    if shows_no_decimals and len(cells) < MIN_CELLS_FOR_PRECISION:
-        number_format = replace(number_format, max_decimals=None)
-
+    is_text = _holds_text(table, cells)
+    number_format = column_format(table, column)
     example = table.place(next(iter(cells)), column) if cells else None
     fills = []
     for row, value in imputed.items():

@@ -40,7 +40,8 @@ class NumberFormat:
     @classmethod
     def of(cls, cells: Sequence[str], decimal_mark: str) -> Self:
         """The commonest format among cells that hold numbers."""
-        numbers = [match for cell in cells if (match := NUMBER_PARTS.fullmatch(cell.strip()))]
+        matches = [NUMBER_PARTS.fullmatch(cell.strip()) for cell in cells]
+        numbers = [match for match in matches if match]
         if not numbers:
             return cls(decimal_mark)
 
