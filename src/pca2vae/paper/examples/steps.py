@@ -26,7 +26,7 @@ class Step:
 
 def as_text(value: ArrayLike) -> str:
     """A number or a vector, rounded and without trailing zeros, such as 0.5 or [1, -0.25]."""
-    rounded = np.squeeze(np.round(value, DECIMALS)) + 0.0  # adding 0.0 turns -0.0 into 0.0
+    rounded = np.asarray(value).squeeze().round(DECIMALS) + 0.0  # adding 0.0 turns -0.0 into 0.0
     if rounded.ndim == 0:
         return np.format_float_positional(float(rounded), trim="-")
     return "[" + ", ".join(as_text(entry) for entry in rounded) + "]"
