@@ -42,6 +42,8 @@ SYNCHRONIZING = {
     aten.masked_select,
     aten.nonzero,
 }
+# By address, since an operation receives a generator as a new object with only that in common.
+GENERATORS = WeakValueDictionary()
 
 
 class DeviceError(Exception):
@@ -53,6 +55,8 @@ class DeviceTensor(torch.Tensor):
 
     @staticmethod
     def __new__(cls, values):
+        if values.dtype == torch.float64:
+            raise DeviceError("MPS has no float64.")
         strides = None if values.is_sparse else values.stride()
         tensor = torch.Tensor._make_wrapper_subclass(
             cls, values.shape, strides, dtype=values.dtype, device=DEVICE
@@ -89,15 +93,13 @@ class Generator(torch.Generator):
     """A CPU generator that reports the device for which it was made."""
 
     device = CPU
-    # An operation receives a generator as a new object, which has only its address in common.
-    by_address = WeakValueDictionary()
 
     def __new__(cls, device=CPU):
         return super().__new__(cls)
 
     def __init__(self, device=CPU):
         self.device = torch.device(device)
-        self.by_address[self._cdata] = self
+        GENERATORS[self._cdata] = self
 
 
 class Graph:
@@ -172,8 +174,6 @@ class SimulatedGpu:
             return args[0]  # it worked in place
         if not writes_device:
             return outputs
-        if any(tensor.dtype == torch.float64 for tensor in _tensors(outputs)):
-            raise DeviceError(f"{operation} gives float64, which MPS lacks.")
         return tree_map_only(torch.Tensor, DeviceTensor, outputs)
 
 
@@ -182,7 +182,7 @@ def _tensors(nested):
 
 
 def _is_on_device(generator):
-    return Generator.by_address.get(generator._cdata, generator).device == DEVICE
+    return GENERATORS.get(generator._cdata, generator).device == DEVICE
 
 
 def _is_host_array(tensor):

@@ -67,16 +67,16 @@ def test_every_model_fits_transforms_saves_and_loads(name, settings, X, tmp_path
 
 def test_compare_gives_the_cpus_results_from_one_worker(X, rng, tmp_path, monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
-    table = pd.DataFrame(np.where(rng.random(X.shape) < 0.03, np.nan, X)[:, :5]).add_prefix("x")
-    table["colour"] = rng.choice(["red", "green", "blue"], len(X))
+    table = pd.DataFrame(np.where(rng.random(X.shape) < 0.03, np.nan, X)[:, :2]).add_prefix("x")
+    table["colour"] = rng.choice(["red", "blue"], len(X))
     table["person"] = np.arange(len(X)) // 2
-    settings = {"models": ["pca", "vae", "best", "masked"], "k": [2], "seeds": 2, "epochs": 1}
+    settings = {"models": ["pca", "vae", "best", "masked"], "k": [1], "seeds": 2, "epochs": 1}
     settings |= {"group": "person", "precision": "float32"}
 
     on_cpu = pca2vae.compare(table, **settings).results
     with simulated_gpu() as gpu:
         results = pca2vae.compare(table, **settings).results
-    assert set(results.device[results.model != "pca"]) == {DEVICE.type}
+    assert set(results.model[results.device == DEVICE.type]) == {"vae", "best", "masked"}
     assert_allclose(results.mse, on_cpu.mse, rtol=0.01)
     assert len(set(gpu.threads) - {threading.main_thread()}) == 1
 

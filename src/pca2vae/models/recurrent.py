@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -97,10 +98,9 @@ def _gru_states(gru: nn.Module, inputs: Tensor) -> Tensor:
 def _with_positions(inputs: Tensor) -> Tensor:
     """Append a sinusoidal encoding of each patch's position to (batch, patches, values)."""
     batch, n_patches, _ = inputs.shape
-    positions = (
-        torch.arange(n_patches, device=inputs.device).to(inputs.dtype)[:, None] / MAX_PATCHES
-    )
-    frequencies = 2 ** torch.arange(POSITION_FREQUENCIES, device=inputs.device).to(inputs.dtype)
+    arange = partial(torch.arange, dtype=inputs.dtype, device=inputs.device)
+    positions = arange(n_patches)[:, None] / MAX_PATCHES
+    frequencies = 2 ** arange(POSITION_FREQUENCIES)
     angles = (math.pi * positions * frequencies / 2).expand(batch, -1, -1)
     return torch.cat([inputs, angles.sin(), angles.cos()], dim=2)
 
