@@ -1,6 +1,8 @@
 """Imputing missing values with a model's predictions, corrected with the help of similar rows."""
 
+import zlib
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -19,6 +21,7 @@ HIDDEN_SHARE = 0.1  # of their observed values: few, so that the rows stay like 
 LARGE_ERROR = 3  # standard deviations; a larger error is weighted down, lest a few decide the fit
 DISTANCE_POWERS = (2, 3)  # a neighbour's weight is its squared distance to the minus this power
 DISTANCE_OFFSET = 0.003  # added to each squared distance, so that a duplicate's weight is finite
+SAME_ROW_DISTANCE = 1e9  # gives no weight, yet is finite in a table whose rows are all the same
 
 
 def impute_with_model(X: np.ndarray, predict: Predict) -> np.ndarray:
@@ -38,67 +41,80 @@ def impute_with_neighbours(X: np.ndarray, predict: Predict, schema: Schema) -> n
         return impute_with_model(X, predict)
 
     prediction = predict(X)
-    neighbours = Neighbours(np.where(missing, prediction, X), predict)
+    neighbours = Neighbours(X, predict)
     weights = _fit_correction_weights(X, predict, neighbours, schema)
 
     incomplete_rows = np.flatnonzero(missing.any(axis=1))
     for chunk in chunks(len(incomplete_rows), X.shape[1]):
         rows = incomplete_rows[chunk]
-        prediction[rows] += neighbours.corrections(X[rows], rows, prediction[rows]) @ weights
+        prediction[rows] += neighbours.corrections(X[rows], prediction[rows]) @ weights
     return np.where(missing, prediction, X)
 
 
 class Neighbours:
     """A table's rows, imputed by the model alone, as a source of corrections to its predictions."""
 
-    def __init__(self, complete: np.ndarray, predict: Predict) -> None:
+    def __init__(self, X: np.ndarray, predict: Predict) -> None:
+        incomplete = X[subsample(len(X), MAX_REFERENCE_ROWS)]
         self.predict = predict
-        self.reference_rows = subsample(len(complete), MAX_REFERENCE_ROWS)
-        self.reference = complete[self.reference_rows]
+        self.reference = impute_with_model(incomplete, predict)
+        self.reference_hashes = _row_hashes(incomplete)
         self.centre = predict(self.reference.mean(axis=0, keepdims=True))
 
-    def corrections(self, X: np.ndarray, rows: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+    def corrections(
+        self, X: np.ndarray, prediction: np.ndarray, unmasked: np.ndarray | None = None
+    ) -> np.ndarray:
         """Candidate changes to ``prediction``: (rows, features) -> (rows, features, corrections).
 
         Each distance power gives two. One moves the prediction to the neighbours' mean. The other
-        also adds what the model predicts from the row's difference from that mean. ``rows`` holds
-        the index in the table of each row of ``X``.
+        also adds what the model predicts from the row's difference from that mean.
+
+        A row is no neighbour of itself. If values of ``X`` were hidden for a test, ``unmasked``
+        holds the rows as they are in the table.
         """
+        hashes = _row_hashes(X if unmasked is None else unmasked)
         corrections = []
-        for local_mean in self._local_means(X, rows):
+        for local_mean in self._local_means(X, hashes):
             # The model expects whole rows, so the difference is given to it around the centre.
             adjusted_mean = local_mean + self.predict(X - local_mean + self.centre) - self.centre
             corrections.append(local_mean - prediction)
             corrections.append(adjusted_mean - prediction)
         return np.stack(corrections, axis=-1)
 
-    def _local_means(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def _local_means(self, X: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Distance-weighted means of the other rows: (distance powers, rows, features)."""
-        means = np.empty((len(DISTANCE_POWERS), *X.shape), np.float32)
+        means = np.empty((len(DISTANCE_POWERS), *X.shape), X.dtype)
         reference_squares = np.square(self.reference)
         for chunk in chunks(len(X), len(self.reference)):
             distances = _mean_squared_distances(X[chunk], self.reference, reference_squares)
             distances += DISTANCE_OFFSET
-            is_same_row = rows[chunk, None] == self.reference_rows
-            distances[is_same_row] = np.inf
+            distances[hashes[chunk, None] == self.reference_hashes] = SAME_ROW_DISTANCE
             closeness = distances.min(axis=1, keepdims=True) / distances
             for index, power in enumerate(DISTANCE_POWERS):
-                weights = closeness**power
+                weights = reduce(np.multiply, [closeness] * power)  # far faster than **
                 means[index, chunk] = weights @ self.reference / weights.sum(axis=1, keepdims=True)
         return means
+
+
+def _row_hashes(X: np.ndarray) -> np.ndarray:
+    """A number for each row, which is the same for rows with the same values and gaps: (rows,)."""
+    # NaN has several bit patterns, and infinity only one.
+    rows = np.where(np.isnan(X), np.inf, X)
+    return np.array([zlib.crc32(row.tobytes()) for row in rows])
 
 
 def _mean_squared_distances(
     X: np.ndarray, reference: np.ndarray, reference_squares: np.ndarray
 ) -> np.ndarray:
     """Mean squared differences over each row's observed features: (rows, reference rows)."""
-    observed = (~np.isnan(X)).astype(np.float32)
+    observed = (~np.isnan(X)).astype(X.dtype)
     X = np.nan_to_num(X)
     # sum (x - y)^2 = sum x^2 - 2 x.y + sum y^2, each sum over the features that x has
-    row_squares = np.square(X).sum(axis=1, keepdims=True)
-    sums = row_squares - 2 * X @ reference.T + observed @ reference_squares.T
-    n_observed = observed.sum(axis=1, keepdims=True)
-    return sums.clip(min=0) / n_observed.clip(min=1)
+    sums = observed @ reference_squares.T
+    sums -= (2 * X) @ reference.T
+    sums += np.square(X).sum(axis=1, keepdims=True)
+    sums /= observed.sum(axis=1, keepdims=True).clip(min=1)
+    return sums.clip(min=0, out=sums)
 
 
 def _fit_correction_weights(
@@ -113,7 +129,7 @@ def _fit_correction_weights(
     masked = np.where(hidden, np.nan, truth)
 
     prediction = predict(masked)
-    corrections = neighbours.corrections(masked, rows, prediction)[hidden]  # (values, corrections)
+    corrections = neighbours.corrections(masked, prediction, truth)[hidden]  # (values, corrections)
     residuals = (truth - prediction)[hidden]  # (values,)
 
     largest_correction = np.abs(corrections).max(axis=1, initial=0)

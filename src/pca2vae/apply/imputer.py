@@ -1,0 +1,148 @@
+"""``Imputer``: a scikit-learn transformer that fills missing values, and chooses its own model.
+
+``imputer_model.py`` describes the method.
+"""
+
+import warnings
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pca2vae.apply.imputer_frames import FrameLayout
+from pca2vae.apply.imputer_model import ImputationModel
+from pca2vae.data.dataset import Dataset
+from pca2vae.data.schema import Schema
+from pca2vae.errors import UserError, quoted_list
+from pca2vae.io.categories import encode_category
+from pca2vae.models.common.base import FLOATS, Seed, as_generator
+
+MIN_FIT_ROWS = 2  # fewer have no variance
+
+
+class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fills missing values with a model that it chooses on known cells that it hides.
+
+    A DataFrame comes back with the same index, columns and dtypes, and an array as an array. A
+    fill lies within the range that its column had in ``fit``, and is whole if that column was.
+    Dates and free text are passed through as they are.
+
+    time: the column that gives each row's time. The rows before and after a gap then help to
+        fill it. Without a time, no row's result depends on the other rows given to ``transform``.
+    group: the column that says to which series a row belongs. Without a time, it is a category.
+    random_state: decides which cells are hidden, and seeds the trees.
+
+    After ``fit``: ``report_``, a DataFrame with a row for each column that can be filled. It has
+    the number of missing values, the error to expect and the error of the mean. An error is the
+    RMSE in the column's units, or the share of wrong levels. ``n_components_`` is the chosen K,
+    and ``transforms_`` the chosen transform of each column that has one.
+    """
+
+    def __init__(
+        self, time: Hashable | None = None, group: Hashable | None = None, random_state: Seed = 0
+    ) -> None:
+        self.time = time
+        self.group = group
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Choose and fit the model. ``X`` need not have missing values."""
+        frame = self._as_frame(X, reset=True)
+        layout = FrameLayout.of(frame, self.time, self.group)
+        dataset = layout.to_dataset(frame)
+        names = frame.columns[layout.columns]
+        is_empty = np.isnan(dataset.values).all(axis=0)
+        if is_empty.any():
+            listed = quoted_list([str(name) for name in names[is_empty]])
+            warnings.warn(f"No value is known in {listed}, so none is filled.", stacklevel=2)
+
+        model = _fit_model(dataset, np.flatnonzero(~is_empty), self.random_state)
+        n_missing = frame.iloc[:, layout.columns].isna().sum().to_numpy()
+        self.layout_ = layout
+        self.model_ = model
+        self.report_ = _report(model, names, n_missing)[~is_empty].reset_index(drop=True)
+        self.n_components_ = model.recipe.k
+        transforms = model.recipe.preprocessings[0].transforms
+        self.transforms_ = {names[column]: each.name for column, each in transforms.items()}
+        return self
+
+    def transform(self, X: Any) -> pd.DataFrame | np.ndarray:
+        """A copy of ``X`` with its missing values filled, and every other cell as it was."""
+        check_is_fitted(self, "model_")
+        frame = self._as_frame(X, reset=False)
+        filled = frame.copy()
+        if len(frame) > 0:
+            fills = self.model_.fill(self.layout_.to_dataset(frame))
+            filled = self.layout_.with_fills(frame, fills)
+        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(copy=True)
+
+    def _as_frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        """Check the input as scikit-learn does, but leave a DataFrame's dtypes as they are."""
+        if isinstance(X, pd.DataFrame):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        array = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite="allow-nan")
+        return pd.DataFrame(array)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class Imputation(NamedTuple):
+    """A dataset's filled values, and how good the fills are."""
+
+    values: np.ndarray  # (rows, columns). Only a column without any known value still has NaN.
+    #: For each column that was filled: column, filled, expected_error and error_of_mean. The
+    #: errors are NaN if the column has too few known values to hide any.
+    report: pd.DataFrame
+
+
+def impute_dataset(dataset: Dataset, random_state: Seed = 0) -> Imputation:
+    """Fill a dataset's missing values as ``Imputer`` does, with its times and groups if any."""
+    is_missing = np.isnan(dataset.values)
+    n_missing = is_missing.sum(axis=0)
+    columns = np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0))
+    if len(columns) == 0:
+        report = pd.DataFrame(columns=["column", "filled", "expected_error", "error_of_mean"])
+        return Imputation(dataset.values.copy(), report)
+
+    names = pd.Index(dataset.schema.columns)
+    if dataset.times is None and dataset.groups is not None:
+        dataset = _with_groups_as_column(dataset)
+    model = _fit_model(dataset, columns, random_state)
+    report = _report(model, names, n_missing).iloc[columns].reset_index(drop=True)
+    return Imputation(model.fill(dataset)[:, : len(names)], report)
+
+
+def _fit_model(dataset: Dataset, columns: np.ndarray, random_state: Seed) -> ImputationModel:
+    if len(dataset.values) < MIN_FIT_ROWS:
+        raise UserError(
+            f"Filling needs at least {MIN_FIT_ROWS} rows, and n_samples={len(dataset.values)}."
+        )
+    return ImputationModel(dataset, columns, as_generator(random_state))
+
+
+def _report(model: ImputationModel, names: pd.Index, n_missing: np.ndarray) -> pd.DataFrame:
+    columns = {
+        "column": names,
+        "filled": n_missing,
+        "expected_error": model.errors.imputer[: len(names)],
+        "error_of_mean": model.errors.mean[: len(names)],
+    }
+    return pd.DataFrame(columns)
+
+
+def _with_groups_as_column(dataset: Dataset) -> Dataset:
+    """The dataset with one more column, a category that holds each row's group."""
+    groups = encode_category(pd.Series(dataset.groups), model_levels=())
+    columns = dataset.schema.columns
+    levels = dataset.schema.levels or [() for _ in columns]
+    schema = Schema((*columns, "group"), levels=(*levels, groups.levels))
+    return replace(dataset, values=np.column_stack([dataset.values, groups.values]), schema=schema)

@@ -1,0 +1,309 @@
+"""The model behind ``Imputer``, which works on arrays of numbers.
+
+1. Hide some known cells.
+2. On half of them, choose the transform and K of factor analysis.
+3. Make every guess at them, and fit each column's weights for the guesses.
+4. Measure the error on the other half.
+5. Fit the guesses again, with nothing hidden.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pca2vae.apply.imputation import LARGE_ERROR, MIN_ROWS
+from pca2vae.apply.imputer_blend import (
+    HiddenValues,
+    distance_bands,
+    fit_weights,
+    least_squared_error,
+)
+from pca2vae.apply.imputer_guesses import (
+    Guesser,
+    Recipe,
+    Rows,
+    Scale,
+    columns_for_forests,
+    expected_features,
+)
+from pca2vae.apply.imputer_hiding import Round, hiding_rounds
+from pca2vae.apply.imputer_time import Timeline
+from pca2vae.data.dataset import Dataset
+from pca2vae.data.preprocessing import Preprocessing, chunks
+from pca2vae.data.ranges import ColumnRanges
+from pca2vae.data.schema import Schema
+from pca2vae.data.split import subsample
+from pca2vae.data.transforms import Log, NormalScores, candidate_transforms, numeric_columns
+from pca2vae.models.common.factors import MAX_FACTORS, fit_factor_model
+from pca2vae.selection.screening import mask_extreme_values
+from pca2vae.support.cache import caching
+
+# The choices are made on a subsample of this many cells, within these numbers of rows.
+CHOICE_CELLS = 300_000
+MIN_CHOICE_ROWS = 500
+MAX_CHOICE_ROWS = 10_000
+K_RATIO = 2  # between one K that is tried and the next
+MAX_FOREST_COLUMNS = 80  # with more, each forest would get too few rows in the time allowed
+MIN_GAIN = 0.01  # of the squared error. On a large table, a guess that gains less is not made.
+
+# A column this skewed is averaged as a logarithm or as ranks, which gives a typical value where
+# the mean would give a rare one. An exponential distribution has a skewness of 2.
+MIN_SKEWNESS_FOR_TYPICAL = 2
+MIN_SHARE_AT_MINIMUM = 0.2  # of a column's values, for a guess near the minimum to be set to it
+FAULT_RANGES = 3  # a new value is a fault if it is this many ranges outside its column's range
+GUESS_CELLS = 2**19  # each of about ten guesses is made for this many cells at a time
+
+
+class ColumnErrors(NamedTuple):
+    """The RMSE in each column's units, or its share of wrong levels: (columns,) each."""
+
+    imputer: np.ndarray
+    mean: np.ndarray  # of filling with the mean, or with the commonest level
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Rows of which some known cells were hidden, and the guesses at those cells."""
+
+    truth: np.ndarray  # (rows, columns)
+    hidden: Round
+    rows: Rows  # with the cells hidden
+    guesses: dict[str, np.ndarray]
+
+
+class ImputationModel:
+    """A table's fitted guesses, and their weights in each column.
+
+    ``columns`` are those that will have to be filled well. The others get no forest.
+    """
+
+    def __init__(
+        self, dataset: Dataset, columns: np.ndarray, generator: np.random.Generator
+    ) -> None:
+        values = mask_extreme_values(dataset)[0].values.astype(np.float64)
+        self.schema = dataset.schema
+        self.ranges = ColumnRanges.of(values)
+        self.fault_limits = _fault_limits(dataset.values, self.ranges)
+        transforms = _typical_value_transforms(values, self.schema)
+        self.scale = Scale(values, _standardizer(values, self.schema, transforms))
+        timeline = _timeline(dataset)
+
+        self.recipe, trials = self._run_trials(values, timeline, columns, generator)
+        self._fit_blend(trials, [trial.hidden.validation for trial in trials])
+        self.errors = self._test_errors(trials)
+        self._fit_blend(trials, [trial.hidden.validation | trial.hidden.test for trial in trials])
+        self.guesser = Guesser(self.scale.with_time(values, timeline), self.scale, self.recipe)
+
+    def fill(self, dataset: Dataset) -> np.ndarray:
+        """The values with each NaN replaced, unless its column had no known value at all."""
+        filled = dataset.values.astype(np.float64)
+        low, high = self.fault_limits
+        # A fault, such as -999, would distort the guesses for the rest of its row.
+        values = np.where((filled <= low) | (filled >= high), np.nan, filled)
+        all_rows = self.scale.with_time(values, _timeline(dataset))
+
+        is_fillable = np.isnan(filled) & ~np.isnan(self.ranges.minimum)
+        incomplete_rows = np.flatnonzero(is_fillable.any(axis=1))
+        for chunk in chunks(len(incomplete_rows), len(self.scale.low), cells=GUESS_CELLS):
+            indices = incomplete_rows[chunk]
+            rows = all_rows.take(indices)
+            fills = self._possible_values(self._blend(rows, self.guesser.guess(rows)))
+            filled[indices] = np.where(is_fillable[indices], fills, filled[indices])
+        return filled
+
+    def _run_trials(
+        self,
+        values: np.ndarray,
+        timeline: Timeline | None,
+        columns: np.ndarray,
+        generator: np.random.Generator,
+    ) -> tuple[Recipe, list[_Trial]]:
+        """Choose a recipe, and make its guesses at the hidden cells of each round."""
+        n_rows = np.clip(CHOICE_CELLS // len(self.scale.low), MIN_CHOICE_ROWS, MAX_CHOICE_ROWS)
+        sample = subsample(len(values), n_rows)
+        truth = values[sample]
+        trials = []
+        for hidden in hiding_rounds(values, timeline, generator):
+            masked = np.where(hidden.validation | hidden.test, np.nan, values)
+            rows = self.scale.with_time(masked, timeline).take(sample)
+            hidden_in_sample = Round(hidden.validation[sample], hidden.test[sample])
+            trials.append(_Trial(truth, hidden_in_sample, rows, guesses={}))
+
+        recipe = replace(
+            _choose_linear_models(trials[0], self.scale, values),
+            uses_neighbours=len(values) >= MIN_ROWS,
+            seed=int(generator.integers(2**32)),
+        )
+        if len(columns) <= MAX_FOREST_COLUMNS:
+            recipe = replace(recipe, forest_columns=columns_for_forests(truth, self.scale, columns))
+        for trial in trials:
+            trial.guesses.update(Guesser(trial.rows, self.scale, recipe).guess(trial.rows))
+
+        if len(sample) < len(values):
+            (trial,) = trials
+            if self._drop_if_needless(trial, "second linear"):
+                recipe = replace(recipe, preprocessings=recipe.preprocessings[:1])
+            if self._drop_if_needless(trial, "neighbours"):
+                recipe = replace(recipe, uses_neighbours=False)
+        return recipe, trials
+
+    def _drop_if_needless(self, trial: _Trial, kind: str) -> bool:
+        """Take the guesses of this kind out of the trial, if it does about as well without."""
+        errors = self._hidden_values(trial, trial.hidden.validation).errors()
+        is_other = [not name.startswith(kind) for name in trial.guesses]
+        if least_squared_error(errors) < (1 - MIN_GAIN) * least_squared_error(errors[:, is_other]):
+            return False
+        for name in [name for name in trial.guesses if name.startswith(kind)]:
+            del trial.guesses[name]
+        return True
+
+    def _hidden_values(self, trial: _Trial, cells: np.ndarray) -> HiddenValues:
+        rows, features = self.schema.repeat_per_feature(cells).nonzero()
+        guesses = [guess[rows, features] for guess in trial.guesses.values()]
+        return HiddenValues(
+            truth=self.scale.preprocessing.transform(trial.truth)[rows, features],
+            guesses=np.stack(guesses, axis=1, dtype=np.float64),
+            column=self.scale.column_of_feature[features],
+            band=_bands(trial.rows, rows, features),
+        )
+
+    def _fit_blend(self, trials: list[_Trial], cells: list[np.ndarray]) -> None:
+        """Fit ``weights`` and ``cutoffs`` to these cells of each trial."""
+        hidden = HiddenValues.concatenate(list(map(self._hidden_values, trials, cells)))
+        self.weights = fit_weights(hidden, len(self.ranges.minimum))
+
+        truth = np.concatenate([trial.truth for trial in trials])
+        blended = np.concatenate([self._blend(trial.rows, trial.guesses) for trial in trials])
+        is_hidden = np.concatenate(cells)
+        is_minimum = truth == self.ranges.minimum
+        is_often_minimum = is_minimum.sum(axis=0) > MIN_SHARE_AT_MINIMUM * np.isfinite(truth).sum(0)
+        self.cutoffs = np.full(truth.shape[1], -np.inf)
+        for column in numeric_columns(truth, self.schema):
+            if is_often_minimum[column] and not self.ranges.is_integer[column]:
+                rows = is_hidden[:, column]
+                self.cutoffs[column] = _cutoff(blended[rows, column], is_minimum[rows, column])
+
+    def _blend(self, rows: Rows, guesses: dict[str, np.ndarray]) -> np.ndarray:
+        """The weighted mean of the guesses at the missing cells, in the user's units."""
+        is_missing = self.schema.repeat_per_feature(np.isnan(rows.values))
+        positions, features = is_missing.nonzero()
+        columns = self.scale.column_of_feature[features]
+        weights = self.weights[columns, _bands(rows, positions, features)]  # (values, guesses)
+        stacked = np.stack([guess[positions, features] for guess in guesses.values()], axis=1)
+        blended = np.zeros(is_missing.shape)
+        blended[positions, features] = (weights * stacked).sum(axis=1)
+        return self.scale.preprocessing.inverse_transform(blended)
+
+    def _possible_values(self, blended: np.ndarray) -> np.ndarray:
+        values = np.where(blended <= self.cutoffs, self.ranges.minimum, blended)
+        return self.ranges.nearest_possible(values)
+
+    def _test_errors(self, trials: list[_Trial]) -> ColumnErrors:
+        truth = np.concatenate([trial.truth for trial in trials])
+        is_test = np.concatenate([trial.hidden.test for trial in trials])
+        blended = np.concatenate([self._blend(trial.rows, trial.guesses) for trial in trials])
+        mean = self.scale.untransformed.inverse_transform(np.zeros((1, len(self.scale.low))))
+        return ColumnErrors(
+            imputer=_column_errors(self._possible_values(blended), truth, is_test, self.schema),
+            mean=_column_errors(mean, truth, is_test, self.schema),
+        )
+
+
+def _choose_linear_models(trial: _Trial, scale: Scale, values: np.ndarray) -> Recipe:
+    """The recipe with the best transform and K. Its second model has the next best transform."""
+    # Each transform's first candidate is for the skewed columns, if there are any.
+    candidates: dict[str, dict[int, str]] = {}
+    for transforms in candidate_transforms(trial.rows.values, scale.schema):
+        candidates.setdefault(next(iter(transforms.values())), transforms)
+    preprocessings = [scale.untransformed]
+    preprocessings += [_standardizer(values, scale.schema, each) for each in candidates.values()]
+    inputs = [preprocessing.transform(trial.rows.values) for preprocessing in preprocessings]
+    cells = scale.schema.repeat_per_feature(trial.hidden.validation)
+    truth = scale.preprocessing.transform(trial.truth)[cells]
+
+    def loss(index: int, k: int) -> float:
+        X = inputs[index]
+        prediction = expected_features(X, fit_factor_model(X, scale.schema, k))
+        errors = np.abs(scale.convert(prediction, preprocessings[index])[cells] - truth)
+        return float(np.sum(errors * errors.clip(max=LARGE_ERROR)))
+
+    ks = _k_grid(len(scale.low))
+    with caching(inputs):
+        ranking = sorted(range(len(inputs)), key=lambda index: loss(index, ks[0]))
+        k = min(ks, key=lambda k: loss(ranking[0], k))
+    return Recipe([preprocessings[index] for index in ranking[:2]], k)
+
+
+def _k_grid(n_features: int) -> list[int]:
+    """The numbers of factors to try, from the largest down."""
+    ks = [int(np.clip(n_features - 1, 1, MAX_FACTORS))]
+    while ks[-1] >= 2 * K_RATIO:
+        ks.append(ks[-1] // K_RATIO)
+    return ks
+
+
+def _standardizer(values: np.ndarray, schema: Schema, transforms: dict[int, str]) -> Preprocessing:
+    return Preprocessing.fit_standardizer(values, schema, impute_mean=False, transforms=transforms)
+
+
+def _typical_value_transforms(values: np.ndarray, schema: Schema) -> dict[int, str]:
+    """The name of a transform for each column whose mean is no typical value."""
+    sample = values[subsample(len(values), MAX_CHOICE_ROWS)]
+    X = _standardizer(sample, Schema(), {}).transform(sample)
+    skewness = np.nansum(X * X * X, axis=0) / np.isfinite(X).sum(axis=0).clip(min=1)
+    is_amount = np.fmin.reduce(values) >= 0
+    transforms = {}
+    for column in numeric_columns(values, schema):
+        if skewness[column] >= MIN_SKEWNESS_FOR_TYPICAL and is_amount[column]:
+            transforms[column] = Log.name
+        elif abs(skewness[column]) >= MIN_SKEWNESS_FOR_TYPICAL:
+            transforms[column] = NormalScores.name
+    return transforms
+
+
+def _fault_limits(values: np.ndarray, ranges: ColumnRanges) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, the values from which downwards and upwards a value is a fault.
+
+    ``ranges`` are those of ``values`` after screening, so a value outside them is a known fault.
+    """
+    width = ranges.maximum - ranges.minimum
+    margin = np.where(width > 0, FAULT_RANGES * width, np.inf)
+    low_faults = np.where(values < ranges.minimum, values, -np.inf).max(axis=0)
+    high_faults = np.where(values > ranges.maximum, values, np.inf).min(axis=0)
+    return (
+        np.fmax(ranges.minimum - margin, low_faults),
+        np.fmin(ranges.maximum + margin, high_faults),
+    )
+
+
+def _timeline(dataset: Dataset) -> Timeline | None:
+    return None if dataset.times is None else Timeline.of(dataset.times, dataset.groups)
+
+
+def _bands(rows: Rows, positions: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """The band of each of these cells' distance to a known value, or 0 if there is no time."""
+    if rows.interpolation is None:
+        return np.zeros(len(positions), int)
+    return distance_bands(rows.interpolation.distance[positions, features])
+
+
+def _cutoff(guesses: np.ndarray, is_minimum: np.ndarray) -> float:
+    """The guess up to which the true value is mostly the column's minimum, such as a tip of 0."""
+    order = np.argsort(guesses)
+    lead = np.cumsum(np.where(is_minimum[order], 1, -1))  # of the minimum over other values
+    if not (lead > 0).any():
+        return -np.inf
+    return float(guesses[order][lead.argmax()])
+
+
+def _column_errors(
+    fills: np.ndarray, truth: np.ndarray, is_test: np.ndarray, schema: Schema
+) -> np.ndarray:
+    """The RMSE or the share of wrong levels in each column, and NaN if it has no test cell."""
+    is_category = np.ones(truth.shape[1], bool)
+    is_category[numeric_columns(truth, schema)] = False
+    losses = np.where(is_category, fills != truth, np.square(fills - truth))
+    n_cells = is_test.sum(axis=0)
+    mean_loss = losses.sum(axis=0, where=is_test) / np.where(n_cells > 0, n_cells, np.nan)
+    return np.where(is_category, mean_loss, np.sqrt(mean_loss))

@@ -1,0 +1,83 @@
+"""Neighbours in time: interpolating each cell from the known values before and after it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+NO_NEIGHBOUR = np.iinfo(np.int32).max  # the distance of a cell whose series has no other value
+
+
+class Interpolation(NamedTuple):
+    """What the other rows of its series say about each cell. All are (rows, features)."""
+
+    linear: np.ndarray  # NaN if they have no value
+    previous: np.ndarray  # the last known value or, at the start of a series, the next
+    following: np.ndarray
+    distance: np.ndarray  # in rows, to the nearest known value
+
+    def take(self, rows: np.ndarray) -> "Interpolation":
+        """The entries of these rows only."""
+        return Interpolation(*(array[rows] for array in self))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A table's rows in order of series and then of time. A series is the rows of one group."""
+
+    order: np.ndarray  # (rows,) the row at each position
+    times: np.ndarray  # (rows,) by position
+    series: np.ndarray  # (rows,) by position
+
+    @classmethod
+    def of(cls, times: np.ndarray, groups: np.ndarray | None) -> Self:
+        """Sort rows by their times, within their groups if they have any."""
+        series = np.zeros(len(times), int)
+        if groups is not None:
+            _, series = np.unique(groups, return_inverse=True)
+        order = np.lexsort((times, series))
+        return cls(order, times[order].astype(np.float64), series[order])
+
+    def interpolate(self, X: np.ndarray) -> Interpolation:
+        """Interpolate every cell, known or not, without its own value."""
+        result = Interpolation(*np.empty((3, *X.shape), X.dtype), np.empty(X.shape, np.int32))
+        for feature in range(X.shape[1]):
+            by_position = self._interpolate_feature(X[self.order, feature])
+            for array, values in zip(result, by_position, strict=True):
+                array[self.order, feature] = values
+        return result
+
+    def gap_lengths(self, is_missing: np.ndarray) -> np.ndarray:
+        """The length of each run of missing values in a column: (rows,) -> (gaps,)."""
+        changes = np.diff(is_missing[self.order].astype(int), prepend=0, append=0)
+        return np.flatnonzero(changes == -1) - np.flatnonzero(changes == 1)
+
+    def _interpolate_feature(self, values: np.ndarray) -> Interpolation:
+        positions = np.arange(len(values))
+        known = np.flatnonzero(~np.isnan(values))
+        # Where one side has no known value, position 0 stands in, and the next lines refuse it.
+        before = np.append(known, 0)[np.searchsorted(known, positions, side="left") - 1]
+        after = np.append(known, 0)[np.searchsorted(known, positions, side="right")]
+        has_before = (before < positions) & self._is_known_in_series(values, before)
+        has_after = (after > positions) & self._is_known_in_series(values, after)
+        has_neighbour = has_before | has_after
+        # With a neighbour on one side only, its value is carried over.
+        start = np.where(has_before, before, after)
+        end = np.where(has_after, after, before)
+
+        span = self.times[end] - self.times[start]
+        elapsed = self.times - self.times[start]
+        share = np.divide(elapsed, span, out=np.full(len(values), 0.5), where=span > 0)
+        previous = np.where(has_neighbour, values[start], np.nan)
+        following = np.where(has_neighbour, values[end], np.nan)
+        distance = np.minimum(np.abs(positions - start), np.abs(positions - end))
+        return Interpolation(
+            linear=previous + share * (following - previous),
+            previous=previous,
+            following=following,
+            distance=np.where(has_neighbour, distance, NO_NEIGHBOUR),
+        )
+
+    def _is_known_in_series(self, values: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Whether each position's entry in ``others`` is a known value of the same series."""
+        return (self.series[others] == self.series) & ~np.isnan(values[others])
