@@ -1,5 +1,6 @@
 """The command impute."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -75,6 +76,60 @@ def test_the_flag_missing_is_said_to_have_no_effect(cli, line, tmp_path):
     result = cli("impute", line(), tmp_path / "new.csv", "--missing", "drop")
     assert result.out == "size,cost,rooms\n20,60,3\n42,126,5\n"
     assert "--missing has no effect" in result.err
+
+
+def test_a_flag_may_stand_between_the_model_and_the_table(cli, line, tmp_path):
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n42,126,\n")
+    cli("impute", line(), "--out", tmp_path / "out.csv", tmp_path / "new.csv")
+    assert (tmp_path / "out.csv").read_text() == "size,cost,rooms\n20,60,3\n42,126,5\n"
+
+
+def test_a_file_is_filled_without_a_model_and_its_errors_are_told(cli, animals, tmp_path):
+    animals["length"] = animals["length"].map("${:.2f}".format)
+    incomplete = animals.copy()
+    incomplete.loc[:9, "length"] = None
+    incomplete.loc[10:14, "kind"] = None
+    incomplete.to_csv(tmp_path / "t.csv", index=False)
+    result = cli("impute", tmp_path / "t.csv", "--out", tmp_path / "out.csv")
+
+    filled = pd.read_csv(tmp_path / "out.csv")
+    pd.testing.assert_frame_equal(filled[10:], animals[10:], check_dtype=False)
+    assert filled["length"].str.fullmatch(r"\$\d+\.\d\d").all()
+    assert "Imputed 15 missing values." in result.out
+    assert '"kind": 5 filled, expect 0% to be wrong' in result.out
+    pattern = r'"length": 10 filled, expect an error of \$(\S+) \(\$(\S+) with the mean\)'
+    error, error_of_mean = map(float, re.search(pattern, result.out).groups())
+    assert 0.7 < error < 2  # the noise in a length is 1
+    assert error_of_mean == pytest.approx(45, rel=0.1)  # half the step from cats to dogs
+
+
+def test_neighbours_in_time_come_from_the_same_group(cli_table, rng, tmp_path):
+    walks = rng.standard_normal((2, 150)).cumsum(axis=1) + np.array([[0], [30]])
+    frame = pd.DataFrame({"who": np.repeat(["a", "b"], 150), "t": [*range(150)] * 2})
+    frame = frame.assign(x=walks.ravel(), noise=rng.random(300)).sample(frac=1, random_state=0)
+    hidden = rng.random(300) < 0.1
+    frame.assign(x=frame["x"].mask(hidden)).to_csv(tmp_path / "t.csv", index=False)
+    filled = cli_table("impute", tmp_path / "t.csv", "--time", "t", "--group", "who")
+    errors = (filled["x"].to_numpy() - frame["x"].to_numpy())[hidden]
+    assert np.sqrt(np.square(errors).mean()) < 1.1  # the mean of two neighbours is off by 0.71
+
+
+def test_a_file_without_missing_values_comes_back_as_it_is(cli, table):
+    result = cli("impute", table)
+    assert result.out == table.read_bytes().decode()
+    assert "Imputed 0 missing values." in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["model.safetensors"], "Name the table to fill after it"),
+        (["model.safetensors", "t.csv", "--time", "t"], "Leave the model out"),
+        (["t.csv", "--alone"], "--alone is for a saved model"),
+    ],
+)
+def test_the_two_forms_of_the_command_are_not_mixed(cli, arguments, message):
+    assert message in cli("impute", *arguments).error
 
 
 @pytest.fixture

@@ -296,6 +296,14 @@ def test_a_parquet_file_keeps_its_index(tmp_path, index, transpose):
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), frame.fillna(7.5))
 
 
+@pytest.mark.parametrize("index", [pd.RangeIndex(1, 4, name="id"), pd.Index([1, 2, 4], name="id")])
+def test_a_parquet_file_keeps_its_index_as_csv(tmp_path, index):
+    frame = pd.DataFrame({"a": [1.5, 2.5, 0.5], "b": [4.5, 3.5, None]}, index)
+    frame.to_parquet(tmp_path / "in.parquet")
+    fill(tmp_path / "in.parquet", tmp_path / "out.csv", 7.5)
+    assert (tmp_path / "out.csv").read_text() == frame.fillna(7.5).to_csv(lineterminator="\n")
+
+
 def test_an_array_is_written_as_csv_with_the_digits_of_its_type(tmp_path):
     np.save(tmp_path / "in.npy", np.array([[0.1, 2.5], [0.7, np.nan]], np.float32))
     fill(tmp_path / "in.npy", tmp_path / "out.csv", [0, 1.23])

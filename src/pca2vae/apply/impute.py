@@ -2,21 +2,55 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pca2vae.apply.imputation import impute_with_model, impute_with_neighbours
+from pca2vae.apply.imputer import impute_dataset
 from pca2vae.apply.new_data import check_new_data
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import write_back
+from pca2vae.io.write_back import InputTable
 from pca2vae.metrics.scaled_model import ScaledModel
+from pca2vae.selection.screening import mask_extreme_values
 
 MIN_VALUES_FOR_RANGE = 20  # one new value in ten falls outside the range of so many
+ERROR_DIGITS = 3  # an error is estimated from a sample of cells, so more digits would mean nothing
+ERRORS_EXPLAINED = (
+    "The errors were measured on known cells that were hidden. For numbers, an error is the root "
+    "mean square.\nIf values are missing for a reason, such as being too large, expect more."
+)
+CELLS_ARE_KEPT = (
+    "A cell that holds a value is written back as it is. To have a code such as -999 filled, "
+    "pass --na-values=-999."
+)
+
+
+def impute_without_model(
+    path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]
+) -> None:
+    """Write the file back with its missing values imputed by a model that is fitted to it."""
+    write_back.check_output(out, force, path, [])
+    table = write_back.read_table(path, None, read_options)
+    print(*table.dataset.notes, sep="\n", file=sys.stderr)
+    screened, warnings = mask_extreme_values(table.dataset)  # as the imputer does
+    _print_warnings(warnings)
+
+    values = screened.values
+    descriptions = []
+    if table.missing.any():
+        values, report = impute_dataset(table.dataset)
+        descriptions = _describe_errors(report, table)
+    n_filled = write_back.write_table(table, values, ColumnRanges.of(screened.values), out)
+    summary = [f"Imputed {n_filled:,} missing values.", *descriptions]
+    print(*summary, sep="\n", file=sys.stdout if out else sys.stderr)
 
 
 def impute(
@@ -41,12 +75,54 @@ def impute(
 
     # An extreme value, such as a typo, would distort the predictions for the rest of its row.
     screened, warnings = check_new_data(table.dataset, preprocessing)
-    for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+    _print_warnings(warnings)
     ranges = preprocessing.ranges or _ranges_in_file(screened.values)
     imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
     n_filled = write_back.write_table(table, imputed, ranges, out)
     print(f"Imputed {n_filled:,} missing values.", file=sys.stderr)
+
+
+def _print_warnings(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    if warnings:
+        print(CELLS_ARE_KEPT, file=sys.stderr)
+
+
+def _describe_errors(report: pd.DataFrame, table: InputTable) -> list[str]:
+    """A line for each column with missing values: how many, and how far off a fill may be."""
+    names = table.dataset.schema.columns
+    n_missing = table.missing.sum(axis=0)  # the report also counts rare levels, which are kept
+    errors = report.set_index("column")
+    lines = []
+    unfilled = []
+    for column in np.flatnonzero(n_missing).tolist():
+        name = names[column]
+        if name not in errors.index:
+            unfilled.append(name)
+            continue
+        error, error_of_mean = errors.loc[name, ["expected_error", "error_of_mean"]]
+        accuracy = _describe_accuracy(table, column, error, error_of_mean)
+        lines.append(f"  {quoted(name)}: {n_missing[column]:,} filled, {accuracy}.")
+    if lines:
+        lines.append(ERRORS_EXPLAINED)
+    if unfilled:
+        lines.append(f"Not filled, since no value is known: {quoted_list(unfilled)}.")
+    return lines
+
+
+def _describe_accuracy(table: InputTable, column: int, error: float, error_of_mean: float) -> str:
+    """A column's expected error beside that of the simplest fill, in the column's units."""
+    if np.isnan(error):
+        return "with too few known values to tell the error"
+    levels = table.dataset.schema.levels
+    if levels and levels[column]:
+        return f"expect {error:.0%} to be wrong ({error_of_mean:.0%} with the commonest level)"
+
+    number_format = replace(write_back.column_format(table, column), min_decimals=0)
+    ours = number_format.write(float(f"{error:.{ERROR_DIGITS}g}"))
+    of_mean = number_format.write(float(f"{error_of_mean:.{ERROR_DIGITS}g}"))
+    return f"expect an error of {ours} ({of_mean} with the mean)"
 
 
 def _predict(values: np.ndarray, scaled_model: ScaledModel, alone: bool) -> np.ndarray:

@@ -1,35 +1,57 @@
-"""`pca2vae impute MODEL DATA`."""
+"""`pca2vae impute DATA`, and `pca2vae impute MODEL DATA`."""
 
 import argparse
 import sys
+from pathlib import Path
 
-from pca2vae.cli.options import (
-    READ_FLAGS,
-    add_data_arguments,
-    add_model_argument,
-    add_output_arguments,
-    given_flags,
-)
+from pca2vae.cli.options import READ_FLAGS, add_data_arguments, add_output_arguments, given_flags
+from pca2vae.errors import UserError
 
 HELP = "fill in the missing values of a table, and leave every other cell as it is"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the saved model, the output, the data and --alone."""
-    add_model_argument(parser)
+    """Add the data, which may follow a saved model, the output, and the flags of either form."""
+    parser.usage = "%(prog)s [model] path [--out OUT] [options]"
     add_output_arguments(parser)
     add_data_arguments(parser)
-    parser.add_argument(
+    # With nargs="?", argparse before Python 3.12 would allow no flag between the two paths.
+    second_path = parser.add_argument("second_path", type=Path, help=argparse.SUPPRESS)
+    second_path.required = False
+
+    group = parser.add_argument_group("without a model", "One is chosen and fitted for the file.")
+    group.add_argument("--time", metavar="COLUMN", help="also use each row's neighbours in time")
+    group.add_argument(
+        "--group", metavar="COLUMN", help="the subject of each row; each has its own series in time"
+    )
+    group = parser.add_argument_group(
+        "with a model", "Name a .safetensors file, as compare writes them, before the table."
+    )
+    group.add_argument(
         "--alone", action="store_true", help="use the model alone, without the file's similar rows"
     )
 
 
 def run(options: argparse.Namespace) -> None:
-    """Impute the table's missing values with the saved model."""
-    from pca2vae.apply.impute import impute
+    """Impute the table's missing values, with the saved model if one is named."""
+    has_model = options.second_path is not None
+    roles = given_flags(options, ["time", "group"])
+    if has_model and roles:
+        raise UserError("--time and --group do not work with a saved model. Leave the model out.")
+    if not has_model and options.path.suffix == ".safetensors":
+        raise UserError(f"{options.path} is a model. Name the table to fill after it.")
+    if not has_model and options.alone:
+        raise UserError("--alone is for a saved model. Name one before the table.")
 
     # --missing would drop or fill the very values that are to be imputed, so it is not passed on.
     if options.missing:
         print("--missing has no effect here: impute fills every missing value.", file=sys.stderr)
     read_options = given_flags(options, READ_FLAGS.keys() - {"missing"})
-    impute(options.model, options.path, options.out, options.force, read_options, options.alone)
+
+    from pca2vae.apply.impute import impute, impute_without_model
+
+    if has_model:
+        model, table = options.path, options.second_path
+        impute(model, table, options.out, options.force, read_options, options.alone)
+    else:
+        impute_without_model(options.path, options.out, options.force, read_options | roles)

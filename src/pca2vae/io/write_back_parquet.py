@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pca2vae.errors import UserError, quoted
-from pca2vae.io.write_back_grid import CSV_SUFFIXES, Fill, Grid
+from pca2vae.io.write_back_grid import CSV_SUFFIXES, Fill, Grid, Place
 from pca2vae.support.files import atomic_write
 
 UNNAMED_INDEX = "__index_level_"  # how pandas starts the name of an index that has none
@@ -22,14 +22,15 @@ class ParquetFile:
     def __init__(self, path: Path) -> None:
         self.table = pq.read_table(path)
         index = (self.table.schema.pandas_metadata or {}).get("index_columns", [])
+        # pandas stores an index such as 1, 2, 3, ... as a range, and not as a column.
+        self.index_range = next((entry for entry in index if isinstance(entry, dict)), None)
         names = self.table.column_names
         self.positions = sorted(range(len(names)), key=lambda column: names[column] not in index)
 
     def write(self, fills: list[Fill], out: Path | None) -> int:
         """Write the table as Parquet or as CSV, and return how many cells were filled."""
         if out is None or out.suffix.lower() in CSV_SUFFIXES:
-            columns = [self._column_with_name(position) for position in self.positions]
-            return Grid(list(zip(*columns, strict=True))).write(fills, out)
+            return self._write_csv(fills, out)
 
         table = self.table
         by_column = sorted(fills, key=lambda fill: (fill.place.column, fill.place.row))
@@ -47,6 +48,26 @@ class ParquetFile:
         with atomic_write(out) as temporary:
             pq.write_table(table, temporary)
         return len(fills)
+
+    def _write_csv(self, fills: list[Fill], out: Path | None) -> int:
+        index = self._range_columns()
+        columns = index + [self._column_with_name(position) for position in self.positions]
+        moved = [
+            fill._replace(place=Place(fill.place.row, fill.place.column + len(index)))
+            for fill in fills
+        ]
+        return Grid(list(zip(*columns, strict=True))).write(moved, out)
+
+    def _range_columns(self) -> list[list[Any]]:
+        """A column for an index that is stored as a range, unless it only counts rows from 0."""
+        if not self.index_range:
+            return []
+        name = self.index_range["name"]
+        index = range(*(self.index_range[key] for key in ("start", "stop", "step")))
+        is_default = name is None and index == range(self.table.num_rows)
+        if is_default or len(index) != self.table.num_rows:  # in a folder, it is the first file's
+            return []
+        return [[name, *index]]
 
     def _column_with_name(self, position: int) -> list[Any]:
         name = self.table.column_names[position]
