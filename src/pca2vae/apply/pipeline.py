@@ -18,12 +18,13 @@ from pca2vae.apply.new_data import check_new_data, is_identity
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.io.categories import encode_category
+from pca2vae.io.missing import find_missing
 from pca2vae.io.tables import DEFAULT_NAME, table_schema
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load
 from pca2vae.selection.screening import mask_extreme_values
 
-UNKNOWN_LEVELS_NOTE = "Taken as missing"  # how the reader's note on new levels begins
+UNKNOWN_LEVELS_NOTE = "(new to the model)"  # marks the reader's note on levels that it left out
 
 
 class Columns(TransformerMixin, BaseEstimator):
@@ -58,7 +59,7 @@ class Columns(TransformerMixin, BaseEstimator):
         """Turn rows in the user's units into the model's input, and warn of unlikely values."""
         preprocessing = self.preprocessing
         dataset, messages = check_new_data(io.read(X, preprocessing.schema), preprocessing)
-        messages += [note for note in dataset.notes if note.startswith(UNKNOWN_LEVELS_NOTE)]
+        messages += [note for note in dataset.notes if UNKNOWN_LEVELS_NOTE in note]
         for message in messages:
             warnings.warn(message, stacklevel=3)  # scikit-learn wraps this method
         if self.keeps_missing_:
@@ -190,7 +191,10 @@ def _with_levels_found_again(dataset: Dataset) -> Dataset:
     for column, model_levels in enumerate(dataset.schema.levels):
         if not model_levels:
             continue
-        category = encode_category(pd.Series(dataset.texts[column]), ())
+        cells = pd.Series(dataset.texts[column])
+        # A word such as "NA" that the model knows as a level stays one.
+        is_missing = find_missing(cells) & np.isnan(values[:, column])
+        category = encode_category(cells, (), is_missing)
         if category.levels:  # a column that is empty in these rows stays a category
             levels[column] = category.levels
             values[:, column] = category.values

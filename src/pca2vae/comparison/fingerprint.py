@@ -79,9 +79,8 @@ def _describe_array(array: np.ndarray | pd.Series | pd.DataFrame) -> list[Any]:
     if not isinstance(array, np.ndarray):
         return [_describe_array(part.to_numpy()) for part in (array, *array.axes)]
     if array.dtype == object:  # its bytes are addresses
-        content = repr(array.tolist()).encode()
-    else:
-        content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        return [_hash(repr(array.tolist()).encode())]
+    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
     return [str(array.dtype), array.shape, _hash(content)]
 
 
