@@ -21,7 +21,6 @@ import pytest
 import torch
 from torch.utils._mode_utils import no_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from pca2vae.training import cuda_graphs, hardware
 
@@ -83,7 +82,7 @@ class DeviceTensor(torch.Tensor):
 
     def __getitem__(self, index):
         # torch would make an array of indices into a real meta tensor, which has no values.
-        return super().__getitem__(tree_map_only(np.ndarray, torch.tensor, index))
+        return super().__getitem__(_convert(np.ndarray, torch.tensor, index))
 
     def __repr__(self):
         return f"DeviceTensor({self.on_cpu})"
@@ -145,7 +144,7 @@ class SimulatedGpu:
 
     def run(self, operation, args, kwargs):
         """Check an operation of torch's, and compute it on the CPU."""
-        inputs = _tensors((args, kwargs))
+        inputs = _tensors([*args, *kwargs.values()])
         generator = kwargs.get("generator")
         reads_device = any(isinstance(tensor, DeviceTensor) for tensor in inputs)
         writes_device = kwargs.get("device", DEVICE if reads_device else CPU) == DEVICE
@@ -160,7 +159,8 @@ class SimulatedGpu:
         if self._capturing:
             _check_capturable(operation, inputs, generator, writes_device)
 
-        cpu_args, cpu_kwargs = tree_map_only(DeviceTensor, lambda t: t.on_cpu, (args, kwargs))
+        cpu_args = _on_cpu(args)
+        cpu_kwargs = {name: _on_cpu(value) for name, value in kwargs.items()}
         if "device" in kwargs:
             cpu_kwargs["device"] = CPU
         outputs = operation(*cpu_args, **cpu_kwargs)
@@ -174,11 +174,25 @@ class SimulatedGpu:
             return args[0]  # it worked in place
         if not writes_device:
             return outputs
-        return tree_map_only(torch.Tensor, DeviceTensor, outputs)
+        return _convert(torch.Tensor, DeviceTensor, outputs)
 
 
 def _tensors(nested):
-    return [leaf for leaf in tree_leaves(nested) if isinstance(leaf, torch.Tensor)]
+    """The tensors within nested lists and tuples."""
+    if isinstance(nested, list | tuple):
+        return [tensor for part in nested for tensor in _tensors(part)]
+    return [nested] if isinstance(nested, torch.Tensor) else []
+
+
+def _convert(kind, function, nested):
+    """Apply ``function`` to each instance of ``kind`` within nested lists and tuples."""
+    if isinstance(nested, list | tuple):
+        return type(nested)(_convert(kind, function, part) for part in nested)
+    return function(nested) if isinstance(nested, kind) else nested
+
+
+def _on_cpu(nested):
+    return _convert(DeviceTensor, lambda tensor: tensor.on_cpu, nested)
 
 
 def _is_on_device(generator):
