@@ -58,6 +58,7 @@ def fill_text(tmp_path):
         (["5.0", "7.0"], ".", 6, "6.0"),
         (["1.50E-03", "2.25E-03"], ".", 0.0018049, "1.80E-03"),
         (["0.123456789012", "0.5"], ".", 1 / 3, "0.333333"),
+        (["0.123456789012", "0.12345678901"], ".", 0.25, "0.25"),
         (["1.5", "-2.5"], ".", -0.01, "0.0"),
         (["+1.5", "+2.5"], ".", -3, "-3.0"),
         ([], ",", 2 / 3, "0,666667"),
@@ -308,3 +309,9 @@ def test_an_array_is_written_as_csv_with_the_digits_of_its_type(tmp_path):
     np.save(tmp_path / "in.npy", np.array([[0.1, 2.5], [0.7, np.nan]], np.float32))
     fill(tmp_path / "in.npy", tmp_path / "out.csv", [0, 1.23])
     assert (tmp_path / "out.csv").read_text() == "column 1,column 2\n0.1,2.5\n0.7,1.2\n"
+
+
+def test_an_array_keeps_the_columns_that_are_not_features(tmp_path):
+    np.save(tmp_path / "in.npy", np.array([[7, 0.1, 2.5], [8, 0.7, np.nan]]))
+    fill(tmp_path / "in.npy", tmp_path / "out.csv", [0, 1.23], label="1")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["7,0.1,2.5", "8,0.7,1.2"]

@@ -13,6 +13,7 @@ HELP = "fill in the missing values of a table, and leave every other cell as it 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the data, which may follow a saved model, the output, and the flags of either form."""
     parser.usage = "%(prog)s [model] path [--out OUT] [options]"
+    parser.epilog = "--out may also be of the table's own type, such as .xlsx, .parquet or .gz."
     add_output_arguments(parser)
     add_data_arguments(parser)
     # With nargs="?", argparse before Python 3.12 would allow no flag between the two paths.

@@ -85,7 +85,7 @@ def read_table(path: Path, schema: Schema | None, read_options: Mapping[str, Any
         cells = io.table_cells(source, options)
         if cells:
             return _table_of_cells(source, cells, options, schema)
-    return _table_of_array(io.read(path, schema, **read_options), options.transpose)
+    return _table_of_array(path, schema, read_options)
 
 
 def write_table(
@@ -167,21 +167,45 @@ def _open_file(
     return parquet, np.arange(len(frame)) + 1, columns + width - len(columns)
 
 
-def _table_of_array(dataset: Dataset, transposed: bool) -> InputTable:
-    """An array as a table of its features, below a header that names them."""
+def _table_of_array(
+    path: Path, schema: Schema | None, read_options: Mapping[str, Any]
+) -> InputTable:
+    """An array as a table, below a header that names its columns."""
+    options = ReadOptions(**read_options)
+    dataset = io.read(path, schema, **read_options)
     if dataset.schema.image_shape:
         raise UserError("impute fills a table, and these are images.")
-    n_rows, n_columns = dataset.values.shape
-    written = pd.DataFrame(dataset.values.astype(str).astype(float))  # a float32 keeps its 0.1
     missing = np.isnan(dataset.values)
     for column, texts in dataset.texts.items():
-        written[column] = texts
         missing[:, column] &= [parse(as_written(text), ".") is not None for text in texts]
 
-    grid = np.vstack([dataset.schema.columns, written.to_numpy(object)])
-    file = Grid((grid.T if transposed else grid).tolist())
-    rows = np.arange(n_rows) + 1
-    return InputTable(dataset, missing, written, file, rows, np.arange(n_columns), transposed)
+    written = _array_as_written(dataset)
+    whole = written
+    if options.roles or options.ignore:  # these columns are not features, but they come back too
+        unnamed = io.read(path, array=options.array, transpose=options.transpose)
+        if set(written.columns) < set(unnamed.schema.columns):
+            whole = _array_as_written(unnamed)
+
+    grid = np.vstack([whole.columns, whole.to_numpy(object)])
+    return InputTable(
+        dataset,
+        missing,
+        written,
+        file=Grid((grid.T if options.transpose else grid).tolist()),
+        row_positions=np.arange(len(written)) + 1,
+        column_positions=whole.columns.get_indexer(written.columns),
+        transposed=options.transpose,
+    )
+
+
+def _array_as_written(dataset: Dataset) -> pd.DataFrame:
+    values = dataset.values
+    if values.dtype == np.float32:
+        values = values.astype(str).astype(float)  # 0.1, and not 0.10000000149011612
+    written = pd.DataFrame(values, columns=dataset.schema.columns, copy=True)
+    for column, texts in dataset.texts.items():
+        written.isetitem(column, texts)
+    return written
 
 
 def _empty_rows(table: InputTable, cells: Cells, sheet_rows: np.ndarray) -> list[int]:

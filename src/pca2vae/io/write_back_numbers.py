@@ -15,6 +15,7 @@ SIGNIFICANT_DIGITS = 6
 MAX_SIGNIFICANT_DIGITS = 17  # these give any float64 exactly
 # A few cells with many decimals, such as 0.30000000000000004, do not set the column's precision.
 DECIMALS_QUANTILE = 0.9
+MAX_PADDING = 2  # as in 5.0 and $5.00; more zeros only if every cell has equally many decimals
 ROUNDING_RTOL = 1e-14  # 12.3% and 0.123 differ by less than this in float64
 
 # Splits "($1,234.50)" into "($", "1,234.50" and ")", and "2.5e-3" into "", "2.5", "e-3" and "".
@@ -59,13 +60,15 @@ class NumberFormat:
             for fraction, exponent in zip(fractions, exponents, strict=True)
         ]
         separators = [re.sub(r"\d", "", part)[:1] for part in whole_parts if len(part) > 3]
+        lengths = set(map(len, fractions))
+        min_decimals = min(lengths) if len(lengths) == 1 else min(*lengths, MAX_PADDING)
         return cls(
             decimal_mark,
             thousands_separator=_commonest(separators),
             positive=positive,
             negative=negative,
             exponent_letter=_commonest(exponent[:1] for exponent in exponents),
-            min_decimals=min(map(len, fractions)),
+            min_decimals=min_decimals,
             max_decimals=int(np.quantile(decimals, DECIMALS_QUANTILE, method="higher")),
         )
 
