@@ -5,7 +5,9 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
+from pca2vae.data.schema import Schema
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
+from pca2vae.models.common.factors import impute_em
 
 K = 4
 FEATURES = 9
@@ -48,3 +50,13 @@ def test_a_missing_feature_of_huge_variance_does_not_spoil_the_posterior(model, 
     row = rng.standard_normal(FEATURES)
     row[0] = np.nan
     assert_allclose(posterior_codes(row[None], model)[0], gaussian_posterior(row, model)[0])
+
+
+def test_a_wide_table_is_imputed_by_principal_factors_with_its_own_noise(rng):
+    signal = rng.standard_normal((400, 3)) @ rng.standard_normal((3, 320))
+    noise_deviation = np.repeat([0.3, 1], 160)
+    whole = signal + noise_deviation * rng.standard_normal(signal.shape)
+    is_missing = rng.random(whole.shape) < 0.05
+    drawn = impute_em(np.where(is_missing, np.nan, whole), Schema())[:400]
+    errors = ((drawn - signal) / noise_deviation)[is_missing]
+    assert errors.std() == pytest.approx(1, abs=0.1)

@@ -11,9 +11,11 @@ from PIL import Image
 from project import ROOT
 
 from pca2vae import PCA, compare
+from pca2vae.apply.outlier_detector import OutlierDetector
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.prepared import prepare
 from pca2vae.data.schema import Schema
+from pca2vae.io import read
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.paper.report import AUDIT, PAPER
 from pca2vae.plots.plot_data import make_plot_data
@@ -207,13 +209,28 @@ def test_the_worst_row_of_the_file_opens_with_its_own_values_and_worst_column_fi
         "#row tr", "all => all.map(r => [...r.cells].map(c => c.textContent))"
     )
     assert rows[1][:2] == ["last", "9999"]
-    assert abs(float(rows[1][3])) < 20
+    assert rows[0][:4] == ["column", "in the file", "expected", "off by (SD)"]
+    assert abs(float(rows[1][2])) < 20
+    assert abs(float(rows[1][4])) < 20
     written = table_report.cells.iloc[611].drop("grade").fillna("").str.removesuffix(".0")
     assert {name: value for name, value, *_ in rows[1:]} == written.to_dict()
-    assert next(row[3] for row in rows if row[0] == "kind") in ("<b>up", "down")
+    assert next(row[4] for row in rows if row[0] == "kind") in ("<b>up", "down")
     assert tab.locator("#row th").evaluate_all(
         "all => all.every(c => c.scrollWidth <= c.clientWidth)"
     )
+
+
+def test_the_list_and_the_opened_row_name_the_column_that_the_estimator_does(
+    open_page, table_report
+):
+    tab = open_page(table_report.path)
+    dataset = read(table_report.path.parents[1] / "<u>.csv", label="grade")
+    columns = OutlierDetector().fit(dataset).explain(dataset).column
+    for outlier in tab.locator("#outliers [data-sample]").all():
+        place, _, listed, *_ = outlier.locator("th, td").all_inner_texts()
+        outlier.dispatch_event("click")
+        opened = tab.locator("#row tr + tr th").first.inner_text()
+        assert listed == opened == columns[int(place.removeprefix("line ")) - 2]
 
 
 def test_users_text_shows_as_typed(open_page, table_report):

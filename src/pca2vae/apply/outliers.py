@@ -1,4 +1,4 @@
-"""The command `outliers`: a score for every row of a file, with no labels and no earlier run."""
+"""The command `outliers`: a score for every row of a file, against itself or against a history."""
 
 import sys
 from collections.abc import Mapping
@@ -9,52 +9,83 @@ import numpy as np
 import pandas as pd
 
 from pca2vae import io
-from pca2vae.apply.outlier_scores import MAX_FAULTS, Faults, outlier_scores
+from pca2vae.apply.outlier_detector import OutlierDetector
+from pca2vae.apply.outlier_faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.prepared import standardize
+from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.io import writing
+from pca2vae.io.missing import is_spelled
 from pca2vae.io.rows import original_cell
-from pca2vae.selection.screening import mask_extreme_values
 
 MIN_ROWS = 10  # fewer rows do not show what a typical one is
 PRINTED_ROWS = 5
 
 
-def outliers(path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]) -> None:
-    """Write every row's outlier score, and print the rows with the highest."""
-    writing.check_output(out, force, [path], table=True)
-    dataset = io.read(path, **read_options)
-    print(*dataset.notes, sep="\n", file=sys.stderr)
-    table = outlier_table(dataset)
+def outliers(
+    path: Path,
+    reference: Path | None,
+    detector: OutlierDetector,
+    out: Path | None,
+    force: bool,
+    read_options: Mapping[str, Any],
+) -> None:
+    """Fit ``detector`` to ``reference``, or else to ``path``, and write the scores of ``path``."""
+    if detector.false_alarms is not None and reference is None:
+        raise UserError(
+            "--false-alarms needs --reference, a file of rows that are known to be normal. A "
+            "threshold from this file itself would flag about that share of it, whatever it held. "
+            "Without such a file, leave the flag out and look for a jump in the highest scores."
+        )
+    detector.check_settings()
+    fitted_path = reference or path
+    writing.check_output(out, force, [path, fitted_path], table=True)
+    history = _read(fitted_path, None, read_options, heading=reference is not None)
+    dataset = _read(path, history.schema, read_options, heading=True) if reference else history
+
+    with io.naming_path_in_errors(fitted_path):
+        if len(history.values) < MIN_ROWS:
+            raise UserError(
+                f"{len(history.values)} rows are too few to find outliers. At least {MIN_ROWS} are "
+                "needed."
+            )
+        detector.fit(history)
+    # The estimator follows scikit-learn, where a lower score is stranger.
+    scores = -(detector.score_samples(dataset) if reference else detector.training_scores_)
+
+    table = outlier_table(dataset, detector, scores)
     writing.write_rows(out, dataset, table)
     _print_top_outliers(dataset, table)
+    if detector.false_alarms is not None:
+        _print_flag_counts(table.flag, detector.false_alarms, -detector.offset_)
 
 
-def outlier_table(dataset: Dataset) -> pd.DataFrame:
-    """A table of each row's outlier score and, unless it is an image, its least expected cells."""
-    schema = dataset.schema
-    rows = np.arange(len(dataset.values))
-    if len(rows) < MIN_ROWS:
-        raise UserError(
-            f"{len(rows)} rows are too few to find outliers. At least {MIN_ROWS} are needed."
-        )
-    is_table = schema.columns and not schema.channels
-    without_extremes, _ = mask_extreme_values(dataset)
-    no_test_rows = rows[:0]
-    data = standardize(
-        without_extremes, rows, no_test_rows, "none", scale="each" if is_table else "shared"
-    )
-    result = outlier_scores(data, dataset.values)
+def _read(
+    path: Path, like: Schema | None, read_options: Mapping[str, Any], heading: bool
+) -> Dataset:
+    """Read a file and print how, under its name if there are two."""
+    dataset = io.read(path, like, **read_options)
+    if heading:
+        print(f"{path}:", file=sys.stderr)
+    print(*dataset.notes, sep="\n", file=sys.stderr)
+    # What the user calls a missing value must not pass for a level that the history lacks.
+    if na_values := read_options.get("na_values"):
+        for column, cells in dataset.texts.items():
+            dataset.texts[column] = np.where(is_spelled(pd.Series(cells), na_values), "", cells)
+    return dataset
 
-    table = pd.DataFrame({"score": result.scores.round(4)})
+
+def outlier_table(dataset: Dataset, detector: OutlierDetector, scores: np.ndarray) -> pd.DataFrame:
+    """A table of each row's score, its flag and, unless it is an image, its cells at fault."""
+    table = pd.DataFrame({"score": scores.round(4)})
     if dataset.lines is not None:
         table.insert(0, "line", dataset.lines)
-    if schema.columns:
-        faults = result.faults(rows)
+    if detector.false_alarms is not None:
+        table["flag"] = (scores > -detector.offset_).astype(int)
+    if dataset.schema.columns:
+        faults = detector.find_faults(dataset)
         for rank in range(MAX_FAULTS):
-            suffix = "" if rank == 0 else f"_{rank + 1}"
-            names = [f"column{suffix}", f"value{suffix}", f"expected{suffix}"]
+            names = [name + fault_suffix(rank) for name in ("column", "value", "expected")]
             table[names] = _describe_faults(dataset, faults, rank)
     return table
 
@@ -67,18 +98,27 @@ def _describe_faults(dataset: Dataset, faults: Faults, rank: int) -> np.ndarray:
     schema = dataset.schema
     columns = faults.columns[:, rank]
     text = np.full((len(columns), 3), "", dtype=object)
-    for row in np.flatnonzero(columns >= 0).tolist():
+    for row in np.flatnonzero(columns != NO_COLUMN).tolist():
         column = columns[row]
         value = original_cell(dataset, row, column)
-        expected = schema.format_value(faults.expected[row, rank], column)
+        expected = schema.format_value(faults.expected[row, column], column)
         text[row] = (schema.columns[column], value, expected)
     return text
 
 
 def _print_top_outliers(dataset: Dataset, table: pd.DataFrame) -> None:
-    print("\nThe highest outlier scores, where a typical row scores 0:", file=sys.stderr)
+    print("\nThe highest outlier scores, where a typical row scores about 0:", file=sys.stderr)
     for row, outlier in table.nlargest(PRINTED_ROWS, "score").iterrows():
         line = f"{outlier.score:6.1f}  {dataset.describe_row(row)}"
         if outlier.get("column"):
             line += f"  {outlier.column} is {outlier.value}, where {outlier.expected} is expected"
         print(line, file=sys.stderr)
+
+
+def _print_flag_counts(flags: pd.Series, false_alarms: float, threshold: float) -> None:
+    by_chance = false_alarms * len(flags)
+    print(
+        f"\nFlagged {flags.sum():,} of {len(flags):,} rows, whose scores are above "
+        f"{threshold:.2f}. If all were like the history, chance would flag about {by_chance:,.1f}.",
+        file=sys.stderr,
+    )

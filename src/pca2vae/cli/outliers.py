@@ -1,6 +1,7 @@
 """`pca2vae outliers DATA`."""
 
 import argparse
+from pathlib import Path
 
 from pca2vae.cli.options import (
     READ_FLAGS,
@@ -14,15 +15,37 @@ HELP = "give each row an outlier score, and name the cells most responsible for 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the data, the output and --size."""
+    """Add the data, the history, the detector's settings, the output and --size."""
     add_data_arguments(parser)
     add_output_arguments(parser)
+    parser.add_argument(
+        "--reference",
+        type=Path,
+        metavar="HISTORY",
+        help="a file of normal rows to learn from, read with the same flags (default: the data)",
+    )
+    parser.add_argument(
+        "--false-alarms",
+        type=float,
+        metavar="SHARE",
+        help="with --reference: add a column `flag`, which is 1 for this share of normal rows, "
+        "such as 0.01, and for those that are stranger",
+    )
+    parser.add_argument(
+        "--support-fraction",
+        type=float,
+        metavar="SHARE",
+        help="the share of the rows learnt from that is surely normal; give 1 if small groups "
+        "among them are normal too (default: 0.75)",
+    )
     parser.add_argument("--size", type=image_size, metavar="WxH", help="resize the images to this")
 
 
 def run(options: argparse.Namespace) -> None:
     """Score the rows of the data."""
+    from pca2vae.apply.outlier_detector import OutlierDetector
     from pca2vae.apply.outliers import outliers
 
+    detector = OutlierDetector(**given_flags(options, ["false_alarms", "support_fraction"]))
     read_options = given_flags(options, [*READ_FLAGS, "size"])
-    outliers(options.path, options.out, options.force, read_options)
+    outliers(options.path, options.reference, detector, options.out, options.force, read_options)

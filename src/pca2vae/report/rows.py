@@ -22,7 +22,10 @@ class Rows:
     # (rows, columns): a cell's distance from the value that the rest of its row predicts, in
     # standard deviations.
     z_scores: np.ndarray
-    expected: np.ndarray  # (rows, columns): that prediction for a suspect cell, and otherwise NaN
+    expected: (
+        np.ndarray
+    )  # (rows, columns): that prediction, or NaN for a level that is not at fault
+    faults: list[list[int]]  # for each row, the positions in `columns` at fault, the worst first
     scores: np.ndarray  # (rows,) outlier scores
     outliers: np.ndarray  # the indices of the rows with the highest scores, the highest first
 
@@ -36,12 +39,13 @@ class Outlier(NamedTuple):
     column: str  # that of the most suspect cell
     value: str
     expected: str
+    z_score: float
 
 
 def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
     """The rows ``kept``, as JSON for table.js.
 
-    The reconstruction of a category is the index of a level.
+    The expected value and the reconstruction of a category are the index of a level.
     """
     schema = data.schema
     decimals = _decimals(data.originals[:, rows.columns])
@@ -51,6 +55,8 @@ def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
         "levels": [schema.levels[column] if schema.levels else [] for column in rows.columns],
         "cells": [rows.cells[row] for row in kept],
         "residuals": np.nan_to_num(rows.z_scores[kept], nan=NO_RESIDUAL).round(1).tolist(),
+        "expected": _round_rows(rows.expected[kept], decimals),
+        "faults": [rows.faults[row] for row in kept],
         "reconstructions": {
             f"{model}/{k}": _round_rows(fit.reconstructions[np.ix_(kept, rows.columns)], decimals)
             for (model, k), fit in data.fits.items()
@@ -62,13 +68,8 @@ def list_outliers(data: PlotData, rows: Rows, kept: np.ndarray) -> list[Outlier]
     """The rows with the highest outlier scores, each with its most suspect cell."""
     outliers = []
     for row in rows.outliers:
-        is_suspect = ~np.isnan(rows.expected[row])
-        residuals = np.where(is_suspect, np.nan_to_num(rows.z_scores[row]), NO_RESIDUAL)
-        worst = int(residuals.argmax())
+        worst = rows.faults[row][0] if rows.faults[row] else 0  # an empty row has no fault
         column = rows.columns[worst]
-        expected = ""
-        if is_suspect.any():
-            expected = data.schema.format_value(rows.expected[row, worst], column)
         outliers.append(
             Outlier(
                 sample=int(np.searchsorted(kept, row)),
@@ -76,10 +77,16 @@ def list_outliers(data: PlotData, rows: Rows, kept: np.ndarray) -> list[Outlier]
                 score=rows.scores[row],
                 column=data.schema.columns[column],
                 value=rows.cells[row][worst],
-                expected=expected,
+                expected=_expected_text(data, rows, row, worst),
+                z_score=rows.z_scores[row, worst],
             )
         )
     return outliers
+
+
+def _expected_text(data: PlotData, rows: Rows, row: int, position: int) -> str:
+    expected = rows.expected[row, position]
+    return "" if np.isnan(expected) else data.schema.format_value(expected, rows.columns[position])
 
 
 def _decimals(values: np.ndarray) -> list[int]:

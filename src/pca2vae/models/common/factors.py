@@ -11,7 +11,7 @@ The values are drawn, and not set to their expectation, because expectations lac
 would make the variances too small and the correlations too strong.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -21,7 +21,8 @@ from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
 from pca2vae.models.common.factor_model import BLOCK_CELLS, FactorModel, posterior_codes
-from pca2vae.models.common.factor_solver import Moments, solve_factor_model
+from pca2vae.models.common.factor_solver import DEFAULT_ITERATIONS, Moments, solve_factor_model
+from pca2vae.models.common.principal_factors import fit_principal_factors
 from pca2vae.models.common.spectrum import triangular_root
 from pca2vae.support.cache import cached_per_array
 
@@ -48,6 +49,10 @@ MAX_FACTORS = 64
 # It also has at most one factor for this many rows, so that it cannot memorize them.
 MIN_ROWS_PER_FACTOR = 4
 
+# The solver's cost grows with the cube of the rows or of the features, whichever are fewer. Beyond
+# this many of both, the fits that are repeated use principal components instead.
+MAX_SOLVER_SIZE = 300
+
 # The least value of 1 - p for a level of frequency p, which keeps a division by it finite.
 MIN_OTHER_LEVELS = 1e-6
 
@@ -56,6 +61,12 @@ MIN_OTHER_LEVELS = 1e-6
 def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value."""
     return solve_factor_model(_imputed_moments(X, schema), k)
+
+
+def fit_factor_model_quickly(complete: np.ndarray, schema: Schema) -> FactorModel:
+    """Fit a generous number of factors to complete rows, in time linear in rows and features."""
+    statistics = _observed_statistics(complete, schema)
+    return _refit(complete, statistics, _imputation_k(*complete.shape), DEFAULT_ITERATIONS)
 
 
 @cached_per_array
@@ -88,13 +99,12 @@ def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
     # The first model is fitted with each missing value set to its feature's mean.
     observed_mean = np.nansum(X, axis=0) / np.maximum(1, rows - missing.sum(axis=0))
     imputed = np.where(np.isnan(sample), observed_mean, sample)
-    model = solve_factor_model(_moments(imputed, statistics), k, iterations=M_STEP_ITERATIONS)
+    model = _refit(imputed, statistics, k, M_STEP_ITERATIONS)
     converges_fast = missing.mean(axis=0).max() <= MAX_MISSING_FOR_EARLY_STOP
     for _ in range(iterations):
         imputed = _draw_missing_values(sample, model, statistics.varies, generator)  # E step
-        moments = _moments(imputed, statistics)
         noise = model.noise_variance
-        model = solve_factor_model(moments, k, noise, M_STEP_ITERATIONS)  # M step
+        model = _refit(imputed, statistics, k, M_STEP_ITERATIONS, noise)  # M step
         if converges_fast and torch.allclose(model.noise_variance, noise, NOISE_TOLERANCE, atol=0):
             break
     return _draw_missing_values(np.tile(X, (copies, 1)), model, statistics.varies, generator)
@@ -172,6 +182,23 @@ def _observed_statistics(X: np.ndarray, schema: Schema) -> _ObservedStatistics:
         column_of_feature=torch.from_numpy(column_of_each_feature(schema, features)),
         effective_rows=max(2, observed_rows),  # a variance needs two rows
     )
+
+
+def _refit(
+    complete: np.ndarray,
+    statistics: _ObservedStatistics,
+    k: int,
+    iterations: int,
+    initial_noise: Tensor | None = None,
+) -> FactorModel:
+    """One of many fits to complete rows: by the solver or, if that is slow, by components."""
+    if min(complete.shape) > MAX_SOLVER_SIZE:
+        model = fit_principal_factors(complete, statistics.scale.numpy(), k)
+    else:
+        model = solve_factor_model(_moments(complete, statistics), k, initial_noise, iterations)
+    # The needless factors come last and are zero. Without them the posterior is cheaper.
+    n_used = max(1, int(model.loadings.any(dim=1).sum()))
+    return replace(model, loadings=model.loadings[:n_used])
 
 
 def _moments(complete: np.ndarray, statistics: _ObservedStatistics) -> Moments:

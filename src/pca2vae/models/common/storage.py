@@ -23,9 +23,29 @@ from pca2vae.support.files import Arrays, damaged_file_error, read_arrays, witho
 NEVER_ZERO_IN_FORMAT_1 = ("preprocessing.deviation", "n_samples_", "network.spread")
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Read any saved model. No code from the file is run, and no GPU is needed."""
+def load(path: str | PathLike[str]) -> Any:
+    """Read any saved model or outlier detector. No code from the file is run, nor a GPU needed."""
     arrays, metadata = read_arrays(Path(path), "model")
+    if metadata["class"] == "OutlierDetector":
+        # The detector is built on the models, so they can only import it when it is needed.
+        detector_class = import_module("pca2vae.apply.outlier_detector").OutlierDetector
+        return detector_class.from_file_contents(arrays, metadata)
+    return _model_in_file(path, arrays, metadata)
+
+
+def load_model(path: str | PathLike[str]) -> Model:
+    """Read a saved model that encodes rows, and refuse an outlier detector."""
+    loaded = load(path)
+    if not isinstance(loaded, Model):
+        raise UserError(
+            f"{path} holds an outlier detector, which has no code to give. Read it with "
+            "pca2vae.load, or name a model that compare wrote."
+        )
+    return loaded
+
+
+def _model_in_file(path: str | PathLike[str], arrays: Arrays, metadata: dict[str, Any]) -> Model:
+    """Find the model's class and check the file's contents, and then build the model."""
     class_name = metadata["class"]
     if class_name not in MODEL_CLASSES:
         _import_all_models()

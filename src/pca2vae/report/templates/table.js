@@ -1,5 +1,5 @@
-// The selected row of a table, with a line for each column: the file's value, its residual and
-// each model's reconstruction (see rows.py).
+// The selected row of a table, with a line for each column: the file's value, the expected one,
+// their difference and each model's reconstruction (see rows.py).
 
 const SUSPECT_RESIDUAL = 3; // standard deviations: a cell with a larger residual is highlighted
 
@@ -26,8 +26,8 @@ function fitHeading(key) {
   return `${model.title}, K=${k}`;
 }
 
-// The reconstruction of a category is the index of a level. A numeric column has no levels.
-function formatReconstruction(value, column) {
+// The value of a category is the index of a level. A numeric column has no levels.
+function formatValue(value, column) {
   if (value === null) return "";
   return state.levels[column][value] ?? String(value);
 }
@@ -36,10 +36,12 @@ function columnLine(sample, column, keys) {
   const original = state.cells[sample][column];
   const residual = state.residuals[sample][column];
   const residualText = residual < 0 ? "" : residual.toFixed(1); // negative for a missing value
+  const expected = formatValue(state.expected[sample][column], column);
   const reconstructions = keys.map((key) =>
-    formatReconstruction(state.reconstructions[key][sample][column], column),
+    formatValue(state.reconstructions[key][sample][column], column),
   );
-  const line = tableLine("td", [state.columns[column], original, residualText, ...reconstructions]);
+  const texts = [state.columns[column], original, expected, residualText, ...reconstructions];
+  const line = tableLine("td", texts);
   line.classList.toggle("suspect", residual > SUSPECT_RESIDUAL);
   line.cells[1].classList.toggle("missing", !original);
   return line;
@@ -48,8 +50,11 @@ function columnLine(sample, column, keys) {
 function showRow(sample) {
   const keys = fitKeysToShow();
   const residuals = state.residuals[sample];
-  const worstFirst = [...state.columns.keys()].sort((a, b) => residuals[b] - residuals[a]);
-  const header = tableLine("th", ["column", "in the file", "off by", ...keys.map(fitHeading)]);
+  const byResidual = [...state.columns.keys()].sort((a, b) => residuals[b] - residuals[a]);
+  // The cells at fault lead, in the order in which the list of outliers and the command name them.
+  const worstFirst = [...new Set([...state.faults[sample], ...byResidual])];
+  const headings = ["column", "in the file", "expected", "off by (SD)", ...keys.map(fitHeading)];
+  const header = tableLine("th", headings);
   const lines = worstFirst.map((column) => columnLine(sample, column, keys));
   byId("row-name").textContent = describeSample(sample);
   byId("row").replaceChildren(header, ...lines);

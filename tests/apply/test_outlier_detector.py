@@ -1,0 +1,126 @@
+"""OutlierDetector: scikit-learn's interface, what it finds, its threshold and its file."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_estimator
+
+import pca2vae
+from pca2vae.apply.outlier_detector import OutlierDetector
+from pca2vae.errors import UserError
+from pca2vae.models.common.storage import load_model
+
+LOADINGS = np.random.default_rng(1).standard_normal((2, 6))
+
+
+def normal_rows(rng, n):
+    return rng.standard_normal((n, 2)) @ LOADINGS + 0.3 * rng.standard_normal((n, 6))
+
+
+def test_it_passes_scikit_learns_checks():
+    results = check_estimator(OutlierDetector(), on_skip=None)
+    assert "check_outliers_train" in {result["check_name"] for result in results}
+
+
+def test_it_is_cross_validated_in_a_pipeline_on_a_frame_with_categories_and_gaps(animals):
+    is_normal = np.arange(200) % 20 != 0
+    animals.loc[~is_normal, "length"] += 30
+    animals.loc[1::7, "kind"] = None
+    pipeline = make_pipeline(FunctionTransformer(), OutlierDetector())
+
+    def auc(fitted, X, y):
+        return roc_auc_score(y, fitted.decision_function(X))
+
+    assert cross_val_score(pipeline, animals, is_normal, scoring=auc, cv=2).min() > 0.95
+
+
+@pytest.mark.parametrize("n_outliers", [20, 150])
+def test_a_tight_cluster_of_outliers_does_not_hide_itself(rng, n_outliers):
+    X = normal_rows(rng, 1000)
+    X[:n_outliers] = [3, -3, 3, 3, -3, 3] + 0.05 * rng.standard_normal((n_outliers, 6))
+    labels = OutlierDetector(contamination=n_outliers / 1000).fit_predict(X)
+    assert (labels[:n_outliers] == -1).mean() > 0.95
+
+
+def test_with_full_support_a_small_group_in_the_history_does_not_drown_a_wrong_cell(rng):
+    history = normal_rows(rng, 1000)
+    history[:150] += [9, -9, 9, 9, -9, 9]
+    new = normal_rows(rng, 50)
+    new[:, 0] += 3
+    detector = OutlierDetector(false_alarms=0.02, support_fraction=1).fit(history)
+    assert (detector.predict(new) == -1).mean() > 0.9
+
+
+def test_the_ones_in_a_column_that_is_mostly_zero_do_not_outrank_a_wrong_cell(rng):
+    X = np.column_stack([normal_rows(rng, 500), np.arange(500) % 8 == 0])
+    X[3, 0] += 4
+    assert OutlierDetector().fit(X).training_scores_.argmin() == 3
+
+
+@pytest.mark.parametrize(("copies", "jitter"), [(1, 0), (4, 0), (4, 0.01)])
+def test_fresh_rows_are_flagged_at_the_rate_asked_for_even_if_the_history_repeats(
+    rng, copies, jitter
+):
+    history = np.tile(normal_rows(rng, 500), (copies, 1))
+    history += jitter * rng.standard_normal(history.shape)
+    detector = OutlierDetector(false_alarms=0.05).fit(history)
+    assert 0.025 < (detector.predict(normal_rows(rng, 4000)) == -1).mean() < 0.075
+
+
+def test_a_row_that_is_common_in_the_history_is_not_flagged(rng):
+    answers = (rng.random((3000, 6)) < 0.15).astype(float)
+    detector = OutlierDetector(false_alarms=0.02).fit(answers[:1000])
+    assert (detector.predict(answers[1000:]) == -1).mean() < 0.035
+    assert list(detector.predict([np.zeros(6), np.ones(6)])) == [1, -1]
+
+
+def test_a_history_of_few_distinct_rows_cannot_promise_few_false_alarms(rng):
+    with pytest.raises(UserError, match=r"at least 99 rows .* this has 60"):
+        OutlierDetector(false_alarms=0.01).fit(np.tile(normal_rows(rng, 60), (3, 1)))
+
+
+def test_a_new_level_and_a_change_in_a_constant_are_outliers_but_a_gap_is_not(animals):
+    animals["legs"] = 4
+    detector = OutlierDetector().fit(animals)
+    typical = animals.iloc[[detector.training_scores_.argmax()] * 4].set_axis(list("abcd"))
+    typical.loc["a", "kind"] = "emu"
+    typical.loc["b", "legs"] = 3
+    typical.loc["c", "kind"] = None
+    assert list(detector.predict(typical)) == [-1, -1, 1, 1]
+    explanation = detector.explain(typical)[["column", "value", "expected"]]
+    assert list(explanation.loc["a"]) == ["kind", "emu", typical.kind["d"]]
+    assert list(explanation.loc["b"]) == ["legs", 3, 4]
+
+
+def test_the_explanation_gives_the_gaussian_prediction_and_its_z_score(rng):
+    detector = OutlierDetector().fit(normal_rows(rng, 3000))
+    row = normal_rows(rng, 1)
+    row[0, 2] += 5
+    precision = np.linalg.inv(LOADINGS.T @ LOADINGS + 0.09 * np.eye(6))
+    residual = precision[2] @ row[0] / precision[2, 2]
+    worst = detector.explain(row).iloc[0]
+    assert (worst.column, worst.value) == ("column 3", row[0, 2])
+    assert worst.expected == pytest.approx(row[0, 2] - residual, abs=0.1)
+    assert worst.z_score == pytest.approx(residual * precision[2, 2] ** 0.5, rel=0.1)
+
+
+def test_a_saved_detector_gives_the_same_answers_and_matches_columns_by_name(animals, tmp_path):
+    animals.loc[::9, "weight"] = np.nan
+    detector = OutlierDetector(false_alarms=0.1).fit(animals[:150])
+    detector.save(tmp_path / "detector")
+    loaded = pca2vae.load(tmp_path / "detector")
+    new = animals[150:]
+    assert loaded.get_params() == detector.get_params()
+    assert_array_equal(loaded.decision_function(new.iloc[:, ::-1]), detector.decision_function(new))
+    pd.testing.assert_frame_equal(loaded.explain(new), detector.explain(new))
+    with pytest.raises(UserError, match="holds an outlier detector"):
+        load_model(tmp_path / "detector")
+
+
+def test_a_table_of_one_repeated_row_has_no_outliers():
+    assert set(OutlierDetector().fit_predict(np.ones((30, 3)))) == {1}
