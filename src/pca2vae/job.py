@@ -9,8 +9,8 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 
 from pca2vae.errors import UserError, without_traceback
-from pca2vae.experiments import results
-from pca2vae.support.files import write_text
+from pca2vae.experiments import results, sweeps
+from pca2vae.support.files import lock_folder, write_text
 from pca2vae.support.process import tune
 from pca2vae.support.settings import CONF
 
@@ -21,14 +21,19 @@ def main(settings: DictConfig) -> None:
     # Imported here, so that a launcher that only submits jobs does not wait for torch.
     from pca2vae.experiments.jobs import run
 
-    out = Path(HydraConfig.get().runtime.output_dir)
-    try:
-        failures = run(settings, out)
-        if failures:
-            raise UserError("\n".join(failures))
-    except Exception as error:
-        write_text(out / results.ERROR, f"{error}\n")  # for `pca2vae collect`
-        raise
+    hydra_settings = HydraConfig.get()
+    out = Path(hydra_settings.runtime.output_dir)
+    with lock_folder(out):
+        if (out / results.RESULTS).exists():
+            raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
+        sweeps.record_start(out, hydra_settings)
+        try:
+            failures = run(settings, out)
+            if failures:
+                raise UserError("\n".join(failures))
+        except Exception as error:
+            write_text(out / results.ERROR, f"{error}\n")  # for `pca2vae collect`
+            raise
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import json
 import shutil
 import sys
 
@@ -6,7 +7,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 from project import run, run_here
 
+from pca2vae.support.settings import CONF
+
 TINY = ["data=digits", "data.rows=60", "epochs=3", "threads=1"]
+SMALL_VAE = [*TINY, "model.hidden=[4]"]
 
 
 def sorted_results(folder):
@@ -49,3 +53,59 @@ def test_collect_averages_over_seeds_alone_and_names_what_is_lacking(tmp_path, c
     assert list(table.seeds) == [2, 2, 1]
     assert table.mse_mean[0] == pytest.approx(table.mse[:2].mean())
     assert table.mse_std[0] == pytest.approx(table.mse[:2].std(), rel=1e-3)
+
+
+def collected_betas(sweep):
+    """Each job's `overrides` in results.csv, and the beta that its model really had."""
+    table = pd.read_csv(f"{sweep}/results.csv")
+    typed = table.overrides.str.extract(r"model\.beta=(\d+)")[0].astype(int)
+    return list(zip(typed, [json.loads(text)["beta"] for text in table.settings], strict=True))
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [
+        ["hydra.sweep.subdir=${model.beta}"],  # looks like the jobs' numbers, but in reverse
+        ["hydra.sweep.subdir=${hydra.job.override_dirname}/deeper", "hydra.output_subdir=null"],
+    ],
+)
+def test_collect_finds_each_job_under_a_custom_subdir(cli, naming):
+    run_here("job", "-m", *SMALL_VAE, "model.beta=1,0", "hydra.sweep.dir=s", *naming)
+    assert cli("collect", "s").error is None
+    assert collected_betas("s") == [(1, 1), (0, 0)]
+
+
+def test_collect_gives_no_job_the_results_of_another_with_the_same_subdir(cli):
+    with pytest.raises(SystemExit, match="another job's results"):
+        run_here(
+            "job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s", "hydra.sweep.subdir=x"
+        )
+    _heading, problem = cli("collect", "s").error.splitlines()
+    assert "model.beta=9) is missing" in problem
+    assert collected_betas("s") == [(1, 1)]
+
+
+def test_a_sweep_that_is_run_again_fills_its_gaps(tmp_path, cli):
+    sweep = ["job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s"]
+    run_here(*sweep)
+    (tmp_path / "s/1/results.csv").rename(tmp_path / "s/1/error.txt")
+    with pytest.raises(SystemExit, match="another job's results"):
+        run_here(*sweep)
+    assert cli("collect", "s").error is None
+    assert collected_betas("s") == [(1, 1), (9, 9)]
+
+    # Without these files, it is a sweep of an earlier release.
+    for path in tmp_path.glob("s/*/overrides.json"):
+        path.unlink()
+    assert cli("collect", "s").error is None
+    assert collected_betas("s") == [(1, 1), (9, 9)]
+
+
+def test_collect_expands_a_glob(cli):
+    sweep = ["experiment=glob(*)", "model=pca", "k=2", "protocol=none", "hydra.sweep.dir=s"]
+    run_here("job", "-m", *TINY, *sweep)
+    assert cli("collect", "s").error is None
+    table = pd.read_csv("s/results.csv")
+    table.index = table.overrides.str.extract(r"experiment=(\w+)")[0]
+    assert list(table.index) == sorted(path.stem for path in CONF.glob("experiment/*.yaml"))
+    assert list(table["resize"][["table1", "table2"]]) == ["bilinear", "lanczos"]

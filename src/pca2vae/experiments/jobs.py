@@ -8,12 +8,11 @@ import pandas as pd
 from omegaconf import DictConfig
 
 from pca2vae.data.prepared import Prepared
-from pca2vae.errors import UserError, check_count
+from pca2vae.errors import check_count
 from pca2vae.experiments import results, scheduling
 from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.experiments.prepare import from_settings
 from pca2vae.experiments.runner import FitRunner, results_table
-from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import as_list, split_target, to_dict
 
 # The keys of conf/config.yaml that are passed on to any estimator that takes them.
@@ -38,18 +37,15 @@ def run(settings: DictConfig, out: Path) -> list[str]:
     if threads is None and workers > 1:
         threads = max(1, joblib.cpu_count() // workers)
 
-    path = out / results.RESULTS
-    with lock_folder(out):
-        if path.exists():
-            raise UserError(f"{out} holds another job's results. Remove it, or pick another.")
-        with FitRunner(threads, workers, settings.group).open() as runner:
-            wait = runner.submit(fits)
-            fit_results = wait()
-        table = results_table(fit_results)
-        if not table.empty:
-            results.write_csv(path, table)
-            _print_errors(table)
-            print(f"Wrote {path}")
+    with FitRunner(threads, workers, settings.group).open() as runner:
+        wait = runner.submit(fits)
+        fit_results = wait()
+    table = results_table(fit_results)
+    if not table.empty:
+        path = out / results.RESULTS
+        results.write_csv(path, table)
+        _print_errors(table)
+        print(f"Wrote {path}")
     return [result.failure for result in fit_results if result.failure]
 
 
