@@ -22,7 +22,7 @@ PAPER = (
     "Tharwat and Eid, “The Path from PCA to Autoencoders to Variational Autoencoders”, "
     "Stats 9(2):23, 2026: its experiments, run again."
 )
-AUDIT = "../../docs/reproduction.md"
+AUDIT = "docs/reproduction.md"  # named and not linked, since the page is read away from the project
 FINDING = Path("outputs/finding.md")  # `make docs` writes it from the studies
 QUOTED_FINDINGS = 2  # its first two lines are about the paper, and the third about our own model
 
@@ -116,17 +116,14 @@ def _page_text(pipeline: str, first: Experiment, second: Experiment) -> page.Pag
     conclusion = _conclusion(second.cells)
     if pipeline == "paper":
         conclusion = [PAPER, *conclusion, *_audit_findings()]
-        link = ("Read the audit: what reproduces, and what does not", AUDIT)
         command = "make"
     else:
-        link = None
         command = f"make {pipeline}"
 
     data_name = second.data.name
     return page.PageText(
         heading=f"PCA, AE and VAE on {SUBJECTS.get(data_name, data_name)}",
         conclusion=conclusion,
-        link=link,
         tables=_captioned_tables([first, second]),
         command=command,
         measure=f"training {style.MSE}",
@@ -136,10 +133,11 @@ def _page_text(pipeline: str, first: Experiment, second: Experiment) -> page.Pag
 
 
 def _captioned_tables(experiments: Sequence[Experiment]) -> dict[str, pd.DataFrame]:
-    return {
-        tables.caption(experiment.number, experiment.cells): tables.side_by_side(experiment.cells)
-        for experiment in experiments
-    }
+    captioned = {}
+    for experiment in experiments:
+        caption = tables.caption(experiment.number, experiment.cells)
+        captioned[caption] = tables.one_above_the_other(experiment.cells)
+    return captioned
 
 
 def _conclusion(cells: pd.DataFrame) -> list[str]:
@@ -165,8 +163,13 @@ def _conclusion(cells: pd.DataFrame) -> list[str]:
 
 
 def _audit_findings() -> list[str]:
+    """Paragraphs that say what the audit is and what it found, so that the page needs no link."""
     bullets = FINDING.read_text("utf-8").splitlines()[:QUOTED_FINDINGS]
-    return [f"Our audit: {bullet.removeprefix('- ')}" for bullet in bullets]
+    introduction = (
+        "We also audited the paper: we ran it with other seeds and settings, and scored the models "
+        f"on faces that they had not seen. The details are in `{AUDIT}` of the pca2vae project."
+    )
+    return [introduction, *(bullet.removeprefix("- ") for bullet in bullets)]
 
 
 if __name__ == "__main__":

@@ -29,6 +29,24 @@ def side_by_side(cells: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).rename_axis("K").reset_index()
 
 
+def one_above_the_other(cells: pd.DataFrame) -> pd.DataFrame:
+    """The cells as text: a column per model, and for each K our row and then the paper's.
+
+    On a page with no lines between the columns, this leaves no doubt whose a value is.
+    """
+    if cells.paper_mse.isna().all():
+        return side_by_side(cells)
+    rows = []
+    for k, k_cells in cells.groupby("k", sort=False):
+        ours = {"K": k, "source": "ours"}
+        published = {"K": "", "source": "paper"}
+        for cell in k_cells.fillna({"paper_mse": ""}).itertuples():
+            ours[title(cell.model)] = f"{cell.mse:.4f}"
+            published[title(cell.model)] = cell.paper_mse
+        rows += [ours, published]
+    return pd.DataFrame(rows).fillna("")
+
+
 def caption(number: int, cells: pd.DataFrame) -> str:
     """The table's number, what it measures, and how its images were resized."""
     resize = cells["resize"].iloc[0]
