@@ -1,6 +1,8 @@
-# The paper. There is no params.yaml: each stage tracks the files of conf/ that it composes.
+# The paper. Each stage tracks the files of conf/ that it composes.
 # A stage that fits models tracks the core alone, so an edit to a reader, a figure or the page
 # reruns no fit. A report lists only its own source, since it is rerun whenever its fits are.
+# Only the demo's outputs are in DVC's cache. `dvc exp apply` restores the cached outputs of all
+# pipelines, and so it would fail for anyone who has not run every one of them.
 vars:
   - conf/grids.yaml
 
@@ -24,7 +26,7 @@ stages:
       - conf/data/olivetti.yaml:
       - conf/experiment/${item.experiment}.yaml:
     outs:
-      - data/${item.experiment}.safetensors
+      - data/${item.experiment}.safetensors: {cache: false}
 
   fit:
     desc: >-
@@ -59,7 +61,7 @@ stages:
       - conf/experiment/${item.experiment}.yaml:
       - conf/model/${item.model}.yaml:
     outs:
-      - outputs/paper/fits/${item.experiment}/${item.model}
+      - outputs/paper/fits/${item.experiment}/${item.model}: {cache: false}
 
   report:
     desc: Write the tables, the figures and the page.
@@ -78,7 +80,7 @@ stages:
     metrics:
       - outputs/paper/metrics.json: {cache: false}
     outs:
-      - outputs/paper/report.html
+      - outputs/paper/report.html: {cache: false}
       - outputs/paper/results.csv: {cache: false}
       - outputs/paper/table1.csv: {cache: false}
       - outputs/paper/table1.md: {cache: false}

@@ -5,6 +5,7 @@ defaults:
   - model: vae
   - experiment: null
   - study: null
+  - hydra/folders
   - override hydra/job_logging: none
 
 k: 10             # the size of the code: one value or a list
@@ -27,11 +28,3 @@ workers: 1        # fits side by side, or auto
 group: true       # on CUDA, train fits that differ only in K and seed together
 save_models: true
 most_train: null  # score only so many of the training rows, where encoding is slow
-
-hydra:
-  run:
-    dir: outputs/jobs/${now:%Y-%m-%d_%H-%M-%S_%f}
-  sweep:
-    dir: outputs/jobs/${now:%Y-%m-%d_%H-%M-%S_%f}
-  job:
-    name: pca2vae

@@ -26,6 +26,7 @@ ENVIRONMENT = {
 COPIED_FOLDERS = ["src", "conf", "pipelines"]
 COPIED_FILES = [
     "dvc.yaml",
+    "params.yaml",
     "pyproject.toml",
     "README.md",
     "LICENSE",
@@ -78,8 +79,12 @@ def stages(root):
 
 
 def module_and_arguments(stage):
-    """The parts of a stage's command, `python pipelines/stage.py MODULE ARGUMENT...`."""
-    _python, _script, module, *arguments = shlex.split(stage.cmd)
+    """The parts of a stage's command, `python pipelines/stage.py MODULE ARGUMENT...`.
+
+    The module is None for a stage that runs another script.
+    """
+    _python, script, *arguments = shlex.split(stage.cmd)
+    module = arguments.pop(0) if script == "pipelines/stage.py" else None
     return module, arguments
 
 

@@ -1,22 +1,22 @@
 """Each DVC stage tracks all the files that it runs, and none of the tool for users' data."""
 
 import ast
-import json
 import re
+import shutil
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import pandas as pd
 import pytest
+from dvc.utils.hydra import apply_overrides
 from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
-from project import ROOT, copy_project, edit, module_and_arguments, run, stages
+from omegaconf import OmegaConf
+from project import ROOT, copy_project, module_and_arguments, stages
 
 import pca2vae
 
-DEMO = "pipelines/demo/dvc.yaml"
 PACKAGE = Path("src/pca2vae")
 CORE = ["data", "training", "models", "metrics", "experiments", "support", "errors.py", "job.py"]
 USERS_TOOL = ["io", "selection", "apply", "comparison", "cli"]
@@ -30,10 +30,11 @@ class Stage:
     name: str
     pipeline: str  # the name of the folder that holds its dvc.yaml
     command: str
-    module: str
+    module: str | None
     arguments: list[str]
     dependencies: list[Path]
     outputs: list[Path]
+    cached_outputs: list[str]
     metrics: list[str]
 
     @property
@@ -63,6 +64,7 @@ def all_stages(tmp_path_factory):
                 arguments=arguments,
                 dependencies=[Path(dep.fs_path).relative_to(root) for dep in stage.deps],
                 outputs=[Path(out.def_path) for out in stage.outs],
+                cached_outputs=[out.def_path for out in stage.outs if out.use_cache],
                 metrics=[out.def_path for out in stage.outs if out.metric],
             )
         )
@@ -150,11 +152,14 @@ def composed_files(stage):
         loader = GlobalHydra.instance().config_loader()
         defaults = loader.compute_defaults_list("config", overrides, RunMode.RUN).defaults
     paths = {Path("conf", f"{default.config_path}.yaml") for default in defaults}
+    paths.remove(Path("conf/hydra/folders.yaml"))  # it changes no result
     return {path for path in paths if (ROOT / path).exists()}
 
 
 def needed_files(stage):
     """The settings that a stage composes, and the code that it or their `_target_`s import."""
+    if stage.module is None:
+        return {Path("pipelines/set_params.py"), Path("params.yaml")}
     settings_files = composed_files(stage)
     names = [*imported_names(Path("pipelines/stage.py")), f"pca2vae.{stage.module}"]
     for path in settings_files:
@@ -235,62 +240,36 @@ def test_the_demo_has_the_papers_stages(all_stages):
     assert paper == demo
 
 
-def test_the_only_metrics_are_the_papers_which_every_clone_has(all_stages):
-    metrics = [path for stage in all_stages for path in stage.metrics]
-    assert metrics == ["outputs/paper/metrics.json"]
+def test_every_clone_has_the_metrics_of_the_paper_and_the_demo(all_stages):
+    metrics = {path for stage in all_stages for path in stage.metrics}
+    assert metrics == {"outputs/paper/metrics.json", "outputs/demo/metrics.json"}
+    assert [path for path in metrics if not (ROOT / path).exists()] == []
 
 
-def reproduce_demo(root):
-    """Bring the demo up to date, and return the names of the stages that ran."""
-    # Bytecode is written, as on users' machines: it must not look like a change.
-    output = run("dvc", "repro", DEMO, cwd=root, PYTHONDONTWRITEBYTECODE="").stdout
-    return set(re.findall(r"^Running stage '.*:(.*)':", output, re.MULTILINE))
+def test_after_the_demo_alone_no_cached_output_is_missing(all_stages):
+    # `dvc exp apply` fails if one is, whichever pipeline it belongs to.
+    others = [stage for stage in all_stages if stage.pipeline != "demo"]
+    assert [path for stage in others for path in stage.cached_outputs] == ["data/params.done"]
 
 
-def stale_demo_stages(root):
-    status = json.loads(run("dvc", "status", "--json", DEMO, cwd=root).stdout)
-    return {address.partition(":")[2] for address in status}
+def test_each_stage_runs_after_params_yaml_has_been_moved_into_conf(all_stages):
+    outputs = [path for stage in all_stages for path in stage.outputs]
+    # A stage that tracks no other's output may run first. DVC allows no cycles, so all the
+    # others run after such a stage.
+    first = [stage.name for stage in all_stages if not any(map(stage.tracks, outputs))]
+    assert [name.rpartition(":")[2] for name in first] == ["set_params"]
 
 
-def demo_errors(root):
-    return pd.read_csv(root / "outputs/demo/table2.csv").set_index("model").mse
-
-
-def commit_to_git(root):
-    edit(root / ".dvc/config.local", "no_scm = true", "")
-    run("git", "init", cwd=root)
-    run("git", "add", ".", cwd=root)
-    run("git", "-c", "user.name=test", "-c", "user.email=t@example.org", "commit", "-m.", cwd=root)
-
-
-def test_the_demo_reruns_just_what_an_edit_touches(tmp_path):
-    root = copy_project(tmp_path / "a project")
-    for name in ("demo1", "demo2"):
-        edit(root / f"conf/experiment/{name}.yaml", "epochs: 150", "epochs: 2")
-        edit(root / f"conf/experiment/{name}.yaml", "rows: 600", "rows: 40")
-    edit(root / "conf/experiment/demo2.yaml", "[2, 5, 10, 20]", "[5]")
-
-    assert len(reproduce_demo(root)) == 9  # with no .git
-    errors_before = demo_errors(root)
-    assert reproduce_demo(root) == set()
-
-    # An edit to a model concerns its fits, and an edit to a reader concerns nothing.
-    edited = [root / PACKAGE / "models/ae.py", root / PACKAGE / "io/tables.py"]
-    originals = {path: path.read_bytes() for path in edited}
-    for path, content in originals.items():
-        path.write_bytes(content + b"# edit\n")
-    assert stale_demo_stages(root) == {"fit@demo1-ae", "fit@demo2-ae"}
-    for path, content in originals.items():
-        path.write_bytes(content)
-
-    # An edit to a model's settings reaches its fits, the report and DVC's own comparisons.
-    commit_to_git(root)
-    edit(root / "conf/model/vae.yaml", "beta: 1.0", "beta: 4.0")
-    assert reproduce_demo(root) == {"fit@demo1-vae", "fit@demo2-vae", "report"}
-    assert '""beta"": 4.0' in (root / "outputs/demo/results.csv").read_text()
-    errors = demo_errors(root)
-    assert (errors != errors_before).to_dict() == {"pca": False, "ae": False, "vae": True}
-    changed = json.loads(run("dvc", "params", "diff", "--json", cwd=root).stdout)
-    assert changed == {"conf/model/vae.yaml": {"beta": {"old": 1, "new": 4, "diff": 3}}}
-    metrics = json.loads((root / "outputs/demo/metrics.json").read_text())
-    assert metrics["demo2"]["vae_k5"] == pytest.approx(errors["vae"], abs=1e-6)
+def test_every_tracked_file_of_conf_accepts_set_param(all_stages, tmp_path):
+    tracked = {path for stage in all_stages for path in stage.dependencies}
+    files = sorted(path for path in tracked if path.is_relative_to("conf"))
+    assert {Path("conf/config.yaml"), Path("conf/grids.yaml")} < set(files)
+    for path in files:
+        copy = shutil.copy(ROOT / path, tmp_path / "copy.yaml")
+        expected = OmegaConf.to_container(OmegaConf.load(copy))
+        key = list(expected)[-1]
+        expected[key] = 7
+        apply_overrides(copy, [f"{key}=7"])  # the function behind `dvc exp run -S`
+        assert OmegaConf.to_container(OmegaConf.load(copy)) == expected, path
+        # Hydra reads where a file's settings go from this comment.
+        assert ("@package" in copy.read_text()) == ("@package" in (ROOT / path).read_text())

@@ -1,9 +1,21 @@
 stages:
+  set_params:
+    desc: Move into conf/ what `dvc exp run -S model.beta=4` wrote to params.yaml.
+    wdir: ../..
+    cmd: python pipelines/set_params.py data/params.done
+    deps:
+      - pipelines/set_params.py
+    params:
+      - params.yaml:
+    outs:
+      - data/params.done
+
   fetch:
     desc: Get the Olivetti faces and check their SHA-256.
     wdir: ../..
     cmd: python pipelines/stage.py experiments.fetch data/olivetti.safetensors
     deps:
+      - data/params.done
       - pipelines/stage.py
       - src/pca2vae/errors.py
       - src/pca2vae/support
@@ -13,4 +25,4 @@ stages:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
     outs:
-      - data/olivetti.safetensors
+      - data/olivetti.safetensors: {cache: false}

@@ -12,6 +12,7 @@ stages:
       python pipelines/stage.py experiments.prepare data/${item.experiment}.safetensors
       data=digits experiment=${item.experiment}
     deps:
+      - data/params.done
       - pipelines/stage.py
       - src/pca2vae/errors.py
       - src/pca2vae/support
@@ -72,21 +73,33 @@ stages:
       - src/pca2vae/paper
     params:
       - conf/grids.yaml: [demo]
-    outs:
-      # Not a DVC metric, or `dvc metrics show` would warn wherever the demo has not run.
+    # What `dvc metrics` and `dvc plots` read is in git, so that a new clone has a baseline.
+    metrics:
       - outputs/demo/metrics.json: {cache: false}
-      - outputs/demo/report.html
-      - outputs/demo/results.csv: {cache: false}
-      - outputs/demo/table1.csv: {cache: false}
-      - outputs/demo/table1.md: {cache: false}
-      - outputs/demo/table1.tex: {cache: false}
+    outs:
       - outputs/demo/table2.csv: {cache: false}
-      - outputs/demo/table2.md: {cache: false}
-      - outputs/demo/table2.tex: {cache: false}
       - outputs/demo/figure9.png: {cache: false}
-      - outputs/demo/figure9.pdf: {cache: false}
       - outputs/demo/figure10.png: {cache: false}
-      - outputs/demo/figure10.pdf: {cache: false}
-      - outputs/demo/losses.csv: {cache: false}
       - outputs/demo/losses.png: {cache: false}
-      - outputs/demo/losses.pdf: {cache: false}
+      - outputs/demo/report.html
+      - outputs/demo/results.csv
+      - outputs/demo/table1.csv
+      - outputs/demo/table1.md
+      - outputs/demo/table1.tex
+      - outputs/demo/table2.md
+      - outputs/demo/table2.tex
+      - outputs/demo/figure9.pdf
+      - outputs/demo/figure10.pdf
+      - outputs/demo/losses.csv
+      - outputs/demo/losses.pdf
+
+plots:
+  - Table 2 of the demo:
+      template: pipelines/lines.json
+      x: k
+      y: {../../outputs/demo/table2.csv: mse}
+      x_label: K
+      y_label: training MSE
+  - ../../outputs/demo/figure9.png
+  - ../../outputs/demo/figure10.png
+  - ../../outputs/demo/losses.png

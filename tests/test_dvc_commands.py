@@ -1,0 +1,168 @@
+"""The DVC commands of docs/pipelines.md, run on a cut-down copy of the demo.
+
+Each stage starts Python, so the steps share one copy, and are one test that takes them in order.
+"""
+
+import csv
+import io
+import json
+import re
+import shutil
+from contextlib import suppress
+
+import pandas as pd
+import psutil
+import pytest
+from project import ROOT, copy_project, edit, run
+
+DEMO = "pipelines/demo/dvc.yaml"
+PAGE = (ROOT / "docs/pipelines.md").read_text(encoding="utf-8")
+VAE_ERROR = "demo2.vae_k2"
+
+
+@pytest.fixture
+def root(tmp_path):
+    """A project whose demo has one experiment, PCA and a tiny VAE, and which has no git yet."""
+    root = copy_project(tmp_path / "a project")
+    (root / "dvc.yaml").unlink()
+    shutil.rmtree(root / "pipelines/studies")
+    # The report needs two experiments. The same one twice makes only one set of stages.
+    grid = "demo: {experiment: [demo2, demo2], model: [pca, vae]}\n"
+    (root / "conf/grids.yaml").write_text(grid + grid.replace("demo:", "paper:"))
+    edit(root / "conf/experiment/demo2.yaml", "epochs: 150", "epochs: 5")
+    edit(root / "conf/experiment/demo2.yaml", "rows: 600", "rows: 40")
+    edit(root / "conf/experiment/demo2.yaml", "[2, 5, 10, 20]", "[2]")
+    edit(root / "conf/model/vae.yaml", "[512, 256, 128]", "[8]")
+    yield root
+    end_queue_workers(root)
+
+
+def end_queue_workers(root):
+    """End the workers that DVC started for this project, which would wait for more work."""
+    for path in root.glob(".dvc/tmp/exps/celery/dvc-exp-worker-*.pid"):
+        with suppress(psutil.NoSuchProcess):
+            worker = psutil.Process(int(path.read_text()))
+            if root.samefile(worker.cwd()):  # the id of one that has ended may be in use again
+                worker.kill()
+
+
+def run_section(root, heading):
+    """Run the first block of commands under a heading of the page, and return each one's output."""
+    _, section = PAGE.split(f"## {heading}\n")
+    block = re.search(r"```sh\n(.*?)```", section, re.DOTALL).group(1)
+    return [run("sh", "-c", line, cwd=root).stdout for line in block.splitlines()]
+
+
+def stages_run(output):
+    return set(re.findall(r"^Running stage '.*:(.*)':", output, re.MULTILINE))
+
+
+def reproduce_demo(root):
+    # Bytecode is written, as on users' machines: it must not look like a change.
+    return stages_run(run("dvc", "repro", DEMO, cwd=root, PYTHONDONTWRITEBYTECODE="").stdout)
+
+
+def stale_stages(root):
+    status = json.loads(run("dvc", "status", "--json", DEMO, cwd=root).stdout)
+    return {address.partition(":")[2] for address in status}
+
+
+def fitted_beta(root):
+    fits = pd.read_csv(root / "outputs/demo/results.csv").set_index("model")
+    return json.loads(fits.settings["vae"].iloc[0])["beta"]
+
+
+def vae_error(root):
+    return json.loads((root / "outputs/demo/metrics.json").read_text())["demo2"]["vae_k2"]
+
+
+def commit_to_git(root):
+    edit(root / ".dvc/config.local", "no_scm = true", "")
+    run("git", "init", cwd=root)
+    run("git", "config", "user.name", "test", cwd=root)
+    run("git", "config", "user.email", "test@example.org", cwd=root)
+    run("git", "add", ".", cwd=root)
+    run("git", "commit", "-m.", cwd=root)
+
+
+def check_that_an_edit_to_a_model_concerns_its_fits_and_to_a_reader_nothing(root):
+    edited = [root / "src/pca2vae/models/vae.py", root / "src/pca2vae/io/tables.py"]
+    originals = {path: path.read_bytes() for path in edited}
+    for path, content in originals.items():
+        path.write_bytes(content + b"# edit\n")
+    assert stale_stages(root) == {"fit@demo2-vae"}
+    for path, content in originals.items():
+        path.write_bytes(content)
+
+
+def check_that_a_new_clone_has_metrics_and_plots(root):
+    clone = root.with_name("clone")
+    run("git", "clone", root, clone, cwd=root)
+    shutil.copy(root / ".dvc/config.local", clone / ".dvc")
+    metrics = run("dvc", "metrics", "show", cwd=clone)
+    assert VAE_ERROR in metrics.stdout
+    assert metrics.stderr == ""
+    assert run("dvc", "plots", "show", cwd=clone).stderr == ""
+    assert len(list(clone.glob("dvc_plots/static/*.png"))) == 3
+
+
+def check_one_experiment(root):
+    """Returns the VAE's error with beta=4."""
+    error_before = vae_error(root)
+    log, params, metrics, _plots = run_section(root, "Change a setting")
+    assert stages_run(log) == {"set_params", "fit@demo2-vae", "report"}
+    assert fitted_beta(root) == 4
+    assert (root / "params.yaml").read_bytes() == (ROOT / "params.yaml").read_bytes()
+
+    _header, changed_param = params.strip().splitlines()
+    assert changed_param.split() == ["conf/model/vae.yaml", "beta", "1.0", "4"]
+    _header, changed_metric = metrics.strip().splitlines()  # PCA's error is not among them
+    _path, name, old, new, _change = changed_metric.split()
+    assert name == VAE_ERROR
+    assert [float(old), float(new)] == pytest.approx([error_before, vae_error(root)], abs=1e-5)
+
+    plots = (root / "dvc_plots/index.html").read_text(encoding="utf-8")
+    assert set(re.findall(r'"rev": "(\w+)"', plots)) == {"HEAD", "workspace"}
+    return vae_error(root)
+
+
+def check_a_round_of_three(root, error_at_4):
+    _queued, _log, shown, _applied = run_section(root, "Try three values, and keep one")
+    assert all(word in shown for word in ("beta-1", "beta-2", "beta-3", VAE_ERROR))
+
+    table = run("dvc", "exp", "show", "--csv", cwd=root).stdout
+    rows = {row["Experiment"]: row for row in csv.DictReader(io.StringIO(table))}
+    queued = [rows[f"beta-{number}"] for number in (1, 2, 3)]
+    assert [float(row["beta"]) for row in queued] == [0.25, 4, 16]
+    errors = [float(row[VAE_ERROR]) for row in queued]
+    assert len(set(errors)) == 3
+    assert errors[1] == error_at_4
+
+    # The first was applied: its settings, its committed outputs and its cached ones.
+    assert "beta: 0.25" in (root / "conf/model/vae.yaml").read_text()
+    assert vae_error(root) == errors[0]
+    assert fitted_beta(root) == 0.25
+    assert reproduce_demo(root) == set()
+
+
+def check_that_a_later_edit_of_the_models_file_counts(root):
+    edit(root / "conf/model/vae.yaml", "beta: 0.25", "beta: 2")
+    assert stale_stages(root) == {"fit@demo2-vae"}
+
+
+def check_a_setting_of_config_yaml(root):
+    run("dvc", "exp", "run", "-S", "conf/config.yaml:seed=1", f"{DEMO}:fit@demo2-pca", cwd=root)
+    assert list(pd.read_csv(root / "outputs/demo/fits/demo2/pca/results.csv").seed) == [1]
+
+
+def test_the_manuals_dvc_commands_do_what_it_says(root):
+    all_stages = {"set_params", "prepare@demo2", "fit@demo2-pca", "fit@demo2-vae", "report"}
+    assert reproduce_demo(root) == all_stages  # with no .git
+    check_that_an_edit_to_a_model_concerns_its_fits_and_to_a_reader_nothing(root)
+
+    commit_to_git(root)
+    check_that_a_new_clone_has_metrics_and_plots(root)
+    error_at_4 = check_one_experiment(root)
+    check_a_round_of_three(root, error_at_4)
+    check_that_a_later_edit_of_the_models_file_counts(root)
+    check_a_setting_of_config_yaml(root)
