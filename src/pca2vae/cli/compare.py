@@ -35,8 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scale",
         type=str.lower,
-        choices=["each", "shared", "none"],
-        help="how to standardize (default: each column of a table; one shared scale for pixels)",
+        choices=["each", "shared", "none", "counts"],
+        help="how to standardize (default: each column of a table; one shared scale for pixels). "
+        "counts divides each row by its total and takes log(1 + x)",
+    )
+    parser.add_argument(
+        "--transform",
+        type=str.lower,
+        choices=["auto", "none"],
+        help="auto (the default) takes logarithms or ranks of a table's columns where that helps",
     )
     parser.add_argument(
         "--k",

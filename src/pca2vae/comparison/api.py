@@ -21,8 +21,10 @@ def compare(
     *,
     goal: str | None = None,
     scale: str | None = None,
+    transform: str = "auto",
     k: int | Sequence[int] | None = None,
     budget: float | None = None,
+    verdict_only: bool = False,
     label: Any = None,
     group: Any = None,
     time: Any = None,
@@ -39,6 +41,7 @@ def compare(
     ignore: str | Sequence[str] = (),
     categorical: str | Sequence[str] = (),
     missing: str | None = None,
+    na_values: str | Sequence[Any] | None = None,
     header: int | str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
@@ -59,9 +62,13 @@ def compare(
 
     data: a DataFrame, an array, or the path of a table, an array or a folder of images.
     goal: "structure" (the default for a table), "compress", "predict" or "outliers".
-    scale: "each" column has its own, all have one that is "shared", or "none".
+    scale: "each" column has its own, all have one that is "shared", or "none". "counts" divides
+        each row by its total and takes log(1 + x).
+    transform: "auto" takes the logarithm or the normal scores of a table's columns, if that helps
+        a linear model on held-out rows. "none" never does.
     k: the sizes of the code to recommend from. None searches.
     budget: the minutes that it may take.
+    verdict_only: skip the fits of ``models`` where they have no part in the verdict.
 
     Which rows are held out:
 
@@ -81,6 +88,7 @@ def compare(
     ignore: columns to leave out.
     categorical: columns of numbers that stand for categories.
     missing: "drop" rows with missing values, or fill in the "mean". None leaves them to the models.
+    na_values: the spellings of a missing value, in place of the usual ones.
     header: the number of the header's line, or "none".
     sep, decimal, encoding: the separator, the decimal mark and the encoding of a text file.
     sheet, array: which sheet of a workbook, or which array of an .npz file.
@@ -99,11 +107,13 @@ def compare(
     settings = CompareSettings(
         goal=goal,
         scale=scale,
+        transform=transform,
         ks=None if k is None else _as_list(k),
         models=_as_models(models),
         seeds=seeds,
         holdout=holdout,
         budget=budget,
+        verdict_only=verdict_only,
         reading=_given(
             label=label,
             group=group,
@@ -111,6 +121,7 @@ def compare(
             ignore=_as_list(ignore),
             categorical=_as_list(categorical),
             missing=missing,
+            na_values=na_values,
             header=header,
             sep=sep,
             decimal=decimal,

@@ -17,6 +17,7 @@ def collect_warnings(findings: Findings) -> list[str]:
         *findings.setup.warnings,
         *_influential_rows(findings),
         *_drift(findings),
+        *_failed_fits(findings),
         *_unfinished_fits(findings),
     ]
 
@@ -38,7 +39,9 @@ def _row_and_extreme_column(findings: Findings, row: int) -> str:
     dataset = findings.setup.dataset
     if not dataset.schema.columns:
         return dataset.describe_row(row)
-    squares = dataset.schema.sum_per_column(np.square(findings.setup.all_rows.train.X[row]))
+    squares = dataset.schema.sum_per_column(
+        np.square(findings.setup.for_verdict.all_rows.train.X[row])
+    )
     column = dataset.schema.columns[np.nan_to_num(squares).argmax()]
     return f"{dataset.describe_row(row)}, {quoted(column)}"
 
@@ -50,7 +53,7 @@ def _drift(findings: Findings) -> list[str]:
     errors = findings.losses.split_losses(findings.verdict.recommended)
     lowest = np.nanmin(errors)
     highest = np.nanmax(errors)
-    shift = max(_spread_ratio(fold) for fold in findings.setup.folds)
+    shift = max(_spread_ratio(fold) for fold in findings.setup.for_verdict.folds)
     if highest <= DRIFT_RATIO * lowest and 1 / DRIFT_RATIO < shift < DRIFT_RATIO:
         return []
 
@@ -69,9 +72,13 @@ def _spread_ratio(fold: Prepared) -> float:
 
 def _unfinished_fits(findings: Findings) -> list[str]:
     failures = [result.failure for result in findings.fit_results if result.failure]
-    messages = [failure for failure in failures if OUT_OF_TIME not in failure]
-    n_left_out = len(failures) - len(messages)
+    n_left_out = sum(OUT_OF_TIME in failure for failure in failures)
     n_truncated = sum(result.truncated for result in findings.fit_results)
     if n_truncated or n_left_out:
-        messages.append(f"The budget cut {n_truncated + n_left_out} fits short, or left them out.")
-    return messages
+        return [f"The budget cut {n_truncated + n_left_out} fits short, or left them out."]
+    return []
+
+
+def _failed_fits(findings: Findings) -> list[str]:
+    failures = [result.failure for result in findings.fit_results if result.failure]
+    return [failure for failure in failures if OUT_OF_TIME not in failure]

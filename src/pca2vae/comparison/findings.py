@@ -29,6 +29,7 @@ class Findings:
     baseline_rows: the rows of trials.csv for the baselines.
     n_repeats: how often each candidate was fitted.
     ks: the sizes of the code that were to be recommended from, or empty for any.
+    neighbours_kept: for a table, the share of a row's nearest neighbours that its code keeps.
     recommended_model: the verdict's model, refitted on all rows.
     saved_model: the same, unless that is another library's transformer.
     command: how the comparison was asked for.
@@ -44,6 +45,7 @@ class Findings:
     ks: Sequence[int]
     influential: InfluentialRows
     verdict: Verdict
+    neighbours_kept: float | None
     recommended_model: Model
     saved_model: Model
     fingerprint: str

@@ -31,13 +31,12 @@ class Progress(ProgressListener, AbstractContextManager["Progress"]):
         self.shown_at = self.started_at
         self._lock = threading.Lock()  # the workers report from their own threads
 
-    def start(self, answer_so_far: str) -> None:
-        """Print the linear answer, and begin to show the networks, which take the time."""
+    def start(self) -> None:
+        """Begin to show a stage of the work."""
         if self.verbose:
-            print(answer_so_far, flush=True)
             # With disable=None, tqdm draws on a terminal only.
             self.bar = tqdm(total=1, bar_format=BAR_FORMAT, disable=None, leave=False)
-        self.planned_cost -= self.done_cost
+        self.planned_cost = 0.0
         self.done_cost = 0.0
         self.started_at = time.monotonic()
 

@@ -11,6 +11,7 @@ from pca2vae.comparison import summary
 from pca2vae.comparison.cautions import collect_warnings
 from pca2vae.comparison.findings import Findings, fitted_model
 from pca2vae.comparison.page_rows import plot_data_with_outliers
+from pca2vae.comparison.summary_tables import reconstruction_table
 from pca2vae.comparison.verdict_json import verdict_record
 from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
@@ -38,7 +39,7 @@ def write_report(findings: Findings, out: Path) -> None:
 
     # Images are shown where they were held out. A table's rows come from the whole file.
     has_images = bool(setup.dataset.schema.image_shape)
-    data = setup.folds[0] if has_images else setup.all_rows
+    data = setup.standardized.folds[0] if has_images else setup.standardized.all_rows
     requested = _requested_models(findings, data)
     recommended: ModelsToShow = {
         findings.verdict.recommended: ScaledModel(findings.saved_model, data)
@@ -60,7 +61,7 @@ def write_report(findings: Findings, out: Path) -> None:
 def _write_components(findings: Findings, out: Path) -> ComponentSummary:
     """What each number of the recommended model's code stands for."""
     setup = findings.setup
-    components = explain_components(ScaledModel(findings.saved_model, setup.refit_rows))
+    components = explain_components(ScaledModel(findings.saved_model, setup.for_verdict.refit_rows))
     writing.write_csv(out / "components.csv", components.loadings.reset_index())
     writing.write_csv(out / "variance.csv", components.variance.reset_index())
     writing.write_csv(out / "columns.csv", components.columns.reset_index())
@@ -101,10 +102,12 @@ def _page_text(
     component_tables = None
     if components:
         component_tables = (components.loadings, components.variance, components.columns)
+    words = summary.summarize(findings)
+    tables = [table for table in (words.table, reconstruction_table(findings)) if table]
     return page.PageText(
         heading=f"Is a network worth it on {name}?",
-        conclusion=summary.sentences(findings),
-        tables=summary.reconstruction_tables(findings),
+        conclusion=words.sentences,
+        tables={table.caption: table.cells for table in tables},
         command=findings.command,
         notes=setup.notes,
         warnings=collect_warnings(findings),

@@ -9,16 +9,20 @@ from typing import NamedTuple
 import joblib
 
 from pca2vae.comparison import summary
+from pca2vae.comparison.cautions import collect_warnings
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.fingerprint import fingerprint_of
+from pca2vae.comparison.neighbours import share_of_neighbours_kept
 from pca2vae.comparison.progress import Progress
 from pca2vae.comparison.result import Comparison
+from pca2vae.comparison.summary_tables import reconstruction_table
 from pca2vae.data.dataset import Dataset
 from pca2vae.errors import UserError
 from pca2vae.experiments import scheduling
 from pca2vae.experiments.fits import Fit
 from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import limits, results_folder
+from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.base import Model
 from pca2vae.selection.candidates import Candidate
 from pca2vae.selection.choosing_k import smallest_good_k
@@ -30,6 +34,7 @@ from pca2vae.selection.search import ModelSelector
 from pca2vae.selection.settings import CompareSettings
 
 COPIES_OF_DATA = 3  # that a fit may hold at once
+REMAINING_FITS_SHARE = 0.6  # of what is left of a budget. The rest is for the report
 
 
 class Refit(NamedTuple):
@@ -76,34 +81,70 @@ def run_comparison(
         stack.enter_context(runner.open())
 
         validation = CrossValidation(planner, runner, deadline)
-        selector = ModelSelector(validation, requested_fits)
-        refit = _refit(validation, _select(selector, progress), out)
+        progress.start()
+        findings = _find_verdict(validation, requested_fits, out, fingerprint, command)
         progress.close()
+        if verbose and out:
+            _print_verdict(findings, out)
 
-        findings = Findings(
-            setup=setup,
-            planner=planner,
-            requested_fits=requested_fits,
-            fit_results=validation.fit_results,
-            baseline_rows=validation.baseline_rows,
-            losses=validation.losses,
-            n_repeats=validation.n_repeats,
-            ks=selector.ks,
-            influential=selector.influential,
-            verdict=refit.verdict,
-            recommended_model=refit.recommended_model,
-            saved_model=refit.saved_model,
-            fingerprint=fingerprint,
-            command=command,
-        )
-        result = Comparison(findings)
+        # The models of --models that have no part in the verdict are fitted once it is known.
+        if not settings.verdict_only:
+            progress.start()
+            validation.run([fit for fit in requested_fits if not fit.goal], REMAINING_FITS_SHARE)
+            progress.close()
+        printed_warnings = collect_warnings(findings)
+        findings = replace(findings, fit_results=validation.fit_results)
+        if verbose and out:
+            _print_reconstruction_errors(findings, printed_warnings)
         if out:
-            _report(findings, result, out, verbose)
-    return result
+            from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
+
+            write_report(findings, out)
+    return Comparison(findings)
+
+
+def _find_verdict(
+    validation: CrossValidation,
+    requested_fits: list[Fit],
+    out: Path | None,
+    fingerprint: str,
+    command: str,
+) -> Findings:
+    setup = validation.setup
+    selector = ModelSelector(validation, requested_fits)
+    if setup.has_held_out_rows:
+        verdict = selector.select()
+    else:
+        pca = Candidate("pca", max(validation.planner.ks))
+        verdict = Verdict(Outcome.UNDECIDED, recommended=pca, best=pca)
+    refit = _refit(validation, verdict, out)
+
+    neighbours_kept = None
+    if setup.dataset.schema.columns and not setup.dataset.schema.channels:
+        rows = setup.for_verdict.refit_rows
+        encode = ScaledModel(refit.recommended_model, rows).encode
+        neighbours_kept = share_of_neighbours_kept(rows.train.X, encode)
+    return Findings(
+        setup=setup,
+        planner=validation.planner,
+        requested_fits=requested_fits,
+        fit_results=list(validation.fit_results),
+        baseline_rows=validation.baseline_rows,
+        losses=validation.losses,
+        n_repeats=validation.n_repeats,
+        ks=selector.ks,
+        influential=selector.influential,
+        verdict=refit.verdict,
+        neighbours_kept=neighbours_kept,
+        recommended_model=refit.recommended_model,
+        saved_model=refit.saved_model,
+        fingerprint=fingerprint,
+        command=command,
+    )
 
 
 def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
-    X = setup.folds[0].train.X
+    X = setup.for_verdict.folds[0].train.X
     n_rows, n_features = X.shape
     for fit in fits:
         needed = COPIES_OF_DATA * X.nbytes
@@ -113,18 +154,9 @@ def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
 
 def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup) -> int:
     estimators = [fit.estimator for fit in fits]
-    return scheduling.count_workers(estimators, setup.folds[0].train.X.shape, joblib.cpu_count())
-
-
-def _select(selector: ModelSelector, progress: Progress) -> Verdict:
-    validation = selector.validation
-    if not validation.setup.has_held_out_rows:
-        validation.run(selector.requested_fits)
-        pca = Candidate("pca", max(validation.planner.ks))
-        return Verdict(Outcome.UNDECIDED, recommended=pca, best=pca)
-    linear = selector.search_linear()
-    progress.start(summary.linear_answer(selector.losses, selector.goal, linear))
-    return selector.search_networks()
+    return scheduling.count_workers(
+        estimators, setup.for_verdict.folds[0].train.X.shape, joblib.cpu_count()
+    )
 
 
 def _refit(validation: CrossValidation, verdict: Verdict, out: Path | None) -> Refit:
@@ -150,14 +182,15 @@ def _refit(validation: CrossValidation, verdict: Verdict, out: Path | None) -> R
     return Refit(verdict, linear_model, linear_model)
 
 
-def _report(findings: Findings, result: Comparison, out: Path, verbose: bool) -> None:
-    if verbose:
-        for caption, table in summary.reconstruction_tables(findings).items():
-            markdown = table.to_markdown(index=False, disable_numparse=True, stralign="right")
-            print(f"\n{caption}\n\n{markdown}")
-        explanation, command = summary.next_command(findings, out)
-        print(f"\n{result}\n\n{explanation}\n  {command}", flush=True)
+def _print_verdict(findings: Findings, out: Path) -> None:
+    explanation, command = summary.next_command(findings, out)
+    print(f"\n{summary.summarize(findings).as_text()}\n\n{explanation}\n  {command}", flush=True)
 
-    from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
 
-    write_report(findings, out)
+def _print_reconstruction_errors(findings: Findings, printed_warnings: list[str]) -> None:
+    table = reconstruction_table(findings)
+    if table is not None:
+        print(f"\n{table.as_text()}\n")
+    for warning in collect_warnings(findings):
+        if warning not in printed_warnings:
+            print(f"Warning: {warning}")

@@ -23,8 +23,12 @@ def verdict_record(findings: Findings) -> dict[str, Any]:
         "goal": setup.goal.name,
         "scale": setup.scale,
         "protocol": setup.cv.protocol,
-        "splits": len(setup.folds),
-        "summary": summary.sentences(findings),
+        "splits": min(findings.n_repeats, len(setup.cv.splits)),
+        "transforms": {
+            setup.dataset.schema.columns[column]: name for column, name in setup.transforms.items()
+        },
+        "neighbours_kept": findings.neighbours_kept,
+        "summary": summary.summarize(findings).sentences,
         "warnings": collect_warnings(findings),
         "notes": setup.notes,
     }

@@ -26,6 +26,7 @@ class Dataset:
     groups: np.ndarray | None = None  # (rows,) text
     times: np.ndarray | None = None  # (rows,) numbers
     impute_mean: bool = False  # whether a missing value is to be replaced by its column's mean
+    label_is_categorical: bool = False  # the label's numbers stand for classes, not for amounts
     n_test_rows: int = 0  # how many rows at the end come from a separate file of test rows
     #: The original cells (rows,) of each column that the file gives as text, by column index.
     texts: dict[int, np.ndarray] = field(default_factory=dict)

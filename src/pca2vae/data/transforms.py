@@ -30,8 +30,10 @@ FAR = 1e6  # standard deviations, up to which normal scores continue as a straig
 class ColumnTransform:
     """A function of a column, fitted to its training values. Its fields are stored as JSON."""
 
-    #: As the summary and a model's file call it.
+    #: As a model's file and verdict.json call it.
     name: ClassVar[str]
+    #: As the summary does.
+    description: ClassVar[str]
 
     @classmethod
     def fit(cls, observed: np.ndarray) -> Self:
@@ -60,6 +62,7 @@ class Log(ColumnTransform):
     smallest: float  # of x + offset, in training
 
     name = "log"
+    description = "the logarithm"
 
     @classmethod
     def fit(cls, observed: np.ndarray) -> Self:
@@ -98,6 +101,7 @@ class NormalScores(ColumnTransform):
     scores: Sequence[float]  # what each becomes
 
     name = "normal scores"
+    description = "the ranks, spaced as in a normal distribution,"
 
     @classmethod
     def fit(cls, observed: np.ndarray) -> Self:

@@ -20,3 +20,6 @@ MEAN_BASELINE = Candidate("baseline", 0)
 
 #: The models that count as PCA in the verdict.
 LINEAR_MODELS = ("pca", "ppca", "pca_augmented")
+
+#: Where columns are transformed, the linear model that is fitted to them as they are.
+UNTRANSFORMED = "ppca_untransformed"

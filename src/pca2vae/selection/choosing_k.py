@@ -10,6 +10,9 @@ from pca2vae.selection.paired_comparison import MIN_GAIN
 # A loss is as good as the best if it is higher by at most this share of the best loss, or of what
 # the best saves over the mean, whichever is less.
 TOLERANCE = 0.02
+# A network learns faster with spare units, so its loss goes on falling long after K has passed the
+# data's dimension. A smaller one is good enough if it keeps this share of the best one's gain.
+MIN_SHARE_OF_GAIN = 0.9
 
 
 def is_as_good(
@@ -37,6 +40,16 @@ def smallest_good_k(
     best = losses.best(candidates)
     good = [candidate for candidate in candidates if is_as_good(losses, goal, candidate, best)]
     return min(good, key=lambda candidate: (candidate.k, losses.mean_loss(candidate)))
+
+
+def smallest_good_network(
+    losses: CrossValidationLosses, goal: Goal, networks: Sequence[Candidate], linear: Candidate
+) -> Candidate:
+    """The smallest that is as good as the best, or keeps most of its gain over ``linear``."""
+    best_gain = losses.mean_loss(linear) - losses.mean_loss(losses.best(networks))
+    highest_loss = losses.mean_loss(linear) - MIN_SHARE_OF_GAIN * best_gain
+    good = [network for network in networks if losses.mean_loss(network) <= highest_loss]
+    return min([smallest_good_k(losses, goal, networks), *good], key=lambda network: network.k)
 
 
 def smallest_matching_linear(losses: CrossValidationLosses, network: Candidate) -> Candidate | None:

@@ -7,12 +7,12 @@ from typing import Any
 
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
-from pca2vae.experiments.runner import FitRunner, Pending
+from pca2vae.experiments.runner import FitRunner
 from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.losses import CrossValidationLosses
 from pca2vae.selection.planning import TRIAL, FitPlanner
 
-REFIT_TIME_SHARE = 0.8  # of what is left of the budget. The rest is for the report
+REFIT_TIME_SHARE = 0.5  # of what is left of the budget
 MIN_REFIT_SECONDS = 3  # that the recommended model gets, however late it is
 
 
@@ -25,6 +25,7 @@ class CrossValidation:
     """Scores candidates on every fold, and never makes a fit twice.
 
     deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
+    n_repeats: how often each candidate is fitted. Repeat r has the seed r, and uses split r.
     losses: every candidate's losses so far.
     fit_results: those of every fit so far.
     baseline_rows: the rows of trials.csv for the baselines, which are no fits.
@@ -34,9 +35,9 @@ class CrossValidation:
         self.planner = planner
         self.setup = planner.setup
         self.deadline = deadline
-        self.n_repeats = max(planner.settings.seeds, len(self.setup.folds))
         cv = self.setup.cv
-        self.losses = CrossValidationLosses(cv.splits, cv.groups, planner.external)
+        self.n_repeats = max(planner.settings.seeds, cv.n_folds)
+        self.losses = CrossValidationLosses(cv.splits, cv.groups, planner.external, cv.n_folds)
         self.fit_results: list[FitResult] = []
         self.baseline_rows: list[dict[str, Any]] = []
         self._runner = runner
@@ -46,18 +47,33 @@ class CrossValidation:
         """The results of the fits that took the goal's test."""
         return [result for result in self.fit_results if result.fit.goal]
 
-    def score_baselines(self) -> None:
-        """Score the goal's baselines. They have no seed, so repeats on one fold are the same."""
+    def score_baselines(self, first_split: int = 0) -> None:
+        """Score the goal's baselines. They have no seed, so repeats on one split are the same."""
         goal = self.setup.goal
-        n_folds = len(self.setup.folds)
-        for fold_number, fold in enumerate(self.setup.folds):
-            for baseline, row_losses in goal.baseline_losses(fold).items():
-                for repeat in range(fold_number, self.n_repeats, n_folds):
+        folds = self.setup.for_verdict.folds
+        for split in range(first_split, min(self.n_repeats, len(folds))):
+            for baseline, row_losses in goal.baseline_losses(folds[split]).items():
+                for repeat in range(split, self.n_repeats, len(folds)):
                     self.losses.add(baseline, repeat, row_losses)
                 if baseline != MEAN_BASELINE:
                     row = {"model": baseline.model, "k": baseline.k, "variation": TRIAL}
-                    row |= {"seed": fold_number, "fold": fold_number}
+                    row |= {"seed": split, "fold": split}
                     self.baseline_rows.append(row | results.verdict_row(goal, row_losses))
+
+    def repeat_with_other_folds(self) -> bool:
+        """Score every candidate in one more cross-validation. Returns whether one was left."""
+        cv = self.setup.cv
+        first_new_split = self.n_repeats
+        if first_new_split >= len(cv.splits):
+            return False
+        self.n_repeats = min(self.n_repeats + cv.n_folds, len(cv.splits))
+        self.score_baselines(first_new_split)
+        trials = []
+        for candidate in self.losses.candidates:
+            if not candidate.is_baseline:
+                trials += self.missing_trials(candidate.model, [candidate.k])
+        self.run(trials)
+        return True
 
     def score(self, model: str, ks: Iterable[int], time_share: float = 1.0) -> bool:
         """Score a model at each K on every fold. Returns whether that took any new fit."""
@@ -87,15 +103,8 @@ class CrossValidation:
 
     def run(self, fits: Sequence[Fit], time_share: float = 1.0) -> None:
         """Make the fits within this share of what is left of the budget, and record them."""
-        self.collect(self.start(fits, time_share))
-
-    def start(self, fits: Sequence[Fit], time_share: float = 1.0) -> Pending:
-        """Begin the fits in the background. ``collect`` waits for them."""
-        return self._runner.submit(fits, self._deadline_for(time_share))
-
-    def collect(self, pending: Pending) -> None:
-        """Wait for fits, and record their results."""
-        new_results = pending()
+        wait_for_results = self._runner.submit(fits, self._deadline_for(time_share))
+        new_results = wait_for_results()
         self.fit_results += new_results
         # A candidate that failed on some folds is not judged by the others.
         failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}

@@ -9,13 +9,18 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared, standardize
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
-from pca2vae.selection import folds
-from pca2vae.selection.goals import GOALS, Goal
-from pca2vae.selection.screening import mask_extreme_values
+from pca2vae.selection.folds import Folds, SplitSettings, plan_folds
+from pca2vae.selection.goals import GOALS, GOALS_OVER_TIME, Goal
+from pca2vae.selection.scaled_folds import NO_ROWS, ScaledFolds
+from pca2vae.selection.screening import looks_like_counts, mask_extreme_values
 from pca2vae.selection.settings import CompareSettings
+from pca2vae.selection.transform_search import choose_transforms
 from pca2vae.support.settings import read_config
 
-NO_ROWS = np.empty(0, dtype=int)
+COUNTS_SUGGESTION = (
+    "The columns look like counts. If a row's total says only how much was counted, pass "
+    "--scale counts. Otherwise the first number of the code may just follow that total."
+)
 
 
 @dataclass(frozen=True)
@@ -23,22 +28,36 @@ class EvaluationSetup:
     """The data of one comparison, ready for fitting.
 
     dataset: the rows as they were read.
-    all_rows: every row, standardized, with extreme cells made missing.
-    refit_rows: those that the recommended model is refitted to: all but a test file's.
     cv: which rows each fold holds out.
-    folds: the rows of each fold, standardized by its training rows alone.
+    standardized: the folds as the models of ``--models`` get them, with extreme cells made missing.
+    for_verdict: the folds as the goal scores them. Columns may be transformed in these.
+    untransformed: the same without that transform.
     notes, warnings: what to tell the user about the data.
     """
 
     dataset: Dataset
-    all_rows: Prepared
-    refit_rows: Prepared
-    cv: folds.Folds
-    folds: list[Prepared]
+    cv: Folds
+    standardized: ScaledFolds
+    for_verdict: ScaledFolds
+    untransformed: ScaledFolds
     goal: Goal
-    scale: str
     notes: list[str]
     warnings: list[str]
+
+    @property
+    def all_rows(self) -> Prepared:
+        """Every row, standardized, in the order of the file."""
+        return self.standardized.all_rows
+
+    @property
+    def scale(self) -> str:
+        """As given to ``--scale``."""
+        return self.standardized.scale
+
+    @property
+    def transforms(self) -> dict[int, str]:
+        """The name of the transform, for each column that has one."""
+        return self.for_verdict.transforms or {}
 
     @property
     def has_held_out_rows(self) -> bool:
@@ -48,7 +67,7 @@ class EvaluationSetup:
     @property
     def smallest_training_shape(self) -> tuple[int, int]:
         """The rows and features of the fold that has the fewest training rows."""
-        n_rows, n_features = min(fold.train.X.shape for fold in self.folds)
+        n_rows, n_features = min(fold.train.X.shape for fold in self.for_verdict.folds)
         return n_rows, n_features
 
 
@@ -66,34 +85,54 @@ def set_up_evaluation(dataset: Dataset, settings: CompareSettings) -> Evaluation
     """Screen, split and scale the rows."""
     defaults = defaults_for(dataset.schema)
     scale = settings.scale or defaults["scale"]
-    clean, screening_warnings = mask_extreme_values(dataset)
+    goals = GOALS if dataset.times is None else GOALS_OVER_TIME
+    goal_class = goals[settings.goal or defaults["goal"]]
+    has_own_models = goal_class.network_model is not None and settings.holdout != 0
+    if settings.label_is_categorical:
+        dataset = replace(dataset, label_is_categorical=True)
+
+    clean, warnings = _screen(dataset, scale)
     all_rows = standardize(clean, np.arange(len(clean.values)), NO_ROWS, "none", scale=scale)
     constant_notes = _note_constant_columns(all_rows)
+    split_settings = SplitSettings(
+        n_folds=defaults["folds"],
+        holdout=settings.holdout,
+        stratify=goal_class.needs_labels,
+        repeat=has_own_models,
+        seed=settings.split_seed,
+    )
+    cv = plan_folds(clean, all_rows.train.X, split_settings)
 
-    X = all_rows.train.X
-    cv = folds.plan_folds(clean, X, settings.holdout, dataset.n_test_rows, defaults["folds"])
-    prepared_folds = [
-        standardize(clean, train, held_out, cv.protocol, scale=scale, groups=cv.groups)
-        for train, held_out in cv.splits
-    ]
-    if dataset.n_test_rows:
-        train, _ = cv.splits[0]
-        refit_rows = standardize(clean, train, NO_ROWS, "none", scale=scale, groups=cv.groups)
-    else:
-        refit_rows = replace(all_rows, splits={"train": replace(all_rows.train, groups=cv.groups)})
+    standardized = ScaledFolds(clean, cv, scale)
+    untransformed = standardized
+    if has_own_models:
+        untransformed = replace(standardized, damp_nearly_constant=True)
+    for_verdict = untransformed
+    # A transform changes a column's unit, so it is only for columns that each have their own.
+    may_transform = has_own_models and settings.transform == "auto" and scale == "each"
+    if may_transform and (transforms := choose_transforms(untransformed)):
+        for_verdict = replace(untransformed, transforms=transforms)
 
-    goal_class = GOALS[settings.goal or defaults["goal"]]
     return EvaluationSetup(
         dataset=dataset,
-        all_rows=all_rows,
-        refit_rows=refit_rows,
         cv=cv,
-        folds=prepared_folds,
-        goal=goal_class(all_rows, dataset.values, settings.label_is_categorical),
-        scale=scale,
+        standardized=standardized,
+        for_verdict=for_verdict,
+        untransformed=untransformed,
+        goal=goal_class(for_verdict.all_rows, dataset),
         notes=[*dataset.notes, *constant_notes, *cv.notes],
-        warnings=[*screening_warnings, *cv.warnings],
+        warnings=[*warnings, *cv.warnings],
     )
+
+
+def _screen(dataset: Dataset, scale: str) -> tuple[Dataset, list[str]]:
+    """The rows with extreme cells made missing, and the warnings about them."""
+    if scale == "counts":  # among which a 99, or a count far above the rest, is nothing odd
+        return dataset, []
+    clean, warnings = mask_extreme_values(dataset)
+    if looks_like_counts(dataset):
+        warnings = [COUNTS_SUGGESTION, *warnings]
+    return clean, warnings
 
 
 def _note_constant_columns(data: Prepared) -> list[str]:

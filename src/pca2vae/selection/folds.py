@@ -1,20 +1,28 @@
 """Splitting a user's rows into training and held-out rows, with no leak from one to the other."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
-from pca2vae.data.dataset import Dataset
+from pca2vae.data.dataset import Dataset, take_rows
 from pca2vae.data.split import holdout_mask, subsample
 from pca2vae.errors import UserError
 from pca2vae.selection.duplicates import group_related_rows
+from pca2vae.selection.row_order import canonical_order
 
 # Data up to this size is cross-validated. In larger data, one split holds out rows enough.
 MAX_CROSS_VALIDATED_ROWS = 10_000
 MAX_CROSS_VALIDATED_CELLS = 2_000_000
 DEFAULT_HOLDOUT = 0.2
 MIN_GROUPS = 4  # two to fit on and two to hold out
+
+# In a small table the luck of the split can decide a close call. The cross-validation is then
+# repeated with other folds, at most until so many rows have been scored.
+MAX_ROWS_SCORED = 1000
+MAX_REPETITIONS = 3
 
 MIN_TIMES = 2 * MIN_GROUPS  # only the later half of the times is held out
 MIN_TRAINING_TIMES = 2
@@ -40,41 +48,107 @@ class Folds:
     splits: list[tuple[np.ndarray, np.ndarray]]  # indices of training rows and of held-out rows
     groups: np.ndarray  # (rows,) numbers: rows of one group are not independent of each other
     protocol: str  # "none", "time", "given", "group" or "random"
+    refit_rows: np.ndarray  # those that the recommended model is fitted to
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    n_repetitions: int = 1  # of the cross-validation, one after another in ``splits``
+
+    @property
+    def n_folds(self) -> int:
+        """The number of splits in one repetition."""
+        return len(self.splits) // self.n_repetitions
 
 
-def plan_folds(
-    dataset: Dataset, X: np.ndarray, holdout: float | None, n_test_rows: int, count: int
-) -> Folds:
-    """Choose which rows to hold out.
+@dataclass(frozen=True)
+class SplitSettings:
+    """How to split.
 
-    X: the standardized rows of ``dataset``.
+    n_folds: in cross-validation.
     holdout: the share to hold out in one split. None cross-validates, unless the data is large.
-    n_test_rows: how many rows at the end come from the user's test file.
-    count: the number of folds in cross-validation.
+    stratify: give each fold its share of each label. Otherwise the label changes nothing.
+    repeat: if the table is small, add folds for repeating the cross-validation.
     """
-    if holdout == 0:
+
+    n_folds: int
+    holdout: float | None = None
+    stratify: bool = False
+    repeat: bool = False
+    seed: int = 0
+
+
+def plan_folds(dataset: Dataset, X: np.ndarray, settings: SplitSettings) -> Folds:
+    """Choose which rows to hold out. ``X`` is the standardized rows of ``dataset``.
+
+    Unless the rows have a time, the same rows in any order give the same splits.
+    """
+    if settings.holdout == 0:
         rows = np.arange(len(X))
-        return Folds([(rows, rows[:0])], groups=rows, protocol="none")
+        return Folds([(rows, rows[:0])], groups=rows, protocol="none", refit_rows=rows)
     is_large = len(X) > MAX_CROSS_VALIDATED_ROWS or X.size > MAX_CROSS_VALIDATED_CELLS
-    if holdout is None and is_large:
-        holdout = DEFAULT_HOLDOUT
+    if settings.holdout is None and is_large:
+        settings = replace(settings, holdout=DEFAULT_HOLDOUT)
     if dataset.times is not None:
-        return _hold_out_later_rows(dataset.times, holdout, count)
+        return _hold_out_later_rows(dataset.times, settings.holdout, settings.n_folds)
 
     if np.isnan(X.sum()):
         X = np.nan_to_num(X)  # for distances, a missing value counts as its column's mean
-    groups, notes = group_related_rows(X, dataset.groups)
-    if n_test_rows:
-        return _hold_out_test_file(groups, n_test_rows)
+    order = canonical_order(dataset, settings.seed)
+    folds = _in_file_order(_split_ordered_rows(dataset, X, order, settings), order)
+    if folds.protocol == "random" and _looks_like_a_series(X, dataset.labels):
+        return replace(folds, warnings=[SERIES_WARNING])
+    return folds
 
-    splits, note = _hold_out_groups(dataset, groups, holdout, count)
-    notes.append(note)
-    if dataset.groups is not None:
-        return Folds(splits, groups, "group", notes)
-    warnings = [SERIES_WARNING] if _looks_like_a_series(X, dataset.labels) else []
-    return Folds(splits, groups, "random", notes, warnings)
+
+def _split_ordered_rows(
+    dataset: Dataset, X: np.ndarray, order: np.ndarray, settings: SplitSettings
+) -> Folds:
+    """The splits of the rows ``order``, as positions within ``order``."""
+    given_groups = take_rows(dataset.groups, order)
+    groups, notes = group_related_rows(X[order], given_groups)
+    # Numbered by their first row, so that the groups' names make no difference.
+    groups, _ = pd.factorize(groups)
+    if dataset.n_test_rows:
+        return _hold_out_test_file(groups, dataset.n_test_rows)
+
+    n_groups = groups.max() + 1
+    if n_groups < MIN_GROUPS:
+        noun = "distinct rows" if given_groups is None else "groups"
+        raise UserError(
+            f"{n_groups} {noun} are too few to hold some out. At least {MIN_GROUPS} are needed."
+        )
+    group_labels = None
+    if settings.stratify and dataset.labels is not None:
+        _, first_rows = np.unique(groups, return_index=True)
+        group_labels = dataset.labels[order[first_rows]]
+    protocol = "random" if given_groups is None else "group"
+    all_rows = np.arange(len(groups))
+
+    if settings.holdout:
+        is_test = holdout_mask(n_groups, group_labels, "random", settings.holdout)[groups]
+        notes.append(f"Held out {is_test.sum():,} of the {len(groups):,} rows.")
+        return Folds([_split(is_test)], groups, protocol, all_rows, notes)
+
+    n_folds = min(settings.n_folds, n_groups)
+    n_repetitions = 1
+    if settings.repeat and n_groups > n_folds:
+        n_repetitions = min(MAX_REPETITIONS, math.ceil(MAX_ROWS_SCORED / len(groups)))
+    splits = []
+    for seed in range(n_repetitions):
+        if given_groups is None:
+            test_groups = _shuffled_folds(n_groups, group_labels, n_folds, seed)
+            splits += [_split(np.isin(groups, test)) for test in test_groups]
+        else:
+            splits += _balanced_group_folds(groups, n_folds, seed)
+    notes.append(f"Cross-validation: each of {n_folds} folds is held out in turn.")
+    return Folds(splits, groups, protocol, all_rows, notes, n_repetitions=n_repetitions)
+
+
+def _in_file_order(folds: Folds, order: np.ndarray) -> Folds:
+    """Turn positions within ``order`` into the numbers of the rows."""
+    groups = np.empty_like(folds.groups)
+    groups[order] = folds.groups
+    splits = [(order[train], order[held_out]) for train, held_out in folds.splits]
+    return replace(folds, splits=splits, groups=groups, refit_rows=order[folds.refit_rows])
 
 
 def _hold_out_test_file(groups: np.ndarray, n_test_rows: int) -> Folds:
@@ -89,44 +163,28 @@ def _hold_out_test_file(groups: np.ndarray, n_test_rows: int) -> Folds:
             f"{n_leaked:,} test rows have a copy among the training rows, which makes networks "
             "look better than they are."
         )
-    return Folds([(train, test)], groups, "given", notes, warnings)
+    return Folds([(train, test)], groups, "given", train, notes, warnings)
 
 
-def _hold_out_groups(
-    dataset: Dataset, groups: np.ndarray, holdout: float | None, n_folds: int
-) -> tuple[list[tuple[np.ndarray, np.ndarray]], str]:
-    """Make splits that keep each group on one side, and a note that describes them."""
-    _, first_rows = np.unique(groups, return_index=True)
-    n_groups = len(first_rows)
-    if n_groups < MIN_GROUPS:
-        noun = "distinct rows" if dataset.groups is None else "groups"
-        raise UserError(
-            f"{n_groups} {noun} are too few to hold some out. At least {MIN_GROUPS} are needed."
-        )
-    group_labels = None if dataset.labels is None else dataset.labels[first_rows]
-
-    if holdout:
-        is_test = holdout_mask(n_groups, group_labels, "random", holdout)[groups]
-        return [_split(is_test)], f"Held out {is_test.sum():,} of the {len(groups):,} rows."
-
-    n_folds = min(n_folds, n_groups)
-    if dataset.groups is None:
-        test_groups = _shuffled_folds(n_groups, group_labels, n_folds)
-        splits = [_split(np.isin(groups, test)) for test in test_groups]
-    else:
-        # The user's groups may differ much in size, and GroupKFold balances the rows of the folds.
-        splits = list(GroupKFold(n_folds).split(groups, groups=groups))
-    return splits, f"Cross-validation: each of {n_folds} folds is held out in turn."
-
-
-def _shuffled_folds(n_groups: int, labels: np.ndarray | None, n_folds: int) -> list[np.ndarray]:
+def _shuffled_folds(
+    n_groups: int, labels: np.ndarray | None, n_folds: int, seed: int
+) -> list[np.ndarray]:
     """The groups of each fold, stratified if every label has a group for each fold."""
-    splitter = KFold(n_folds, shuffle=True, random_state=0)
+    splitter = KFold(n_folds, shuffle=True, random_state=seed)
     if labels is not None:
         _, groups_per_label = np.unique(labels, return_counts=True)
         if groups_per_label.min() >= n_folds:
-            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=0)
+            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     return [test for _, test in splitter.split(np.arange(n_groups), labels)]
+
+
+def _balanced_group_folds(
+    groups: np.ndarray, n_folds: int, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The user's groups may differ much in size, and GroupKFold balances the rows of the folds."""
+    # It deals out groups of equal size by their numbers, so other numbers give other folds.
+    renumbered = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+    return list(GroupKFold(n_folds).split(renumbered, groups=renumbered))
 
 
 def _split(is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -164,7 +222,7 @@ def _hold_out_later_rows(times: np.ndarray, holdout: float | None, n_folds: int)
     note = (
         f"Held out the last {held_out_rows:,} rows, each scored by models fitted to earlier rows."
     )
-    return Folds(splits, row_steps // steps_per_block, "time", [note])
+    return Folds(splits, row_steps // steps_per_block, "time", np.arange(len(times)), [note])
 
 
 def _looks_like_a_series(X: np.ndarray, labels: np.ndarray | None) -> bool:

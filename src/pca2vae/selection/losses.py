@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from pca2vae.metrics.scaled_model import mean_of_observed
-from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, Candidate
+from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, UNTRANSFORMED, Candidate
 
 CONFIDENCE = 0.95
 TIE_DECIMALS = 12  # mean losses that agree to so many decimals are a tie
@@ -36,6 +36,7 @@ class CrossValidationLosses:
     splits: the training rows and the held-out rows of each split.
     groups: a number for each row. Rows with the same number are not independent.
     external_models: the names of other libraries' transformers, which are neither PCA nor networks.
+    n_folds: how many splits make one cross-validation, if ``splits`` holds several in a row.
     """
 
     def __init__(
@@ -43,10 +44,12 @@ class CrossValidationLosses:
         splits: Sequence[tuple[np.ndarray, np.ndarray]],
         groups: np.ndarray,
         external_models: Collection[str] = (),
+        n_folds: int | None = None,
     ) -> None:
         self.splits = splits
         self.groups = groups
         self.external_models = external_models
+        self.n_folds = n_folds or len(splits)
         self._by_repeat: dict[Candidate, dict[int, np.ndarray]] = {}
         self._excluded_rows = np.empty(0, dtype=int)
         self._mean_losses: dict[Candidate, float] = {}  # a cache, since the rules ask often
@@ -79,7 +82,7 @@ class CrossValidationLosses:
     @property
     def networks(self) -> list[Candidate]:
         """The candidates that are this package's networks."""
-        other_models = {*LINEAR_MODELS, *self.external_models}
+        other_models = {*LINEAR_MODELS, UNTRANSFORMED, *self.external_models}
         return [c for c in self.candidates if not c.is_baseline and c.model not in other_models]
 
     @property
@@ -148,7 +151,8 @@ class CrossValidationLosses:
         fit_variance = variance_of_mean(by_repeat)
         if len(self.splits) > 1:
             # Folds also differ because their rows do, and that part is counted already.
-            fit_variance = max(0.0, fit_variance - row_variance)
+            n_repetitions = max(1, len(by_repeat) / self.n_folds)
+            fit_variance = max(0.0, fit_variance - row_variance / n_repetitions)
 
         variance = row_variance + fit_variance
         if variance == 0:
@@ -157,7 +161,8 @@ class CrossValidationLosses:
             variances=[row_variance, fit_variance],
             degrees_of_freedom=[n_groups - 1, max(1, len(by_repeat) - 1)],
         )
-        standard_error = float(np.sqrt(overlap_correction(self.splits) * variance))
+        folds = self.splits[: self.n_folds]
+        standard_error = float(np.sqrt(overlap_correction(folds) * variance))
         return Estimate(mean, standard_error, degrees_of_freedom)
 
 

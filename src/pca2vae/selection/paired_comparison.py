@@ -65,16 +65,17 @@ def compare_pair(
 ) -> PairedComparison:
     """One of ``n_challengers`` against the reference's loss times ``reference_scale``."""
     reference_loss = max(reference_scale * losses.mean_loss(reference), SMALLEST_LOSS)
-    saved = losses.estimate_difference(reference, challenger, reference_scale)
-    # Picking the best of several makes a gain look larger, so only the low end is corrected.
-    low = saved.mean - saved.margin(n_challengers)
-    high = saved.mean + saved.margin()
+    gain = losses.estimate_difference(reference, challenger, reference_scale).mean / reference_loss
+    # The gain is 1 - a ratio of two means. By the delta method, the standard error of a ratio r
+    # is that of the mean of (r * reference's loss - challenger's loss), over the reference's mean.
+    residual = losses.estimate_difference(reference, challenger, (1 - gain) * reference_scale)
     return PairedComparison(
         challenger,
         reference,
-        gain=saved.mean / reference_loss,
-        low=low / reference_loss,
-        high=min(1, high / reference_loss),
+        gain=gain,
+        # Picking the best of several makes a gain look larger, so only the low end is corrected.
+        low=gain - residual.margin(n_challengers) / reference_loss,
+        high=min(1, gain + residual.margin() / reference_loss),
         min_effect_size=min_effect_size(reference_loss, losses.mean_loss(MEAN_BASELINE)),
     )
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from inspect import signature
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,13 @@ from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.models.common.base import Model
 from pca2vae.selection import sizing
-from pca2vae.selection.candidates import LINEAR_MODELS, Candidate
+from pca2vae.selection.candidates import LINEAR_MODELS, UNTRANSFORMED, Candidate
 from pca2vae.selection.evaluation_setup import EvaluationSetup, defaults_for
 from pca2vae.selection.released_sizing import apply_overrides
+from pca2vae.selection.scaled_folds import ScaledFolds
 from pca2vae.selection.settings import CompareSettings
 from pca2vae.selection.sklearn_adapter import SklearnAdapter
+from pca2vae.selection.transform_search import OnOtherScale
 from pca2vae.support.files import to_json
 from pca2vae.support.settings import model_config, model_names, read_config
 
@@ -53,13 +56,14 @@ class FitPlanner:
     def __init__(self, settings: CompareSettings, setup: EvaluationSetup) -> None:
         self.settings = settings
         self.setup = setup
-        self.ks = _checked_ks(settings, setup)
         self.external: dict[str, Any] = {}
         self.masked_linear_components: int | None = None
         self._defaults = defaults_for(setup.dataset.schema)
         self._specs: dict[str, ModelSpec] = {}
+        self._supplied_ks: dict[str, int] = {}  # the `n_components` that estimators came with
         names = [self._register(model) for model in settings.models or self._defaults["models"]]
         self.model_names = list(dict.fromkeys(names))
+        self.ks = _checked_ks(settings, setup, list(self._supplied_ks.values()))
 
     @property
     def network_names(self) -> list[str]:
@@ -78,8 +82,13 @@ class FitPlanner:
 
     def trial(self, candidate: Candidate, repeat: int) -> Fit:
         """A fit that is scored under the goal, and then dropped."""
-        fit = self._fit_on_fold(candidate, repeat)
-        return replace(fit, variation=TRIAL, with_metrics=False, goal=self.setup.goal)
+        setup = self.setup
+        if candidate.model == UNTRANSFORMED:
+            fit = self._fit_on_fold(candidate, repeat, setup.untransformed)
+            fit = replace(fit, goal=OnOtherScale(setup.goal, setup.for_verdict.folds[fit.fold]))
+        else:
+            fit = replace(self._fit_on_fold(candidate, repeat, setup.for_verdict), goal=setup.goal)
+        return replace(fit, variation=TRIAL, with_metrics=False)
 
     def final_fit(self, candidate: Candidate, file: Path | None) -> Fit:
         """The fit to all rows, which the user gets."""
@@ -87,7 +96,7 @@ class FitPlanner:
         if candidate.model == "masked":
             steps = FINAL_STEPS_FACTOR * spec.settings["steps"]
             spec = replace(spec, settings={**spec.settings, "steps": steps})
-        fit = self._fit(candidate, spec, 0, self.setup.refit_rows)
+        fit = self._fit(candidate, spec, 0, self.setup.for_verdict.refit_rows)
         return replace(fit, variation=FINAL, with_metrics=False, keep_model=True, file=file)
 
     def _requested_fit(self, candidate: Candidate, seed: int, out: Path | None) -> Fit:
@@ -103,7 +112,7 @@ class FitPlanner:
         if out and transformer is None:
             file = results.model_path(out, candidate.model, candidate.k, seed)
         return replace(
-            self._fit_on_fold(candidate, seed),
+            self._fit_on_fold(candidate, seed, self.setup.standardized),
             with_metrics=has_decoder,
             most_train=self._defaults["scored_training_rows"],
             goal=goal if takes_the_test else None,
@@ -112,9 +121,9 @@ class FitPlanner:
             file=file,
         )
 
-    def _fit_on_fold(self, candidate: Candidate, seed: int) -> Fit:
-        fold = seed % len(self.setup.folds)
-        fit = self._fit(candidate, self._spec(candidate.model), seed, self.setup.folds[fold])
+    def _fit_on_fold(self, candidate: Candidate, seed: int, scaled: ScaledFolds) -> Fit:
+        fold = seed % len(scaled.folds)
+        fit = self._fit(candidate, self._spec(candidate.model), seed, scaled.folds[fold])
         return replace(fit, fold=fold)
 
     def _fit(self, candidate: Candidate, spec: ModelSpec, seed: int, data: Prepared) -> Fit:
@@ -147,6 +156,8 @@ class FitPlanner:
             name = self._unused_name(type(model).__name__)
             self.external[name] = model
             self._specs[name] = ModelSpec(SklearnAdapter, {"transformer": model})
+        if k := self._chosen_k(model):
+            self._supplied_ks[name] = k
         return name
 
     def _unused_name(self, name: str) -> str:
@@ -159,13 +170,31 @@ class FitPlanner:
         return name
 
     def _ks_of(self, name: str) -> list[int]:
-        transformer = self.external.get(name)
-        if transformer is None or SklearnAdapter.k_parameter_names(transformer):
+        """An estimator that came with a K of its own is fitted at that, and at those of ``--k``."""
+        if name not in self._supplied_ks:
             return self.ks
-        X = np.nan_to_num(self.setup.folds[0].train.X[:PROBE_ROWS])
-        return [clone(transformer).fit_transform(X).shape[1]]
+        transformer = self.external.get(name)
+        if transformer is not None and not SklearnAdapter.k_parameter_names(transformer):
+            return [self._supplied_ks[name]]  # its width cannot be changed
+        return sorted({self._supplied_ks[name], *(self.settings.ks or [])})
+
+    def _chosen_k(self, estimator: Any) -> int | None:
+        """The size of a supplied estimator's code. None if its ``n_components`` is the default."""
+        for name in SklearnAdapter.k_parameter_names(estimator):
+            parameters = estimator.get_params()
+            step_name, _, _ = name.rpartition("__")
+            owner = parameters[step_name] if step_name else estimator
+            if parameters[name] == signature(type(owner)).parameters["n_components"].default:
+                return None
+            if isinstance(parameters[name], Integral):
+                return int(parameters[name])
+        # It has no such setting, or one such as a share of the variance.
+        X = np.nan_to_num(self.setup.for_verdict.folds[0].train.X[:PROBE_ROWS])
+        return clone(estimator).fit_transform(X).shape[1]
 
     def _spec(self, name: str) -> ModelSpec:
+        if name == UNTRANSFORMED:
+            name = self.setup.goal.linear_model
         if name not in self._specs:
             self._specs[name] = self._sized_spec(name)
         return self._specs[name]
@@ -189,7 +218,7 @@ class FitPlanner:
         return ModelSpec(estimator_class, settings)
 
     def _data_size(self) -> sizing.DataSize:
-        n_rows, n_features = self.setup.folds[0].train.X.shape
+        n_rows, n_features = self.setup.for_verdict.folds[0].train.X.shape
         image_shape = self.setup.dataset.schema.image_shape
         n_pixels = math.prod(image_shape[:2]) if image_shape else 0
         return sizing.DataSize(n_rows, n_features, n_pixels)
@@ -217,7 +246,10 @@ def _config_name(model: Model) -> str:
     return type(model).__name__
 
 
-def _checked_ks(settings: CompareSettings, setup: EvaluationSetup) -> list[int]:
+def _checked_ks(
+    settings: CompareSettings, setup: EvaluationSetup, supplied_ks: list[int]
+) -> list[int]:
+    """Those of ``--k`` or the defaults, and those at which PCA must meet a supplied estimator."""
     n_rows, n_features = setup.smallest_training_shape
     n_columns = setup.dataset.values.shape[1]
     ks = sorted(set(settings.ks or _default_ks(n_rows, n_columns)))
@@ -227,7 +259,7 @@ def _checked_ks(settings: CompareSettings, setup: EvaluationSetup) -> list[int]:
             f"K={max(ks)} is too large for {n_rows:,} training rows of {n_features:,} features. "
             f"Pass --k with values from 1 to {max_k}."
         )
-    return ks
+    return sorted({*ks, *(k for k in supplied_ks if k <= max_k)})
 
 
 def _default_ks(n_rows: int, n_columns: int) -> list[int]:

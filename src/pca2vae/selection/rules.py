@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
+from pca2vae.selection.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
 from pca2vae.selection.choosing_k import (
     is_as_good,
     restrict_to_ks,
     smallest_good_k,
+    smallest_good_network,
     smallest_matching_linear,
 )
 from pca2vae.selection.goals import Goal
@@ -38,7 +39,6 @@ class Verdict:
     best: the recommended model at its best K, of all that were tried.
     comparison: the one that decided, if there was any.
     winning_baseline: with "do not reduce", the baseline that no reduction beats.
-    is_compact: the network is recommended for the size of its code, and not for a lower loss.
     """
 
     outcome: Outcome
@@ -46,7 +46,6 @@ class Verdict:
     best: Candidate
     comparison: PairedComparison | None = None
     winning_baseline: Candidate | None = None
-    is_compact: bool = False
 
     @property
     def winner(self) -> Candidate:
@@ -82,7 +81,7 @@ def outcome_of(comparison: PairedComparison | None) -> Outcome:
 def network_against_best_linear(
     losses: CrossValidationLosses, goal: Goal, ks: Sequence[int]
 ) -> Verdict:
-    """A network must beat PCA at the K that suits PCA best.
+    """A network must beat PCA at the K that suits PCA best, with and without any transform.
 
     At too small a K, a network wins even on linear data.
     """
@@ -91,11 +90,10 @@ def network_against_best_linear(
     if not losses.networks:
         return Verdict(Outcome.UNDECIDED, linear, best_linear)
 
-    comparison = compare_best(losses, losses.networks, best_linear)
+    reference = losses.best([best_linear, *losses.of_model(UNTRANSFORMED)])
+    comparison = compare_best(losses, losses.networks, reference)
     if comparison.gain_is_significant:
         return _recommend_network(losses, goal, ks, comparison)
-    if compact := compact_code_wins(losses, goal):
-        return compact
     if ks:
         linear = _linear_that_is_enough(losses, goal, ks, linear)
     return Verdict(outcome_of(comparison), linear, best_linear, comparison)
@@ -111,7 +109,8 @@ def _recommend_network(
         for network in all_sizes
         if compare_pair(losses, network, comparison.reference).gain >= comparison.min_effect_size
     ]
-    recommended = smallest_good_k(losses, goal, restrict_to_ks(well_ahead, ks))
+    eligible = restrict_to_ks(well_ahead, ks)
+    recommended = smallest_good_network(losses, goal, eligible, comparison.reference)
     return Verdict(Outcome.NETWORK, recommended, losses.best(all_sizes), comparison)
 
 
@@ -124,26 +123,6 @@ def _linear_that_is_enough(
         return linear
     matching = smallest_matching_linear(losses, within_ks.challenger)
     return matching or smallest_good_k(losses, goal, losses.linear)
-
-
-def compact_code_wins(losses: CrossValidationLosses, goal: Goal) -> Verdict | None:
-    """A network is also worth it if it does as well as PCA with half the numbers."""
-    if not goal.loss_is_squared_error:
-        return None
-    linear = smallest_good_k(losses, goal, losses.linear)
-    compact = [
-        network
-        for network in losses.networks
-        if COMPACT_FACTOR * network.k <= linear.k and is_as_good(losses, goal, network, linear)
-    ]
-    if not compact:
-        return None
-    network = smallest_good_k(losses, goal, compact)
-    no_smaller = [candidate for candidate in losses.linear if candidate.k >= network.k]
-    comparison = compare_pair(losses, network, min(no_smaller, key=lambda c: c.k))
-    if not comparison.gain_is_significant:
-        return None
-    return Verdict(Outcome.NETWORK, network, network, comparison, is_compact=True)
 
 
 def network_against_linear_at_each_k(
@@ -217,11 +196,34 @@ def nothing_beats_the_mean(
     return Verdict(Outcome.UNDECIDED, linear, linear, comparison)
 
 
+def is_close_call(verdict: Verdict) -> bool:
+    """Whether the smallest useful gain lies within the interval, so that other folds may differ."""
+    comparison = verdict.comparison
+    if comparison is None:
+        return False
+    return comparison.low <= comparison.min_effect_size <= comparison.high
+
+
 def allow_for_truncation(verdict: Verdict) -> Verdict:
     """A network whose training was cut short may yet win, so its defeat decides nothing."""
     if verdict.outcome is Outcome.PCA:
         return replace(verdict, outcome=Outcome.UNDECIDED)
     return verdict
+
+
+def has_compact_network(losses: CrossValidationLosses, goal: Goal, linear: Candidate) -> bool:
+    """Whether a network does as well as ``linear`` with half the numbers, where PCA does not.
+
+    This is worth a remark, and changes no verdict.
+    """
+    for network in losses.networks:
+        is_compact = COMPACT_FACTOR * network.k <= linear.k
+        if is_compact and is_as_good(losses, goal, network, linear):
+            no_smaller = [candidate for candidate in losses.linear if candidate.k >= network.k]
+            same_size = min(no_smaller, key=lambda candidate: candidate.k)
+            if compare_pair(losses, network, same_size).gain_is_significant:
+                return True
+    return False
 
 
 def leading_network(losses: CrossValidationLosses, verdict: Verdict) -> Candidate:

@@ -8,22 +8,23 @@ from collections.abc import Callable, Sequence
 
 from pca2vae.experiments.fits import Fit
 from pca2vae.selection import rules
-from pca2vae.selection.candidates import LINEAR_MODELS, Candidate
+from pca2vae.selection.candidates import LINEAR_MODELS, UNTRANSFORMED, Candidate
 from pca2vae.selection.choosing_k import smallest_good_k, smallest_matching_linear
 from pca2vae.selection.cross_validation import CrossValidation
 from pca2vae.selection.influential_rows import InfluentialRows, exclude_influential_rows
 from pca2vae.selection.rules import Outcome, Verdict
 
 K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
+NETWORK_K_RATIO = 1.5  # and for a network, whose fits are dear, once it is known to this factor
 GRID_POINTS_AT_ONCE = 2  # larger K to try in one go, when looking for PCA's match to a network
 GENEROUS_K = 16  # a network learns faster with spare units, so it gets this many if it can
+MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
 
 # With a budget, each stage gets this share of the time that is left when it starts.
 REQUESTED_NETWORKS_SHARE = 0.6
 FIRST_TRIALS_SHARE = 0.4
-SMALLER_K_SHARE = 0.3
-UNSCORED_FITS_SHARE = 0.5
+LATER_TRIAL_SHARE = 0.3
 
 
 def k_grid(max_k: int) -> list[int]:
@@ -32,30 +33,17 @@ def k_grid(max_k: int) -> list[int]:
     return sorted({min(max_k, round(math.sqrt(2) ** exponent)) for exponent in exponents})
 
 
-def network_ks(linear_k: int, generous_k: int, requested: Sequence[int]) -> list[int]:
-    """The sizes of the code at which the network is tried first."""
-    ks = {generous_k, *requested}
-    if linear_k >= 3:
-        ks.add(round(linear_k / 3))  # tests whether a much smaller code does as well
-    return sorted(ks)
-
-
-def halved(k: int) -> int:
-    """Half of K. A small K is rounded up, since there each unit counts."""
-    return math.ceil(k / 2) if k < 6 else k // 2
-
-
 class ModelSelector:
     """Scores the linear models, then the networks, and gives the verdict.
 
-    requested_fits: those of ``--models``, which are made along the way.
+    requested_fits: those of ``--models``. They are made here only if they take the goal's test.
     ks: the sizes of the code to recommend from, or empty for any.
     influential: the rows that were left out of the verdict.
     """
 
     def __init__(self, validation: CrossValidation, requested_fits: Sequence[Fit]) -> None:
         self.validation = validation
-        self.requested_fits = requested_fits
+        self.scored_fits = [fit for fit in requested_fits if fit.goal]
         self.losses = validation.losses
         self.goal = validation.setup.goal
         self.influential = InfluentialRows()
@@ -65,75 +53,96 @@ class ModelSelector:
         n_rows, n_features = validation.setup.smallest_training_shape
         self.max_k = max(1, min(n_features - 1, n_rows - 1, self.goal.max_k or n_features))
 
-    def search_linear(self) -> Candidate:
-        """Score the baselines and PCA at every K that may be of use. Returns the best so far."""
-        validation = self.validation
-        validation.score_baselines()
-        linear_fits = [fit for fit in self.requested_fits if fit.model in LINEAR_MODELS]
-        validation.run(validation.extended_to_every_fold(linear_fits))
-
-        if not self.goal.has_best_k:
-            one_more = [k + 1 for k in self.ks if k <= self.max_k]
-            validation.score(self.goal.linear_model, [*self.ks, *one_more])
-            self._exclude_influential_rows()
-            return self._decide().recommended
-
-        validation.score(self.goal.linear_model, [*k_grid(self.max_k), *self.ks])
-        self._exclude_influential_rows()
-        self._bisect_linear_k(self._smallest_good_linear)
-        return self._smallest_good_linear()
-
-    def search_networks(self) -> Verdict:
-        """Score the networks, after ``search_linear``, and decide."""
-        validation = self.validation
-        other_fits = [fit for fit in self.requested_fits if fit.model not in LINEAR_MODELS]
-        if self.goal.network_model is None:
-            validation.run(validation.extended_to_every_fold(other_fits), REQUESTED_NETWORKS_SHARE)
-        elif validation.planner.network_names:
-            self._search_network(self.goal.network_model, other_fits)
-        else:
-            validation.run(other_fits)
-        self._exclude_influential_rows()
+    def select(self) -> Verdict:
+        """Make the fits that it takes to decide, and decide."""
+        self.validation.score_baselines()
+        self._search_linear()
+        self._search_networks()
+        verdict = self._score_all_at_recommended_k()
         if self.losses.networks:
-            self._find_linear_match(rules.leading_network(self.losses, self._decide()))
-
-        verdict = self._decide()
-        if any(result.truncated for result in validation.scored_results):
+            self._find_linear_match(rules.leading_network(self.losses, verdict))
+            verdict = self._score_all_at_recommended_k()
+        if any(result.truncated for result in self.validation.scored_results):
             return rules.allow_for_truncation(verdict)
         return verdict
 
-    def _search_network(self, model: str, unscored_fits: Sequence[Fit]) -> None:
-        """Try the goal's own network with a generous code, and with smaller ones if it wins.
+    def _search_linear(self) -> None:
+        """Score PCA at every K that may be of use."""
+        validation = self.validation
+        linear_fits = [fit for fit in self.scored_fits if fit.model in LINEAR_MODELS]
+        validation.run(validation.extended_to_every_fold(linear_fits))
+        if self.goal.has_best_k:
+            ks = k_grid(self.max_k)
+        else:
+            ks = [k + 1 for k in self.ks if k <= self.max_k]
+        validation.score(self.goal.linear_model, [*ks, *self.ks])
+        self._exclude_influential_rows()
+        if self.goal.has_best_k:
+            self._bisect_linear_k(self._smallest_good_linear)
+        if validation.setup.transforms:
+            # Without the transform it takes more components, so the larger sizes are tried.
+            smallest_k = self._smallest_good_linear().k
+            validation.score(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
 
-        ``unscored_fits`` do not bear on the verdict. They keep idle cores busy or, with a budget,
-        get the time that the verdict leaves.
-        """
+    def _search_networks(self) -> None:
+        validation = self.validation
+        if self.goal.network_model is None:
+            other_fits = [fit for fit in self.scored_fits if fit.model not in LINEAR_MODELS]
+            validation.run(validation.extended_to_every_fold(other_fits), REQUESTED_NETWORKS_SHARE)
+            self._exclude_influential_rows()
+        elif validation.planner.network_names:
+            self._search_goals_network(self.goal.network_model)
+
+    def _search_goals_network(self, model: str) -> None:
+        """Try the network with a generous code and with PCA's, and with smaller ones if it wins."""
         validation = self.validation
         plateau_k = self._linear_plateau_k()
         validation.planner.masked_linear_components = plateau_k
         generous_k = min(self.max_k, max(GENEROUS_K, plateau_k))
-        ks = network_ks(self._smallest_good_linear().k, generous_k, self.ks)
-
-        first_trials = validation.start(validation.missing_trials(model, ks), FIRST_TRIALS_SHARE)
-        in_background = None
-        if validation.deadline is None:
-            in_background = validation.start(unscored_fits)
-        validation.collect(first_trials)
+        linear_k = self._smallest_good_linear().k
+        validation.score(model, [generous_k, *(self.ks or [linear_k])], FIRST_TRIALS_SHARE)
         self._exclude_influential_rows()
-        if not self.ks:
-            self._halve_network_k(model)
-        validation.collect(in_background or validation.start(unscored_fits, UNSCORED_FITS_SHARE))
+        # With a budget, the time is better spent on training.
+        while validation.deadline is None and rules.is_close_call(self._decide()):
+            if not validation.repeat_with_other_folds():
+                break
+            self._exclude_influential_rows()
+        if self.ks:
+            return
 
-    def _halve_network_k(self, model: str) -> None:
-        """Halve the winning network's K until that costs accuracy."""
+        outcome = self._decide().outcome
+        if outcome is Outcome.NETWORK:
+            self._bisect_network_k(model)
+        elif outcome is not Outcome.DO_NOT_REDUCE and linear_k >= MIN_K_TO_HALVE:
+            validation.score(model, [linear_k // rules.COMPACT_FACTOR], LATER_TRIAL_SHARE)
+
+    def _bisect_network_k(self, model: str) -> None:
+        """Look for a smaller K that is good enough, by bisection on a log scale."""
+        while (verdict := self._decide()).outcome is Outcome.NETWORK:
+            adequate_k = verdict.recommended.k
+            smaller_ks = [c.k for c in self.losses.of_model(model) if c.k < adequate_k]
+            inadequate_k = max(smaller_ks, default=0)
+            if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
+                return
+            middle = round(math.sqrt(max(1, inadequate_k) * adequate_k))
+            if not self.validation.score(model, [middle], LATER_TRIAL_SHARE):
+                return
+
+    def _score_all_at_recommended_k(self) -> Verdict:
+        """Decide, once each side has a score at the recommended K, for the summary to show."""
         while True:
             verdict = self._decide()
             k = verdict.recommended.k
-            if verdict.outcome is not Outcome.NETWORK or k == 1:
-                return
-            is_new = self.validation.score(model, [halved(k)], SMALLER_K_SHARE)
-            if not is_new:
-                return
+            models = [self.goal.linear_model]
+            if self.validation.setup.transforms:
+                models.append(UNTRANSFORMED)
+            if self.losses.networks:
+                models.append(rules.leading_network(self.losses, verdict).model)
+            if k > min(self.validation.setup.smallest_training_shape):
+                return verdict  # another library's transformer may be wider than the data
+            are_new = [self.validation.score(model, [k], LATER_TRIAL_SHARE) for model in models]
+            if not any(are_new):
+                return verdict
 
     def _find_linear_match(self, network: Candidate) -> None:
         """Score as many K as it takes to say how many components PCA needs to do as well."""

@@ -14,17 +14,21 @@ from pca2vae.support.settings import model_names
 class CompareSettings:
     """The arguments of ``compare``, which describes them. None takes conf/compare.yaml's default.
 
+    split_seed: the seed of the folds. The benchmarks vary it, to show that it does not decide.
     reading: the arguments for ``pca2vae.io.read`` that were given.
     model_settings: those for every model that takes them, such as ``epochs``.
     """
 
     goal: str | None = None
     scale: str | None = None
+    transform: str = "auto"
     ks: Sequence[int] | None = None
     models: Sequence[Any] | None = None  # names, or scikit-learn transformers
     seeds: int = 3
     holdout: float | None = None
     budget: float | None = None
+    verdict_only: bool = False
+    split_seed: int = 0
     reading: Mapping[str, Any] = field(default_factory=dict)
     model_settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -37,6 +41,7 @@ class CompareSettings:
             check_choice("goal", self.goal, GOALS)
         if self.scale:
             check_choice("scale", self.scale, SCALES)
+        check_choice("transform", self.transform, ("auto", "none"))
         check_count("seeds", self.seeds)
         check_amount("holdout", self.holdout or 0, below=1)
         check_amount("budget", self.budget or 0)
@@ -44,7 +49,8 @@ class CompareSettings:
     @property
     def label_is_categorical(self) -> bool:
         """Whether the label's column was named among the categorical ones."""
-        return self.reading.get("label") in self.reading.get("categorical", ())
+        label = self.reading.get("label")
+        return isinstance(label, str | int) and label in self.reading.get("categorical", ())
 
 
 def _check_models(models: Sequence[Any]) -> None:

@@ -154,8 +154,13 @@ def _masked(size: DataSize, batch_size: int | str | None) -> Settings:
         steps = 1000
     else:
         steps = 3000
-    hidden = [64, 64] if size.features < 20 else [128, 128]
-    return {"hidden": hidden, "steps": steps, "precision": "float32"}
+    settings = {"steps": steps, "precision": "float32"}
+    if size.features >= 20:
+        return settings | {"hidden": [128, 128]}
+    if size.rows < 600:
+        return settings | {"hidden": [64, 64]}
+    # With rows enough, a third layer lets a small code do nearly as well as a generous one.
+    return settings | {"hidden": [64, 64, 64], "learning_rate": 0.02}
 
 
 DENSE_MODELS = ("ae", "sparse", "contractive", "laplacian", "denoising")

@@ -3,11 +3,14 @@
 from pca2vae.selection.goals.base import Goal
 from pca2vae.selection.goals.compress import Compress
 from pca2vae.selection.goals.outliers import Outliers
+from pca2vae.selection.goals.over_time import StructureOverTime
 from pca2vae.selection.goals.predict import Predict
 from pca2vae.selection.goals.structure import Structure
 
 GOALS: dict[str, type[Goal]] = {
     goal.name: goal for goal in (Structure, Compress, Predict, Outliers)
 }
+#: The goals that take another form when the rows have a time.
+GOALS_OVER_TIME: dict[str, type[Goal]] = GOALS | {StructureOverTime.name: StructureOverTime}
 
-__all__ = ["GOALS", "Compress", "Goal", "Outliers", "Predict", "Structure"]
+__all__ = ["GOALS", "GOALS_OVER_TIME", "Compress", "Goal", "Outliers", "Predict", "Structure"]

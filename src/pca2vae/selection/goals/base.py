@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import chunks
 from pca2vae.metrics.scaled_model import ScaledModel, mean_of_observed
@@ -16,16 +17,16 @@ class Goal:
     """All that differs between goals. The defaults suit a loss that is a squared error.
 
     all_rows: every row, standardized. Its scale is the unit of the errors of every fold.
-    raw_values: the same rows in their own units, with any extreme cells still in.
-    label_is_categorical: the user has said that the label's numbers stand for classes.
+    dataset: the same rows as they were read, with any extreme cells still in.
     """
 
     #: As given to ``--goal``.
     name: ClassVar[str]
     #: How a model is tested, in a sentence for the summary.
     description: ClassVar[str]
-    #: What the summary calls the score.
+    #: What the summary calls the score, and a sentence on how to read it.
     measure: str
+    how_to_read: ClassVar[str] = "The error is the mean squared error, in {units} units."
     #: What the summary calls the baseline that knows nothing of a row.
     mean_baseline_title: ClassVar[str] = "each column's mean"
 
@@ -41,18 +42,16 @@ class Goal:
     #: The linear model for which K is searched.
     linear_model: ClassVar[str] = "pca"
     #: The one network that can take this goal's test. None lets those of ``--models`` take it.
+    #: With a network of its own, a goal is free to rescale the columns and to repeat the folds.
     network_model: ClassVar[str | None] = None
-    #: Whether held-out rows need a label.
+    #: Whether the label plays a part in the test. The folds are then stratified by it.
     needs_labels: ClassVar[bool] = False
     #: Whether a model needs an ``inverse_transform``.
     needs_decoder: ClassVar[bool] = True
 
-    def __init__(
-        self, all_rows: Prepared, raw_values: np.ndarray, label_is_categorical: bool = False
-    ) -> None:
+    def __init__(self, all_rows: Prepared, dataset: Dataset) -> None:
         self.all_rows = all_rows
-        self.raw_values = raw_values
-        self.label_is_categorical = label_is_categorical
+        self.dataset = dataset
 
     def losses(self, scaled_model: ScaledModel) -> np.ndarray:
         """The model's loss on each held-out row, or NaN for a row that is not scored."""

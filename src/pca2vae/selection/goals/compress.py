@@ -18,7 +18,7 @@ class Compress(Goal):
 
     name = "compress"
     description = (
-        "The test: reconstruct a held-out row from its K numbers. A gain here need not mean "
+        "Each model reconstructed rows that it was not fitted to. A gain here need not mean "
         "structure, since a network can fold even noise into few numbers."
     )
     measure = "reconstruction error"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.split import subsample
 from pca2vae.errors import UserError
@@ -28,16 +29,15 @@ class Outliers(Goal):
     """Rank held-out rows by reconstruction error. The commonest label marks the normal rows."""
 
     name = "outliers"
-    description = "The test: rank held-out rows by their reconstruction error, against the labels."
+    description = "Each model ranked rows that it was not fitted to by their reconstruction error."
+    how_to_read = "The AUC is the chance that a labelled outlier ranks above a normal row."
     measure = "AUC"
     mean_baseline_title = "chance"
     loss_is_squared_error = False
     needs_labels = True
 
-    def __init__(
-        self, all_rows: Prepared, raw_values: np.ndarray, label_is_categorical: bool = False
-    ) -> None:
-        super().__init__(all_rows, raw_values, label_is_categorical)
+    def __init__(self, all_rows: Prepared, dataset: Dataset) -> None:
+        super().__init__(all_rows, dataset)
         labels = all_rows.train.labels
         if labels is None or (labels == NO_LABEL).all():
             raise UserError(NEEDS_LABELS)
@@ -75,7 +75,7 @@ class Outliers(Goal):
 
     def _unscreened_test_rows(self, fold: Prepared) -> np.ndarray:
         """The held-out rows with their extreme cells, which are what marks many outliers."""
-        values = self.raw_values[fold.splits["test"].rows]
+        values = self.dataset.values[fold.splits["test"].rows]
         return fold.preprocessing.transform(values, keep_missing=True)
 
     def _ranking_losses(self, fold: Prepared, scores: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.split import subsample
 from pca2vae.errors import UserError
@@ -24,18 +25,17 @@ class Predict(Goal):
 
     name = "predict"
     description = (
-        "The test: predict the label of a held-out row from its K numbers, by logistic or ridge "
-        "regression."
+        "From each model's K numbers, logistic or ridge regression predicted the label of rows "
+        "that neither was fitted to."
     )
+    how_to_read = "Higher is better, and 1 is perfect."
     mean_baseline_title = "always giving the same answer"
     loss_is_squared_error = False
     needs_labels = True
     needs_decoder = False
 
-    def __init__(
-        self, all_rows: Prepared, raw_values: np.ndarray, label_is_categorical: bool = False
-    ) -> None:
-        super().__init__(all_rows, raw_values, label_is_categorical)
+    def __init__(self, all_rows: Prepared, dataset: Dataset) -> None:
+        super().__init__(all_rows, dataset)
         labels = all_rows.train.labels
         if labels is None or len(set(labels) - {NO_LABEL}) < 2:
             raise UserError("--goal predict needs a label with at least two values. Pass --label.")
@@ -43,7 +43,7 @@ class Predict(Goal):
         numbers = pd.to_numeric(frequencies.index.str.replace(",", "."), errors="coerce")
 
         self.task: Regression | Classification
-        if _are_amounts(numbers) and not label_is_categorical:
+        if _are_amounts(numbers) and not dataset.label_is_categorical:
             self.task = Regression(frequencies, numbers)
         elif len(frequencies) > len(labels) / 2:
             raise UserError("Most labels occur only once, so there are no classes to predict.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pca2vae.data.prepared import Prepared
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import ScaledModel, mean_of_observed
 from pca2vae.selection.goals.base import Goal
@@ -24,36 +25,47 @@ class Structure(Goal):
 
     name = "structure"
     description = (
-        "The test: hide a fifth of a held-out row's cells, and predict them from the K numbers. "
-        "The error is in standardized units."
+        "Each model saw four fifths of the values of rows that it was not fitted to, and predicted "
+        "the other fifth."
     )
-    measure = "error on hidden cells"
+    measure = "prediction error"
     max_k = 128
     linear_model = "ppca"
     network_model = "masked"
 
     def losses(self, scaled_model: ScaledModel) -> np.ndarray:
         """Each row's mean squared error over its cells, each predicted while it was hidden."""
-        fold = scaled_model.data
-        X_test = fold.splits["test"].X
-        n_rows, n_features = X_test.shape
-        n_scored = np.clip(SCORED_CELLS // n_features, MIN_SCORED_ROWS, MAX_SCORED_ROWS)
-        scored_rows = subsample(n_rows, int(n_scored))
-        X = X_test[scored_rows]
+        X = scaled_model.data.splits["test"].X
+        rows = rows_to_score(X)
+        return self.row_losses(scaled_model.data, rows, predict_masked(scaled_model, X[rows]))
 
-        n_columns = len(fold.schema.levels) or n_features
-        round_of_cell = _assign_rounds(len(X), n_columns)
-        weights = self.error_weights(fold)
-        cell_errors = np.empty((len(X), n_columns))
-        for round_number in range(min(N_ROUNDS, n_columns)):
-            hidden = round_of_cell == round_number
-            X_masked = np.where(fold.schema.repeat_per_feature(hidden), np.nan, X)
-            codes = scaled_model.encode(X_masked)
-            cell_errors[hidden] = scaled_model.cell_errors(X, codes, weights)[hidden]
+    def row_losses(self, fold: Prepared, rows: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """The losses of all held-out rows, from the predictions for some. The others get NaN."""
+        X = fold.splits["test"].X
+        squared_errors = np.square(predicted - X[rows], dtype=np.float64) * self.error_weights(fold)
+        losses = np.full(len(X), np.nan)
+        losses[rows] = mean_of_observed(fold.schema.sum_per_column(squared_errors))
+        return losses
 
-        row_losses = np.full(n_rows, np.nan)
-        row_losses[scored_rows] = mean_of_observed(cell_errors)
-        return row_losses
+
+def rows_to_score(X: np.ndarray) -> np.ndarray:
+    """All rows or, of very many, the same sample for every model."""
+    n_rows, n_features = X.shape
+    n_scored = np.clip(SCORED_CELLS // n_features, MIN_SCORED_ROWS, MAX_SCORED_ROWS)
+    return subsample(n_rows, int(n_scored))
+
+
+def predict_masked(scaled_model: ScaledModel, X: np.ndarray) -> np.ndarray:
+    """Each value as the model predicts it while it is hidden: (rows, features)."""
+    schema = scaled_model.data.schema
+    n_columns = len(schema.levels) or X.shape[1]
+    round_of_cell = schema.repeat_per_feature(_assign_rounds(len(X), n_columns))
+    predicted = np.empty_like(X)
+    for round_number in range(min(N_ROUNDS, n_columns)):
+        hidden = round_of_cell == round_number
+        codes = scaled_model.encode(np.where(hidden, np.nan, X))
+        predicted[hidden] = scaled_model.decode(codes)[hidden]
+    return predicted
 
 
 def _assign_rounds(n_rows: int, n_columns: int) -> np.ndarray:
