@@ -50,11 +50,14 @@ class Case:
 
     family: str
     table: pd.DataFrame
-    rank: int | None = None  # of a linear table
+    rank: int | None = None  # the number of factors, of a linear or a curved table
     group: str | None = None  # the column that says which rows belong to one subject
+    time: str | None = None  # the column that gives the rows' order in time
 
 
-def linear(generator: np.random.Generator, rows: int, columns: int) -> tuple[np.ndarray, int]:
+def linear(
+    generator: np.random.Generator, rows: int, columns: int, skewed_factors: bool = False
+) -> tuple[np.ndarray, int]:
     """A table of a clear rank, and that rank.
 
     All factors are equally strong, and the noise is a tenth to a half of the signal.
@@ -70,11 +73,15 @@ def linear(generator: np.random.Generator, rows: int, columns: int) -> tuple[np.
     noise_std = generator.uniform(0.1, 0.5)
     noise = noise_std * generator.standard_normal((rows, columns))
     factors = generator.standard_normal((rows, rank))
+    if skewed_factors:
+        factors = generator.exponential(size=(rows, rank))
     return factors @ loadings + noise, rank
 
 
-def curved(generator: np.random.Generator, rows: int, columns: int, shape: str) -> np.ndarray:
-    """A table of one to three factors, seen through "sines" or through "products" of curves."""
+def curved(
+    generator: np.random.Generator, rows: int, columns: int, shape: str
+) -> tuple[np.ndarray, int]:
+    """A table of one to three factors, seen through "sines" or "products", and their number."""
     max_rank = min(MAX_CURVED_RANK, columns // COLUMNS_PER_CURVED_FACTOR)
     rank = int(generator.integers(1, max_rank + 1))
     factors = generator.uniform(-2, 2, (rows, rank))
@@ -87,7 +94,21 @@ def curved(generator: np.random.Generator, rows: int, columns: int, shape: str) 
         signal = np.tanh(first_mixture + phase - np.pi) * np.cos(second_mixture / rank**0.5)
     signal /= signal.std(axis=0)
     noise_std = generator.uniform(0.03, 0.15)
-    return signal + noise_std * generator.standard_normal(signal.shape)
+    return signal + noise_std * generator.standard_normal(signal.shape), rank
+
+
+def exponentiated(values: np.ndarray) -> np.ndarray:
+    """The exponential of each standardized column, which is as skewed as prices and incomes are."""
+    return np.exp((values - values.mean(axis=0)) / values.std(axis=0))
+
+
+def cell_counts(generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Counts of 200 genes in 600 cells of four kinds, with very unequal totals, and each kind."""
+    kinds = generator.integers(4, size=600)
+    is_marker = generator.random((4, 200)) < 0.1
+    rates = generator.lognormal(size=200) * np.where(is_marker, 4, 1)
+    depths = generator.lognormal(1, 0.8, size=(600, 1))
+    return generator.poisson(depths * rates[kinds]), kinds
 
 
 def clustered(generator: np.random.Generator, rows: int, columns: int) -> np.ndarray:
@@ -100,7 +121,7 @@ def clustered(generator: np.random.Generator, rows: int, columns: int) -> np.nda
 def repeated_measurements(
     generator: np.random.Generator, rows: int, columns: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Near-copies of the rows of a linear table, in random order, and the subject of each."""
+    """Near-duplicates of the rows of a linear table, in random order, and the subject of each."""
     subject = generator.permutation(rows) // MEASUREMENTS_PER_SUBJECT
     # The spare subjects are never measured. They let even the smallest table have a factor.
     n_subjects = rows // MEASUREMENTS_PER_SUBJECT + ROWS_PER_LINEAR_FACTOR
@@ -115,7 +136,7 @@ def in_random_units(values: np.ndarray, seed: int) -> pd.DataFrame:
 
 
 def cases(seed: int) -> Iterator[Case]:
-    """Twelve tables at each of the sizes."""
+    """Fifteen tables at each of the sizes."""
     for index, size in enumerate(SIZES):
         rows, columns = size
         generator = np.random.default_rng([seed, index])
@@ -135,15 +156,26 @@ def cases(seed: int) -> Iterator[Case]:
             yield Case("linear", in_random_units(values, seed), rank=rank)
 
         for shape in ("sines", "products"):
-            yield Case("curved", in_random_units(curved(generator, rows, columns, shape), seed))
+            values, rank = curved(generator, rows, columns, shape)
+            yield Case("curved", in_random_units(values, seed), rank=rank)
 
-        values = curved(generator, rows, columns, "sines")
+        values, rank = curved(generator, rows, columns, "sines")
         values[generator.integers(rows), generator.integers(columns)] = MISSING_VALUE_CODE
-        yield Case("curved, one wild cell", in_random_units(values, seed))
+        yield Case("curved, one wild cell", in_random_units(values, seed), rank=rank)
 
         yield Case("clustered", in_random_units(clustered(generator, rows, columns), seed))
 
         values, subject = repeated_measurements(generator, rows, columns)
         table = in_random_units(values, seed)
-        yield Case("near-copies, not declared", table)
-        yield Case("near-copies, with --group", table.assign(subject=subject), group="subject")
+        yield Case("near-duplicates, not declared", table)
+        yield Case("near-duplicates, with --group", table.assign(subject=subject), group="subject")
+
+        values, rank = linear(generator, rows, columns)
+        table = in_random_units(exponentiated(values), seed)
+        yield Case("linear, skewed columns", table, rank=rank)
+
+        values, rank = linear(generator, rows, columns, skewed_factors=True)
+        yield Case("linear, skewed factors", in_random_units(values, seed), rank=rank)
+
+        walks = in_random_units(generator.standard_normal(size).cumsum(axis=0), seed)
+        yield Case("unrelated random walks", walks.assign(day=range(rows)), time="day")

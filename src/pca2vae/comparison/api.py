@@ -25,6 +25,7 @@ def compare(
     k: int | Sequence[int] | None = None,
     budget: float | None = None,
     verdict_only: bool = False,
+    n_jobs: int | None = None,
     label: Any = None,
     group: Any = None,
     time: Any = None,
@@ -69,6 +70,7 @@ def compare(
     k: the sizes of the code to recommend from. None searches.
     budget: the minutes that it may take.
     verdict_only: skip the fits of ``models`` where they have no part in the verdict.
+    n_jobs: the most cores to use. None or -1 is all, or as many as OMP_NUM_THREADS allows.
 
     Which rows are held out:
 
@@ -114,6 +116,7 @@ def compare(
         holdout=holdout,
         budget=budget,
         verdict_only=verdict_only,
+        n_jobs=n_jobs,
         reading=_given(
             label=label,
             group=group,

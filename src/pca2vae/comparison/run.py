@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import joblib
-
 from pca2vae.comparison import summary
 from pca2vae.comparison.cautions import collect_warnings
+from pca2vae.comparison.cores import limit_threads, usable_cores
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.fingerprint import fingerprint_of
 from pca2vae.comparison.neighbours import share_of_neighbours_kept
@@ -56,7 +55,9 @@ def run_comparison(
     command: str,
 ) -> Comparison:
     """Split the rows, fit and score the models, decide, refit the winner, and report."""
-    setup = set_up_evaluation(dataset, settings)
+    n_cores = usable_cores(settings.n_jobs)
+    with limit_threads(n_cores):
+        setup = set_up_evaluation(dataset, settings)
     planner = FitPlanner(settings, setup)
     requested_fits = planner.requested_fits(out)
     _check_memory(requested_fits, setup)
@@ -73,7 +74,7 @@ def run_comparison(
         progress = stack.enter_context(Progress(verbose))
         runner = FitRunner(
             threads=1,
-            workers=_n_workers(requested_fits, setup),
+            workers=_n_workers(requested_fits, setup, n_cores),
             stack_on_cpu=True,
             progress=progress_prefix,
             listener=progress,
@@ -152,11 +153,9 @@ def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
         limits.check_memory(needed, f"Fitting {fit.model} to {n_features:,} features")
 
 
-def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup) -> int:
+def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup, n_cores: int) -> int:
     estimators = [fit.estimator for fit in fits]
-    return scheduling.count_workers(
-        estimators, setup.for_verdict.folds[0].train.X.shape, joblib.cpu_count()
-    )
+    return scheduling.count_workers(estimators, setup.for_verdict.folds[0].train.X.shape, n_cores)
 
 
 def _refit(validation: CrossValidation, verdict: Verdict, out: Path | None) -> Refit:

@@ -29,6 +29,7 @@ class CompareSettings:
     budget: float | None = None
     verdict_only: bool = False
     split_seed: int = 0
+    n_jobs: int | None = field(default=None, compare=False)  # it changes no result
     reading: Mapping[str, Any] = field(default_factory=dict)
     model_settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -42,6 +43,8 @@ class CompareSettings:
         if self.scale:
             check_choice("scale", self.scale, SCALES)
         check_choice("transform", self.transform, ("auto", "none"))
+        if self.n_jobs not in (None, -1):
+            check_count("n_jobs", self.n_jobs)
         check_count("seeds", self.seeds)
         check_amount("holdout", self.holdout or 0, below=1)
         check_amount("budget", self.budget or 0)

@@ -1,0 +1,32 @@
+"""How many cores a comparison may use."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import joblib
+import torch
+from threadpoolctl import threadpool_limits
+
+
+def usable_cores(n_jobs: int | None) -> int:
+    """``n_jobs``, or else OMP_NUM_THREADS, but never more than the machine or container has."""
+    available = joblib.cpu_count()
+    if n_jobs is not None and n_jobs > 0:
+        return min(n_jobs, available)
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    if requested.isdigit() and int(requested) > 0:
+        return min(int(requested), available)
+    return available
+
+
+@contextmanager
+def limit_threads(n_threads: int) -> Iterator[None]:
+    """Limit torch, NumPy and scikit-learn, and give the calling program its settings back after."""
+    before = torch.get_num_threads()
+    try:
+        with threadpool_limits(n_threads):
+            torch.set_num_threads(n_threads)
+            yield
+    finally:
+        torch.set_num_threads(before)
