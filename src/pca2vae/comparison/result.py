@@ -1,6 +1,5 @@
 """What ``compare`` returns."""
 
-from html import escape
 from os import PathLike
 from pathlib import Path
 
@@ -18,7 +17,7 @@ class Comparison:
     """The answer for one data set. Printed, or shown in a notebook, it is a short summary.
 
     verdict: "network", "pca", "undecided", or "none" for "do not reduce".
-    model, k: the recommended reduction. With "none", it is the best one that was found.
+    model, k: the recommended reduction. With "none", it is what to use if you must reduce.
     pipeline: that model, refitted on all rows. It works in the data's own units.
     results: a row for each fit and split, which are those of results.csv and of trials.csv.
     warnings: what may make the verdict misleading.
@@ -48,9 +47,7 @@ class Comparison:
             write_report(findings, out)
 
     def __repr__(self) -> str:
-        warnings = [f"Warning: {warning}" for warning in self.warnings]
-        return "\n".join([*summary.sentences(self._findings), *warnings])
+        return summary.summarize(self._findings).as_text()
 
     def _repr_html_(self) -> str:
-        headline, *rest = escape(repr(self).replace("`", "")).splitlines()
-        return f"<p><strong>{headline}</strong></p><p>{'<br>'.join(rest)}</p>"
+        return summary.summarize(self._findings).as_html()

@@ -177,8 +177,7 @@ def _refit(validation: CrossValidation, verdict: Verdict, out: Path | None) -> R
     if result.model:
         return Refit(verdict, result.model, linear_model)
     validation.fit_results.append(result)  # so that its failure is reported
-    verdict = replace(verdict, outcome=Outcome.UNDECIDED, recommended=linear, winning_baseline=None)
-    return Refit(verdict, linear_model, linear_model)
+    return Refit(Verdict(Outcome.UNDECIDED, linear, best=linear), linear_model, linear_model)
 
 
 def _print_verdict(findings: Findings, out: Path) -> None:

@@ -7,6 +7,7 @@ figures for the recommended K alone, and mentions no flag that was not given.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from pca2vae.errors import quoted_list
 from pca2vae.io import results_folder
 from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.choosing_k import is_as_good
+from pca2vae.selection.goals import Goal
 from pca2vae.selection.paired_comparison import PairedComparison, compare_pair
 from pca2vae.selection.rules import Outcome, has_compact_network
 from pca2vae.support.shell import join_command
@@ -59,6 +61,20 @@ class Summary:
         ]
         return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
+    def as_html(self) -> str:
+        """For a notebook."""
+        headline, *advice = self.advice
+        parts = [f"<p><strong>{escape(headline)}</strong></p>", *map(_paragraph, advice)]
+        if self.table:
+            parts += [_paragraph(self.table.caption), self.table.cells.to_html(index=False)]
+        parts += map(_paragraph, self.reasons)
+        parts += [_paragraph(f"Warning: {warning}") for warning in self.warnings]
+        return "".join(parts)
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
 
 def summarize(findings: Findings) -> Summary:
     """Put the findings into words."""
@@ -71,21 +87,17 @@ def summarize(findings: Findings) -> Summary:
     return Summary(list(_advice(findings)), score_table(findings), reasons, warnings)
 
 
-def sentences(findings: Findings) -> list[str]:
-    """The summary without its table."""
-    return summarize(findings).sentences
-
-
 def _advice(findings: Findings) -> Iterator[str]:
     yield f"Recommendation: {_headline(findings)}"
     outcome = findings.verdict.outcome
     model, k = findings.verdict.recommended
     numbers = "1 number" if k == 1 else f"{k} numbers"
+    use = "Use"
     if outcome is Outcome.DO_NOT_REDUCE:
-        yield f"The best reduction that was found keeps {numbers} for each row (K={k})."
-    else:
-        use = "For now, use" if _is_undecided(findings) else "Use"
-        yield f"{use} {describe(model)}, and keep {numbers} for each row (K={k})."
+        use = "If you must, use"
+    elif _is_undecided(findings):
+        use = "For now, use"
+    yield f"{use} {describe(model)}, and keep {numbers} for each row (K={k})."
     yield from _transformed_columns(findings)
 
 
@@ -132,11 +144,12 @@ def _reason(findings: Findings) -> str:
         return _why_a_network(findings)
     if verdict.outcome is Outcome.PCA:
         return (
-            f"{_on_what_terms(findings)}, a network lowers the error by less than "
+            f"{_on_what_terms(findings)}, a network lowers the "
+            f"{_error_in_words(findings.setup.goal)} by less than "
             f"{_useful_gain(comparison)}, at 95% confidence. That is too little to be worth it."
         )
     if not _is_undecided(findings):
-        return f"{verdict.recommended.model} beats all of them, at 95% confidence."
+        return f"{verdict.recommended.model} beats the best of our own models, at 95% confidence."
     return _why_undecided(findings, comparison)
 
 
@@ -150,9 +163,12 @@ def _why_not_to_reduce(findings: Findings, comparison: PairedComparison) -> str:
     winner = findings.verdict.winner
     title = baseline_title(findings, winner)
     if winner != MEAN_BASELINE:
-        return f"{title.capitalize()} wins over every reduction."
+        return f"{title.capitalize()} wins: no reduction is surely as good."
     if not findings.setup.goal.has_best_k:
-        title = "as many random directions"
+        return (
+            "K directions chosen at random would reconstruct the rows about as well as PCA does. "
+            "So the rows are noise, whatever a network makes of them."
+        )
     return (
         f"No reduction lowers the error of {title} by {_useful_gain(comparison)} or more, at 95% "
         "confidence."
@@ -163,23 +179,25 @@ def _why_a_network(findings: Findings) -> str:
     goal = findings.setup.goal
     network = findings.verdict.recommended
     same_k = compare_pair(findings.losses, network, Candidate(goal.linear_model, network.k))
-    sentence = f"The network's error is {same_k.gain:.0%} lower than the linear model's"
+    sentence = (
+        f"The network's {_error_in_words(goal)} is {same_k.gain:.0%} lower than the linear model's"
+    )
     if math.isfinite(same_k.low) and same_k.low > 0:
         sentence += f" (95% interval: {same_k.low:.0%} to {same_k.high:.0%})"
     if goal.has_best_k:
-        return f"{sentence}, and no number of components lets the linear model catch up."
+        return f"{sentence}, and the linear model does not catch up at any K that was tried."
     return f"{sentence}, and one more component does not let PCA catch up."
 
 
 def _why_undecided(findings: Findings, comparison: PairedComparison) -> str:
     scored = [result for result in findings.fit_results if result.fit.goal]
     if any(result.truncated or result.failure for result in scored):
-        return "Training was cut short, so a network may do better than it did here."
+        return "Some fits failed or were cut short, so a network may do better than it did here."
 
     if comparison.reference == MEAN_BASELINE:
         question = f"any reduction beats {baseline_title(findings, MEAN_BASELINE)}"
     else:
-        question = f"a network lowers the error by {_useful_gain(comparison)} or more"
+        question = f"a network lowers the {_error_in_words(findings.setup.goal)} by {_useful_gain(comparison)} or more"
     doubt = f"These rows cannot tell whether {question}."
     factor = max(MIN_MORE_ROWS, comparison.sample_size_factor)
     if factor >= MAX_MORE_ROWS:
@@ -200,6 +218,8 @@ def _remarks(findings: Findings) -> Iterator[str]:
     is_linear = recommended in findings.losses.linear
     if is_linear and goal.network_model and has_compact_network(findings.losses, goal, recommended):
         yield "If a short code matters most: a network does as well with half the numbers."
+    elif is_linear and findings.verdict.outcome is Outcome.PCA and _network_leads(findings):
+        yield "At this K the network is ahead, but the linear model catches up at a larger one."
     yield from _remarks_on_k(findings)
     if findings.neighbours_kept is not None:
         yield (
@@ -211,13 +231,21 @@ def _remarks(findings: Findings) -> Iterator[str]:
         yield f"{names} cannot predict missing values, and so had no part in the verdict."
 
 
+def _network_leads(findings: Findings) -> bool:
+    """Whether the table shows a network ahead of the recommended model by a useful gain."""
+    linear = findings.verdict.recommended
+    same_k = [network for network in findings.losses.networks if network.k == linear.k]
+    comparisons = [compare_pair(findings.losses, network, linear) for network in same_k]
+    return any(comparison.gain >= comparison.min_effect_size for comparison in comparisons)
+
+
 def _remarks_on_k(findings: Findings) -> Iterator[str]:
     losses = findings.losses
     goal = findings.setup.goal
     recommended = findings.verdict.recommended
     given_ks = findings.planner.settings.ks or []
     if given_ks and recommended.k not in given_ks:
-        yield "That does not hold at any K of --k, so this K is from outside it."
+        yield "The verdict holds at no K of --k, so this K is from outside it."
     elif given_ks and goal.has_best_k:
         best = losses.best(losses.of_model(recommended.model))
         if best.k not in given_ks and not is_as_good(losses, goal, recommended, best):
@@ -233,6 +261,10 @@ def _remarks_on_k(findings: Findings) -> Iterator[str]:
         )
 
 
+def _error_in_words(goal: Goal) -> str:
+    return "error" if goal.loss_is_squared_error else f"error (1 - {goal.measure})"
+
+
 def _useful_gain(comparison: PairedComparison) -> str:
     return f"{min(comparison.min_effect_size, 1):.0%}"
 
@@ -245,7 +277,7 @@ def next_command(findings: Findings, out: Path) -> tuple[str, str]:
         contents = f"{file} holds PCA, since only our own models can be saved."
     elif findings.verdict.outcome is Outcome.DO_NOT_REDUCE or not setup.has_held_out_rows:
         model, k = findings.verdict.recommended
-        contents = f"If you must reduce, {file} holds {describe(model)} at K={k}."
+        contents = f"{file} holds {describe(model)} at K={k}."
     else:
         rows = "the training rows" if setup.dataset.n_test_rows else "all rows"
         contents = f"{file} holds the recommended model, refitted on {rows}."

@@ -13,7 +13,7 @@ from pca2vae.selection.rules import leading_network
 #: What each model is, for a reader who has not seen the manual.
 DESCRIPTIONS = {
     "pca": "PCA",
-    "ppca": "factor analysis (PCA with a noise level for each column)",
+    "ppca": "factor analysis (a linear model: PCA with a noise level for each column)",
     "pca_augmented": "PCA on shifted and turned copies of the images",
     "masked": "a network that is trained to predict missing values",
     "ae": "an autoencoder",
@@ -67,7 +67,7 @@ def score_table(findings: Findings) -> Table:
     for candidate, title in _titles(findings).items():
         if candidate in findings.losses.candidates:  # a fit may have failed
             score = goal.to_score(findings.losses.mean_loss(candidate))
-            is_recommended = candidate == findings.verdict.winner
+            is_recommended = candidate == findings.verdict.winner and candidate != MEAN_BASELINE
             rows.append([f"{title} (recommended)" if is_recommended else title, f"{score:#.3g}"])
     units = _units(findings)
     if findings.setup.transforms:

@@ -26,6 +26,7 @@ class CrossValidation:
 
     deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
     n_repeats: how often each candidate is fitted. Repeat r has the seed r, and uses split r.
+        So one five-fold cross-validation is 5 repeats, and a second one makes it 10.
     losses: every candidate's losses so far.
     fit_results: those of every fit so far.
     baseline_rows: the rows of trials.csv for the baselines, which are no fits.
@@ -75,7 +76,7 @@ class CrossValidation:
         self.run(trials)
         return True
 
-    def score(self, model: str, ks: Iterable[int], time_share: float = 1.0) -> bool:
+    def score_if_new(self, model: str, ks: Iterable[int], time_share: float = 1.0) -> bool:
         """Score a model at each K on every fold. Returns whether that took any new fit."""
         trials = self.missing_trials(model, ks)
         self.run(trials, time_share)
@@ -110,7 +111,9 @@ class CrossValidation:
         failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}
         for result in new_results:
             candidate = candidate_of(result.fit)
-            if result.fit.goal and candidate not in failed:
+            if candidate in failed:
+                self.losses.discard(candidate)
+            elif result.fit.goal:
                 self.losses.add(candidate, result.fit.seed, result.losses)
 
     def refit(self, candidate: Candidate, file: Path | None) -> FitResult:

@@ -87,7 +87,7 @@ def set_up_evaluation(dataset: Dataset, settings: CompareSettings) -> Evaluation
     scale = settings.scale or defaults["scale"]
     goals = GOALS if dataset.times is None else GOALS_OVER_TIME
     goal_class = goals[settings.goal or defaults["goal"]]
-    has_own_models = goal_class.network_model is not None and settings.holdout != 0
+    goal_fixes_models = goal_class.network_model is not None and settings.holdout != 0
     if settings.label_is_categorical:
         dataset = replace(dataset, label_is_categorical=True)
 
@@ -98,18 +98,18 @@ def set_up_evaluation(dataset: Dataset, settings: CompareSettings) -> Evaluation
         n_folds=defaults["folds"],
         holdout=settings.holdout,
         stratify=goal_class.needs_labels,
-        repeat=has_own_models,
+        repeat=goal_fixes_models,
         seed=settings.split_seed,
     )
     cv = plan_folds(clean, all_rows.train.X, split_settings)
 
     standardized = ScaledFolds(clean, cv, scale)
     untransformed = standardized
-    if has_own_models:
+    if goal_fixes_models:
         untransformed = replace(standardized, damp_nearly_constant=True)
     for_verdict = untransformed
     # A transform changes a column's unit, so it is only for columns that each have their own.
-    may_transform = has_own_models and settings.transform == "auto" and scale == "each"
+    may_transform = goal_fixes_models and settings.transform == "auto" and scale == "each"
     if may_transform and (transforms := choose_transforms(untransformed)):
         for_verdict = replace(untransformed, transforms=transforms)
 

@@ -59,6 +59,10 @@ class CrossValidationLosses:
         self._by_repeat.setdefault(candidate, {})[repeat] = row_losses
         self._mean_losses.pop(candidate, None)
 
+    def discard(self, candidate: Candidate) -> None:
+        """Take a candidate out of the comparison, if it is in."""
+        self._by_repeat.pop(candidate, None)
+
     def exclude_rows(self, rows: np.ndarray) -> None:
         """Leave these rows, and no others, out of every mean."""
         self._excluded_rows = rows
@@ -150,7 +154,8 @@ class CrossValidationLosses:
         by_repeat = by_repeat[~np.isnan(by_repeat)]
         fit_variance = variance_of_mean(by_repeat)
         if len(self.splits) > 1:
-            # Folds also differ because their rows do, and that part is counted already.
+            # Folds also differ because their rows do. That part is counted already, and is
+            # row_variance in one cross-validation, or less as more of them are averaged.
             n_repetitions = max(1, len(by_repeat) / self.n_folds)
             fit_variance = max(0.0, fit_variance - row_variance / n_repetitions)
 

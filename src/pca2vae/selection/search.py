@@ -75,14 +75,14 @@ class ModelSelector:
             ks = k_grid(self.max_k)
         else:
             ks = [k + 1 for k in self.ks if k <= self.max_k]
-        validation.score(self.goal.linear_model, [*ks, *self.ks])
+        validation.score_if_new(self.goal.linear_model, [*ks, *self.ks])
         self._exclude_influential_rows()
         if self.goal.has_best_k:
             self._bisect_linear_k(self._smallest_good_linear)
         if validation.setup.transforms:
             # Without the transform it takes more components, so the larger sizes are tried.
             smallest_k = self._smallest_good_linear().k
-            validation.score(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
+            validation.score_if_new(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
 
     def _search_networks(self) -> None:
         validation = self.validation
@@ -100,7 +100,7 @@ class ModelSelector:
         validation.planner.masked_linear_components = plateau_k
         generous_k = min(self.max_k, max(GENEROUS_K, plateau_k))
         linear_k = self._smallest_good_linear().k
-        validation.score(model, [generous_k, *(self.ks or [linear_k])], FIRST_TRIALS_SHARE)
+        validation.score_if_new(model, [generous_k, *(self.ks or [linear_k])], FIRST_TRIALS_SHARE)
         self._exclude_influential_rows()
         # With a budget, the time is better spent on training.
         while validation.deadline is None and rules.is_close_call(self._decide()):
@@ -114,7 +114,7 @@ class ModelSelector:
         if outcome is Outcome.NETWORK:
             self._bisect_network_k(model)
         elif outcome is not Outcome.DO_NOT_REDUCE and linear_k >= MIN_K_TO_HALVE:
-            validation.score(model, [linear_k // rules.COMPACT_FACTOR], LATER_TRIAL_SHARE)
+            validation.score_if_new(model, [linear_k // rules.COMPACT_FACTOR], LATER_TRIAL_SHARE)
 
     def _bisect_network_k(self, model: str) -> None:
         """Look for a smaller K that is good enough, by bisection on a log scale."""
@@ -125,7 +125,7 @@ class ModelSelector:
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
                 return
             middle = round(math.sqrt(max(1, inadequate_k) * adequate_k))
-            if not self.validation.score(model, [middle], LATER_TRIAL_SHARE):
+            if not self.validation.score_if_new(model, [middle], LATER_TRIAL_SHARE):
                 return
 
     def _score_all_at_recommended_k(self) -> Verdict:
@@ -140,7 +140,9 @@ class ModelSelector:
                 models.append(rules.leading_network(self.losses, verdict).model)
             if k > min(self.validation.setup.smallest_training_shape):
                 return verdict  # another library's transformer may be wider than the data
-            are_new = [self.validation.score(model, [k], LATER_TRIAL_SHARE) for model in models]
+            are_new = [
+                self.validation.score_if_new(model, [k], LATER_TRIAL_SHARE) for model in models
+            ]
             if not any(are_new):
                 return verdict
 
@@ -149,7 +151,9 @@ class ModelSelector:
         while smallest_matching_linear(self.losses, network) is None:
             largest_k = max(linear.k for linear in self.losses.linear)
             larger_ks = [k for k in k_grid(self.max_k) if k > largest_k]
-            if not self.validation.score(self.goal.linear_model, larger_ks[:GRID_POINTS_AT_ONCE]):
+            if not self.validation.score_if_new(
+                self.goal.linear_model, larger_ks[:GRID_POINTS_AT_ONCE]
+            ):
                 return
         self._bisect_linear_k(lambda: smallest_matching_linear(self.losses, network))
 
@@ -161,7 +165,7 @@ class ModelSelector:
             if adequate.k - inadequate_k <= max(1, adequate.k // K_RESOLUTION):
                 return
             middle = (inadequate_k + adequate.k) // 2
-            if not self.validation.score(self.goal.linear_model, [middle]):
+            if not self.validation.score_if_new(self.goal.linear_model, [middle]):
                 return
 
     def _linear_plateau_k(self) -> int:

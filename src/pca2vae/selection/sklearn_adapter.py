@@ -1,6 +1,7 @@
 """An adapter that lets any scikit-learn transformer be fitted and scored like the other models."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,10 @@ class SklearnAdapter(Model):
             if name == "n_components" or name.endswith("__n_components")
         ]
         return names[-1:]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Refuse, since a model's file holds arrays and never code."""
+        raise UserError("Another library's transformer has no model file. Pickle it instead.")
 
     def check(self, rows: int, features: int) -> None:
         """Accept any shape, since the transformer checks its own limits when it is fitted."""

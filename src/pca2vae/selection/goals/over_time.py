@@ -26,8 +26,8 @@ class StructureOverTime(Structure):
     """Predict a hidden value from the rest of its row, and from the row before it in its series."""
 
     description = (
-        "Each model saw four fifths of the values of later rows, and the last known value of each "
-        "column, and predicted the other fifth."
+        "Each model was shown later rows with some values left out, and each column's last known "
+        "value, and predicted the values that were left out."
     )
     mean_baseline_title = "the last known value"
 

@@ -25,12 +25,12 @@ class Structure(Goal):
 
     name = "structure"
     description = (
-        "Each model saw four fifths of the values of rows that it was not fitted to, and predicted "
-        "the other fifth."
+        "Each model was shown rows that it was not fitted to, with some values left out, and "
+        "predicted those values."
     )
     measure = "prediction error"
     max_k = 128
-    linear_model = "ppca"
+    linear_model = "ppca"  # factor analysis
     network_model = "masked"
 
     def losses(self, scaled_model: ScaledModel) -> np.ndarray:
