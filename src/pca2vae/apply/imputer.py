@@ -35,7 +35,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     time: the column that gives each row's time. The rows before and after a gap then help to
         fill it. Without a time, no row's result depends on the other rows given to ``transform``.
     group: the column that says to which series a row belongs. Without a time, it is a category.
-    random_state: decides which cells are hidden, and seeds the trees.
+    random_state: decides which cells are hidden.
 
     After ``fit``: ``report_``, a DataFrame with a row for each column that can be filled. It has
     the number of missing values, the error to expect and the error of the mean. An error is the
@@ -66,8 +66,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.layout_ = layout
         self.model_ = model
         self.report_ = _report(model, names, n_missing)[~is_empty].reset_index(drop=True)
-        self.n_components_ = model.recipe.k
-        transforms = model.recipe.preprocessings[0].transforms
+        self.n_components_ = model.guesser.linear.k
+        transforms = model.guesser.linear.preprocessing.transforms
         self.transforms_ = {names[column]: each.name for column, each in transforms.items()}
         return self
 

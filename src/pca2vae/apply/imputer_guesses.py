@@ -1,28 +1,24 @@
 """The imputer's guesses at a missing value, which ``imputer_blend.py`` averages.
 
-They are the column's mean, factor analysis, its corrections by similar rows, a forest of
-regression trees and, for rows in time, interpolation. All are given on one scale.
+They are the column's mean, factor analysis, its corrections by similar rows, a kernel
+regression for each column and, for rows in time, interpolation. All are given on one scale.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesRegressor
 
-from pca2vae.apply.imputation import MIN_ROWS, Neighbours, impute_with_model
+from pca2vae.apply.imputation import Neighbours
+from pca2vae.apply.imputer_kernel import KernelRegression, correlation_weights
 from pca2vae.apply.imputer_time import Interpolation, Timeline
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import subsample
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factors import column_of_each_feature, fit_factor_model
 
-N_TREES = 30
-MIN_LEAF_ROWS = 3
-SPLIT_FEATURE_SHARE = 0.5  # of the inputs, among which a tree chooses each split
-MAX_FOREST_INPUTS = 16  # the features that correlate most with the column
-MAX_FOREST_LEVELS = 20  # each leaf stores a number for each level
-MAX_FOREST_CELLS = 60_000  # rows times columns with a forest, which bounds the time of all forests
+# The regressions of all columns share this many rows, which bounds their time.
+ROWS_FOR_ALL_REGRESSIONS = 100_000
 
 
 class Rows(NamedTuple):
@@ -74,6 +70,15 @@ class Linear:
         X = preprocessing.transform(values)
         return cls(preprocessing, fit_factor_model(X, preprocessing.schema, k))
 
+    def refit(self, values: np.ndarray) -> Self:
+        """The same kind of model, fitted to other values of the same table."""
+        return self.fit(values, self.preprocessing, self.k)
+
+    @property
+    def k(self) -> int:
+        """The number of factors."""
+        return len(self.model.loadings)
+
     def standardize(self, values: np.ndarray) -> np.ndarray:
         """The model's input. In float32, a row's result would depend on the size of its batch."""
         return self.preprocessing.transform(values).astype(np.float64)
@@ -88,40 +93,33 @@ def expected_features(X: np.ndarray, model: FactorModel) -> np.ndarray:
     return (posterior_codes(X, model) @ model.loadings + model.mean).numpy()
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Which guesses are made."""
-
-    #: The input of each linear model. The neighbours and the forests build on the first.
-    preprocessings: list[Preprocessing]
-    k: int
-    uses_neighbours: bool = True
-    forest_columns: list[int] = field(default_factory=list)
-    seed: int = 0
-
-
 class Guesser:
-    """The models of a recipe, fitted to a table."""
+    """The models that build on a linear one, fitted to a table."""
 
-    def __init__(self, rows: Rows, scale: Scale, recipe: Recipe) -> None:
+    def __init__(
+        self,
+        rows: Rows,
+        scale: Scale,
+        linear: Linear,
+        uses_neighbours: bool,
+        regressed_columns: list[int],
+    ) -> None:
         self.scale = scale
-        self.linears = [Linear.fit(rows.values, each, recipe.k) for each in recipe.preprocessings]
-        self.linear = self.linears[0]
+        self.linear = linear
         self.neighbours = None
-        if recipe.uses_neighbours:
-            self.neighbours = Neighbours(self.linear.standardize(rows.values), self.linear.predict)
+        if uses_neighbours:
+            self.neighbours = Neighbours(linear.standardize(rows.values), linear.predict)
 
         self.change_model = None
         if rows.interpolation:
-            self.change_model = fit_factor_model(self._changes(rows), scale.schema, recipe.k)
+            self.change_model = fit_factor_model(self._changes(rows), scale.schema, linear.k)
 
-        self.forests = {}
-        if recipe.forest_columns:
-            most_rows = MAX_FOREST_CELLS // len(recipe.forest_columns)
-            for column in recipe.forest_columns:
-                known = np.flatnonzero(~np.isnan(rows.values[:, column]))
-                sample = rows.take(known[subsample(len(known), most_rows)])
-                self.forests[column] = Forest(sample, column, self.linear, scale, recipe.seed)
+        self.regressions = {}
+        for column in regressed_columns:
+            known = np.flatnonzero(~np.isnan(rows.values[:, column]))
+            n_rows = ROWS_FOR_ALL_REGRESSIONS // len(regressed_columns)
+            sample = rows.take(known[subsample(len(known), n_rows)])
+            self.regressions[column] = ColumnRegression(sample, column, linear, scale)
 
     def guess(self, rows: Rows) -> dict[str, np.ndarray]:
         """Each guess by name: (rows, features). Only those at missing values mean anything."""
@@ -130,23 +128,22 @@ class Guesser:
         linear_guess = self.scale.convert(prediction, self.linear.preprocessing)
         guesses = {"mean": np.zeros_like(linear_guess), "linear": linear_guess}
 
-        for other in self.linears[1:]:
-            other_prediction = other.predict(other.standardize(rows.values))
-            guesses["second linear"] = self.scale.convert(other_prediction, other.preprocessing)
-
         if self.neighbours:
             corrections = self.neighbours.corrections(X, prediction)
             for index, correction in enumerate(np.moveaxis(corrections, -1, 0)):
                 corrected = self.scale.convert(prediction + correction, self.linear.preprocessing)
                 guesses[f"neighbours {index}"] = corrected
 
-        if self.forests:
-            guesses["forest"] = linear_guess.copy()
-            for column, forest in self.forests.items():
+        if self.regressions:
+            direct = linear_guess.copy()
+            corrected = linear_guess.copy()
+            for column, regression in self.regressions.items():
                 missing = np.flatnonzero(np.isnan(rows.values[:, column]))
                 if len(missing) > 0:
-                    cells = np.ix_(missing, forest.features)
-                    guesses["forest"][cells] = forest.predict(rows.take(missing))
+                    cells = np.ix_(missing, regression.features)
+                    direct[cells], corrected[cells] = regression.predict(rows.take(missing))
+            guesses["regression"] = direct.clip(self.scale.low, self.scale.high)
+            guesses["regression of the error"] = corrected.clip(self.scale.low, self.scale.high)
 
         if rows.interpolation and self.change_model:
             interpolated = rows.interpolation.linear
@@ -163,55 +160,38 @@ class Guesser:
         return self.scale.preprocessing.transform(rows.values) - rows.interpolation.linear
 
 
-def columns_for_forests(values: np.ndarray, scale: Scale, columns: np.ndarray) -> list[int]:
-    """Those of the columns that have enough known values for a forest, and not too many levels."""
-    n_known = (~np.isnan(values)).sum(axis=0)
-    n_levels = np.bincount(scale.column_of_feature)
-    is_suited = (n_known >= MIN_ROWS) & (n_levels <= MAX_FOREST_LEVELS)
-    return columns[is_suited[columns]].tolist()
+class ColumnRegression:
+    """Predicts one column from the rest of its row, where the relation is not linear.
 
-
-class Forest:
-    """Regression trees that predict one column from the rest of its row.
-
-    They find what a linear model cannot, such as that a ride paid in cash has no tip. Their inputs
-    are completed by the linear model, so one fit is enough, with no iteration over the columns.
+    It makes two guesses. One predicts the column, and the other corrects a first guess: the
+    linear model's or, in a time series, the interpolation. The linear model completes the inputs,
+    so one fit is enough, with no iteration over the columns.
     """
 
-    def __init__(self, rows: Rows, column: int, linear: Linear, scale: Scale, seed: int) -> None:
+    def __init__(self, rows: Rows, column: int, linear: Linear, scale: Scale) -> None:
         self.linear = linear
         self.scale = scale
         self.features = np.flatnonzero(scale.column_of_feature == column)
-        inputs = self._inputs(rows)
+        inputs, first_guess = self._inputs_and_first_guess(rows)
         target = scale.preprocessing.transform(rows.values)[:, self.features]
-        self.used_inputs = _most_correlated(inputs, target)
-        self.trees = ExtraTreesRegressor(
-            N_TREES,
-            min_samples_leaf=MIN_LEAF_ROWS,
-            max_features=SPLIT_FEATURE_SHARE,
-            random_state=seed,
-        )
-        self.trees.fit(inputs[:, self.used_inputs], target.squeeze())
+        targets = np.hstack([target, target - first_guess])
+        self.regression = KernelRegression.fit(inputs, targets, correlation_weights(inputs, target))
 
-    def predict(self, rows: Rows) -> np.ndarray:
-        """The column's features on the common scale: (rows, its features)."""
-        inputs = self._inputs(rows)[:, self.used_inputs]
-        return self.trees.predict(inputs).reshape(len(inputs), -1)
+    def predict(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Both guesses on the common scale: (rows, the column's features) each."""
+        inputs, first_guess = self._inputs_and_first_guess(rows)
+        direct, correction = np.hsplit(self.regression.predict(inputs), 2)
+        return direct, first_guess + correction
 
-    def _inputs(self, rows: Rows) -> np.ndarray:
-        """The rows as the linear model completes them without this column: (rows, inputs)."""
+    def _inputs_and_first_guess(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The rows as the linear model completes them without this column, and the first guess."""
         X = self.linear.standardize(rows.values)
         X[:, self.features] = np.nan
-        completed = impute_with_model(X, self.linear.predict)
+        prediction = self.linear.predict(X)
+        completed = np.where(np.isnan(X), prediction, X)
+        linear_guess = self.scale.convert(prediction, self.linear.preprocessing)[:, self.features]
         if not rows.interpolation:
-            return completed
-        *in_time, _ = rows.interpolation
-        return np.hstack([completed, *(np.nan_to_num(each[:, self.features]) for each in in_time)])
-
-
-def _most_correlated(inputs: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The indices of the inputs that explain most of the target's variance, each alone."""
-    centred = inputs - inputs.mean(axis=0)
-    norms = np.linalg.norm(centred, axis=0)
-    explained = np.linalg.norm(target.T @ centred, axis=0) / np.where(norms > 0, norms, np.inf)
-    return np.argsort(-explained)[:MAX_FOREST_INPUTS]
+            return completed, linear_guess
+        *in_time, _ = (array[:, self.features] for array in rows.interpolation)
+        interpolated, previous, following = np.where(np.isnan(in_time), linear_guess, in_time)
+        return np.hstack([completed, interpolated, previous, following]), interpolated

@@ -15,7 +15,7 @@ from pca2vae.apply.imputer_time import Timeline
 # like the real one.
 N_PARTS = 20
 ROWS_IN_ALL_ROUNDS = 1000  # a table with fewer rows gets several rounds
-MAX_ROUNDS = 4
+MAX_ROUNDS = 3
 MAX_COMPARED_COLUMNS = 1000  # finding columns with the same gaps costs the square of this
 MIN_SHARED_GAPS = 0.5  # of the rows that lack either column, for two to go missing together
 MIN_RUNS = 5 * N_PARTS  # runs are kept short enough for each part to get some

@@ -7,7 +7,7 @@
 5. Fit the guesses again, with nothing hidden.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +19,7 @@ from pca2vae.apply.imputer_blend import (
     fit_weights,
     least_squared_error,
 )
-from pca2vae.apply.imputer_guesses import (
-    Guesser,
-    Recipe,
-    Rows,
-    Scale,
-    columns_for_forests,
-    expected_features,
-)
+from pca2vae.apply.imputer_guesses import Guesser, Linear, Rows, Scale
 from pca2vae.apply.imputer_hiding import Round, hiding_rounds
 from pca2vae.apply.imputer_time import Timeline
 from pca2vae.data.dataset import Dataset
@@ -44,12 +37,13 @@ CHOICE_CELLS = 300_000
 MIN_CHOICE_ROWS = 500
 MAX_CHOICE_ROWS = 10_000
 K_RATIO = 2  # between one K that is tried and the next
-MAX_FOREST_COLUMNS = 80  # with more, each forest would get too few rows in the time allowed
-MIN_GAIN = 0.01  # of the squared error. On a large table, a guess that gains less is not made.
+MAX_REGRESSED_COLUMNS = 80  # the time of the regressions grows as the square of the columns
+MIN_TRANSFORM_GAIN = 0.03  # of the squared error, for a transform to replace a simpler one
+MIN_GAIN = 0.01  # of the squared error. A smaller K, or a guess on a large table, must gain this.
 
-# A column this skewed is averaged as a logarithm or as ranks, which gives a typical value where
-# the mean would give a rare one. An exponential distribution has a skewness of 2.
-MIN_SKEWNESS_FOR_TYPICAL = 2
+# With this share of a column on one side of its mean, the mean is no typical value. The guesses
+# are then averaged as logarithms or as ranks. For the standard log-normal the share is 0.69.
+SKEWED_SHARE = 0.65
 MIN_SHARE_AT_MINIMUM = 0.2  # of a column's values, for a guess near the minimum to be set to it
 FAULT_RANGES = 3  # a new value is a fault if it is this many ranges outside its column's range
 GUESS_CELLS = 2**19  # each of about ten guesses is made for this many cells at a time
@@ -72,10 +66,18 @@ class _Trial:
     guesses: dict[str, np.ndarray]
 
 
+class _Candidate(NamedTuple):
+    """A linear model, its loss on the validation cells, and its input."""
+
+    loss: float
+    linear: Linear
+    X: np.ndarray
+
+
 class ImputationModel:
     """A table's fitted guesses, and their weights in each column.
 
-    ``columns`` are those that will have to be filled well. The others get no forest.
+    ``columns`` are those that will have to be filled well. The others get no regression.
     """
 
     def __init__(
@@ -89,11 +91,24 @@ class ImputationModel:
         self.scale = Scale(values, _standardizer(values, self.schema, transforms))
         timeline = _timeline(dataset)
 
-        self.recipe, trials = self._run_trials(values, timeline, columns, generator)
+        trials = self._hide_cells(values, timeline, generator)
+        linear = _choose_linear_model(trials[0], self.scale, values)
+        uses_neighbours = len(values) >= MIN_ROWS
+        regressed = _columns_to_regress(trials[0].truth, columns)
+        for trial in trials:
+            trial_linear = linear if trial is trials[0] else linear.refit(trial.rows.values)
+            guesser = Guesser(trial.rows, self.scale, trial_linear, uses_neighbours, regressed)
+            trial.guesses.update(guesser.guess(trial.rows))
+        if len(trials[0].truth) < len(values):  # the table is large, so needless guesses are dear
+            uses_neighbours = self._keep_if_useful(trials[0], "neighbours")
+            regressed = regressed if self._keep_if_useful(trials[0], "regression") else []
+
         self._fit_blend(trials, [trial.hidden.validation for trial in trials])
         self.errors = self._test_errors(trials)
         self._fit_blend(trials, [trial.hidden.validation | trial.hidden.test for trial in trials])
-        self.guesser = Guesser(self.scale.with_time(values, timeline), self.scale, self.recipe)
+
+        rows = self.scale.with_time(values, timeline)
+        self.guesser = Guesser(rows, self.scale, linear.refit(values), uses_neighbours, regressed)
 
     def fill(self, dataset: Dataset) -> np.ndarray:
         """The values with each NaN replaced, unless its column had no known value at all."""
@@ -112,14 +127,10 @@ class ImputationModel:
             filled[indices] = np.where(is_fillable[indices], fills, filled[indices])
         return filled
 
-    def _run_trials(
-        self,
-        values: np.ndarray,
-        timeline: Timeline | None,
-        columns: np.ndarray,
-        generator: np.random.Generator,
-    ) -> tuple[Recipe, list[_Trial]]:
-        """Choose a recipe, and make its guesses at the hidden cells of each round."""
+    def _hide_cells(
+        self, values: np.ndarray, timeline: Timeline | None, generator: np.random.Generator
+    ) -> list[_Trial]:
+        """A trial for each round, without its guesses. A large table is subsampled."""
         n_rows = np.clip(CHOICE_CELLS // len(self.scale.low), MIN_CHOICE_ROWS, MAX_CHOICE_ROWS)
         sample = subsample(len(values), n_rows)
         truth = values[sample]
@@ -129,34 +140,17 @@ class ImputationModel:
             rows = self.scale.with_time(masked, timeline).take(sample)
             hidden_in_sample = Round(hidden.validation[sample], hidden.test[sample])
             trials.append(_Trial(truth, hidden_in_sample, rows, guesses={}))
+        return trials
 
-        recipe = replace(
-            _choose_linear_models(trials[0], self.scale, values),
-            uses_neighbours=len(values) >= MIN_ROWS,
-            seed=int(generator.integers(2**32)),
-        )
-        if len(columns) <= MAX_FOREST_COLUMNS:
-            recipe = replace(recipe, forest_columns=columns_for_forests(truth, self.scale, columns))
-        for trial in trials:
-            trial.guesses.update(Guesser(trial.rows, self.scale, recipe).guess(trial.rows))
-
-        if len(sample) < len(values):
-            (trial,) = trials
-            if self._drop_if_needless(trial, "second linear"):
-                recipe = replace(recipe, preprocessings=recipe.preprocessings[:1])
-            if self._drop_if_needless(trial, "neighbours"):
-                recipe = replace(recipe, uses_neighbours=False)
-        return recipe, trials
-
-    def _drop_if_needless(self, trial: _Trial, kind: str) -> bool:
-        """Take the guesses of this kind out of the trial, if it does about as well without."""
+    def _keep_if_useful(self, trial: _Trial, kind: str) -> bool:
+        """Whether the guesses of this kind lower the error. If not, they leave the trial."""
         errors = self._hidden_values(trial, trial.hidden.validation).errors()
         is_other = [not name.startswith(kind) for name in trial.guesses]
         if least_squared_error(errors) < (1 - MIN_GAIN) * least_squared_error(errors[:, is_other]):
-            return False
+            return True
         for name in [name for name in trial.guesses if name.startswith(kind)]:
             del trial.guesses[name]
-        return True
+        return False
 
     def _hidden_values(self, trial: _Trial, cells: np.ndarray) -> HiddenValues:
         rows, features = self.schema.repeat_per_feature(cells).nonzero()
@@ -210,29 +204,44 @@ class ImputationModel:
         )
 
 
-def _choose_linear_models(trial: _Trial, scale: Scale, values: np.ndarray) -> Recipe:
-    """The recipe with the best transform and K. Its second model has the next best transform."""
+def _choose_linear_model(trial: _Trial, scale: Scale, values: np.ndarray) -> Linear:
+    """Factor analysis of the trial's rows, with the best transform and then the best K."""
     # Each transform's first candidate is for the skewed columns, if there are any.
     candidates: dict[str, dict[int, str]] = {}
     for transforms in candidate_transforms(trial.rows.values, scale.schema):
         candidates.setdefault(next(iter(transforms.values())), transforms)
     preprocessings = [scale.untransformed]
     preprocessings += [_standardizer(values, scale.schema, each) for each in candidates.values()]
-    inputs = [preprocessing.transform(trial.rows.values) for preprocessing in preprocessings]
     cells = scale.schema.repeat_per_feature(trial.hidden.validation)
     truth = scale.preprocessing.transform(trial.truth)[cells]
 
-    def loss(index: int, k: int) -> float:
-        X = inputs[index]
-        prediction = expected_features(X, fit_factor_model(X, scale.schema, k))
-        errors = np.abs(scale.convert(prediction, preprocessings[index])[cells] - truth)
-        return float(np.sum(errors * errors.clip(max=LARGE_ERROR)))
+    def fit(X: np.ndarray, preprocessing: Preprocessing, k: int) -> _Candidate:
+        linear = Linear(preprocessing, fit_factor_model(X, scale.schema, k))
+        errors = np.abs(scale.convert(linear.predict(X), preprocessing)[cells] - truth)
+        return _Candidate(float(np.sum(errors * errors.clip(max=LARGE_ERROR))), linear, X)
 
-    ks = _k_grid(len(scale.low))
+    largest_k, *smaller_ks = _k_grid(len(scale.low))
+    inputs = [preprocessing.transform(trial.rows.values) for preprocessing in preprocessings]
     with caching(inputs):
-        ranking = sorted(range(len(inputs)), key=lambda index: loss(index, ks[0]))
-        k = min(ks, key=lambda k: loss(ranking[0], k))
-    return Recipe([preprocessings[index] for index in ranking[:2]], k)
+        best = fit(inputs[0], scale.untransformed, largest_k)
+        for X, preprocessing in zip(inputs[1:], preprocessings[1:], strict=True):
+            candidate = fit(X, preprocessing, largest_k)
+            if candidate.loss < (1 - MIN_TRANSFORM_GAIN) * best.loss:
+                best = candidate
+        for k in smaller_ks:
+            candidate = fit(best.X, best.linear.preprocessing, k)
+            # Too many factors do little harm, since the solver leaves a needless one at zero.
+            if candidate.loss < (1 - MIN_GAIN) * best.loss:
+                best = candidate
+    return best.linear
+
+
+def _columns_to_regress(values: np.ndarray, columns: np.ndarray) -> list[int]:
+    """Those of the columns that have enough known values, or none if there are too many."""
+    if len(columns) > MAX_REGRESSED_COLUMNS:
+        return []
+    n_known = (~np.isnan(values[:, columns])).sum(axis=0)
+    return columns[n_known >= MIN_ROWS].tolist()
 
 
 def _k_grid(n_features: int) -> list[int]:
@@ -249,15 +258,16 @@ def _standardizer(values: np.ndarray, schema: Schema, transforms: dict[int, str]
 
 def _typical_value_transforms(values: np.ndarray, schema: Schema) -> dict[int, str]:
     """The name of a transform for each column whose mean is no typical value."""
-    sample = values[subsample(len(values), MAX_CHOICE_ROWS)]
-    X = _standardizer(sample, Schema(), {}).transform(sample)
-    skewness = np.nansum(X * X * X, axis=0) / np.isfinite(X).sum(axis=0).clip(min=1)
+    n_known = np.isfinite(values).sum(axis=0).clip(min=1)
+    mean = np.nansum(values, axis=0) / n_known
+    is_right_skewed = (values < mean).sum(axis=0) >= SKEWED_SHARE * n_known
+    is_left_skewed = (values > mean).sum(axis=0) >= SKEWED_SHARE * n_known
     is_amount = np.fmin.reduce(values) >= 0
     transforms = {}
     for column in numeric_columns(values, schema):
-        if skewness[column] >= MIN_SKEWNESS_FOR_TYPICAL and is_amount[column]:
+        if is_right_skewed[column] and is_amount[column]:
             transforms[column] = Log.name
-        elif abs(skewness[column]) >= MIN_SKEWNESS_FOR_TYPICAL:
+        elif is_right_skewed[column] or is_left_skewed[column]:
             transforms[column] = NormalScores.name
     return transforms
 
