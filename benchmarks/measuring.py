@@ -8,7 +8,7 @@ import argparse
 import platform
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,17 @@ def publish(name: str, table: pd.DataFrame) -> None:
     OUTPUTS.mkdir(exist_ok=True)
     path = OUTPUTS / f"{name}.csv"
     table.assign(hardware=hardware).to_csv(path, index=False, float_format="%.5g")
+
+
+def in_parallel(measure: Callable[[Any], Row], cases: Iterable[Any]) -> Iterator[Row]:
+    """Measure each case, with a process for each core. This is not for timings."""
+    calls = (joblib.delayed(_without_warnings)(measure, case) for case in cases)
+    return joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")(calls)
+
+
+def _without_warnings(measure: Callable[[Any], Row], case: Any) -> Row:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return measure(case)
 
 
 def collect_rows(benchmark: Benchmark) -> pd.DataFrame:

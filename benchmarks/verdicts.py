@@ -2,45 +2,81 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import generated
 import numpy as np
 import pandas as pd
 import public
-from measuring import Row, run_benchmarks
+from measuring import Row, in_parallel, run_benchmarks
+from sklearn.metrics import silhouette_score
 
-from pca2vae import Autoencoder, compare
+from pca2vae import compare
 
 # The decision rules were developed on seed 1000, which is never reported.
-SEED = int(os.environ.get("PCA2VAE_SEED", 0))
+SEED = int(os.environ.get("PCA2VAE_SEED", 1))
 
-# Arguments of compare that save time. A table's verdict comes from `ppca` and `masked` whatever
-# else is fitted, so the other models are made as cheap as they can be.
-QUICK: dict[str, Any] = {"models": ["pca", Autoencoder(hidden=(), epochs=1)], "seeds": 1}
+# Arguments of compare that save time, and change no verdict.
+QUICK: dict[str, Any] = {"verdict_only": True}
+
+# These tables are compared a second time, with each standardized column exponentiated.
+EXPONENTIATED_SIZES = [(150, 30), (300, 10), (500, 4), (500, 20)]
+EXPONENTIATED_FAMILIES = [
+    "noise, Gaussian",
+    "linear",
+    "curved",
+    "linear, skewed factors",
+    "clustered",
+]
 
 NETCDF_FILL_VALUE = 9.96921e36  # what NetCDF files hold in place of a missing value
-
-# The drift benchmark fits on a stretch of hours, and tests on the hours that follow.
-FIRST_HOURS = range(0, 40_000, 10_000)
-PAST_HOURS = 2000
-FUTURE_HOURS = 500
 
 IMAGES_PER_SLICE = 2000
 
 
 def known_answers() -> Iterator[Row]:
     """The verdict and the K for each generated table."""
+    return in_parallel(describe_verdict, generated.cases(SEED))
+
+
+def describe_verdict(case: generated.Case) -> Row:
+    """What `compare` says about a generated table, beside what is known about it."""
+    result = compare(case.table, group=case.group, time=case.time, **QUICK)
+    features = [column for column in case.table if column not in (case.group, case.time)]
+    return {
+        "family": case.family,
+        "rows": len(case.table),
+        "columns": len(features),
+        "rank": case.rank,
+        "verdict": result.verdict,
+        "k": result.k,
+        "transformed": bool(result.pipeline[0].preprocessing.transforms),
+    }
+
+
+def exponentiated() -> Iterator[Row]:
+    """The verdict on twenty of those tables, after exponentiating their standardized columns."""
+    chosen: dict[tuple[str, tuple[int, int]], generated.Case] = {}
     for case in generated.cases(SEED):
-        result = compare(case.table, group=case.group, **QUICK)
-        features = [column for column in case.table if column != case.group]
+        if case.family in EXPONENTIATED_FAMILIES and case.table.shape in EXPONENTIATED_SIZES:
+            skewed = pd.DataFrame(generated.exponentiated(case.table.to_numpy())).add_prefix("x")
+            chosen.setdefault((case.family, case.table.shape), replace(case, table=skewed))
+    return in_parallel(describe_verdict, chosen.values())
+
+
+def counts() -> Iterator[Row]:
+    """How well the code tells apart the kinds of cell in generated counts of genes."""
+    table, kinds = generated.cell_counts(np.random.default_rng(SEED))
+    for scale in ("each", "counts"):
+        result = compare(table, scale=scale, **QUICK)
+        codes = result.pipeline.transform(table)
         yield {
-            "family": case.family,
-            "rows": len(case.table),
-            "columns": len(features),
-            "rank": case.rank,
+            "scale": scale,
             "verdict": result.verdict,
-            "k": result.k,
+            "K": result.k,
+            "silhouette": silhouette_score(codes, kinds),
+            "correlation of z1 with the total": abs(np.corrcoef(codes[:, 0], table.sum(1))[0, 1]),
         }
 
 
@@ -63,7 +99,7 @@ def traps() -> Iterator[Row]:
 
 def curved_with_one_cell(generator: np.random.Generator, value: float) -> np.ndarray:
     """A curved table in which one cell is replaced by ``value``."""
-    table = generated.curved(generator, rows=400, columns=8, shape="sines")
+    table, _ = generated.curved(generator, rows=400, columns=8, shape="sines")
     table[16, 2] = value
     return table
 
@@ -73,31 +109,6 @@ def verdict_row(name: str, data: pd.DataFrame | np.ndarray, k: list[int] | None 
     result = compare(data, k=k, **QUICK)
     summary = " ".join(repr(result).splitlines())
     return {"input": name, "verdict": result.verdict, "k": result.k, "summary": summary}
-
-
-def drift() -> Iterator[Row]:
-    """The error that --time reports for hourly air pollution, beside that on the next hours."""
-    hours = pd.read_csv(public.path("tables/pollution.csv"))
-    date_columns = ["year", "month", "day", "hour"]
-    hours["when"] = pd.to_datetime(hours[date_columns])
-    hours = hours.drop(columns=["No", *date_columns])
-    for start in FIRST_HOURS:
-        end = start + PAST_HOURS
-        past = hours[start:end]
-        future = hours[end : end + FUTURE_HOURS]
-        on_past = compare(past, time="when", **QUICK)
-        on_future = compare(past, test=future, ignore="when", k=on_past.k, **QUICK)
-        yield {
-            "first hour": start,
-            "reported": mean_score(on_past.results, on_past.model, on_past.k),
-            f"next {FUTURE_HOURS} hours": mean_score(on_future.results, on_past.model, on_past.k),
-            "warned": any("drift" in warning for warning in on_past.warnings),
-        }
-
-
-def mean_score(results: pd.DataFrame, model: str, k: int) -> float:
-    """The mean score of one model at one K, over the rows of a results table."""
-    return results[(results.model == model) & (results.k == k)].score.mean()
 
 
 def fashion() -> Iterator[Row]:
@@ -119,4 +130,4 @@ def fashion() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_benchmarks(__doc__, known_answers, traps, drift, fashion)
+    run_benchmarks(__doc__, known_answers, exponentiated, counts, traps, fashion)

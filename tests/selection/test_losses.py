@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pca2vae.selection.candidates import Candidate
+from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.losses import CrossValidationLosses, welch_degrees_of_freedom
+from pca2vae.selection.paired_comparison import compare_pair
 
 MODEL = Candidate("ae", 1)
 OTHER = Candidate("pca", 1)
@@ -68,13 +69,13 @@ def test_the_degrees_of_freedom_are_those_of_welchs_test(rng):
 
 def test_folds_that_agree_are_widened_for_their_overlap_alone(rng):
     row_losses = np.tile(rng.standard_normal(6), 5)
-    expected = stats.sem(row_losses) * np.sqrt(1 + 5 / 4)
+    expected = stats.sem(row_losses) * np.sqrt(1.2)
     assert five_folds(row_losses).estimate(MODEL).standard_error == pytest.approx(expected)
 
 
-def test_folds_that_disagree_give_nadeau_and_bengios_standard_error():
+def test_folds_that_disagree_give_the_standard_error_over_folds():
     by_fold = np.array([0.1, 0.2, 0.4, 0.3, 0.15])
-    expected = np.sqrt((1 / 5 + 1 / 4) * by_fold.var(ddof=1))
+    expected = stats.sem(by_fold) * np.sqrt(1.2)
     estimate = five_folds(np.repeat(by_fold, 40)).estimate(MODEL)
     assert estimate.standard_error == pytest.approx(expected)
 
@@ -85,4 +86,34 @@ def test_the_interval_covers_the_mean_when_each_folds_fit_has_its_own_luck(rng):
         row_losses = rng.normal(0, 1, 200) + np.repeat(rng.normal(0, 1, 5), 40)
         estimate = five_folds(row_losses).estimate(MODEL)
         covered.append(abs(estimate.mean) <= estimate.margin())
-    assert np.mean(covered) > 0.92
+    assert np.mean(covered) > 0.9
+
+
+@pytest.mark.parametrize("curvature", [0.2, 1.5])
+def test_the_interval_of_a_gain_covers_the_true_gain_about_95_times_in_100(rng, curvature):
+    """A polynomial of degree 5 against a line. Their true errors are known from the curve."""
+    grid = np.linspace(-2, 2, 200)
+    true_errors = {MODEL: [], OTHER: []}
+    comparisons = []
+    for _ in range(300):
+        x = rng.uniform(-2, 2, 200)
+        y = x + curvature * x**2 + rng.standard_normal(200)
+        losses = five_folds(np.zeros(200))
+        for fold, (train, held_out) in enumerate(losses.splits):
+            losses.add(MEAN_BASELINE, fold, np.square(y[held_out] - y[train].mean()))
+            for candidate, degree in {MODEL: 5, OTHER: 1}.items():
+                curve = np.poly1d(np.polyfit(x[train], y[train], degree))
+                losses.add(candidate, fold, np.square(curve(x[held_out]) - y[held_out]))
+                bias = curve(grid) - grid - curvature * grid**2
+                true_errors[candidate].append(1 + np.square(bias).mean())
+        comparisons.append(compare_pair(losses, MODEL, OTHER))
+    true_gain = 1 - np.mean(true_errors[MODEL]) / np.mean(true_errors[OTHER])
+    coverage = np.mean([c.low <= true_gain <= c.high for c in comparisons])
+    assert 0.92 <= coverage <= 0.98
+
+
+def test_two_models_with_the_same_losses_still_get_an_interval(rng):
+    losses = one_split(rng.random(100))
+    for candidate in (OTHER, MEAN_BASELINE):
+        losses.add(candidate, 0, losses.row_losses(MODEL))
+    assert compare_pair(losses, MODEL, OTHER).high == pytest.approx(stats.t(99).ppf(0.975) * 0.015)

@@ -197,7 +197,8 @@ def _why_undecided(findings: Findings, comparison: PairedComparison) -> str:
     if comparison.reference == MEAN_BASELINE:
         question = f"any reduction beats {baseline_title(findings, MEAN_BASELINE)}"
     else:
-        question = f"a network lowers the {_error_in_words(findings.setup.goal)} by {_useful_gain(comparison)} or more"
+        error = _error_in_words(findings.setup.goal)
+        question = f"a network lowers the {error} by {_useful_gain(comparison)} or more"
     doubt = f"These rows cannot tell whether {question}."
     factor = max(MIN_MORE_ROWS, comparison.sample_size_factor)
     if factor >= MAX_MORE_ROWS:

@@ -1,7 +1,8 @@
 """How much of one candidate's loss another saves, and whether that is beyond chance."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.losses import CrossValidationLosses
@@ -10,6 +11,10 @@ from pca2vae.selection.losses import CrossValidationLosses
 MIN_GAIN = 0.05
 # and also this share of the mean baseline's. Half of a negligible loss is negligible too.
 MIN_GAIN_OF_BASELINE = 0.005
+
+# Two models that are nearly the same differ little from row to row, and the usual standard error
+# all but vanishes. Which of them happens to fit better still varies, by about this over the rows.
+ERROR_TIMES_ROWS = 1.5
 
 SMALLEST_LOSS = 1e-12  # stands in for a loss of zero in a division
 SMALLEST_DISTANCE = 0.01  # of a gain from the threshold, when estimating the rows that are needed
@@ -69,13 +74,16 @@ def compare_pair(
     # The gain is 1 - a ratio of two means. By the delta method, the standard error of a ratio r
     # is that of the mean of (r * reference's loss - challenger's loss), over the reference's mean.
     residual = losses.estimate_difference(reference, challenger, (1 - gain) * reference_scale)
+    least_error = ERROR_TIMES_ROWS / losses.n_rows_scored(challenger)
+    standard_error = math.hypot(residual.standard_error / reference_loss, least_error)
+    gain_estimate = replace(residual, mean=gain, standard_error=standard_error)
     return PairedComparison(
         challenger,
         reference,
         gain=gain,
         # Picking the best of several makes a gain look larger, so only the low end is corrected.
-        low=gain - residual.margin(n_challengers) / reference_loss,
-        high=min(1, gain + residual.margin() / reference_loss),
+        low=gain - gain_estimate.margin(n_challengers),
+        high=min(1, gain + gain_estimate.margin()),
         min_effect_size=min_effect_size(reference_loss, losses.mean_loss(MEAN_BASELINE)),
     )
 
