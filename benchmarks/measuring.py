@@ -49,11 +49,12 @@ def publish(name: str, table: pd.DataFrame) -> None:
 
 def in_parallel(measure: Callable[[Any], Row], cases: Iterable[Any]) -> Iterator[Row]:
     """Measure each case, with a process for each core. This is not for timings."""
-    calls = (joblib.delayed(_without_warnings)(measure, case) for case in cases)
+    calls = (joblib.delayed(_measure_in_worker)(measure, case) for case in cases)
     return joblib.Parallel(n_jobs=-1, batch_size=1, return_as="generator")(calls)
 
 
-def _without_warnings(measure: Callable[[Any], Row], case: Any) -> Row:
+def _measure_in_worker(measure: Callable[[Any], Row], case: Any) -> Row:
+    tune()
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return measure(case)
 

@@ -159,7 +159,7 @@ def write_large_table(file: Path, n_rows: int) -> None:
     The values are freed on return. That matters, since a child's peak memory starts at the size
     of its parent.
     """
-    values = generated.curved(np.random.default_rng(0), *LARGE_TABLE_SHAPE, shape="sines")
+    values, _ = generated.curved(np.random.default_rng(0), *LARGE_TABLE_SHAPE, shape="sines")
     table = pd.DataFrame(values[:n_rows]).add_prefix("x")
     table.to_csv(file, index=False, float_format="%.5f")
 

@@ -111,6 +111,11 @@ def verdict_row(name: str, data: pd.DataFrame | np.ndarray, k: list[int] | None 
     return {"input": name, "verdict": result.verdict, "k": result.k, "summary": summary}
 
 
+def mean_score(results: pd.DataFrame, model: str, k: int) -> float:
+    """The mean score of one model at one K, over the rows of a results table."""
+    return results[(results.model == model) & (results.k == k)].score.mean()
+
+
 def fashion() -> Iterator[Row]:
     """The verdict at K=10 on six slices of Fashion-MNIST, and on all its training images."""
     test_images = public.load_fashion_mnist("t10k").images

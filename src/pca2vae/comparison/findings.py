@@ -27,7 +27,6 @@ class Findings:
     requested_fits: those of ``--models``.
     fit_results: the results of those, and of the trials that were made for the verdict alone.
     baseline_rows: the rows of trials.csv for the baselines.
-    n_repeats: how often each candidate was fitted.
     ks: the sizes of the code that were to be recommended from, or empty for any.
     neighbours_kept: for a table, the share of a row's nearest neighbours that its code keeps.
     recommended_model: the verdict's model, refitted on all rows.
@@ -41,7 +40,6 @@ class Findings:
     fit_results: list[FitResult]
     baseline_rows: list[dict[str, Any]]
     losses: CrossValidationLosses
-    n_repeats: int
     ks: Sequence[int]
     influential: InfluentialRows
     verdict: Verdict

@@ -132,7 +132,6 @@ def _find_verdict(
         fit_results=list(validation.fit_results),
         baseline_rows=validation.baseline_rows,
         losses=validation.losses,
-        n_repeats=validation.n_repeats,
         ks=selector.ks,
         influential=selector.influential,
         verdict=refit.verdict,

@@ -94,7 +94,10 @@ def _titles(findings: Findings) -> dict[Candidate, str]:
 
     if losses.networks:
         network = Candidate(leading_network(losses, findings.verdict).model, k)
-        if goal.network_model is None:
+        is_scored_at_k = network in losses.networks
+        if not is_scored_at_k:  # where even the best was of no use, no other K is tried
+            titles[losses.best(losses.networks)] = "network, with as many numbers as it can use"
+        elif goal.network_model is None:
             titles[network] = f"network: {describe(network.model)}"
         elif findings.setup.transforms:
             titles[network] = "network after the transform"

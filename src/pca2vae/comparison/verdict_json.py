@@ -23,7 +23,7 @@ def verdict_record(findings: Findings) -> dict[str, Any]:
         "goal": setup.goal.name,
         "scale": setup.scale,
         "protocol": setup.cv.protocol,
-        "splits": min(findings.n_repeats, len(setup.cv.splits)),
+        "splits": setup.cv.n_folds,
         "transforms": {
             setup.dataset.schema.columns[column]: name for column, name in setup.transforms.items()
         },

@@ -26,7 +26,7 @@ class CrossValidation:
 
     deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
     n_repeats: how often each candidate is fitted. Repeat r has the seed r, and uses split r.
-        So one five-fold cross-validation is 5 repeats, and a second one makes it 10.
+        The two sides of a close call get more.
     losses: every candidate's losses so far.
     fit_results: those of every fit so far.
     baseline_rows: the rows of trials.csv for the baselines, which are no fits.
@@ -48,33 +48,31 @@ class CrossValidation:
         """The results of the fits that took the goal's test."""
         return [result for result in self.fit_results if result.fit.goal]
 
-    def score_baselines(self, first_split: int = 0) -> None:
+    def score_baselines(self) -> None:
         """Score the goal's baselines. They have no seed, so repeats on one split are the same."""
         goal = self.setup.goal
         folds = self.setup.for_verdict.folds
-        for split in range(first_split, min(self.n_repeats, len(folds))):
-            for baseline, row_losses in goal.baseline_losses(folds[split]).items():
-                for repeat in range(split, self.n_repeats, len(folds)):
+        for split, fold in enumerate(folds):
+            for baseline, row_losses in goal.baseline_losses(fold).items():
+                for repeat in range(split, max(self.n_repeats, len(folds)), len(folds)):
                     self.losses.add(baseline, repeat, row_losses)
                 if baseline != MEAN_BASELINE:
                     row = {"model": baseline.model, "k": baseline.k, "variation": TRIAL}
                     row |= {"seed": split, "fold": split}
                     self.baseline_rows.append(row | results.verdict_row(goal, row_losses))
 
-    def repeat_with_other_folds(self) -> bool:
-        """Score every candidate in one more cross-validation. Returns whether one was left."""
-        cv = self.setup.cv
-        first_new_split = self.n_repeats
-        if first_new_split >= len(cv.splits):
-            return False
-        self.n_repeats = min(self.n_repeats + cv.n_folds, len(cv.splits))
-        self.score_baselines(first_new_split)
+    def repeat_with_other_folds(self, candidates: Sequence[Candidate]) -> bool:
+        """Score the candidates in every repetition of the cross-validation that the table has.
+
+        Returns whether that took any new fit.
+        """
+        n_splits = len(self.setup.cv.splits)
         trials = []
-        for candidate in self.losses.candidates:
+        for candidate in candidates:
             if not candidate.is_baseline:
-                trials += self.missing_trials(candidate.model, [candidate.k])
+                trials += self.missing_trials(candidate.model, [candidate.k], n_repeats=n_splits)
         self.run(trials)
-        return True
+        return bool(trials)
 
     def score_if_new(self, model: str, ks: Iterable[int], time_share: float = 1.0) -> bool:
         """Score a model at each K on every fold. Returns whether that took any new fit."""
@@ -83,7 +81,7 @@ class CrossValidation:
         return bool(trials)
 
     def missing_trials(
-        self, model: str, ks: Iterable[int], planned: Sequence[Fit] = ()
+        self, model: str, ks: Iterable[int], planned: Sequence[Fit] = (), n_repeats: int = 0
     ) -> list[Fit]:
         """The fits that it takes to score a model at each K, beyond those made or ``planned``."""
         fits = [*planned, *(result.fit for result in self.fit_results)]
@@ -91,7 +89,7 @@ class CrossValidation:
         return [
             self.planner.trial(Candidate(model, k), repeat)
             for k in sorted(set(ks))
-            for repeat in range(self.n_repeats)
+            for repeat in range(n_repeats or self.n_repeats)
             if (Candidate(model, k), repeat) not in covered
         ]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from pca2vae.experiments.fits import Fit
 from pca2vae.selection import rules
-from pca2vae.selection.candidates import LINEAR_MODELS, UNTRANSFORMED, Candidate
+from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, UNTRANSFORMED, Candidate
 from pca2vae.selection.choosing_k import smallest_good_k, smallest_matching_linear
 from pca2vae.selection.cross_validation import CrossValidation
 from pca2vae.selection.influential_rows import InfluentialRows, exclude_influential_rows
@@ -58,6 +58,7 @@ class ModelSelector:
         self.validation.score_baselines()
         self._search_linear()
         self._search_networks()
+        self._repeat_close_call()
         verdict = self._score_all_at_recommended_k()
         if self.losses.networks:
             self._find_linear_match(rules.leading_network(self.losses, verdict))
@@ -100,13 +101,12 @@ class ModelSelector:
         validation.planner.masked_linear_components = plateau_k
         generous_k = min(self.max_k, max(GENEROUS_K, plateau_k))
         linear_k = self._smallest_good_linear().k
-        validation.score_if_new(model, [generous_k, *(self.ks or [linear_k])], FIRST_TRIALS_SHARE)
+        ks = [generous_k, *self.ks]
+        if not self.ks and self._decide().outcome is not Outcome.DO_NOT_REDUCE:
+            ks.append(linear_k)
+        validation.score_if_new(model, ks, FIRST_TRIALS_SHARE)
         self._exclude_influential_rows()
-        # With a budget, the time is better spent on training.
-        while validation.deadline is None and rules.is_close_call(self._decide()):
-            if not validation.repeat_with_other_folds():
-                break
-            self._exclude_influential_rows()
+        self._repeat_close_call()
         if self.ks:
             return
 
@@ -115,6 +115,17 @@ class ModelSelector:
             self._bisect_network_k(model)
         elif outcome is not Outcome.DO_NOT_REDUCE and linear_k >= MIN_K_TO_HALVE:
             validation.score_if_new(model, [linear_k // rules.COMPACT_FACTOR], LATER_TRIAL_SHARE)
+
+    def _repeat_close_call(self) -> None:
+        """Where the luck of the split could decide, score the two sides on other folds too."""
+        if self.validation.deadline is not None:  # the time is better spent on training
+            return
+        while self.losses.networks and rules.is_close_call(verdict := self._decide()):
+            assert verdict.comparison is not None
+            sides = [verdict.comparison.challenger, verdict.comparison.reference]
+            if not self.validation.repeat_with_other_folds(sides):
+                return
+            self._exclude_influential_rows()
 
     def _bisect_network_k(self, model: str) -> None:
         """Look for a smaller K that is good enough, by bisection on a log scale."""
@@ -136,7 +147,7 @@ class ModelSelector:
             models = [self.goal.linear_model]
             if self.validation.setup.transforms:
                 models.append(UNTRANSFORMED)
-            if self.losses.networks:
+            if self.losses.networks and verdict.winner != MEAN_BASELINE:
                 models.append(rules.leading_network(self.losses, verdict).model)
             if k > min(self.validation.setup.smallest_training_shape):
                 return verdict  # another library's transformer may be wider than the data
