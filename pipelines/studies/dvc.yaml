@@ -35,7 +35,7 @@ stages:
       - conf/study/${item.study}.yaml:
       - conf/model/${item.model}.yaml:
     outs:
-      - outputs/studies/fits/${item.study}/${item.experiment}/${item.model}
+      - outputs/studies/fits/${item.study}/${item.experiment}/${item.model}: {cache: false}
 
   fit_readings:
     <<: *fit
@@ -81,7 +81,7 @@ stages:
       study=${item.study} experiment=${item.experiment} model=${item.model} fold=${item.fold}
       hydra.run.dir=outputs/studies/fits/variants_people/${item.fold}/${item.model}
     outs:
-      - outputs/studies/fits/variants_people/${item.fold}/${item.model}
+      - outputs/studies/fits/variants_people/${item.fold}/${item.model}: {cache: false}
 
   fit_variants_best:
     <<: *fit
@@ -96,7 +96,7 @@ stages:
       "seed=[0,1]" save_models=true most_train=40
       hydra.run.dir=outputs/studies/fits/variants_best/${item.k}/${item.model}
     outs:
-      - outputs/studies/fits/variants_best/${item.k}/${item.model}
+      - outputs/studies/fits/variants_best/${item.k}/${item.model}: {cache: false}
 
   fit_resizes:
     <<: *fit
@@ -110,7 +110,7 @@ stages:
       study=${item.study} experiment=${item.experiment} model=${item.model}
       data.resize=${item.resize} hydra.run.dir=outputs/studies/fits/resizes/${item.resize}/${item.model}
     outs:
-      - outputs/studies/fits/resizes/${item.resize}/${item.model}
+      - outputs/studies/fits/resizes/${item.resize}/${item.model}: {cache: false}
 
   fit_joint:
     wdir: ../..
@@ -141,7 +141,7 @@ stages:
       - conf/model/ae.yaml:
       - conf/model/vae.yaml:
     outs:
-      - outputs/studies/fits/joint
+      - outputs/studies/fits/joint: {cache: false}
 
   seeds:
     wdir: ../..
