@@ -97,6 +97,12 @@ def test_a_new_level_and_a_change_in_a_constant_are_outliers_but_a_gap_is_not(an
     assert list(explanation.loc["b"]) == ["legs", 3, 4]
 
 
+def test_an_empty_row_is_no_outlier_though_the_mean_lies_between_two_groups(animals):
+    detector = OutlierDetector().fit(animals)
+    empty = pd.DataFrame(np.nan, index=[0], columns=animals.columns)
+    assert list(detector.predict(empty)) == [1]
+
+
 def test_the_explanation_gives_the_gaussian_prediction_and_its_z_score(rng):
     detector = OutlierDetector().fit(normal_rows(rng, 3000))
     row = normal_rows(rng, 1)

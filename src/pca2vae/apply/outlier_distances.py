@@ -59,9 +59,17 @@ class Neighbours:
         spacing = distances.mean(axis=1)
         return cls(rows, is_common, spacing, _local_distance(distances, spacing[nearest]))
 
-    def local_distances(self, complete: np.ndarray) -> np.ndarray:
+    def local_distances(self, X: np.ndarray, model: FactorModel) -> np.ndarray:
         """How far each row is from its neighbours, both outright and for its region: (rows,)."""
-        distances, nearest, same_row = _nearest_other_rows(complete, self.rows)
+        distances, nearest, same_row = _nearest_other_rows(impute(X, model), self.rows)
+        # An imputed value is an average, which may lie where no row does. That is not the row's
+        # fault, so its observed values alone may show it to be closer.
+        incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
+        for rank in range(nearest.shape[1]):
+            differences = X[incomplete] - self.rows[nearest[incomplete, rank]]
+            mean_square = np.nan_to_num(mean_of_observed(np.square(differences)))
+            observed_distance = np.sqrt(X.shape[1] * mean_square)
+            distances[incomplete, rank] = np.minimum(distances[incomplete, rank], observed_distance)
         is_common = (same_row >= 0) & self.is_common[same_row]
         return np.where(is_common, 0, _local_distance(distances, self.spacing[nearest]))
 

@@ -103,7 +103,7 @@ class Scorer:
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
         X, is_new = self.standardize(values)
-        local = self.neighbours.local_distances(impute(X, self.model))
+        local = self.neighbours.local_distances(X, self.model)
         mahalanobis = mahalanobis_distances(X, self.robust_model)
         scores = _z_scores(np.column_stack([local, mahalanobis]), self.calibration).max(axis=1)
         return np.where(is_new.any(axis=1), self.new_value_score + scores.clip(min=0), scores)
