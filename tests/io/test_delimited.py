@@ -1,5 +1,6 @@
 """A text file as people save it reads like a clean one, or is refused with the cause."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
@@ -102,6 +103,19 @@ def test_a_bad_cell_far_down_has_its_line(read_text):
         read_text('a,b,n\n1,2,"x\ny"\n' + "1,2,z\n" * 300 + "1_0,2,z\n")
     with pytest.raises(UserError, match="line 302 has 5 cells"):
         read_text("a,b\n" + "1,2\n" * 300 + "1,2,3,4,5\n")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"], ids=["LF", "CRLF", "CR"])
+@pytest.mark.parametrize("title", ["", "Sales\n\n"])
+def test_a_first_row_that_starts_with_a_gap_keeps_its_columns(read_text, ending, title):
+    dataset = read_text(f"{title}a,b,c\n,2,3\n4,5,6\n,8,9\n1,1,2\n".replace("\n", ending))
+    assert_array_equal(dataset.values, [[np.nan, 2, 3], [4, 5, 6], [np.nan, 8, 9], [1, 1, 2]])
+    assert list(dataset.lines - title.count("\n")) == [2, 3, 4, 5]
+
+
+def test_a_carriage_return_within_a_cell_counts_as_a_line(read_text):
+    with pytest.raises(UserError, match='"1_0" at line 7'):
+        read_text('a,b,n\r1,2,"x\ry"\r' + "1,2,z\r" * 3 + "1_0,2,z\r")
 
 
 def test_a_decimal_mark_may_first_show_far_down(read_text):

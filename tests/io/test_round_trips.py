@@ -22,7 +22,7 @@ TABLES = arrays(
 @given(
     TABLES,
     st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ","), ("|", ".")]),
-    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
     st.sampled_from(["", "\ufeff", "A title\n\n"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.text('ab ,;"é\n', max_size=6),

@@ -81,7 +81,7 @@ def generate_file(rng):
     """A file's bytes, what they must be once filled with 1234.5, 0.25 and "b b", and options."""
     separator = str(rng.choice([",", ";", "\t", "|"]))
     mark = "." if separator == "," else str(rng.choice([".", ","]))
-    ending = str(rng.choice(["\n", "\r\n"]))
+    ending = str(rng.choice(["\n", "\r\n", "\r"]))
     space = str(rng.choice(["", " "]))
     gap = str(rng.choice(["", "NA", "?", '""']))
     quotes_all = rng.random() < 0.3
@@ -137,6 +137,8 @@ def test_generated_files_come_back_byte_for_byte_apart_from_their_fills(seed, tm
 
 def test_lines_that_end_in_a_carriage_return_are_kept(fill_text):
     assert fill_text("a,b\r1,2\r,4\r\r3,\r", [7, 8]) == "a,b\r1,2\r7,4\r\r3,8\r"
+    assert fill_text("a,b\r,4\r1,2\r3,5\r", [7, 8]) == "a,b\r7,4\r1,2\r3,5\r"
+    assert fill_text("a,b\r,\r1,2\r3,5\r", [7, 8]) == "a,b\r7,8\r1,2\r3,5\r"
 
 
 def test_a_file_that_the_reader_split_otherwise_is_refused(tmp_path):

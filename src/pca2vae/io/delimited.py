@@ -47,6 +47,7 @@ MISSING_SPELLINGS = sorted(
 # No number holds this character. Given it as the decimal mark, pandas leaves 1.5 and 1,5 as text.
 NO_DECIMAL_MARK = "\x01"
 
+LINE_BREAK = re.compile(r"\r\n|\r|\n")
 # Matches the start of "007", "Paris" and "$5", but not of "7", "0.5", "-3" or ".5".
 NOT_PLAIN_NUMBER = re.compile(r"\s*(0\d|[^-+.,\d\s])")
 # These match pandas' errors "Expected 3 fields in line 302, saw 5" and "EOF inside string starting
@@ -59,7 +60,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
     """The sheet in a delimited text file, which may be compressed with gzip."""
     with _explaining_errors(options.encoding):
         with _open(path, "rt", encoding=options.encoding, newline="") as file:
-            separator = options.sep or _detect_separator(file)
+            separator = options.sep or detect_separator(file)
             file.seek(0)
             top_rows = _read_top_rows(file, separator, options.header_line + header.SAMPLE_ROWS)
         width = header.usual_width(top_rows[-WIDTH_SAMPLE_ROWS:]) if top_rows else 0
@@ -99,7 +100,6 @@ def _read_below_header(
             options.encoding,
             columns,
             first_line=data[0].line,
-            skiprows=top_rows.index(data[0]),
             decimal=decimal_mark or default_decimal_mark,
             dtype=dict.fromkeys(text_columns, str),
             na_values=missing_values,
@@ -147,7 +147,7 @@ def _open(path: Path, mode: str, **settings: Any) -> IO[Any]:
     return opener(path, mode, **settings)
 
 
-def _detect_separator(file: IO[str]) -> str:
+def detect_separator(file: IO[str]) -> str:
     """The separator that splits the first lines into the most numbers.
 
     ``csv.Sniffer`` is not used, because titles and decimal commas mislead it.
@@ -189,11 +189,15 @@ def _read_top_rows(file: IO[str], separator: str, n_rows: int) -> list[Row]:
 
 
 def _count_lines(path: Path) -> int:
-    n_lines = 0
+    """The number of line endings, whether they are LF, CR or both together."""
+    n_line_feeds = 0
+    n_carriage_returns = 0
     with _open(path, "rb") as file:
         while block := file.read(BLOCK_BYTES):
-            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-    return n_lines
+            characters = np.frombuffer(block, np.uint8)
+            n_line_feeds += int(np.count_nonzero(characters == ord("\n")))
+            n_carriage_returns += int(np.count_nonzero(characters == ord("\r")))
+    return max(n_line_feeds, n_carriage_returns)
 
 
 def _text_columns(data: list[Row], names: list[str] | None, options: ReadOptions) -> set[int]:
@@ -230,12 +234,18 @@ def _early_decimal_mark(data: list[Row], text_columns: set[int], separator: str)
 def _read_csv(
     path: Path, separator: str, encoding: str, columns: range, first_line: int, **settings: Any
 ) -> pd.DataFrame:
-    """Parse the file with pandas, and index each row by the line on which it starts."""
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+    """Parse the file from ``first_line`` on, and index each row by the line on which it starts."""
+    with (
+        _explaining_errors(encoding, lines_skipped=first_line - 1),
+        _open(path, "rt", encoding=encoding, newline="") as file,
+        warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
+    ):
+        # pandas' `skiprows` would lose a separator that follows a line ending in CR alone.
+        for _ in range(first_line - 1):
+            file.readline()
         frame = pd.read_csv(
-            path,
+            file,
             sep=separator,
-            encoding=encoding,
             names=columns,
             header=None,
             index_col=False,
@@ -246,14 +256,16 @@ def _read_csv(
         )
     lines_per_row = np.ones(len(frame), dtype=int)  # more where a quoted cell holds line breaks
     for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
-        lines_per_row += column.astype("string").str.count("\n").fillna(0).to_numpy(int)
+        lines_per_row += (
+            column.astype("string").str.count(LINE_BREAK.pattern).fillna(0).to_numpy(int)
+        )
     lines_above = lines_per_row.cumsum() - lines_per_row
     frame.index = pd.Index(first_line + lines_above)
     return frame
 
 
 @contextmanager
-def _explaining_errors(encoding: str) -> Iterator[None]:
+def _explaining_errors(encoding: str, lines_skipped: int = 0) -> Iterator[None]:
     """Turn errors of decoding and parsing into messages that say what to do."""
     try:
         yield
@@ -265,7 +277,8 @@ def _explaining_errors(encoding: str) -> Iterator[None]:
     except (csv.Error, pd.errors.ParserError) as error:
         too_many = PANDAS_TOO_MANY_CELLS.search(str(error))
         if too_many:
-            raise too_many_cells_error(f"line {too_many['line']}", int(too_many["cells"])) from None
+            line = lines_skipped + int(too_many["line"])
+            raise too_many_cells_error(f"line {line}", int(too_many["cells"])) from None
         open_quote = PANDAS_OPEN_QUOTE.search(str(error))
-        place = f"line {int(open_quote['row']) + 1}" if open_quote else "a line"
+        place = f"line {lines_skipped + int(open_quote['row']) + 1}" if open_quote else "a line"
         raise UserError(f"{place} opens a quotation mark that is never closed.") from None

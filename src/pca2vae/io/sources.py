@@ -27,7 +27,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Sheet:
     with reading_as("an Excel workbook"), pd.ExcelFile(path) as book:
         names = [str(name) for name in book.sheet_names]
         if options.sheet is None:
-            name = _data_sheet_name(book, names)
+            name = data_sheet_name(book, names)
         else:
             name = names[find_name(options.sheet, names, "sheet")]
         grid = _read_grid(book, name)
@@ -38,7 +38,7 @@ def _read_grid(book: pd.ExcelFile, name: str, n_rows: int | None = None) -> pd.D
     return pd.read_excel(book, name, header=None, nrows=n_rows, dtype=object, na_filter=False)
 
 
-def _data_sheet_name(book: pd.ExcelFile, names: list[str]) -> str:
+def data_sheet_name(book: pd.ExcelFile, names: list[str]) -> str:
     """The only sheet that has numbers or, if none has, the only one that is not empty."""
     samples = {name: _read_grid(book, name, SHEET_SAMPLE_ROWS).to_numpy() for name in names}
     with_numbers = [name for name in names if any(map(_is_data_row, samples[name]))]

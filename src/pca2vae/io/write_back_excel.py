@@ -33,7 +33,7 @@ class Workbook(Grid):
         with pd.ExcelFile(path) as book:
             names = [str(name) for name in book.sheet_names]
             if options.sheet is None:
-                self.sheet_name = sources._data_sheet_name(book, names)
+                self.sheet_name = sources.data_sheet_name(book, names)
             else:
                 self.sheet_name = names[find_name(options.sheet, names, "sheet")]
             cells = pd.read_excel(book, self.sheet_name, header=None, dtype=object, na_filter=False)

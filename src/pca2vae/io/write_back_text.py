@@ -13,14 +13,13 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError, quoted
-from pca2vae.io import delimited
+from pca2vae.io.delimited import LINE_BREAK, detect_separator
 from pca2vae.io.numbers import as_written
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.write_back_grid import Fill, Place, without_formula
 from pca2vae.support.files import atomic_write
 
 BYTE_ORDER_MARK = "\ufeff"
-LINE_BREAK = re.compile(r"\r\n|\r|\n")
 QUOTED = r'"(?:[^"]++|"")*+"'  # "a, b" and "5"" nail", which may span lines
 
 
@@ -37,7 +36,7 @@ class TextFile:
         text = content.decode(self.encoding)
         self.mark = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
         text = text.removeprefix(self.mark)
-        self.separator = options.sep or delimited._detect_separator(StringIO(text, newline=""))
+        self.separator = options.sep or detect_separator(StringIO(text, newline=""))
 
         # A quotation mark is special only at the start of a cell, as it is for the reader.
         between = re.escape(self.separator)

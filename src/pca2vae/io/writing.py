@@ -62,27 +62,14 @@ def write_csv(out: Path | None, table: pd.DataFrame) -> None:
         if not is_real_dtype(dtype)
     }
     escaped = table.assign(**escaped_columns).rename(columns=_escape_formula)
-    _write_table(out, escaped, ",", header=True, float_format=FLOAT_FORMAT)
-
-
-def write_cells(
-    out: Path | None,
-    text: pd.DataFrame,
-    names: list[str] | None,
-    separator: str | None,
-    transposed: bool,
-) -> None:
-    """Write a user's table back, given its cells as text and its header's names.
-
-    ``separator`` is the original's, if that was a text file. Its cells are then written unchanged.
-    Cells from any other type of file are escaped, since they were not formulas there.
-    """
-    grid = pd.DataFrame([names, *text.to_numpy()] if names else text.to_numpy())
-    if not separator:
-        grid = grid.map(_escape_formula)
-    if transposed:
-        grid = grid.T
-    _write_table(out, grid, ";" if separator == ";" else ",", header=False)
+    separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
+    text = escaped.to_csv(
+        index=False, sep=separator, lineterminator="\n", float_format=FLOAT_FORMAT
+    )
+    if out:
+        write_text(out, text)
+    else:
+        sys.stdout.write(text)
 
 
 def write_images(
@@ -117,24 +104,6 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def _write_table(
-    out: Path | None,
-    table: pd.DataFrame,
-    separator: str,
-    header: bool,
-    float_format: str | None = None,
-) -> None:
-    if out and out.suffix.lower() == ".tsv":
-        separator = "\t"
-    text = table.to_csv(
-        index=False, sep=separator, lineterminator="\n", header=header, float_format=float_format
-    )
-    if out:
-        write_text(out, text)
-    else:
-        sys.stdout.write(text)
 
 
 def _escape_formula(cell: str) -> str:
