@@ -52,7 +52,9 @@ class Columns(TransformerMixin, BaseEstimator):
         values = self._fit(X)
         self.keeps_missing_ = True
         if not is_identity(self.preprocessing_):
-            self.preprocessing_ = _suited_to(model, self.preprocessing_, values)
+            standardizer = replace(self.preprocessing_, bounds=None)
+            standardized = standardizer.transform(values, keep_missing=True)
+            self.preprocessing_ = standardizer.for_model(standardized, model.needs_unit_interval)
         return self.preprocessing_.transform(values, keep_missing=True)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -199,16 +201,3 @@ def _with_levels_found_again(dataset: Dataset) -> Dataset:
             levels[column] = category.levels
             values[:, column] = category.values
     return replace(dataset, values=values, schema=replace(dataset.schema, levels=tuple(levels)))
-
-
-def _suited_to(model: Model, preprocessing: Preprocessing, values: np.ndarray) -> Preprocessing:
-    """The preprocessing, changed so that ``model`` gets values of a size that it can learn."""
-    standardizer = replace(preprocessing, bounds=None)
-    X = standardizer.transform(values, keep_missing=True)
-    if model.needs_unit_interval:
-        return standardizer.to_unit_interval(X)
-    if (standardizer.deviation == 1).all():
-        # Dividing all unscaled columns by one number keeps their relative weights.
-        root_mean_square = np.sqrt(np.nanmean(np.square(X, dtype=float)))
-        return replace(standardizer, deviation=standardizer.deviation * (root_mean_square or 1))
-    return standardizer

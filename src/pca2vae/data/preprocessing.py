@@ -162,6 +162,17 @@ class Preprocessing:
             return refitted
         return refitted.to_unit_interval(refitted.transform(train, keep_missing=True))
 
+    def for_model(self, train: np.ndarray, needs_unit_interval: bool) -> Self:
+        """The map into units that a model can learn, given this map's output for its rows."""
+        if needs_unit_interval:
+            return self.to_unit_interval(train)
+        if (self.deviation == 1).all():
+            # The data was left unscaled, and a network cannot learn very large or small values.
+            # Dividing all columns by one number keeps their relative weights.
+            root_mean_square = np.sqrt(np.nanmean(np.square(train, dtype=float)))
+            return replace(self, deviation=self.deviation * (root_mean_square or 1))
+        return self
+
     def to_unit_interval(self, train: np.ndarray) -> Self:
         """The map that sends the training rows into [0, 1], given this map's output for them."""
         # fmin and fmax skip missing values.

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -268,15 +268,7 @@ def _training_input(fit: Fit) -> tuple[np.ndarray, Preprocessing]:
     """The training rows in the units that the model needs, and the preprocessing into those."""
     X = fit.data.train.X
     original = fit.data.preprocessing
-    if fit.estimator.needs_unit_interval:
-        preprocessing = original.to_unit_interval(X)
-    elif (original.deviation == 1).all():
-        # The data was left unscaled, and a network cannot learn very large or small values.
-        # Dividing all columns by one number keeps their relative weights.
-        root_mean_square = np.sqrt(np.nanmean(np.square(X, dtype=float)))
-        preprocessing = replace(original, deviation=original.deviation * (root_mean_square or 1))
-    else:
-        preprocessing = original
+    preprocessing = original.for_model(X, fit.estimator.needs_unit_interval)
     return preprocessing.convert(X, original), preprocessing
 
 
