@@ -18,7 +18,7 @@ def noisy_table(values):
 
 def compare_and_print(title, table):
     """Ask whether a network is worth it for the table, and print the answer."""
-    result = pca2vae.compare(table, models=["pca", "ae"], seeds=1)  # fewer models, for speed
+    result = pca2vae.compare(table, verdict_only=True)  # no reconstruction errors, for speed
     print(f"\n{title}\n{result}")
     return result
 

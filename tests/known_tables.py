@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from pca2vae.selection import sizing
+
 QUICK = {"models": ["pca", "ae"], "seeds": 1, "epochs": 8}
 PCA_ONLY = {"models": ["pca"], "seeds": 1}
+CONTEST = {"models": ["pca", "ae"], "verdict_only": True}  # the verdict's own network, and no other
 
 
 def linear_table(rng, rows=400, columns=10, rank=3):
@@ -11,6 +14,17 @@ def linear_table(rng, rows=400, columns=10, rank=3):
     return 2 * rng.standard_normal((rows, rank)) @ axes + 0.3 * rng.standard_normal((rows, columns))
 
 
+def log_normal_table(rng, rows=300):
+    """Its logarithm is linear, of rank 2."""
+    return np.exp(linear_table(rng, rows, columns=8, rank=2))
+
+
 def curved_table(rng, rows=400):
     values = np.sin(rng.uniform(-3, 3, (rows, 1)) * np.linspace(0.5, 2.5, 6) + np.arange(6))
     return values + 0.05 * rng.standard_normal(values.shape)
+
+
+def shorten_training(monkeypatch):
+    """Train the verdict's network for a few steps, where it does not matter how good it is."""
+    preset = {"steps": 10, "hidden": [8], "precision": "float32"}
+    monkeypatch.setitem(sizing.PRESETS, "masked", lambda size, batch_size: dict(preset))

@@ -49,7 +49,7 @@ def test_the_worked_example_finds_what_it_planted():
         "PCA is enough",
         "a network is worth it",
     ]
-    assert "`ppca` at K=2." in output
+    assert "(K=2)." in output.partition("\nLinear\n")[2].partition("\nCurved\n")[0]
     (correlation,) = re.findall(r"correlate at (.*)\.", output)
     assert float(correlation) > 0.9
 

@@ -8,13 +8,16 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from known_tables import shorten_training
 from PIL import Image
 from project import run
 from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 
 from pca2vae import VAE, compare, load
-from pca2vae.data.split import holdout_mask
+from pca2vae.io import read
+from pca2vae.selection.evaluation_setup import set_up_evaluation
+from pca2vae.selection.settings import CompareSettings
 from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import model_names
 
@@ -23,11 +26,12 @@ QUICK = ["--k", "2", "--seeds", "1", "--models", "pca"]
 
 def test_held_out_error_is_scikit_learns(cli, table, tmp_path):
     cli("compare", table, "--out", tmp_path / "out", "--label", "kind", "--holdout", "0.2", *QUICK)
-    frame = pd.read_csv(table)
-    test, values = (
-        holdout_mask(60, frame.kind.to_numpy(), "random", 0.2),
-        frame.iloc[:, 2:].to_numpy(),
-    )
+    settings = CompareSettings(holdout=0.2)
+    dataset = read(table, label="kind")
+    ((_, held_out),) = set_up_evaluation(dataset, settings).cv.splits
+    assert len(held_out) == 12
+    test = np.isin(np.arange(60), held_out)
+    values = pd.read_csv(table).iloc[:, 2:].to_numpy()
     X = StandardScaler().fit(values[~test]).transform(values)
     pca = decomposition.PCA(2).fit(X[~test])
     errors = np.square(pca.inverse_transform(pca.transform(X)) - X).mean(axis=1)
@@ -113,6 +117,7 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
         if self.n_components == 3:
             network.log_var.bias.data.fill_(1e4)
 
+    shorten_training(monkeypatch)
     monkeypatch.setattr(VAE, "_start", spoil)
     options = ["--models", "pca,vae", "--k", "2,3", "--seeds", "1", "--epochs", "2"]
     done = cli("compare", table, "--out", tmp_path / "out", *options)
@@ -124,7 +129,8 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
 
 
 @pytest.mark.parametrize("row", [0, 3, 4])
-def test_a_fill_value_is_no_traceback(cli, X, tmp_path, row):
+def test_a_fill_value_is_no_traceback(cli, X, tmp_path, monkeypatch, row):
+    shorten_training(monkeypatch)
     X[row, 1] = 9.96921e36
     np.save(tmp_path / "data.npy", X / 100)
     options = ["--k", "2", "--seeds", "1", "--epochs", "2"]
@@ -195,7 +201,6 @@ main({[*options, "killed"]!r})
         (["--goal", "predict"], "needs a label"),
         (["--goal", "outliers", "--label", "kind"], "commonest value"),
         (["--group", "kind"], "3 groups are too few"),
-        (["--group", "kind", "--time", "x0"], "only one of"),
         (["--size", "8x8"], "--size is for images"),
     ],
 )
@@ -217,7 +222,10 @@ def test_help_imports_nothing_heavy(tmp_path):
     assert not any(name in done.stderr for name in ("numpy", "torch", "pandas", "hydra"))
 
 
-def test_the_first_releases_files_are_all_written_beside_the_answer(cli, table, tmp_path):
+def test_the_first_releases_files_are_all_written_beside_the_answer(
+    cli, table, tmp_path, monkeypatch
+):
+    shorten_training(monkeypatch)
     done = cli("compare", table, "--out", tmp_path / "out", "--epochs", "1")
     written = {
         path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")

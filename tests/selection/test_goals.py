@@ -85,3 +85,11 @@ def test_the_outlier_goals_standard_error_is_that_of_the_auc_over_fresh_samples(
     samples = [auc_losses(is_outlier, rng.normal(is_outlier)) for _ in range(1000)]
     standard_errors = np.std(samples, axis=1, ddof=1) / np.sqrt(200)
     assert standard_errors.mean() == pytest.approx(np.mean(samples, axis=1).std(), rel=0.1)
+
+
+def test_an_array_can_be_the_label_where_a_column_is_declared_categorical(rng):
+    frame = pd.DataFrame({"x": rng.standard_normal(90), "shop": rng.integers(3, size=90)})
+    label = np.where(frame.shop == 1, "open", "shut")
+    result = compare(frame, label=label, categorical="shop", goal="predict", **PCA_ONLY)
+    assert [len(levels) for levels in result.pipeline[0].preprocessing.schema.levels] == [0, 3]
+    assert verdict_record(result._findings)["score"] == 1

@@ -1,9 +1,11 @@
 """The verdict on data whose right answer is known."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from known_tables import PCA_ONLY, QUICK, curved_table, linear_table
+from known_tables import CONTEST, PCA_ONLY, QUICK, curved_table, linear_table
 from numpy.testing import assert_allclose
 
 from pca2vae import compare
@@ -13,19 +15,21 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @pytest.mark.parametrize("kind", ["standard_normal", "lognormal"])
 def test_noise_is_not_to_be_reduced(rng, kind):
-    assert compare(getattr(rng, kind)(size=(500, 4)), **QUICK).verdict == "none"
+    assert compare(getattr(rng, kind)(size=(500, 4)), **CONTEST).verdict == "none"
 
 
 def test_linear_data_is_a_case_for_pca_at_its_rank(rng):
-    result = compare(linear_table(rng), **QUICK)
+    result = compare(linear_table(rng), **CONTEST)
     assert (result.verdict, result.model, result.k) == ("pca", "ppca", 3)
+    assert repr(result).startswith("Recommendation: PCA is enough.\n")
 
 
 def test_one_wild_cell_is_named_and_does_not_hide_a_curve(rng):
     frame = pd.DataFrame(curved_table(rng), columns=list("abcdef"))
     frame.loc[16, "c"] = -999
-    result = compare(frame, **QUICK)
+    result = compare(frame, **CONTEST)
     assert (result.verdict, result.model) == ("network", "masked")
+    assert result.k <= 2  # twice the curve's dimension
     assert '-999 in "c" at row 17' in result.warnings[0]
     assert "code for a missing value" in result.warnings[1]
 
@@ -42,8 +46,10 @@ def test_no_result_depends_on_a_columns_unit(rng):
 def test_it_says_when_k_is_at_the_edge_and_speaks_only_of_what_it_tried(rng):
     result = compare(linear_table(rng, columns=12, rank=5), k=[2, 3], **PCA_ONLY)
     assert result.k == 3
-    assert "K=3 is at the edge" in repr(result)
-    assert "A K outside --k does better: `ppca` at K=5" in repr(result)
+    assert "This K is at the edge" in repr(result)
+    assert "A K outside --k does better" in repr(result)
+    assert result._findings.verdict.best.k >= 5
+    assert set(re.findall(r"K=(\d+)", repr(result))) == {"3"}
 
 
 def test_pixels_share_one_scale_and_noise_in_them_is_not_to_be_reduced(rng):

@@ -6,7 +6,8 @@ import pytest
 from pca2vae.data.prepared import prepare
 from pca2vae.io import read
 from pca2vae.selection import rules
-from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
+from pca2vae.selection.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
+from pca2vae.selection.choosing_k import smallest_good_network
 from pca2vae.selection.goals import Compress, Structure
 from pca2vae.selection.influential_rows import exclude_influential_rows
 from pca2vae.selection.losses import CrossValidationLosses
@@ -32,8 +33,8 @@ def losses_of(table, external=()):
 
 
 def make_goal(goal_class=Structure):
-    values = np.eye(N_FEATURES)
-    return goal_class(prepare(read(values), "files"), values)
+    dataset = read(np.eye(N_FEATURES))
+    return goal_class(prepare(dataset, "files"), dataset)
 
 
 def decide(table, goal_class=Structure, ks=(), external=()):
@@ -82,11 +83,68 @@ def test_a_network_must_beat_pca_with_one_component_more(goal_class):
     assert verdict.recommended.model == "pca"
 
 
-def test_a_network_that_needs_far_fewer_numbers_is_worth_it():
+def test_a_network_that_needs_far_fewer_numbers_changes_no_verdict():
     verdict = decide({("ppca", 2): 0.4, ("ppca", 6): 0.004, ("masked", 2): 0.004})
-    assert verdict.outcome == "network"
-    assert verdict.recommended == ("masked", 2)
-    assert verdict.is_compact
+    assert (verdict.outcome, verdict.recommended) == ("pca", ("ppca", 6))
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ({("ppca", 3): 0.4, ("masked", 3): 0.2}, True),
+        ({("ppca", 4): 0.4, ("masked", 4): 0.2}, False),  # more than half the numbers
+        ({("ppca", 3): 0.4, ("masked", 3): 0.3}, False),  # not as good
+        ({("ppca", 3): 0.205, ("masked", 3): 0.2}, False),  # PCA is nearly as compact
+    ],
+)
+def test_a_compact_network_does_as_well_with_half_the_numbers_where_pca_does_not(table, expected):
+    losses = losses_of({("ppca", 6): 0.2, **table})
+    assert rules.has_compact_network(losses, make_goal(), Candidate("ppca", 6)) == expected
+
+
+@pytest.mark.parametrize(
+    ("transformed", "untransformed", "expected"),
+    [(0.3, 0.3, "network"), (0.3, 0.2, "pca"), (0.2, 0.3, "pca")],
+)
+def test_a_network_must_beat_the_linear_model_with_and_without_the_transform(
+    transformed, untransformed, expected
+):
+    table = {("ppca", 2): transformed, (UNTRANSFORMED, 4): untransformed, ("masked", 2): 0.2}
+    assert decide(table).outcome == expected
+
+
+def test_the_untransformed_linear_model_is_no_network():
+    verdict = decide({("ppca", 2): 0.3, (UNTRANSFORMED, 2): 0.1})
+    assert (verdict.outcome, verdict.recommended) == ("undecided", ("ppca", 2))
+
+
+@pytest.mark.parametrize(("loss_at_3", "expected_k"), [(0.13, 3), (0.15, 16)])
+def test_a_smaller_network_must_keep_nine_tenths_of_the_gain(loss_at_3, expected_k):
+    # The best saves 0.4, so a loss of up to 0.14 will do.
+    table = {("ppca", 8): 0.5, ("masked", 1): 0.3, ("masked", 3): loss_at_3, ("masked", 16): 0.1}
+    losses = losses_of(table)
+    smallest = smallest_good_network(losses, make_goal(), losses.networks, Candidate("ppca", 8))
+    assert smallest.k == expected_k
+    assert decide(table).recommended == smallest
+
+
+@pytest.mark.parametrize(
+    ("gain", "outcome", "is_close"),
+    [
+        (-0.02, "pca", False),
+        (0.03, "undecided", True),
+        (0.06, "network", True),
+        (0.12, "network", False),
+    ],
+)
+def test_a_call_is_close_if_its_interval_holds_five_per_cent(gain, outcome, is_close):
+    network = 0.5 * (1 - gain + 0.02 * ROW_NOISE)  # the interval is the gain +/- 0.04
+    verdict = decide({("ppca", 2): 0.5, ("masked", 2): network})
+    assert (verdict.outcome, rules.is_close_call(verdict)) == (outcome, is_close)
+
+
+def test_no_contest_is_no_close_call():
+    assert not rules.is_close_call(decide({("ppca", 2): 0.5}))
 
 
 @pytest.mark.parametrize(
@@ -140,6 +198,6 @@ def test_a_row_that_carries_the_error_is_left_out():
     spike = 500 * (np.arange(N_ROWS) == 17)
     table = {MEAN_BASELINE: 1 + spike, ("ppca", 2): 0.3 + spike, ("masked", 2): 0.2 + spike}
     losses = losses_of(table)
-    assert rules.decide(losses, make_goal()).outcome == "pca"
+    assert rules.decide(losses, make_goal()).outcome == "undecided"
     assert list(exclude_influential_rows(losses).rows) == [17]
     assert rules.decide(losses, make_goal()).outcome == "network"
