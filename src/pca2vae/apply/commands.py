@@ -92,7 +92,7 @@ def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -
 
 
 def _checked(dataset: Dataset, preprocessing: Preprocessing) -> Dataset:
-    """The rows without their extreme cells. Notes and warnings go to standard error."""
+    """The rows with NaN in their extreme cells. Notes and warnings go to standard error."""
     print_notes(dataset, preprocessing)
     dataset, warnings = check_new_data(dataset, preprocessing)
     for warning in warnings:

@@ -16,10 +16,10 @@ Predict = Callable[[np.ndarray], np.ndarray]
 
 MIN_ROWS = 50  # fewer rows have no close neighbours, so the model is used alone
 MAX_REFERENCE_ROWS = 10_000  # neighbours are sought among this many rows, to bound the time
-CALIBRATION_ROWS = 3000  # the corrections are weighted on this many rows, repeated if need be
+CALIBRATION_ROWS = 3000  # the corrections' weights are fitted on this many rows, with repeats
 HIDDEN_SHARE = 0.1  # of their observed values: few, so that the rows stay like the real ones
-LARGE_ERROR = 3  # standard deviations; a larger error is weighted down, lest a few decide the fit
-DISTANCE_POWERS = (2, 3)  # a neighbour's weight is its squared distance to the minus this power
+LARGE_ERROR = 3  # standard deviations; a larger error gets less weight, so it cannot dominate
+DISTANCE_POWERS = (2, 3)  # a neighbour's weight is 1 / (its squared distance) ** power
 DISTANCE_OFFSET = 0.003  # added to each squared distance, so that a duplicate's weight is finite
 SAME_ROW_DISTANCE = 1e9  # gives no weight, yet is finite in a table whose rows are all the same
 
@@ -75,7 +75,7 @@ class Neighbours:
         hashes = _row_hashes(X if unmasked is None else unmasked)
         corrections = []
         for local_mean in self._local_means(X, hashes):
-            # The model expects whole rows, so the difference is given to it around the centre.
+            # The model expects rows and not differences, so the centre is added and then removed.
             adjusted_mean = local_mean + self.predict(X - local_mean + self.centre) - self.centre
             corrections.append(local_mean - prediction)
             corrections.append(adjusted_mean - prediction)
@@ -120,7 +120,7 @@ def _mean_squared_distances(
 def _fit_correction_weights(
     X: np.ndarray, predict: Predict, neighbours: Neighbours, schema: Schema
 ) -> np.ndarray:
-    """The weight in [0, 1] of each correction that best predicts observed values when hidden."""
+    """Hide some observed values, and fit the corrections' weights, in [0, 1], to predict them."""
     rows = np.resize(subsample(len(X), CALIBRATION_ROWS), CALIBRATION_ROWS)
     truth = X[rows]
     n_columns = len(schema.levels) or X.shape[1]

@@ -21,7 +21,7 @@ from pca2vae.io.write_back import InputTable
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.selection.screening import mask_extreme_values
 
-MIN_VALUES_FOR_RANGE = 20  # one new value in ten falls outside the range of so many
+MIN_VALUES_FOR_RANGE = 20  # about one new value in ten falls outside the range of 20 values
 ERROR_DIGITS = 3  # an error is estimated from a sample of cells, so more digits would mean nothing
 ERRORS_EXPLAINED = (
     "The errors were measured on known cells that were hidden. For numbers, an error is the root "
@@ -90,7 +90,7 @@ def _print_warnings(warnings: list[str]) -> None:
 
 
 def _describe_errors(report: pd.DataFrame, table: InputTable) -> list[str]:
-    """A line for each column with missing values: how many, and how far off a fill may be."""
+    """A line for each column with missing values: how many, and the expected error."""
     names = table.dataset.schema.columns
     n_missing = table.missing.sum(axis=0)  # the report also counts rare levels, which are kept
     errors = report.set_index("column")
@@ -112,7 +112,7 @@ def _describe_errors(report: pd.DataFrame, table: InputTable) -> list[str]:
 
 
 def _describe_accuracy(table: InputTable, column: int, error: float, error_of_mean: float) -> str:
-    """A column's expected error beside that of the simplest fill, in the column's units."""
+    """A column's expected error in its own units, beside that of its mean or commonest level."""
     if np.isnan(error):
         return "with too few known values to tell the error"
     levels = table.dataset.schema.levels
@@ -144,7 +144,7 @@ def _predict(values: np.ndarray, scaled_model: ScaledModel, alone: bool) -> np.n
 
 
 def _ranges_in_file(values: np.ndarray) -> ColumnRanges:
-    """The file's own ranges, for a model file that has none. A column of few values sets none."""
+    """The data's ranges, for a model file that has none. A column of few values is unbounded."""
     ranges = ColumnRanges.of(values)
     has_enough = (~np.isnan(values)).sum(axis=0) >= MIN_VALUES_FOR_RANGE
     return ColumnRanges(

@@ -11,28 +11,29 @@ from pca2vae.errors import quoted, quoted_list
 from pca2vae.selection.screening import MISSING_VALUE_CODE
 
 # Distances beyond the training range, in widths of that range. A normal sample is about six
-# standard deviations wide, so EXTREME is the twenty from the mean at which training screens.
+# standard deviations wide, so EXTREME is about 20 of them from the mean, the limit in training too.
 OUTSIDE = 0.5
 FAR = 1.0
 EXTREME = 3.0
-# A positive column has little room below it, so a change to a larger unit shows as a ratio to
-# its minimum.
+# Positive values in a larger unit, such as kg for g, shrink towards 0 but stay near the range. So
+# a value is also outside if it is this many times smaller than the minimum.
 OUTSIDE_RATIO = 1.5
-# A long tail widens FAR and EXTREME. The power is enough for the periods of planets, whose
-# largest is ten times the third largest.
+# A long tail widens FAR and EXTREME. This exponent is enough for data on planets' orbital
+# periods, in which the largest is ten times the third largest.
 TAIL_POWER = 1.5
 
-# A column is named if this share of its values is outside, and they are either many or far.
+# A column gets a warning if this share of its values is outside, and they are either many or far.
 MIN_SHARE_OUTSIDE = 0.2
 MANY_VALUES = 3
-# A range that includes 0 also includes the column in a larger unit. That is taken to be the case
+# If a range includes 0, values in a larger unit stay inside it. Such a change of unit is assumed
 # if enough distinct values are all this many times smaller than a typical training value.
 SHRUNK_RATIO = 20
 MIN_DISTINCT_SHRUNK = 5
 
-# For a file that stores no ranges, a range is guessed as so many standard deviations each way.
+# For a file that stores no ranges, a range is guessed as this many standard deviations on each
+# side of the mean.
 GUESSED_RANGE_STDS = 4
-MAX_GUESSED_TAIL = 30  # a mean near 0 is a long tail or a centred column, and the file cannot say
+MAX_GUESSED_TAIL = 30  # a cap, since a mean near 0 may come from centring and not from a long tail
 MAX_LISTED = 5  # cells in one warning, and warnings about columns
 
 
@@ -49,7 +50,7 @@ class TrainingRange:
 
     @classmethod
     def from_ends(cls, low: float, mean: float, high: float) -> Self:
-        """A tail is long if the mean lies close to the opposite end."""
+        """The range with these ends. A tail is long if the mean lies close to the opposite end."""
         if not low < mean < high:
             return cls(low, mean, high, 1, 1)
         half_width = (high - low) / 2
@@ -59,7 +60,7 @@ class TrainingRange:
 
     @classmethod
     def from_moments(cls, mean: float, std: float) -> Self:
-        """The tail away from 0 is long if the standard deviation is large beside the mean."""
+        """A guessed range. Its tail away from 0 is long if ``std`` is large beside ``mean``."""
         tail = np.clip(GUESSED_RANGE_STDS * std / abs(mean), 1, MAX_GUESSED_TAIL) if mean else 1
         lower_tail, upper_tail = (1, tail) if mean > 0 else (tail, 1)
         reach = GUESSED_RANGE_STDS * std
@@ -71,7 +72,7 @@ class TrainingRange:
         return self.high - self.low
 
     def is_outside(self, values: np.ndarray) -> np.ndarray:
-        """Which values are clearly outside the range, as only a few fresh values are."""
+        """Which values are clearly outside the range, which is rare in new data."""
         is_beyond = self._is_beyond(values, OUTSIDE, OUTSIDE)
         return is_beyond | ((self.low > 0) & (values < self.low / OUTSIDE_RATIO))
 
@@ -124,7 +125,7 @@ def check_new_data(dataset: Dataset, preprocessing: Preprocessing) -> tuple[Data
                 f"Column {quoted(name)} does not look as it did in training: {fault}. If it is in "
                 "other units, or columns are swapped, the results are wrong."
             )
-        # One value that recurs is a code, such as 88888. Several are the column's own.
+        # One repeated outside value is a placeholder, such as 88888. Several are real data.
         is_shifted = fault and len(np.unique(observed[training.is_outside(observed)])) > 1
         if not is_shifted:
             is_removed[:, column] |= training.is_extreme(values)
@@ -185,14 +186,14 @@ def _training_ranges(preprocessing: Preprocessing) -> dict[int, TrainingRange]:
 
 
 def _is_missing_value_code(values: np.ndarray, training: TrainingRange) -> np.ndarray:
-    """Which values look like -999 or 9999, and cannot be the column's own."""
+    """Which values look like -999 or 9999, and cannot be real values of the column."""
     is_first_negative = (values < 0) & (training.low >= 0)
     suspects = values[is_first_negative | training.is_far(values)]
     if len(suspects) == 0:
         return np.zeros(len(values), dtype=bool)
     codes = [value for value in np.unique(suspects) if MISSING_VALUE_CODE.fullmatch(f"{value:g}")]
     is_code = np.isin(values, codes)
-    # Among many far values, as in another unit, 99 is one more of them.
+    # If many other values are far too, as after a change of unit, 99 is probably a real value.
     if len(np.unique(suspects)) - len(codes) >= MANY_VALUES:
         return is_code & (values < 0)
     return is_code

@@ -42,13 +42,13 @@ class Columns(TransformerMixin, BaseEstimator):
         self.template = template
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the levels, transforms, scaling and ranges of these rows, for any next step."""
+        """Learn the levels, transforms, scaling and ranges. Missing values will become the mean."""
         self._fit(X)
         self.keeps_missing_ = False
         return self
 
     def fit_for(self, model: Model, X: Any) -> np.ndarray:
-        """Fit, in the units that ``model`` needs. Returns its training rows, with NaN for gaps."""
+        """Fit, and return the rows in the units that ``model`` needs, with NaN where missing."""
         values = self._fit(X)
         self.keeps_missing_ = True
         if not is_identity(self.preprocessing_):
@@ -106,7 +106,7 @@ class Columns(TransformerMixin, BaseEstimator):
         if is_identity(self.template):
             self.preprocessing_ = self.template
             return dataset.values
-        if self.template.typical_total is None:  # a large count is no fault
+        if self.template.typical_total is None:  # not counts, where large values are normal
             dataset, messages = mask_extreme_values(dataset)
             for message in messages:
                 warnings.warn(message, stacklevel=3)
@@ -138,7 +138,7 @@ class ModelPipeline(Pipeline):
         name, model = self.steps[1]
         rows = columns.fit_for(model, X)
         params[f"{name}__preprocessing"] = columns.preprocessing
-        with config_context(enable_metadata_routing=False):  # which refuses `step__name`
+        with config_context(enable_metadata_routing=False):  # routing refuses `step__name`
             Pipeline(self.steps[1:], verbose=self.verbose).fit(rows, y, **params)
         return self
 
@@ -187,7 +187,7 @@ def model_and_preprocessing(model: Model) -> tuple[Model, Preprocessing]:
 
 
 def _with_levels_found_again(dataset: Dataset) -> Dataset:
-    """The dataset with the levels that its own rows have, in place of those of a fitted model."""
+    """The dataset with each category's levels taken from its rows, and not from a fitted model."""
     values = dataset.values.copy() if dataset.schema.levels else dataset.values
     levels = list(dataset.schema.levels)
     for column, model_levels in enumerate(dataset.schema.levels):

@@ -1,8 +1,8 @@
 """Writing a user's own file back, with imputed values in its missing cells and no other change.
 
 ``read_table`` reads a file as any command does, and remembers where each cell came from.
-``write_table`` writes each imputed value as its column is written, and hands these *fills* to the
-class for that type of file.
+``write_table`` formats each imputed value like the rest of its column. A formatted value with its
+position is a *fill*. The class for that type of file then writes the fills.
 """
 
 from collections import Counter
@@ -44,7 +44,7 @@ class InputTable:
     #: (rows, columns): the cells to fill. A level that the model does not know is NaN in the
     #: dataset, but is not missing here.
     missing: np.ndarray
-    written: pd.DataFrame  # the dataset's cells as the file has them; it lacks the empty rows
+    written: pd.DataFrame  # the dataset's cells as the file has them, without the empty rows
     file: File
     row_positions: np.ndarray  # (rows,) the position in the file of each row of the dataset
     column_positions: np.ndarray  # (columns,) likewise for each column
@@ -142,7 +142,7 @@ def _table_of_cells(
 def _open_file(
     path: Path, cells: Cells, options: ReadOptions
 ) -> tuple[File, np.ndarray, np.ndarray]:
-    """The file, and the position in it of each row and of each column of the reader's sheet."""
+    """The file, and the position in it of each row and each column of ``cells.sheet``."""
     frame = cells.sheet.frame
     # The sheet's rows are numbered from 1, as lines of the file or, if transposed, as its columns.
     numbers = frame.index.to_numpy()
@@ -264,7 +264,7 @@ def _with_empty_rows(table: InputTable, positions: list[int]) -> InputTable:
 
 
 def _known_cells(table: InputTable, column: int, is_wanted: np.ndarray) -> dict[int, Any]:
-    """A sample of the cells of a column that the mask (rows,) picks, by their rows."""
+    """A sample of a column's cells where the mask ``is_wanted`` is true, keyed by row."""
     rows = np.flatnonzero(is_wanted)
     step = len(rows) // FORMAT_SAMPLE_CELLS + 1
     sample = rows[::step]
@@ -279,7 +279,7 @@ def _holds_text(table: InputTable, cells: dict[int, Any]) -> bool:
 
 
 def _level_fills(table: InputTable, column: int, imputed: dict[int, float]) -> list[Fill]:
-    """Fills for a category, each in the file's commonest spelling of its level, or the model's."""
+    """Fills for a category, spelled as the file most often does, or else as the model does."""
     values = table.dataset.values[:, column]
     known_rows = np.flatnonzero(~np.isnan(values))
     any_example = table.place(known_rows[0], column) if len(known_rows) else None

@@ -123,7 +123,7 @@ class _Children:
 
 
 def _set_value(cell: Element, value: Any) -> None:
-    """Make a cell hold a number, a boolean or text. Text of this type is never run as a formula."""
+    """Make a cell hold a number, a boolean or text. Inline text is never run as a formula."""
     for child in list(cell.childNodes):
         cell.removeChild(child)
     if isinstance(value, bool | np.bool_):

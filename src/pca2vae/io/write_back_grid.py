@@ -34,7 +34,7 @@ class Fill(NamedTuple):
 
 @dataclass
 class Grid:
-    """Every cell of a file that is not text. A subclass can also write that type of file."""
+    """The cells of a non-text file, to write as CSV. A subclass can also write its own format."""
 
     rows: Sequence[Sequence[Any]]
 

@@ -78,7 +78,7 @@ class NumberFormat:
         return "%" in self.positive
 
     def round(self, value: float, low: float, high: float) -> float:
-        """The value to the column's precision, or finer if that would leave its range.
+        """Round to the column's precision, with more digits if needed to stay in [low, high].
 
         The range's width counts too, so that a small spread around a large mean keeps its digits.
         """
@@ -86,7 +86,7 @@ class NumberFormat:
         size = min(abs(value), width) if width > 0 else abs(value)
         if size == 0:
             return 0.0
-        first_digit = -math.floor(math.log10(size))  # its position after the decimal mark
+        first_digit = -math.floor(math.log10(size))  # 2 for 0.05, and -1 for 50
         decimals = max(0, first_digit + SIGNIFICANT_DIGITS - 1)
         if self.max_decimals is not None:
             decimals = min(decimals, self.max_decimals + (2 if self.is_percent else 0))

@@ -48,8 +48,8 @@ class TextFile:
     def positions_of(self, frame: pd.DataFrame) -> np.ndarray:
         """The positions of the rows that the reader found, from some line to the end.
 
-        ``frame`` has lines as its index, and positions as its columns. The reader must have split
-        the file as this class does, or a fill could land on a known cell.
+        ``frame`` is indexed by line number, and its columns are positions within a row. The reader
+        must have split the file as this class does, or a fill could overwrite a known cell.
         """
         first = max(0, len(self.rows) - len(frame))
         line = 1 + len(LINE_BREAK.findall("".join(self.rows[:first])))
@@ -123,7 +123,7 @@ class TextFile:
         return [_quote(_unquote(cell)) if separator in cell else cell for cell in cells]
 
     def _is_quoted_needlessly(self, place: Place) -> bool:
-        """Whether a cell has quotation marks by the file's habit, and not for what it holds."""
+        """Whether a cell has quotation marks although its text does not need them."""
         cell = self.cells(place.row)[place.column].lstrip(" ")
         return cell.startswith('"') and not _needs_quotes(_unquote(cell), self.separator)
 
