@@ -185,7 +185,7 @@ def test_a_tables_page_leads_with_the_answer_and_opens_at_its_k(open_page, table
     assert tab.locator(".conclusion p").first.inner_text().startswith("Recommendation")
     assert "model.safetensors" in tab.inner_text(".conclusion pre")
     order = [
-        "Error on hidden cells over K",
+        "Prediction error over K",
         "What the components mean",
         "The map",
         "Outliers",
