@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from pca2vae.selection import sizing
-
 QUICK = {"models": ["pca", "ae"], "seeds": 1, "epochs": 8}
 PCA_ONLY = {"models": ["pca"], "seeds": 1}
-CONTEST = {"models": ["pca", "ae"], "verdict_only": True}  # the verdict's own network, and no other
+CONTEST = QUICK | {"verdict_only": True}  # fits the verdict's own network, and no other
+BRIEF_CONTEST = CONTEST | {"epochs": 1}  # for where it does not matter how good the network is
 
 
 def linear_table(rng, rows=400, columns=10, rank=3):
@@ -22,9 +21,3 @@ def log_normal_table(rng, rows=300):
 def curved_table(rng, rows=400):
     values = np.sin(rng.uniform(-3, 3, (rows, 1)) * np.linspace(0.5, 2.5, 6) + np.arange(6))
     return values + 0.05 * rng.standard_normal(values.shape)
-
-
-def shorten_training(monkeypatch):
-    """Train the verdict's network for a few steps, where it does not matter how good it is."""
-    preset = {"steps": 10, "hidden": [8], "precision": "float32"}
-    monkeypatch.setitem(sizing.PRESETS, "masked", lambda size, batch_size: dict(preset))

@@ -8,7 +8,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from known_tables import shorten_training
 from PIL import Image
 from project import run
 from sklearn import decomposition
@@ -117,7 +116,6 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
         if self.n_components == 3:
             network.log_var.bias.data.fill_(1e4)
 
-    shorten_training(monkeypatch)
     monkeypatch.setattr(VAE, "_start", spoil)
     options = ["--models", "pca,vae", "--k", "2,3", "--seeds", "1", "--epochs", "2"]
     done = cli("compare", table, "--out", tmp_path / "out", *options)
@@ -129,8 +127,7 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
 
 
 @pytest.mark.parametrize("row", [0, 3, 4])
-def test_a_fill_value_is_no_traceback(cli, X, tmp_path, monkeypatch, row):
-    shorten_training(monkeypatch)
+def test_a_fill_value_is_no_traceback(cli, X, tmp_path, row):
     X[row, 1] = 9.96921e36
     np.save(tmp_path / "data.npy", X / 100)
     options = ["--k", "2", "--seeds", "1", "--epochs", "2"]
@@ -222,10 +219,7 @@ def test_help_imports_nothing_heavy(tmp_path):
     assert not any(name in done.stderr for name in ("numpy", "torch", "pandas", "hydra"))
 
 
-def test_the_first_releases_files_are_all_written_beside_the_answer(
-    cli, table, tmp_path, monkeypatch
-):
-    shorten_training(monkeypatch)
+def test_the_first_releases_files_are_all_written_beside_the_answer(cli, table, tmp_path):
     done = cli("compare", table, "--out", tmp_path / "out", "--epochs", "1")
     written = {
         path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*.*")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from known_tables import CONTEST, PCA_ONLY, linear_table, shorten_training
+from known_tables import BRIEF_CONTEST, PCA_ONLY, linear_table
 
 from pca2vae import compare
 from pca2vae.comparison.summary import summarize
@@ -28,10 +28,8 @@ LOSSES_BY_HEADLINE = {
 
 @pytest.fixture(scope="module")
 def findings():
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        shorten_training(monkeypatch)
-        values = linear_table(np.random.default_rng(0), N_ROWS)
-        return compare(values, holdout=0.2, seeds=1, **CONTEST)._findings
+    values = linear_table(np.random.default_rng(0), N_ROWS)
+    return compare(values, holdout=0.2, **BRIEF_CONTEST)._findings
 
 
 def with_losses(findings, linear, network):

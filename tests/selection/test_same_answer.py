@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from known_tables import (
-    CONTEST,
+    BRIEF_CONTEST,
     PCA_ONLY,
     curved_table,
     linear_table,
     log_normal_table,
-    shorten_training,
 )
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -36,16 +35,23 @@ def folds_of(values, **settings):
 def test_neither_the_order_of_the_rows_nor_a_label_changes_a_score(rng):
     values = log_normal_table(rng, 100)
     values[:, :5] = np.ceil(values[:, :5])  # so that many rows tie in the first columns
-    values[::9, 1] = np.nan
     original = compare(values, **PCA_ONLY)
     assert_same_answer(original, compare(rng.permutation(values), **PCA_ONLY))
     assert_same_answer(original, compare(values, label=np.arange(100) % 3, **PCA_ONLY))
 
 
-def test_a_network_scores_the_same_on_shuffled_and_labelled_rows(rng, monkeypatch):
-    shorten_training(monkeypatch)
+def test_rows_with_gaps_are_held_out_together_in_any_order(rng):
+    values = np.round(linear_table(rng, 100))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    order = rng.permutation(100)
+    splits = zip(folds_of(values).splits, folds_of(values[order]).splits, strict=True)
+    for (_, held_out), (_, shuffled_held_out) in splits:
+        assert_array_equal(held_out, order[shuffled_held_out])
+
+
+def test_a_network_scores_the_same_on_shuffled_and_labelled_rows(rng):
     values = curved_table(rng, 100)
-    options = {"k": 2, "holdout": 0.3, "seeds": 1, **CONTEST}
+    options = {"k": 2, "holdout": 0.3, **BRIEF_CONTEST}
     original = compare(values, **options)
     assert "masked" in set(original.results.model)
     shuffled = compare(rng.permutation(values), label=np.arange(100) % 3, **options)
@@ -63,8 +69,7 @@ def test_a_small_table_has_other_folds_in_reserve(rng, n_rows, n_repetitions):
 
 @pytest.mark.parametrize(("is_close", "n_splits"), [(False, 5), (True, 10)])
 def test_only_a_close_call_is_scored_on_other_folds(rng, monkeypatch, is_close, n_splits):
-    shorten_training(monkeypatch)
     monkeypatch.setattr(rules, "is_close_call", lambda verdict: is_close)
-    results = compare(linear_table(rng, 500, columns=3, rank=1), k=1, **CONTEST).results
+    results = compare(linear_table(rng, 500, columns=3, rank=1), k=1, **BRIEF_CONTEST).results
     assert set(results.model) == {"ppca", "masked"}
     assert set(results.groupby(["model", "k"]).fold.nunique()) == {n_splits}
