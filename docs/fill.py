@@ -50,6 +50,7 @@ SETTINGS_IN_WORDS = {
 }
 TIMED_BENCHMARKS = {"release", "rows", "reading", "busy", "fit"}  # their tables name the machine
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
+ROWS_TO_FIND_K = 1000
 
 TableMaker = Callable[[], pd.DataFrame | str]
 TABLES: dict[str, TableMaker] = {}
@@ -90,17 +91,6 @@ def _value_as_text(value: object) -> str:
     return str(value)
 
 
-def with_mean_row(rows: pd.DataFrame, geometric: bool = False) -> pd.DataFrame:
-    """Append the mean of each numeric column. The first column holds the names of the rows."""
-    name_column = rows.columns[0]
-    numbers = rows.drop(columns=name_column).select_dtypes("number")
-    if geometric:
-        mean_row = {name_column: "**geometric mean**", **np.exp(np.log(numbers).mean())}
-    else:
-        mean_row = {name_column: "**mean**", **numbers.mean()}
-    return pd.concat([rows, pd.DataFrame([mean_row])])
-
-
 def k_heading(k: int) -> str:
     """The heading of a column that holds the results at one K."""
     return f"K={k}"
@@ -130,7 +120,7 @@ def known_answers() -> pd.DataFrame:
     summary = counts.rename(columns=VERDICTS)
     summary.insert(0, "sets", counts.sum(axis=1))
     k_is_rank = (rows.k == rows["rank"]).groupby(rows.data).sum()
-    summary["K is the rank"] = k_is_rank.where(counts.index == "linear")
+    summary["K is the rank"] = k_is_rank.where(counts.index.str.startswith("linear"))
 
     # The families keep the order that they have in the benchmark.
     families = list(rows.family.unique())
@@ -140,28 +130,76 @@ def known_answers() -> pd.DataFrame:
 
 
 @table
+def curved_k() -> pd.DataFrame:
+    """K for the curved tables that have many rows, by their number of factors."""
+    rows = read_benchmark("known_answers")
+    rows = rows[rows.family.str.startswith("curved") & (rows.rows >= ROWS_TO_FIND_K)]
+    by_rank = rows.assign(is_near=rows.k <= 2 * rows["rank"]).groupby("rank")
+    summary = pd.DataFrame(
+        {
+            "sets": by_rank.size(),
+            "K is at most twice that": by_rank.is_near.sum(),
+            "each K": by_rank.k.agg(lambda ks: ", ".join(map(str, sorted(ks)))),
+        }
+    )
+    return as_text(summary.rename_axis("factors").reset_index())
+
+
+@table
+def exponentiated() -> pd.DataFrame:
+    """How often exponentiating a table's columns left its verdict as it was."""
+    identity = ["family", "rows", "columns"]
+    originals = read_benchmark("known_answers").drop_duplicates(identity)
+    rows = read_benchmark("exponentiated").merge(originals, on=identity, suffixes=("", " before"))
+    by_family = rows.assign(is_same=rows.verdict == rows["verdict before"]).groupby("family")
+    summary = pd.DataFrame({"sets": by_family.size(), "same verdict": by_family.is_same.sum()})
+    return as_text(summary.rename_axis("data").reset_index())
+
+
+@table
+def stability() -> pd.DataFrame:
+    """The verdicts on small real tables, over orders of the rows and over seeds of the split."""
+    orders = read_benchmark("row_orders")
+    seeds = read_benchmark("split_seeds")
+    answers = orders.verdict.map(VERDICTS) + ", K=" + orders.k.astype(str)
+    summary = pd.DataFrame(
+        {
+            "five orders of the rows": answers.groupby(orders.table, sort=False).agg(_tally),
+            "ten seeds of the split": seeds.verdict.map(VERDICTS).groupby(seeds.table).agg(_tally),
+        }
+    )
+    return summary.rename_axis("table").reset_index()
+
+
+def _tally(answers: pd.Series) -> str:
+    return "; ".join(f"{answer} ({count})" for answer, count in answers.value_counts().items())
+
+
+@table
+def coverage() -> pd.DataFrame:
+    """How often the interval of the gain holds the mean gain over all draws of its kind."""
+    rows = read_benchmark("coverage")
+    true_gain = rows.groupby("data").gain.transform("mean")
+    rows["is_covered"] = (rows.low <= true_gain) & (true_gain <= rows.high)
+    by_kind = rows.groupby("data", sort=False)
+    summary = pd.DataFrame(
+        {
+            "draws": by_kind.size(),
+            "mean gain": percent(by_kind.gain.mean()),
+            "covered": percent(by_kind.is_covered.mean()),
+        }
+    )
+    summary.loc["**all**"] = [len(rows), "", f"{rows.is_covered.mean():.0%}"]
+    return as_text(summary.reset_index())
+
+
+@table
 def traps() -> pd.DataFrame:
     """The verdict and K on data that invites a wrong answer."""
     rows = read_benchmark("traps").drop(columns="summary").rename(columns={"k": "K"})
     rows["K"] = rows.K.where(rows.verdict != "none")
     rows["verdict"] = rows.verdict.map(VERDICTS)
     return as_text(rows)
-
-
-@table
-def gaps() -> pd.DataFrame:
-    """Our error on missing values, as a multiple of the better scikit-learn imputer's."""
-    rows = read_benchmark("gaps")
-    better_baseline = rows[["IterativeImputer", "KNNImputer"]].min(axis=1)
-    for name in ("model alone", "impute"):
-        rows[f"{name} / the better rival"] = rows.pop(name) / better_baseline
-    return as_text(with_mean_row(rows, geometric=True))
-
-
-@table
-def outliers() -> pd.DataFrame:
-    """The outlier benchmark, with the mean over its data sets."""
-    return as_text(with_mean_row(read_benchmark("outliers")))
 
 
 @table
