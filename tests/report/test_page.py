@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from project import ROOT
 
 from pca2vae import PCA, compare
 from pca2vae.apply.outlier_detector import OutlierDetector
@@ -17,7 +16,7 @@ from pca2vae.data.prepared import prepare
 from pca2vae.data.schema import Schema
 from pca2vae.io import read
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.paper.report import AUDIT, PAPER
+from pca2vae.paper.report import PAPER
 from pca2vae.plots.plot_data import make_plot_data
 from pca2vae.report import page
 
@@ -261,13 +260,9 @@ def test_many_large_images_make_a_small_page_that_says_what_it_shrank(open_page,
     plot_data.fits.update({(model, 2): plot_data.fits["pca", 2] for model in ("ae", "vae", "best")})
     rows = pd.DataFrame({"model": plot_data.models}).assign(k=2, seed=0, split="train", mse=1)
     rows = rows.assign(versions="", device="", precision="", settings="")
-    page_text = page.PageText(
-        "", [PAPER], {}, "", "MSE", page.curves_of(rows), link=("The audit", AUDIT)
-    )
+    page_text = page.PageText("", [PAPER], {}, "", "MSE", page.curves_of(rows))
     page.write(tmp_path / "page.html", page_text, rows, plot_data)
     assert (tmp_path / "page.html").stat().st_size < 15e6
     tab = open_page(tmp_path / "page.html")
     for words in ("random subsample", "shown smaller", "Tharwat"):
         assert words in tab.inner_text("main")
-    address = tab.get_attribute(".conclusion a", "href")
-    assert (ROOT / "outputs/paper" / address).resolve() == ROOT / "docs/reproduction.md"

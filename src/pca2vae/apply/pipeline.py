@@ -21,7 +21,7 @@ from pca2vae.io.categories import encode_category
 from pca2vae.io.missing import find_missing
 from pca2vae.io.tables import DEFAULT_NAME, table_schema
 from pca2vae.models.common.base import Model
-from pca2vae.models.common.storage import load
+from pca2vae.models.common.storage import load_model
 from pca2vae.selection.screening import mask_extreme_values
 
 UNKNOWN_LEVELS_NOTE = "(new to the model)"  # marks the reader's note on levels that it left out
@@ -152,7 +152,7 @@ class ModelPipeline(Pipeline):
 
 def load_pipeline(path: str | PathLike[str]) -> Pipeline:
     """Load a saved model as a Pipeline that takes and returns rows in the data's original units."""
-    return as_pipeline(load(path))
+    return as_pipeline(load_model(path))
 
 
 def as_pipeline(model: Model) -> Pipeline:

@@ -13,14 +13,14 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import quoted_list
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.models.common.storage import load
+from pca2vae.models.common.storage import load_model
 
 SAME_VALUE_RTOL = 1e-6  # a smaller relative difference is float32 rounding
 
 
 def load_scaled_model(path: Path) -> ScaledModel:
     """Load a model that takes and returns standardized rows, even if it was fitted in [0, 1]."""
-    model, preprocessing = model_and_preprocessing(load(path))
+    model, preprocessing = model_and_preprocessing(load_model(path))
     standardization = replace(preprocessing, bounds=None)
     no_rows = Prepared({}, standardization, "none", "files")
     return ScaledModel(model, no_rows)

@@ -50,7 +50,6 @@ class PageText:
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     usage: tuple[str, str] | None = None  # how to use the model: a sentence and a command
-    link: tuple[str, str] | None = None  # its text and its address
     chosen: tuple[str, int] | None = None  # the recommended model and K
     components: tuple[pd.DataFrame, ...] | None = None  # loadings, variance, errors by column
 
