@@ -1,48 +1,24 @@
-"""Imputation, outliers and prediction on real tables, beside scikit-learn."""
+"""Verdicts, prediction and reconstruction on real tables, beside scikit-learn."""
 
 from collections.abc import Iterator
-from contextlib import redirect_stderr
-from io import StringIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import public
 from measuring import Row, run_benchmarks
 from sklearn.decomposition import PCA
-from sklearn.ensemble import IsolationForest
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from verdicts import QUICK, SEED
+from verdicts import QUICK
 
 from pca2vae import compare
-from pca2vae.apply.impute import impute
-from pca2vae.apply.outliers import outlier_table
-from pca2vae.io import read
 
-# The share of the cells that is hidden from every method of imputation.
-HIDDEN_SHARE = 0.2
 # The sizes among which the grid search over PCA chooses.
 PCA_GRID = [2, 5, 10, 20, 30, 50, 100]
 
-NUMERIC_TABLES = ["wine", "breast_cancer", "sonar", "ionosphere", "abalone", "winequality-white"]
-OUTLIER_SETS = [
-    "annthyroid",
-    "cardio",
-    "letter",
-    "pageblocks",
-    "pendigits",
-    "satellite",
-    "thyroid",
-    "vowels",
-]
 # Tables with categories and missing values, and the label column of each.
 MIXED_TABLES = {
     "titanic": "survived",
@@ -52,14 +28,6 @@ MIXED_TABLES = {
     "horse-colic": "column 28",
     "adult-test": "column 15",
 }
-
-
-class Imputations(NamedTuple):
-    """What `impute` makes of a table, with the model that `compare` recommends for it."""
-
-    model: str
-    model_alone: pd.DataFrame
-    with_neighbours: pd.DataFrame
 
 
 def mixed() -> Iterator[Row]:
@@ -77,94 +45,6 @@ def mixed() -> Iterator[Row]:
             "K": result.k,
             "left out": " ".join(left_out),
         }
-
-
-def compare_and_impute(incomplete: pd.DataFrame) -> Imputations:
-    """Choose a model for a table and fill in its missing values, through files as a user would."""
-    with TemporaryDirectory() as scratch:
-        table_file = Path(scratch, "in.csv")
-        model_file = Path(scratch, "model")
-        incomplete.to_csv(table_file, index=False)
-        result = compare(table_file, **QUICK)
-        result._findings.saved_model.save(model_file)
-        return Imputations(
-            model=f"{result.model}, K={result.k}",
-            model_alone=run_impute(model_file, table_file, model_alone=True),
-            with_neighbours=run_impute(model_file, table_file, model_alone=False),
-        )
-
-
-def run_impute(model_file: Path, table_file: Path, model_alone: bool) -> pd.DataFrame:
-    """The table that `pca2vae impute` writes."""
-    out = table_file.with_name("out.csv")
-    with redirect_stderr(StringIO()):  # hides its notes on what it read
-        impute(model_file, table_file, out, force=True, read_options={}, alone=model_alone)
-    return pd.read_csv(out)
-
-
-def gaps() -> Iterator[Row]:
-    """The mean squared error of imputed numbers, in standardized units."""
-    for name in NUMERIC_TABLES:
-        table = public.load_table(name).features.select_dtypes("number")
-        table = table.loc[:, table.std() > 0]
-        table = (table - table.mean()) / table.std(ddof=0)
-        hidden = np.random.default_rng(SEED).random(table.shape) < HIDDEN_SHARE
-        incomplete = table.mask(hidden)
-        ours = compare_and_impute(incomplete)
-        imputed_by_method = {
-            "IterativeImputer": IterativeImputer(random_state=0).fit_transform(incomplete),
-            "KNNImputer": KNNImputer().fit_transform(incomplete),
-            "model alone": ours.model_alone.to_numpy(),
-            "impute": ours.with_neighbours.to_numpy(),
-        }
-        row: Row = {"table": name, "model": ours.model}
-        for method, imputed in imputed_by_method.items():
-            row[method] = np.square(imputed - table.to_numpy())[hidden].mean()
-        yield row
-
-
-def categories() -> Iterator[Row]:
-    """The share of hidden categorical cells that are imputed with the right level."""
-    tables = {
-        "titanic": pd.read_csv(public.path("tables/titanic.csv")),
-        "adult-test": public.load_table("adult-test").features,
-    }
-    for name, table in tables.items():
-        hidden = table.notna() & (np.random.default_rng(SEED).random(table.shape) < HIDDEN_SHARE)
-        incomplete = table.mask(hidden)
-        ours = compare_and_impute(incomplete)
-        imputed_by_method = {
-            "commonest level": incomplete.fillna(incomplete.mode().iloc[0]),
-            "model alone": ours.model_alone,
-            "impute": ours.with_neighbours,
-        }
-        categorical = table.select_dtypes(exclude="number").columns
-        row: Row = {"table": name, "model": ours.model}
-        for method, imputed in imputed_by_method.items():
-            is_right = imputed[categorical].astype(str) == table[categorical].astype(str)
-            row[method] = is_right.to_numpy()[hidden[categorical].to_numpy()].mean()
-        yield row
-
-
-def outliers() -> Iterator[Row]:
-    """The AUC of the outlier scores on sets whose outliers are known, beside a forest's."""
-    for name in OUTLIER_SETS:
-        arrays = np.load(public.path(f"anomalies/{name}.npz"))
-        X = arrays["X"]
-        is_outlier = arrays["y"]
-        # scikit-learn gives outliers the lower scores.
-        forest_scores = -IsolationForest(random_state=0).fit(X).score_samples(X)
-        yield {
-            "set": name,
-            "isolation forest": roc_auc_score(is_outlier, forest_scores),
-            "outliers": roc_auc_score(is_outlier, outlier_table(read(X)).score),
-        }
-
-
-def typos() -> Iterator[Row]:
-    """The five rows with the highest outlier scores in the table of diamonds, which has typos."""
-    highest = outlier_table(read(public.path("tables/diamonds.csv"))).nlargest(5, "score")
-    yield from highest[["line", "score", "column", "value", "expected"]].to_dict("records")
 
 
 def prediction() -> Iterator[Row]:
@@ -219,4 +99,4 @@ def reconstruction() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_benchmarks(__doc__, mixed, gaps, categories, outliers, typos, prediction, reconstruction)
+    run_benchmarks(__doc__, mixed, prediction, reconstruction)

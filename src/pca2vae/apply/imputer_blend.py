@@ -6,14 +6,16 @@ values borrows from the G of the whole table.
 """
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import nnls
 
 from pca2vae.apply.imputation import LARGE_ERROR
 
-PRIOR_CELLS = 50  # a column's G is shrunk as if this many more values had shown the table's
+PRIOR_CELLS = 100  # a column's G is shrunk as if this many more values had shown the table's
+MIN_SQUARED_ERROR = 1e-12  # keeps the logarithm of a perfect guess's error finite
+GAUSSIAN_KURTOSIS = 3
 RIDGE = 1e-6  # of the mean squared error. It shares the weight among guesses that are the same.
 # In a time series, the cells of a gap get other weights from these distances to a known value on.
 DISTANCE_EDGES = (2, 4, 12, 48)
@@ -41,6 +43,31 @@ class HiddenValues:
         return errors / np.maximum(1, excess)
 
 
+class ErrorPattern(NamedTuple):
+    """G apart from its overall size, in a form that can be averaged over columns."""
+
+    log_sizes: np.ndarray  # (guesses,) of the root mean squared errors, less their mean
+    correlations: np.ndarray  # (guesses, guesses)
+
+    @classmethod
+    def of(cls, errors: np.ndarray) -> "ErrorPattern":
+        """The pattern of (values, guesses) errors."""
+        gram = errors.T @ errors / max(1, len(errors)) + MIN_SQUARED_ERROR
+        sizes = np.sqrt(gram.diagonal())
+        return cls(np.log(sizes) - np.log(sizes).mean(), gram / np.outer(sizes, sizes))
+
+    @classmethod
+    def average(cls, patterns: list["ErrorPattern"], weights: list[float]) -> "ErrorPattern":
+        """The weighted mean of several patterns."""
+        log_sizes, correlations = zip(*patterns, strict=True)
+        return cls(np.average(log_sizes, 0, weights), np.average(correlations, 0, weights))
+
+    def gram(self) -> np.ndarray:
+        """A multiple of G."""
+        sizes = np.exp(self.log_sizes)
+        return self.correlations * np.outer(sizes, sizes)
+
+
 def distance_bands(distance: np.ndarray) -> np.ndarray:
     """The band in which each distance to a known value lies, from 0 for the next row on."""
     return np.digitize(distance, DISTANCE_EDGES)
@@ -51,20 +78,20 @@ def fit_weights(hidden: HiddenValues, n_columns: int) -> np.ndarray:
     errors = hidden.errors()
     order = np.argsort(hidden.column, kind="stable")
     values_by_column = np.split(order, np.searchsorted(hidden.column[order], range(1, n_columns)))
-    # Each column counts by its number of values, and not by the size of its errors.
-    table_gram = sum(len(values) * _unit_gram(errors[values]) for values in values_by_column)
-    table_gram /= max(1, len(errors))
+    patterns = [ErrorPattern.of(errors[values]) for values in values_by_column]
+    counts = [1.0 + len(values) for values in values_by_column]  # a tiny table may have no value
+    table_pattern = ErrorPattern.average(patterns, counts)
 
     weights = np.empty((n_columns, len(DISTANCE_EDGES) + 1, errors.shape[1]))
     for column, values in enumerate(values_by_column):
-        column_gram = _shrunk_gram(errors[values], table_gram)
-        weights[column] = best_weights(column_gram)
+        column_pattern = _shrunk_pattern(errors[values], table_pattern)
+        weights[column] = best_weights(column_pattern.gram())
         bands = hidden.band[values]
         if bands.any():
             # A band without values keeps the weights of the band before it.
             for band in np.unique(bands):
-                band_gram = _shrunk_gram(errors[values[bands == band]], column_gram)
-                weights[column, band:] = best_weights(band_gram)
+                band_pattern = _shrunk_pattern(errors[values[bands == band]], column_pattern)
+                weights[column, band:] = best_weights(band_pattern.gram())
     return weights
 
 
@@ -85,13 +112,11 @@ def least_squared_error(errors: np.ndarray) -> float:
     return float(weights @ gram @ weights)
 
 
-def _unit_gram(errors: np.ndarray) -> np.ndarray:
-    """E^T E over the squared error of a middling guess."""
-    gram = errors.T @ errors
-    return gram / (np.median(gram.diagonal()) or 1)
-
-
-def _shrunk_gram(errors: np.ndarray, prior_gram: np.ndarray) -> np.ndarray:
-    return (len(errors) * _unit_gram(errors) + PRIOR_CELLS * prior_gram) / (
-        len(errors) + PRIOR_CELLS
-    )
+def _shrunk_pattern(errors: np.ndarray, prior: ErrorPattern) -> ErrorPattern:
+    """The pattern of the errors, moved towards ``prior`` the more, the fewer they are."""
+    # Where a few values make most of the error, the others count for little. With Gaussian errors
+    # the effective count is the real one.
+    squares = np.median(np.square(errors), axis=1)
+    effective_count = GAUSSIAN_KURTOSIS * squares.sum() ** 2 / (np.square(squares).sum() or 1)
+    count = min(len(errors), effective_count)
+    return ErrorPattern.average([ErrorPattern.of(errors), prior], [count, PRIOR_CELLS])

@@ -62,7 +62,11 @@ class FrameLayout:
 
     def to_dataset(self, frame: pd.DataFrame) -> Dataset:
         """The used columns as numbers. A level that is rare or new becomes NaN."""
-        values = np.column_stack([self._as_numbers(frame, column) for column in self.columns])
+        used = frame.iloc[:, self.columns]
+        if not self.levels and _is_all_floats(used) and not np.isinf(used).any(axis=None):
+            values = used.to_numpy(np.float64)  # a wide table is slow to go through by column
+        else:
+            values = np.column_stack([self._as_numbers(frame, column) for column in self.columns])
         dataset = Dataset(values, self.schema, row_numbers(len(frame)))
         if self.time is not None:
             dataset.times = _times(frame.iloc[:, self.time])
@@ -72,8 +76,13 @@ class FrameLayout:
 
     def with_fills(self, frame: pd.DataFrame, filled: np.ndarray) -> pd.DataFrame:
         """A copy of the frame whose missing cells are taken from ``filled``: (rows, columns)."""
-        result = frame.copy()
         is_fillable = frame.iloc[:, self.columns].isna().to_numpy() & ~np.isnan(filled)
+        if not self.levels and _is_all_floats(frame):
+            values = frame.to_numpy(copy=True)
+            values[:, self.columns] = np.where(is_fillable, filled, values[:, self.columns])
+            return pd.DataFrame(values, frame.index, frame.columns)
+
+        result = frame.copy()
         for index in np.flatnonzero(is_fillable.any(axis=0)):
             column = self.columns[index]
             rows = is_fillable[:, index]
@@ -97,6 +106,12 @@ class FrameLayout:
                 f"{cells.index[row]}, which is no finite number. Correct it, or set it to NaN."
             )
         return values
+
+
+def _is_all_floats(frame: pd.DataFrame) -> bool:
+    """Whether all columns have one of NumPy's float types, so that the frame is a plain array."""
+    dtype, *others = set(frame.dtypes)
+    return not others and isinstance(dtype, np.dtype) and dtype.kind == "f"
 
 
 def _position(frame: pd.DataFrame, name: Hashable | None, role: str) -> int | None:

@@ -145,14 +145,24 @@ class Guesser:
             guesses["regression"] = direct.clip(self.scale.low, self.scale.high)
             guesses["regression of the error"] = corrected.clip(self.scale.low, self.scale.high)
 
-        if rows.interpolation and self.change_model:
-            interpolated = rows.interpolation.linear
-            # An hour that is warmer than those around it is likely to be drier than they are, too.
-            adjusted = interpolated + expected_features(self._changes(rows), self.change_model)
-            adjusted = adjusted.clip(self.scale.low, self.scale.high)
-            guesses["interpolation"] = np.where(np.isnan(interpolated), linear_guess, interpolated)
-            guesses["adjusted interpolation"] = np.where(np.isnan(adjusted), linear_guess, adjusted)
+        for name, guess in self._guesses_in_time(rows).items():
+            within_range = guess.clip(self.scale.low, self.scale.high)
+            guesses[name] = np.where(np.isnan(guess), linear_guess, within_range)
         return guesses
+
+    def _guesses_in_time(self, rows: Rows) -> dict[str, np.ndarray]:
+        """The guesses that need a time. They are NaN where a series has no other value."""
+        if not rows.interpolation or not self.change_model:
+            return {}
+        linear, wider, _ = rows.interpolation
+        # An hour that is warmer than those around it is likely to be drier than they are, too.
+        change = expected_features(self._changes(rows), self.change_model)
+        return {
+            "interpolation": linear,
+            "adjusted interpolation": linear + change,
+            "wider interpolation": wider,  # averages out the noise of single values
+            "cubic interpolation": linear + (linear - wider) / 3,  # exact for evenly spaced times
+        }
 
     def _changes(self, rows: Rows) -> np.ndarray:
         """How far each value is from its interpolation: (rows, features)."""
@@ -192,6 +202,7 @@ class ColumnRegression:
         linear_guess = self.scale.convert(prediction, self.linear.preprocessing)[:, self.features]
         if not rows.interpolation:
             return completed, linear_guess
-        *in_time, _ = (array[:, self.features] for array in rows.interpolation)
-        interpolated, previous, following = np.where(np.isnan(in_time), linear_guess, in_time)
-        return np.hstack([completed, interpolated, previous, following]), interpolated
+        linear, wider, _ = (array[:, self.features] for array in rows.interpolation)
+        linear = np.where(np.isnan(linear), linear_guess, linear)
+        wider = np.where(np.isnan(wider), linear_guess, wider)
+        return np.hstack([completed, linear, wider]), linear

@@ -27,7 +27,13 @@ from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
-from pca2vae.data.transforms import Log, NormalScores, candidate_transforms, numeric_columns
+from pca2vae.data.transforms import (
+    MIN_SKEWNESS,
+    Log,
+    NormalScores,
+    candidate_transforms,
+    numeric_columns,
+)
 from pca2vae.models.common.factors import MAX_FACTORS, fit_factor_model
 from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.support.cache import caching
@@ -87,9 +93,9 @@ class ImputationModel:
         self.schema = dataset.schema
         self.ranges = ColumnRanges.of(values)
         self.fault_limits = _fault_limits(dataset.values, self.ranges)
-        transforms = _typical_value_transforms(values, self.schema)
-        self.scale = Scale(values, _standardizer(values, self.schema, transforms))
         timeline = _timeline(dataset)
+        transforms = _typical_value_transforms(values, self.schema, timeline)
+        self.scale = Scale(values, _standardizer(values, self.schema, transforms))
 
         trials = self._hide_cells(values, timeline, generator)
         linear = _choose_linear_model(trials[0], self.scale, values)
@@ -206,12 +212,9 @@ class ImputationModel:
 
 def _choose_linear_model(trial: _Trial, scale: Scale, values: np.ndarray) -> Linear:
     """Factor analysis of the trial's rows, with the best transform and then the best K."""
-    # Each transform's first candidate is for the skewed columns, if there are any.
-    candidates: dict[str, dict[int, str]] = {}
-    for transforms in candidate_transforms(trial.rows.values, scale.schema):
-        candidates.setdefault(next(iter(transforms.values())), transforms)
     preprocessings = [scale.untransformed]
-    preprocessings += [_standardizer(values, scale.schema, each) for each in candidates.values()]
+    for transforms in _transforms_to_try(trial.rows.values, scale):
+        preprocessings.append(_standardizer(values, scale.schema, transforms))
     cells = scale.schema.repeat_per_feature(trial.hidden.validation)
     truth = scale.preprocessing.transform(trial.truth)[cells]
 
@@ -236,6 +239,19 @@ def _choose_linear_model(trial: _Trial, scale: Scale, values: np.ndarray) -> Lin
     return best.linear
 
 
+def _transforms_to_try(values: np.ndarray, scale: Scale) -> list[dict[int, str]]:
+    """Each kind of transform once, for the skewed columns. Without any, there is none to try."""
+    X = scale.untransformed.transform(values)
+    skewness = np.nansum(X * X * X, axis=0) / np.isfinite(X).sum(axis=0).clip(min=1)
+    if (np.abs(skewness) < MIN_SKEWNESS).all():
+        return []
+    first_of_kind: dict[str, dict[int, str]] = {}
+    for transforms in candidate_transforms(values, scale.schema):
+        kind, *_ = transforms.values()
+        first_of_kind.setdefault(kind, transforms)
+    return list(first_of_kind.values())
+
+
 def _columns_to_regress(values: np.ndarray, columns: np.ndarray) -> list[int]:
     """Those of the columns that have enough known values, or none if there are too many."""
     if len(columns) > MAX_REGRESSED_COLUMNS:
@@ -256,15 +272,27 @@ def _standardizer(values: np.ndarray, schema: Schema, transforms: dict[int, str]
     return Preprocessing.fit_standardizer(values, schema, impute_mean=False, transforms=transforms)
 
 
-def _typical_value_transforms(values: np.ndarray, schema: Schema) -> dict[int, str]:
-    """The name of a transform for each column whose mean is no typical value."""
+def _typical_value_transforms(
+    values: np.ndarray, schema: Schema, timeline: Timeline | None
+) -> dict[int, str]:
+    """The name of a transform for each column whose mean is no typical value.
+
+    A column that changes smoothly in time needs none, as its guesses stay near its neighbours.
+    """
     n_known = np.isfinite(values).sum(axis=0).clip(min=1)
     mean = np.nansum(values, axis=0) / n_known
     is_right_skewed = (values < mean).sum(axis=0) >= SKEWED_SHARE * n_known
     is_left_skewed = (values > mean).sum(axis=0) >= SKEWED_SHARE * n_known
     is_amount = np.fmin.reduce(values) >= 0
+    is_smooth = np.zeros(len(mean), bool)
+    if timeline:
+        error_in_time = np.nansum(np.square(values - timeline.interpolate(values).linear), axis=0)
+        is_smooth = error_in_time < np.nansum(np.square(values - mean), axis=0)
+
     transforms = {}
     for column in numeric_columns(values, schema):
+        if is_smooth[column]:
+            continue
         if is_right_skewed[column] and is_amount[column]:
             transforms[column] = Log.name
         elif is_right_skewed[column] or is_left_skewed[column]:

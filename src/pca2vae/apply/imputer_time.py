@@ -12,8 +12,7 @@ class Interpolation(NamedTuple):
     """What the other rows of its series say about each cell. All are (rows, features)."""
 
     linear: np.ndarray  # NaN if they have no value
-    previous: np.ndarray  # the last known value or, at the start of a series, the next
-    following: np.ndarray
+    wider: np.ndarray  # linear too, but between the second known values on each side
     distance: np.ndarray  # in rows, to the nearest known value
 
     def take(self, rows: np.ndarray) -> "Interpolation":
@@ -40,7 +39,7 @@ class Timeline:
 
     def interpolate(self, X: np.ndarray) -> Interpolation:
         """Interpolate every cell, known or not, without its own value."""
-        result = Interpolation(*np.empty((3, *X.shape), X.dtype), np.empty(X.shape, np.int32))
+        result = Interpolation(*np.empty((2, *X.shape), X.dtype), np.empty(X.shape, np.int32))
         for feature in range(X.shape[1]):
             by_position = self._interpolate_feature(X[self.order, feature])
             for array, values in zip(result, by_position, strict=True):
@@ -54,30 +53,40 @@ class Timeline:
 
     def _interpolate_feature(self, values: np.ndarray) -> Interpolation:
         positions = np.arange(len(values))
-        known = np.flatnonzero(~np.isnan(values))
-        # Where one side has no known value, position 0 stands in, and the next lines refuse it.
-        before = np.append(known, 0)[np.searchsorted(known, positions, side="left") - 1]
-        after = np.append(known, 0)[np.searchsorted(known, positions, side="right")]
-        has_before = (before < positions) & self._is_known_in_series(values, before)
-        has_after = (after > positions) & self._is_known_in_series(values, after)
-        has_neighbour = has_before | has_after
+        before, after = self._known_neighbours(values)
+        has_before = before != positions
+        has_after = after != positions
         # With a neighbour on one side only, its value is carried over.
         start = np.where(has_before, before, after)
         end = np.where(has_after, after, before)
-
-        span = self.times[end] - self.times[start]
-        elapsed = self.times - self.times[start]
-        share = np.divide(elapsed, span, out=np.full(len(values), 0.5), where=span > 0)
-        previous = np.where(has_neighbour, values[start], np.nan)
-        following = np.where(has_neighbour, values[end], np.nan)
+        linear = self._on_line(values, start, end)
+        wider = self._on_line(values, before[start], after[end])
+        has_neighbour = has_before | has_after
         distance = np.minimum(np.abs(positions - start), np.abs(positions - end))
         return Interpolation(
-            linear=previous + share * (following - previous),
-            previous=previous,
-            following=following,
+            linear=np.where(has_neighbour, linear, np.nan),
+            wider=np.where(has_before & has_after, wider, np.where(has_neighbour, linear, np.nan)),
             distance=np.where(has_neighbour, distance, NO_NEIGHBOUR),
         )
 
-    def _is_known_in_series(self, values: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """Whether each position's entry in ``others`` is a known value of the same series."""
-        return (self.series[others] == self.series) & ~np.isnan(values[others])
+    def _known_neighbours(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each position, that of the known value before it and after it in its series.
+
+        Where there is none, it is the position itself.
+        """
+        positions = np.arange(len(values))
+        known = np.flatnonzero(~np.isnan(values))
+        if len(known) == 0:
+            return positions, positions
+        before = known.take(np.searchsorted(known, positions, side="left") - 1, mode="clip")
+        after = known.take(np.searchsorted(known, positions, side="right"), mode="clip")
+        has_before = (before < positions) & (self.series[before] == self.series)
+        has_after = (after > positions) & (self.series[after] == self.series)
+        return np.where(has_before, before, positions), np.where(has_after, after, positions)
+
+    def _on_line(self, values: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """At each position's time, the straight line between its ``start`` and its ``end``."""
+        span = self.times[end] - self.times[start]
+        elapsed = self.times - self.times[start]
+        share = np.divide(elapsed, span, out=np.full(len(values), 0.5), where=span > 0)
+        return values[start] + share * (values[end] - values[start])
