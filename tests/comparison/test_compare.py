@@ -20,7 +20,7 @@ from pca2vae.selection.settings import CompareSettings
 from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import model_names
 
-QUICK = ["--k", "2", "--seeds", "1", "--models", "pca"]
+QUICK = ["--k", "2", "--seeds", "1", "--models", "pca", "--transform", "none"]
 
 
 def test_held_out_error_is_scikit_learns(cli, table, tmp_path):

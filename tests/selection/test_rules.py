@@ -22,12 +22,12 @@ def by_seed(*values):
     return np.array(values)[:, None]
 
 
-def losses_of(table, external=()):
+def losses_of(table, external=(), n_rows=N_ROWS):
     """A loss is a number, a value for each row, or ``by_seed``. The mean's is 1 unless given."""
-    rows = np.arange(N_ROWS)
+    rows = np.arange(n_rows)
     losses = CrossValidationLosses([(rows[:0], rows)], rows, external)
     for candidate, loss in {MEAN_BASELINE: 1.0, **table}.items():
-        for seed, row_losses in enumerate(np.broadcast_to(loss, (3, N_ROWS))):
+        for seed, row_losses in enumerate(np.broadcast_to(loss, (3, n_rows))):
             losses.add(Candidate(*candidate), seed, row_losses)
     return losses
 
@@ -55,7 +55,13 @@ def test_lack_of_evidence_is_not_evidence_that_pca_is_enough(network, expected):
 
 @pytest.mark.parametrize(("network", "expected"), [(0.288, "pca"), (0.282, "network")])
 def test_a_certain_gain_counts_from_five_per_cent(network, expected):
-    assert decide({("ppca", 2): 0.3, ("masked", 2): network}).outcome == expected
+    losses = losses_of({("ppca", 2): 0.3, ("masked", 2): network}, n_rows=2000)
+    assert rules.decide(losses, make_goal()).outcome == expected
+
+
+def test_in_a_small_table_even_the_same_gain_on_every_row_is_not_certain():
+    losses = losses_of({("ppca", 2): 0.3, ("masked", 2): 0.288}, n_rows=100)
+    assert rules.decide(losses, make_goal()).outcome == "undecided"
 
 
 def test_half_of_a_negligible_error_is_no_useful_gain():

@@ -70,6 +70,9 @@ def test_a_small_table_has_other_folds_in_reserve(rng, n_rows, n_repetitions):
 @pytest.mark.parametrize(("is_close", "n_splits"), [(False, 5), (True, 10)])
 def test_only_a_close_call_is_scored_on_other_folds(rng, monkeypatch, is_close, n_splits):
     monkeypatch.setattr(rules, "is_close_call", lambda verdict: is_close)
-    results = compare(linear_table(rng, 500, columns=3, rank=1), k=1, **BRIEF_CONTEST).results
-    assert set(results.model) == {"ppca", "masked"}
-    assert set(results.groupby(["model", "k"]).fold.nunique()) == {n_splits}
+    values = linear_table(rng, 500, columns=3, rank=1)
+    result = compare(values, k=1, transform="none", **BRIEF_CONTEST)
+    n_folds = result.results.groupby(["model", "k"]).fold.nunique()
+    comparison = result._findings.verdict.comparison
+    assert n_folds["masked", comparison.challenger.k] == n_splits
+    assert n_folds["ppca", comparison.reference.k] == n_splits
