@@ -6,6 +6,7 @@ that name below. If there is none, it is outputs/benchmarks/NAME.csv, to three s
 ``python docs/fill.py PAGE...`` fills only those pages, and does not run the example of `compare`.
 """
 
+import inspect
 import re
 import subprocess
 import sys
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_wine
 
+import pca2vae
 from pca2vae.paper.examples import check
 from pca2vae.paper.studies import common, joint, learning_curve, matched, people, rule
 from pca2vae.paper.studies.generation_figures import SAMPLER_STYLES
@@ -486,6 +488,53 @@ def run_example() -> str:
         textwrap.fill(line, LINE_WIDTH, subsequent_indent="  ") for line in output.splitlines()
     ]
     return "".join(f"{line}\n" for line in lines)
+
+
+# The Python reference
+
+
+@table
+def reference() -> str:
+    """A section for each public name, with its arguments and its docstring."""
+    sections = []
+    for name in sorted(pca2vae.__all__, key=str.lower):
+        exported = getattr(pca2vae, name)
+        parts = [f"## `{name}`", _as_code(_call_of(name, exported)), _as_markdown(exported)]
+        if inspect.isclass(exported):
+            parts += _methods_of(exported)
+        sections.append("\n\n".join(part for part in parts if part))
+    return "\n\n".join(sections)
+
+
+def _call_of(name: str, exported: Callable[..., object]) -> str:
+    """The name with its arguments and their defaults. Empty for a class that users never call."""
+    if exported in (pca2vae.UserError, pca2vae.Comparison):
+        return ""
+    signature = inspect.signature(exported)
+    parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    untyped = signature.replace(parameters=parameters, return_annotation=signature.empty)
+    return textwrap.fill(f"{name}{untyped}", LINE_WIDTH, subsequent_indent="    ")
+
+
+def _as_code(text: str) -> str:
+    return f"```text\n{text}\n```" if text else ""
+
+
+def _as_markdown(documented: object) -> str:
+    """A docstring, in which the lines that describe arguments become a list."""
+    text = (inspect.getdoc(documented) or "").replace("``", "`")
+    return re.sub(r"^((?:[a-z_]+, )*[a-z_]+): ", r"- `\1`: ", text, flags=re.MULTILINE)
+
+
+def _methods_of(exported: type) -> list[str]:
+    """The first paragraph on each public method that the class itself defines."""
+    paragraphs = []
+    for name, method in inspect.getmembers(exported, inspect.isfunction):
+        is_its_own = method.__qualname__.startswith(f"{exported.__name__}.")
+        if is_its_own and not name.startswith("_") and name != "check":
+            summary, _, _ = _as_markdown(method).partition("\n\n")
+            paragraphs.append(f"**`.{name}`** {summary}")
+    return paragraphs
 
 
 # Filling the pages
