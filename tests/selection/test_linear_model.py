@@ -9,7 +9,6 @@ from pca2vae import FactorAnalysis
 
 NARROW_TABLES = [(100, 8, 1), (400, 10, 3), (2000, 20, 4)]  # rows, columns and rank
 WIDE_TABLE = (300, 100, 5)
-KEEPS_NOISE = pytest.mark.xfail(reason="a spare component takes up a column's noise", strict=True)
 
 
 def component_variances(rng, rows, columns, rank):
@@ -23,9 +22,6 @@ def test_components_come_sorted_by_variance(rng, rows, columns, rank):
     assert (np.diff(component_variances(rng, rows, columns, rank)) <= 0).all()
 
 
-@pytest.mark.parametrize(
-    ("rows", "columns", "rank"),
-    [WIDE_TABLE, *(pytest.param(*size, marks=KEEPS_NOISE) for size in NARROW_TABLES)],
-)
+@pytest.mark.parametrize(("rows", "columns", "rank"), [WIDE_TABLE, *NARROW_TABLES])
 def test_components_of_pure_noise_are_zero(rng, rows, columns, rank):
     assert np.count_nonzero(component_variances(rng, rows, columns, rank)) == rank

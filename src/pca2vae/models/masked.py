@@ -25,7 +25,7 @@ from torch import Tensor, nn
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import check_count
 from pca2vae.models.common.factor_model import FactorModel, grouped_posterior_mean
-from pca2vae.models.common.factors import column_of_each_feature, fit_factor_model
+from pca2vae.models.common.factors import column_of_each_feature, fit_factors_above_noise
 from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.losses import squared_error
@@ -205,7 +205,7 @@ class MaskedAutoencoder(AnnealedModel):
         if self.linear_components is not None:
             linear_k = min(linear_k, self.linear_components)
         masked_network = cast(MaskedNetwork, network)
-        masked_network.start_from(fit_factor_model(X, self._schema, linear_k), generator)
+        masked_network.start_from(fit_factors_above_noise(X, self._schema, linear_k), generator)
         masked_network.rows_per_mask = _rows_per_mask(X)
 
     def _repeats_per_epoch(self, rows: int) -> int:

@@ -14,7 +14,7 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
-from pca2vae.models.common.factors import fit_factor_model
+from pca2vae.models.common.factors import fit_factors_above_noise
 
 # The least probability of a level. It is positive so that a category's sum is never zero.
 MIN_PROBABILITY = 1e-9
@@ -40,7 +40,7 @@ class FactorAnalysis(Model):
     _allows_nan = True
 
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        model = fit_factor_model(X, self._schema, self.n_components)
+        model = fit_factors_above_noise(X, self._schema, self.n_components)
         # These are copies, since other fits may share the cached model.
         self.mean_ = model.mean.numpy().copy()
         self.components_ = model.loadings.numpy().copy()

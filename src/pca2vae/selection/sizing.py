@@ -159,8 +159,8 @@ def _masked(size: DataSize, batch_size: int | str | None) -> Settings:
         return settings | {"hidden": [128, 128]}
     if size.rows < 600:
         return settings | {"hidden": [64, 64]}
-    # With rows enough, a third layer lets a small code do nearly as well as a generous one.
-    return settings | {"hidden": [64, 64, 64], "learning_rate": 0.02}
+    # With rows enough, larger steps let a small code do nearly as well as a generous one.
+    return settings | {"hidden": [64, 64], "learning_rate": 0.02}
 
 
 DENSE_MODELS = ("ae", "sparse", "contractive", "laplacian", "denoising")

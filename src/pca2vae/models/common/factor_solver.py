@@ -24,6 +24,11 @@ DEFAULT_ITERATIONS = 12
 MIN_NOISE = 1e-4
 # Each column's noise is shrunk as if this many more rows had shown the average of all columns.
 PRIOR_ROWS = 3
+# A parameter that is of no use lowers the deviance by this much on average. A stricter test would
+# drop weak factors that do help to predict, and so make a network look better than it is.
+DEVIANCE_PER_LOADING = 1
+# With fewer rows for each feature, regressing a feature on the others says too little.
+MIN_ROWS_PER_REGRESSOR = 2
 # A column with no more standardized variance than this is constant, apart from rounding.
 CONSTANT_VARIANCE = 1e-9
 # The least eigenvalue, which keeps the division by its square root finite.
@@ -74,6 +79,50 @@ def solve_factor_model(
     # With fewer rows than factors there are fewer than k eigenvectors. The other factors are zero.
     loadings = functional.pad(loadings, (0, 0, 0, k - len(loadings)))
     return FactorModel(moments.mean, loadings, noise * moments.scale**2)
+
+
+def solve_without_noise_factors(moments: Moments, k: int) -> FactorModel:
+    """Fit ``k`` factors, of which those that the rows give no evidence for are zero.
+
+    From the usual start, a spare factor takes up one column's noise and keeps it. From a start
+    with too much noise that does not happen, but a weak factor can be missed. So both are fitted,
+    and the one with fewer factors is kept unless the other is more likely than chance makes it.
+    """
+    sparing = solve_factor_model(moments, k, initial_noise=_noise_upper_bound(moments))
+    usual = solve_factor_model(moments, k)
+    extra_factors = int(usual.loadings.any(dim=1).sum() - sparing.loadings.any(dim=1).sum())
+    penalty = DEVIANCE_PER_LOADING * extra_factors * len(moments.mean)
+    if _deviance(moments, usual) + penalty < _deviance(moments, sparing):
+        return usual
+    return sparing
+
+
+def _deviance(moments: Moments, model: FactorModel) -> float:
+    """-2 log-likelihood, up to a constant: n (log det C + trace(C^-1 S)), with C = W W^T + Psi."""
+    noise = model.noise_variance / moments.scale**2
+    root = moments.covariance_root / noise.sqrt()
+    loadings = model.loadings / model.noise_variance.sqrt()
+    # At unit noise, det C = det M and C^-1 = I - W M^-1 W^T, where M = I + W^T W is k x k.
+    inner = torch.eye(len(loadings)) + loadings @ loadings.T
+    projected = loadings @ root.T
+    trace = root.square().sum() - (projected * torch.linalg.solve(inner, projected)).sum()
+    return moments.effective_rows * float(noise.log().sum() + inner.logdet() + trace)
+
+
+def _noise_upper_bound(moments: Moments) -> Tensor:
+    """A start for the noise that is too high rather than too low, in the features' own units."""
+    root = moments.covariance_root
+    features = root.shape[1]
+    noise = torch.ones(features, dtype=root.dtype)  # all of the variance
+    if moments.effective_rows > MIN_ROWS_PER_REGRESSOR * features:
+        # Regressing a feature on the others leaves the variance 1 / (S^-1)_jj (Guttman's bound).
+        covariance = root.T @ root + MIN_NOISE * torch.eye(features)
+        residual = 1 / torch.linalg.inv(covariance).diagonal()
+        unbiased = residual * moments.effective_rows / (moments.effective_rows - features)
+        # The levels of a category predict one another exactly, so they stay as they are.
+        is_number = torch.bincount(moments.column_of_feature)[moments.column_of_feature] == 1
+        noise = torch.where(is_number, unbiased.clamp(max=1), noise)
+    return noise * moments.scale**2
 
 
 def _isotropic_noise(moments: Moments, k: int, dimensions: float) -> float:

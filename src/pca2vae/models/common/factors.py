@@ -21,7 +21,12 @@ from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
 from pca2vae.models.common.factor_model import BLOCK_CELLS, FactorModel, posterior_codes
-from pca2vae.models.common.factor_solver import DEFAULT_ITERATIONS, Moments, solve_factor_model
+from pca2vae.models.common.factor_solver import (
+    DEFAULT_ITERATIONS,
+    Moments,
+    solve_factor_model,
+    solve_without_noise_factors,
+)
 from pca2vae.models.common.principal_factors import fit_principal_factors
 from pca2vae.models.common.spectrum import triangular_root
 from pca2vae.support.cache import cached_per_array
@@ -61,6 +66,12 @@ MIN_OTHER_LEVELS = 1e-6
 def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value."""
     return solve_factor_model(_imputed_moments(X, schema), k)
+
+
+@cached_per_array
+def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
+    """The same, but each factor that the rows give no evidence for is left at zero."""
+    return solve_without_noise_factors(_imputed_moments(X, schema), k)
 
 
 def fit_factor_model_quickly(complete: np.ndarray, schema: Schema) -> FactorModel:
