@@ -33,7 +33,6 @@ PEERS = {
 }
 
 MEASURED_IN_POLLUTION = ["pm2.5", "DEWP", "TEMP", "PRES", "Iws", "Is", "Ir"]
-WHOLE_IN_POLLUTION = ["pm2.5", "DEWP", "Is", "Ir"]
 GAP_HOURS = {"single hours": 1, "whole days": 24}
 
 SHAPES = [(500, 200), (5000, 20), (5000, 200), (50_000, 200), (5000, 2000)]
@@ -114,12 +113,12 @@ def imputer_levels() -> Iterator[Row]:
         columns = table.select_dtypes(exclude="number").columns
         hidden = (incomplete.isna() & table.notna())[columns]
         expected = imputer.report_.set_index("column").expected_error[columns]
-        fills = {
+        filled_by_method = {
             "commonest level": incomplete.fillna(incomplete.mode().iloc[0]),
             "Imputer": imputer.transform(incomplete),
         }
         row: Row = {"table": name}
-        for method, filled in fills.items():
+        for method, filled in filled_by_method.items():
             is_wrong = filled[columns].astype(str) != table[columns].astype(str)
             row[method] = is_wrong.to_numpy()[hidden.to_numpy()].mean()
         yield row | {"expected by Imputer": np.average(expected, weights=hidden.sum())}
@@ -136,14 +135,15 @@ def imputer_time() -> Iterator[Row]:
         imputer = Imputer(time="No").fit(incomplete)
         expected = imputer.report_.set_index("column").expected_error
         interpolated = truth.mask(hidden).interpolate(limit_direction="both")
-        fills = {
+        is_whole = (truth.mask(hidden) % 1).max() == 0
+        filled_by_method = {
             "interpolation": interpolated,
-            "the same, rounded": interpolated.round(dict.fromkeys(WHOLE_IN_POLLUTION, 0)),
+            "the same, rounded": interpolated.round(dict.fromkeys(truth.columns[is_whole], 0)),
             "Imputer": imputer.transform(incomplete)[MEASURED_IN_POLLUTION],
         }
         errors = {
             method: np.sqrt(np.square(filled - truth).where(hidden).mean())
-            for method, filled in fills.items()
+            for method, filled in filled_by_method.items()
         }
         for column in MEASURED_IN_POLLUTION:
             row = {method: by_column[column] for method, by_column in errors.items()}

@@ -1,8 +1,9 @@
 """Imputing missing values with a model's predictions, corrected with the help of similar rows."""
 
+import math
 import zlib
 from collections.abc import Callable
-from functools import reduce
+from itertools import repeat
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -91,7 +92,7 @@ class Neighbours:
             distances[hashes[chunk, None] == self.reference_hashes] = SAME_ROW_DISTANCE
             closeness = distances.min(axis=1, keepdims=True) / distances
             for index, power in enumerate(DISTANCE_POWERS):
-                weights = reduce(np.multiply, [closeness] * power)  # far faster than **
+                weights = math.prod(repeat(closeness, power))  # far faster than closeness**power
                 means[index, chunk] = weights @ self.reference / weights.sum(axis=1, keepdims=True)
         return means
 

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pca2vae.apply.imputer_frames import FrameLayout
+from pca2vae.apply.imputer_frames import FrameColumns
 from pca2vae.apply.imputer_model import ImputationModel
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
@@ -53,17 +53,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose and fit the model. ``X`` need not have missing values."""
         frame = self._as_frame(X, reset=True)
-        layout = FrameLayout.of(frame, self.time, self.group)
-        dataset = layout.to_dataset(frame)
-        names = frame.columns[layout.columns]
+        used = FrameColumns.of(frame, self.time, self.group)
+        dataset = used.to_dataset(frame)
+        names = frame.columns[used.columns]
         is_empty = np.isnan(dataset.values).all(axis=0)
         if is_empty.any():
             listed = quoted_list([str(name) for name in names[is_empty]])
             warnings.warn(f"No value is known in {listed}, so none is filled.", stacklevel=2)
 
         model = _fit_model(dataset, np.flatnonzero(~is_empty), self.random_state)
-        n_missing = frame.iloc[:, layout.columns].isna().sum().to_numpy()
-        self.layout_ = layout
+        n_missing = frame.iloc[:, used.columns].isna().sum().to_numpy()
+        self.columns_ = used
         self.model_ = model
         self.report_ = _report(model, names, n_missing)[~is_empty].reset_index(drop=True)
         self.n_components_ = model.guesser.linear.k
@@ -77,8 +77,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         frame = self._as_frame(X, reset=False)
         filled = frame.copy()
         if len(frame) > 0:
-            fills = self.model_.fill(self.layout_.to_dataset(frame))
-            filled = self.layout_.with_fills(frame, fills)
+            imputed = self.model_.fill(self.columns_.to_dataset(frame))
+            filled = self.columns_.with_imputed(frame, imputed)
         return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(copy=True)
 
     def _as_frame(self, X: Any, reset: bool) -> pd.DataFrame:

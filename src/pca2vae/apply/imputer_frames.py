@@ -24,7 +24,7 @@ LEVEL_KINDS = ("string", "boolean", "categorical")
 
 
 @dataclass(frozen=True)
-class FrameLayout:
+class FrameColumns:
     """Which columns of a DataFrame are used, and for what. Each is given by its position."""
 
     columns: list[int]  # those of numbers and those of levels
@@ -74,7 +74,7 @@ class FrameLayout:
                 dataset.groups, _ = pd.factorize(frame.iloc[:, self.group])
         return dataset
 
-    def with_fills(self, frame: pd.DataFrame, filled: np.ndarray) -> pd.DataFrame:
+    def with_imputed(self, frame: pd.DataFrame, filled: np.ndarray) -> pd.DataFrame:
         """A copy of the frame whose missing cells are taken from ``filled``: (rows, columns)."""
         is_fillable = frame.iloc[:, self.columns].isna().to_numpy() & ~np.isnan(filled)
         if not self.levels and _is_all_floats(frame):
@@ -86,10 +86,10 @@ class FrameLayout:
         for index in np.flatnonzero(is_fillable.any(axis=0)):
             column = self.columns[index]
             rows = is_fillable[:, index]
-            fills = filled[rows, index]
+            imputed = filled[rows, index]
             if column in self.levels:
-                fills = self.levels[column].to_numpy()[fills.astype(int)]
-            result.isetitem(column, _with_cells(frame.iloc[:, column], rows, fills))
+                imputed = self.levels[column].to_numpy()[imputed.astype(int)]
+            result.isetitem(column, _with_cells(frame.iloc[:, column], rows, imputed))
         return result
 
     def _as_numbers(self, frame: pd.DataFrame, column: int) -> np.ndarray:
@@ -143,16 +143,16 @@ def _times(cells: pd.Series) -> np.ndarray:
     return read_times(parse_sheet(sheet, options), column=0)
 
 
-def _with_cells(cells: pd.Series, rows: np.ndarray, fills: np.ndarray) -> pd.Series:
+def _with_cells(cells: pd.Series, rows: np.ndarray, imputed: np.ndarray) -> pd.Series:
     """A copy of a column with new values in these rows, and the same dtype where that can be."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
-        new_levels = [level for level in pd.unique(fills) if level not in cells.cat.categories]
+        new_levels = [level for level in pd.unique(imputed) if level not in cells.cat.categories]
         if new_levels:
             cells = cells.cat.add_categories(new_levels)
-    elif cells.dtype.kind == "f" and fills.dtype == object:
+    elif cells.dtype.kind == "f" and imputed.dtype == object:
         cells = cells.astype(object)  # pandas reads a column of levels that is all empty as floats
     elif cells.dtype.kind in "iu":
-        fills = fills.astype(float).round()
+        imputed = imputed.astype(float).round()
     result = cells.copy()
-    result.iloc[np.flatnonzero(rows)] = pd.array(fills.tolist(), dtype=cells.dtype)
+    result.iloc[np.flatnonzero(rows)] = pd.array(imputed.tolist(), dtype=cells.dtype)
     return result

@@ -198,11 +198,11 @@ class ColumnRegression:
         X = self.linear.standardize(rows.values)
         X[:, self.features] = np.nan
         prediction = self.linear.predict(X)
-        completed = np.where(np.isnan(X), prediction, X)
+        inputs = np.where(np.isnan(X), prediction, X)
         linear_guess = self.scale.convert(prediction, self.linear.preprocessing)[:, self.features]
         if not rows.interpolation:
-            return completed, linear_guess
+            return inputs, linear_guess
         linear, wider, _ = (array[:, self.features] for array in rows.interpolation)
         linear = np.where(np.isnan(linear), linear_guess, linear)
         wider = np.where(np.isnan(wider), linear_guess, wider)
-        return np.hstack([completed, linear, wider]), linear
+        return np.hstack([inputs, linear, wider]), linear

@@ -129,8 +129,8 @@ class ImputationModel:
         for chunk in chunks(len(incomplete_rows), len(self.scale.low), cells=GUESS_CELLS):
             indices = incomplete_rows[chunk]
             rows = all_rows.take(indices)
-            fills = self._possible_values(self._blend(rows, self.guesser.guess(rows)))
-            filled[indices] = np.where(is_fillable[indices], fills, filled[indices])
+            imputed = self._possible_values(self._blend(rows, self.guesser.guess(rows)))
+            filled[indices] = np.where(is_fillable[indices], imputed, filled[indices])
         return filled
 
     def _hide_cells(
@@ -336,12 +336,12 @@ def _cutoff(guesses: np.ndarray, is_minimum: np.ndarray) -> float:
 
 
 def _column_errors(
-    fills: np.ndarray, truth: np.ndarray, is_test: np.ndarray, schema: Schema
+    imputed: np.ndarray, truth: np.ndarray, is_test: np.ndarray, schema: Schema
 ) -> np.ndarray:
     """The RMSE or the share of wrong levels in each column, and NaN if it has no test cell."""
     is_category = np.ones(truth.shape[1], bool)
     is_category[numeric_columns(truth, schema)] = False
-    losses = np.where(is_category, fills != truth, np.square(fills - truth))
+    losses = np.where(is_category, imputed != truth, np.square(imputed - truth))
     n_cells = is_test.sum(axis=0)
     mean_loss = losses.sum(axis=0, where=is_test) / np.where(n_cells > 0, n_cells, np.nan)
     return np.where(is_category, mean_loss, np.sqrt(mean_loss))

@@ -39,7 +39,7 @@ class Timeline:
 
     def interpolate(self, X: np.ndarray) -> Interpolation:
         """Interpolate every cell, known or not, without its own value."""
-        result = Interpolation(*np.empty((2, *X.shape), X.dtype), np.empty(X.shape, np.int32))
+        result = Interpolation(np.empty_like(X), np.empty_like(X), np.empty(X.shape, np.int32))
         for feature in range(X.shape[1]):
             by_position = self._interpolate_feature(X[self.order, feature])
             for array, values in zip(result, by_position, strict=True):
