@@ -109,6 +109,13 @@ def test_the_report_does_not_count_on_a_column_that_goes_missing_at_the_same_tim
     assert (impute_dataset(read(table)).report.expected_error > 0.7).all()
 
 
+def test_the_report_counts_on_a_column_that_is_always_known(rng):
+    table = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "noise"])
+    table["twin"] = table.a + rng.normal(0, 0.05, 400)
+    table.loc[:80, "a"] = np.nan
+    assert Imputer().fit(table).report_.expected_error[0] == pytest.approx(0.05, rel=0.4)
+
+
 def test_a_curve_is_followed(rng):
     x = rng.uniform(-3, 3, 400)
     table = pd.DataFrame({"x": x, "y": np.cos(x)})

@@ -1,7 +1,8 @@
 """Choosing known cells to hide, so that they are as hard to fill as the missing ones.
 
 Columns that go missing together are hidden together, and a time series is hidden in runs as long
-as its gaps. Scattered cells would be easier to fill, and the expected error too low.
+as its gaps. Scattered cells would be easier to fill, and the expected error too low. Otherwise a
+row loses as few cells at a time as it can, lest the expected error be too high.
 """
 
 from collections.abc import Iterator
@@ -29,21 +30,35 @@ class Round(NamedTuple):
 
 
 def hiding_rounds(
-    values: np.ndarray, timeline: Timeline | None, generator: np.random.Generator
+    values: np.ndarray,
+    columns: np.ndarray,
+    timeline: Timeline | None,
+    generator: np.random.Generator,
 ) -> Iterator[Round]:
-    """The cells to hide in each round. No cell is hidden twice."""
+    """The cells of these columns to hide in each round. No cell is hidden twice."""
     is_missing = np.isnan(values)
-    parts = generator.integers(N_PARTS, size=values.shape, dtype=np.int8)
+    parts = _deal_parts(*values.shape, generator)
     if timeline:
         for column in np.flatnonzero(is_missing.any(axis=0)):
             gap_lengths = timeline.gap_lengths(is_missing[:, column])
             parts[timeline.order, column] = _parts_in_runs(len(values), gap_lengths, generator)
     parts = parts[:, _first_with_same_gaps(is_missing)]
-    parts[is_missing] = -1
+    is_hideable = ~is_missing & np.isin(np.arange(values.shape[1]), columns)
+    parts[~is_hideable] = -1
 
     n_rounds = np.clip(round(ROWS_IN_ALL_ROUNDS / len(values)), 1, MAX_ROUNDS)
     for index in range(n_rounds):
         yield Round(validation=parts == 2 * index, test=parts == 2 * index + 1)
+
+
+def _deal_parts(n_rows: int, n_columns: int, generator: np.random.Generator) -> np.ndarray:
+    """The part of each cell. A row's cells go to the pairs of parts in turn, in a random order."""
+    n_pairs = N_PARTS // 2
+    turns = (np.arange(max(n_columns, n_pairs)) % n_pairs).astype(np.int8)
+    pairs = generator.permuted(np.tile(turns, (n_rows, 1)), axis=1)[:, :n_columns]
+    first_pair = generator.integers(n_pairs, size=(n_rows, 1), dtype=np.int8)
+    half = generator.integers(2, size=pairs.shape, dtype=np.int8)
+    return 2 * ((pairs + first_pair) % n_pairs) + half
 
 
 def _parts_in_runs(

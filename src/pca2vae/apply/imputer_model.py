@@ -83,7 +83,7 @@ class _Candidate(NamedTuple):
 class ImputationModel:
     """A table's fitted guesses, and their weights in each column.
 
-    ``columns`` are those that will have to be filled well. The others get no regression.
+    ``columns`` are those that will have to be filled well. Only their cells are hidden.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class ImputationModel:
         transforms = _typical_value_transforms(values, self.schema, timeline)
         self.scale = Scale(values, _standardizer(values, self.schema, transforms))
 
-        trials = self._hide_cells(values, timeline, generator)
+        trials = self._hide_cells(values, columns, timeline, generator)
         linear = _choose_linear_model(trials[0], self.scale, values)
         uses_neighbours = len(values) >= MIN_ROWS
         regressed = _columns_to_regress(trials[0].truth, columns)
@@ -134,14 +134,18 @@ class ImputationModel:
         return filled
 
     def _hide_cells(
-        self, values: np.ndarray, timeline: Timeline | None, generator: np.random.Generator
+        self,
+        values: np.ndarray,
+        columns: np.ndarray,
+        timeline: Timeline | None,
+        generator: np.random.Generator,
     ) -> list[_Trial]:
         """A trial for each round, without its guesses. A large table is subsampled."""
         n_rows = np.clip(CHOICE_CELLS // len(self.scale.low), MIN_CHOICE_ROWS, MAX_CHOICE_ROWS)
         sample = subsample(len(values), n_rows)
         truth = values[sample]
         trials = []
-        for hidden in hiding_rounds(values, timeline, generator):
+        for hidden in hiding_rounds(values, columns, timeline, generator):
             masked = np.where(hidden.validation | hidden.test, np.nan, values)
             rows = self.scale.with_time(masked, timeline).take(sample)
             hidden_in_sample = Round(hidden.validation[sample], hidden.test[sample])
