@@ -1,8 +1,8 @@
 """Imputing missing values with a model's predictions, corrected with the help of similar rows."""
 
-import math
 import zlib
 from collections.abc import Callable
+from functools import reduce
 from itertools import repeat
 
 import numpy as np
@@ -92,7 +92,7 @@ class Neighbours:
             distances[hashes[chunk, None] == self.reference_hashes] = SAME_ROW_DISTANCE
             closeness = distances.min(axis=1, keepdims=True) / distances
             for index, power in enumerate(DISTANCE_POWERS):
-                weights = math.prod(repeat(closeness, power))  # far faster than closeness**power
+                weights = reduce(np.multiply, repeat(closeness, power))  # far faster than **
                 means[index, chunk] = weights @ self.reference / weights.sum(axis=1, keepdims=True)
         return means
 

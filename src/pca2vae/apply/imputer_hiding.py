@@ -37,7 +37,7 @@ def hiding_rounds(
 ) -> Iterator[Round]:
     """The cells of these columns to hide in each round. No cell is hidden twice."""
     is_missing = np.isnan(values)
-    parts = _deal_parts(*values.shape, generator)
+    parts = _deal_parts(len(values), values.shape[1], generator)
     if timeline:
         for column in np.flatnonzero(is_missing.any(axis=0)):
             gap_lengths = timeline.gap_lengths(is_missing[:, column])
