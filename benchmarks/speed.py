@@ -1,4 +1,4 @@
-"""Time whole commands: beside the first release, on a busy machine, and as the rows grow."""
+"""Time whole commands: beside the last release, on a busy machine, and as the rows grow."""
 
 import os
 import subprocess
@@ -17,9 +17,7 @@ from measuring import ROOT, Row, run_benchmarks
 
 Command = Sequence[object]
 
-FIRST_RELEASE = "99dc842"
-# The first release is slow on images, so it is stopped once it is plainly over twice as slow.
-STOP_RELEASE_AT_RATIO = 2.1
+RELEASE = "ed08840"  # version 0.2.0
 
 FIT_PAPERS_AE: Command = [
     sys.executable,
@@ -52,18 +50,13 @@ def running(command: Command, source: Path | None = None) -> Iterator[subprocess
             process.kill()
 
 
-def seconds_to_run(
-    *commands: Command, timeout: float | None = None, source: Path | None = None
-) -> float:
-    """Start the commands together, and time them until all have ended or ``timeout`` has passed."""
+def seconds_to_run(*commands: Command, source: Path | None = None) -> float:
+    """Start the commands together, and time them until all have ended."""
     start = time.perf_counter()
     with ExitStack() as stack:
         processes = [stack.enter_context(running(command, source)) for command in commands]
         for process in processes:
-            try:
-                exit_code = process.wait(timeout)
-            except subprocess.TimeoutExpired:
-                break
+            exit_code = process.wait()
             if exit_code != 0:
                 raise subprocess.CalledProcessError(exit_code, process.args)
     return time.perf_counter() - start
@@ -74,38 +67,42 @@ def compare_command(file: Path, out: Path) -> list[object]:
     return [sys.executable, "-m", "pca2vae", "compare", file, "--out", out, "--force"]
 
 
-def extract_first_release(folder: Path) -> Path:
-    """Write the first release's code into ``folder``, and return the path to import it from."""
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "src", "conf"], cwd=ROOT)
+def extract_release(folder: Path) -> Path:
+    """Write the release's code into ``folder``, and return the path to import it from."""
+    archive = subprocess.check_output(["git", "archive", RELEASE, "src", "conf"], cwd=ROOT)
     subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
     return folder / "src"
 
 
+def seconds_to_verdict_and_end(command: Command) -> tuple[float, float]:
+    """When `compare` prints its recommendation, and when it ends."""
+    start = time.perf_counter()
+    words = [str(word) for word in command]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, cwd=ROOT) as process:
+        assert process.stdout is not None
+        (verdict_time,) = [
+            time.perf_counter() for line in process.stdout if line.startswith("Recommendation")
+        ]
+    return verdict_time - start, time.perf_counter() - start
+
+
 def release() -> Iterator[Row]:
-    """The seconds of the default `compare`, beside those of the first release."""
+    """The seconds of the default `compare`, beside those of the last release."""
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
-        release_source = extract_first_release(scratch)
-        files = {}
+        release_source = extract_release(scratch)
         for name in ("wine", "breast_cancer", "digits"):
-            files[name] = scratch / f"{name}.csv"
-            public.load_table(name).features.to_csv(files[name], index=False)
-        images = scratch / "images.npy"
-        np.save(images, public.load_fashion_mnist("t10k").images[:2000])
-        files["2,000 Fashion-MNIST images"] = images
-
-        for name, file in files.items():
-            seconds = seconds_to_run(compare_command(file, scratch / "current"))
-            timeout = STOP_RELEASE_AT_RATIO * seconds if file == images else None
-            release_seconds = seconds_to_run(
-                compare_command(file, scratch / "release"), timeout=timeout, source=release_source
+            file = scratch / f"{name}.csv"
+            public.load_table(name).features.to_csv(file, index=False)
+            to_verdict, to_end = seconds_to_verdict_and_end(compare_command(file, scratch / "new"))
+            of_release = seconds_to_run(
+                compare_command(file, scratch / "old"), source=release_source
             )
             yield {
                 "data": name,
-                "now, s": seconds,
-                "release, s": release_seconds,
-                "ratio": release_seconds / seconds,
-                "stopped": timeout is not None and release_seconds >= timeout,
+                "to the verdict, s": to_verdict,
+                "whole command, s": to_end,
+                "version 0.2.0, s": of_release,
             }
 
 
