@@ -13,7 +13,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from threadpoolctl import threadpool_limits
 
-from pca2vae.apply.imputer import Imputer
+from pca2vae.apply.imputer.estimator import Imputer
 
 SEED = 0  # the imputer's settings were chosen with seed 1, which hides other cells
 HIDDEN_SHARE = 0.2

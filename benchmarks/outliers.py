@@ -19,8 +19,8 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pca2vae.apply.outlier_detector import OutlierDetector
-from pca2vae.apply.outliers import outlier_table
+from pca2vae.apply.outliers.command import outlier_table
+from pca2vae.apply.outliers.detector import OutlierDetector
 from pca2vae.data.dataset import Dataset
 from pca2vae.io import read
 

@@ -50,7 +50,15 @@ SETTINGS_IN_WORDS = {
     "reduction=sum": "the VAE's squared error summed",
     "reduction=half_sum": "the VAE's squared error halved",
 }
-TIMED_BENCHMARKS = {"release", "rows", "reading", "busy", "fit"}  # their tables name the machine
+TIMED_BENCHMARKS = {
+    "release",
+    "rows",
+    "reading",
+    "busy",
+    "fit",
+    "imputer_numbers",
+    "imputer_cost",
+}  # their tables name the machine
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
 ROWS_TO_FIND_K = 1000
 
@@ -530,8 +538,8 @@ def _methods_of(exported: type) -> list[str]:
     """The first paragraph on each public method that the class itself defines."""
     paragraphs = []
     for name, method in inspect.getmembers(exported, inspect.isfunction):
-        is_its_own = method.__qualname__.startswith(f"{exported.__name__}.")
-        if is_its_own and not name.startswith("_") and name != "check":
+        is_defined_here = method.__qualname__.startswith(f"{exported.__name__}.")
+        if is_defined_here and not name.startswith("_") and name != "check":
             summary, _, _ = _as_markdown(method).partition("\n\n")
             paragraphs.append(f"**`.{name}`** {summary}")
     return paragraphs

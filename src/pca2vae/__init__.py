@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pca2vae.apply.imputer import Imputer as Imputer
-    from pca2vae.apply.outlier_detector import OutlierDetector as OutlierDetector
+    from pca2vae.apply.imputer.estimator import Imputer as Imputer
+    from pca2vae.apply.outliers.detector import OutlierDetector as OutlierDetector
     from pca2vae.apply.pipeline import load_pipeline as load_pipeline
     from pca2vae.comparison.api import compare as compare
     from pca2vae.comparison.result import Comparison as Comparison
@@ -40,8 +40,8 @@ _MODULES = {
     "compare": "comparison.api",
     "Comparison": "comparison.result",
     "UserError": "errors",
-    "Imputer": "apply.imputer",
-    "OutlierDetector": "apply.outlier_detector",
+    "Imputer": "apply.imputer.estimator",
+    "OutlierDetector": "apply.outliers.detector",
     "load": "models.common.storage",
     "load_pipeline": "apply.pipeline",
     "PCA": "models.pca",

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 import pca2vae
-from pca2vae.apply.outlier_detector import OutlierDetector
+from pca2vae.apply.outliers.detector import OutlierDetector
 from pca2vae.errors import UserError
 from pca2vae.models.common.storage import load_model
 

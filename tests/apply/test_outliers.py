@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pca2vae.apply.outlier_detector import OutlierDetector
+from pca2vae.apply.outliers.detector import OutlierDetector
 
 
 def test_every_row_is_scored_and_a_wrong_cell_is_named_with_its_expected_value(

@@ -18,9 +18,9 @@ from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.io.options import ReadOptions
-from pca2vae.io.write_back import check_output, read_table, write_table
-from pca2vae.io.write_back_numbers import NumberFormat
-from pca2vae.io.write_back_text import TextFile
+from pca2vae.io.write_back.files import check_output, read_table, write_table
+from pca2vae.io.write_back.numbers import NumberFormat
+from pca2vae.io.write_back.text import TextFile
 
 
 def fill(path, out, values, schema=None, **options):
@@ -101,7 +101,7 @@ def generate_file(rng):
     def line(cells):
         return (separator + space).join(cells) + ending
 
-    fills = features(1234.5, 0.25, "b b")
+    replacements = features(1234.5, 0.25, "b b")
     top = str(rng.choice(["", f"Survey of 2024{ending}", f"Survey{ending}{ending}"]))
     given = expected = top + line(map(cell, ["note", "amount", "share", "kind"]))
     for row in range(30):
@@ -109,10 +109,10 @@ def generate_file(rng):
         known = features(rng.uniform(1000, 9000), rng.random(), ["a", "b b"][row % 2])
         is_missing = (rng.random(3) < 0.2) & (row % 3 > 0)
         given += line([note, *np.where(is_missing, gap, known)])
-        expected += line([note, *np.where(is_missing, fills, known)])
+        expected += line([note, *np.where(is_missing, replacements, known)])
         if rng.random() < 0.1:
             given += line(["", "", "", ""])
-            expected += line(["", *fills])
+            expected += line(["", *replacements])
         if rng.random() < 0.1:
             given += ending
             expected += ending

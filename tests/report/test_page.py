@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from pca2vae import PCA, compare
-from pca2vae.apply.outlier_detector import OutlierDetector
+from pca2vae.apply.outliers.detector import OutlierDetector
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.prepared import prepare
 from pca2vae.data.schema import Schema

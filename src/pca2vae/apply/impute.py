@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pca2vae.apply.imputation import impute_with_model, impute_with_neighbours
-from pca2vae.apply.imputer import impute_dataset
+from pca2vae.apply.imputer.estimator import impute_dataset
+from pca2vae.apply.imputer.similar_rows import impute_with_model, impute_with_neighbours
 from pca2vae.apply.new_data import check_new_data
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import UserError, quoted, quoted_list
-from pca2vae.io import write_back
-from pca2vae.io.write_back import InputTable
+from pca2vae.io.files import files
+from pca2vae.io.files.files import InputTable
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.selection.screening import mask_extreme_values
 

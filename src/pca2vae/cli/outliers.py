@@ -43,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Score the rows of the data."""
-    from pca2vae.apply.outlier_detector import OutlierDetector
-    from pca2vae.apply.outliers import outliers
+    from pca2vae.apply.outliers.command import outliers
+    from pca2vae.apply.outliers.detector import OutlierDetector
 
     detector = OutlierDetector(**given_flags(options, ["false_alarms", "support_fraction"]))
     read_options = given_flags(options, [*READ_FLAGS, "size"])

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pca2vae.apply.outlier_faults import NO_COLUMN, find_faults
-from pca2vae.apply.outlier_scores import SUPPORT_FRACTION, Scorer
+from pca2vae.apply.outliers.faults import NO_COLUMN, find_faults
+from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
 from pca2vae.io.rows import original_cell
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots.plot_data import PlotData, make_plot_data

@@ -137,7 +137,7 @@ def _reason(findings: Findings) -> str:
     verdict = findings.verdict
     comparison = verdict.comparison
     if comparison is None:
-        return _why_no_contest(findings)
+        return _why_no_comparison(findings)
     if verdict.outcome is Outcome.DO_NOT_REDUCE:
         return _why_not_to_reduce(findings, comparison)
     if verdict.outcome is Outcome.NETWORK:
@@ -153,7 +153,7 @@ def _reason(findings: Findings) -> str:
     return _why_undecided(findings, comparison)
 
 
-def _why_no_contest(findings: Findings) -> str:
+def _why_no_comparison(findings: Findings) -> str:
     if findings.planner.network_names:
         return "No network finished, so there is nothing to compare PCA with."
     return f"The linear model beats {baseline_title(findings, MEAN_BASELINE)}."

@@ -11,7 +11,7 @@ from pca2vae.errors import UserError
 
 def typical_total(counts: np.ndarray) -> float:
     """The median total of the rows that are not empty."""
-    totals = np.nansum(counts, axis=1, dtype=np.float64)
+    totals = np.asarray(np.nansum(counts, axis=1, dtype=np.float64))
     return float(np.median(totals[totals > 0])) if totals.any() else 1.0
 
 

@@ -28,7 +28,7 @@ def load(path: str | PathLike[str]) -> Any:
     arrays, metadata = read_arrays(Path(path), "model")
     if metadata["class"] == "OutlierDetector":
         # The detector is built on the models, so they can only import it when it is needed.
-        detector_class = import_module("pca2vae.apply.outlier_detector").OutlierDetector
+        detector_class = import_module("pca2vae.apply.outliers.detector").OutlierDetector
         return detector_class.from_file_contents(arrays, metadata)
     return _model_in_file(path, arrays, metadata)
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pca2vae.errors import UserError, quoted
-from pca2vae.io.write_back_grid import CSV_SUFFIXES, Fill, Grid, Place
+from pca2vae.io.write_back.grid import CSV_SUFFIXES, Fill, Grid, Place
 from pca2vae.support.files import atomic_write
 
 UNNAMED_INDEX = "__index_level_"  # how pandas starts the name of an index that has none
@@ -27,18 +27,20 @@ class ParquetFile:
         names = self.table.column_names
         self.positions = sorted(range(len(names)), key=lambda column: names[column] not in index)
 
-    def write(self, fills: list[Fill], out: Path | None) -> int:
+    def write(self, replacements: list[Fill], out: Path | None) -> int:
         """Write the table as Parquet or as CSV, and return how many cells were filled."""
         if out is None or out.suffix.lower() in CSV_SUFFIXES:
-            return self._write_csv(fills, out)
+            return self._write_csv(replacements, out)
 
         table = self.table
-        by_column = sorted(fills, key=lambda fill: (fill.place.column, fill.place.row))
-        for column, column_fills in groupby(by_column, key=lambda fill: fill.place.column):
+        by_column = sorted(replacements, key=lambda fill: (fill.place.column, fill.place.row))
+        for column, column_replacements in groupby(by_column, key=lambda fill: fill.place.column):
             position = self.positions[column]
             field = table.field(position)
             try:
-                filled = _fill_column(table.column(position).combine_chunks(), list(column_fills))
+                filled = _fill_column(
+                    table.column(position).combine_chunks(), list(column_replacements)
+                )
             except pa.ArrowException:
                 raise UserError(
                     f"column {quoted(field.name)} has the type {field.type}, which cannot hold "
@@ -47,14 +49,14 @@ class ParquetFile:
             table = table.set_column(position, field.with_type(filled.type), filled)
         with atomic_write(out) as temporary:
             pq.write_table(table, temporary)
-        return len(fills)
+        return len(replacements)
 
-    def _write_csv(self, fills: list[Fill], out: Path | None) -> int:
+    def _write_csv(self, replacements: list[Fill], out: Path | None) -> int:
         index = self._range_columns()
         columns = index + [self._column_with_name(position) for position in self.positions]
         moved = [
             fill._replace(place=Place(fill.place.row, fill.place.column + len(index)))
-            for fill in fills
+            for fill in replacements
         ]
         return Grid(list(zip(*columns, strict=True))).write(moved, out)
 
@@ -77,27 +79,27 @@ class ParquetFile:
         return ["" if name.startswith(UNNAMED_INDEX) else name, *column.to_pylist()]
 
 
-def _fill_column(column: pa.Array, fills: list[Fill]) -> pa.Array:
+def _fill_column(column: pa.Array, replacements: list[Fill]) -> pa.Array:
     """The column with the fills in it, which are in the order of their rows."""
     if pa.types.is_dictionary(column.type):
-        return _fill_category(column, fills)
+        return _fill_category(column, replacements)
     if pa.types.is_null(column.type):  # a column without any value takes the type of its fills
-        column = column.cast(pa.scalar(fills[0].value).type)
+        column = column.cast(pa.scalar(replacements[0].value).type)
 
     if pa.types.is_integer(column.type):
-        replacements = pa.array([round(float(fill.value)) for fill in fills])
+        replacements = pa.array([round(float(fill.value)) for fill in replacements])
     elif pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
-        replacements = pa.array([float(fill.value) for fill in fills])
+        replacements = pa.array([float(fill.value) for fill in replacements])
     else:
-        replacements = pa.array([fill.text for fill in fills])
+        replacements = pa.array([fill.text for fill in replacements])
     is_filled = np.zeros(len(column), dtype=bool)
-    is_filled[[fill.place.row - 1 for fill in fills]] = True  # row 0 holds the names
+    is_filled[[fill.place.row - 1 for fill in replacements]] = True  # row 0 holds the names
     return pc.replace_with_mask(column, pa.array(is_filled), replacements.cast(column.type))
 
 
-def _fill_category(column: pa.DictionaryArray, fills: list[Fill]) -> pa.DictionaryArray:
+def _fill_category(column: pa.DictionaryArray, replacements: list[Fill]) -> pa.DictionaryArray:
     """Fill a categorical column. Its levels keep their order, and new ones come last."""
-    cells = _fill_column(column.dictionary_decode(), fills)
+    cells = _fill_column(column.dictionary_decode(), replacements)
     levels = pa.concat_arrays([column.dictionary, cells.drop_null()]).unique()
     codes = pc.index_in(cells, levels).cast(column.type.index_type)
     return pa.DictionaryArray.from_arrays(codes, levels, ordered=column.type.ordered)

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import nnls
 
-from pca2vae.apply.imputation import LARGE_ERROR
+from pca2vae.apply.imputer.similar_rows import LARGE_ERROR
 
 PRIOR_CELLS = 100  # a column's G is shrunk as if this many more values had shown the table's
 MIN_SQUARED_ERROR = 1e-12  # keeps the logarithm of a perfect guess's error finite

@@ -38,10 +38,10 @@ class Grid:
 
     rows: Sequence[Sequence[Any]]
 
-    def write(self, fills: list[Fill], out: Path | None) -> int:
+    def write(self, replacements: list[Fill], out: Path | None) -> int:
         """Write the cells with the fills among them, as CSV, and return how many were filled."""
         columns = [_column_as_text(column) for column in zip(*self.rows, strict=True)]
-        for fill in fills:
+        for fill in replacements:
             text = fill.value if isinstance(fill.value, str) else fill.text
             columns[fill.place.column][fill.place.row] = text
         table = pd.DataFrame(columns).T.map(without_formula)
@@ -51,7 +51,7 @@ class Grid:
             write_text(out, text)
         else:
             sys.stdout.write(text)
-        return len(fills)
+        return len(replacements)
 
 
 def without_formula(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The imputer's guesses at a missing value, which ``imputer_blend.py`` averages.
+"""The imputer's guesses at a missing value, which ``blend.py`` averages.
 
 They are the column's mean, factor analysis, its corrections by similar rows, a kernel
 regression for each column and, for rows in time, interpolation. All are given on one scale.
@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pca2vae.apply.imputation import Neighbours
-from pca2vae.apply.imputer_kernel import KernelRegression, correlation_weights
-from pca2vae.apply.imputer_time import Interpolation, Timeline
+from pca2vae.apply.imputer.kernel import KernelRegression, correlation_weights
+from pca2vae.apply.imputer.similar_rows import Neighbours
+from pca2vae.apply.imputer.timeline import Interpolation, Timeline
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import subsample
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes

@@ -1,6 +1,6 @@
 """``Imputer``: a scikit-learn transformer that fills missing values, and chooses its own model.
 
-``imputer_model.py`` describes the method.
+``model.py`` describes the method.
 """
 
 import warnings
@@ -14,8 +14,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pca2vae.apply.imputer_frames import FrameColumns
-from pca2vae.apply.imputer_model import ImputationModel
+from pca2vae.apply.imputer.frames import FrameColumns
+from pca2vae.apply.imputer.model import ImputationModel
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pca2vae import io
-from pca2vae.apply.outlier_detector import OutlierDetector
-from pca2vae.apply.outlier_faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix
+from pca2vae.apply.outliers.detector import OutlierDetector
+from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
@@ -50,7 +50,7 @@ def outliers(
                 "needed."
             )
         detector.fit(history)
-    # The estimator follows scikit-learn, where a lower score is stranger.
+    # The estimator follows scikit-learn, where a lower score is more of an outlier.
     scores = -(detector.score_samples(dataset) if reference else detector.training_scores_)
 
     table = outlier_table(dataset, detector, scores)

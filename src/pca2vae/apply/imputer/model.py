@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pca2vae.apply.imputation import LARGE_ERROR, MIN_ROWS
-from pca2vae.apply.imputer_blend import (
+from pca2vae.apply.imputer.blend import (
     HiddenValues,
     distance_bands,
     fit_weights,
     least_squared_error,
 )
-from pca2vae.apply.imputer_guesses import Guesser, Linear, Rows, Scale
-from pca2vae.apply.imputer_hiding import Round, hiding_rounds
-from pca2vae.apply.imputer_time import Timeline
+from pca2vae.apply.imputer.guesses import Guesser, Linear, Rows, Scale
+from pca2vae.apply.imputer.hiding import Round, hiding_rounds
+from pca2vae.apply.imputer.similar_rows import LARGE_ERROR, MIN_ROWS
+from pca2vae.apply.imputer.timeline import Timeline
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.ranges import ColumnRanges

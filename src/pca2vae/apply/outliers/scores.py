@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
-from pca2vae.apply.outlier_distances import (
+from pca2vae.apply.outliers.distances import (
     Neighbours,
     fit_robust_model,
     impute,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pca2vae.apply.imputer_time import Timeline
+from pca2vae.apply.imputer.timeline import Timeline
 
 # The cells are dealt into this many parts, and a round hides two: few, so that the table stays
 # like the real one.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca2vae.apply.outlier_distances import reconstruct
-from pca2vae.apply.outlier_scores import Scorer
+from pca2vae.apply.outliers.distances import reconstruct
+from pca2vae.apply.outliers.scores import Scorer
 from pca2vae.data.preprocessing import chunks
 from pca2vae.models.common.factor_model import FactorModel
 

@@ -16,7 +16,7 @@ from pca2vae.errors import UserError, quoted
 from pca2vae.io.delimited import LINE_BREAK, detect_separator
 from pca2vae.io.numbers import as_written
 from pca2vae.io.options import ReadOptions
-from pca2vae.io.write_back_grid import Fill, Place, without_formula
+from pca2vae.io.write_back.grid import Fill, Place, without_formula
 from pca2vae.support.files import atomic_write
 
 BYTE_ORDER_MARK = "\ufeff"
@@ -75,14 +75,14 @@ class TextFile:
         """Whether none of a row's cells holds anything."""
         return not any(_unquote(cell).strip() for cell in self.cells(row))
 
-    def write(self, fills: list[Fill], out: Path | None) -> int:
+    def write(self, replacements: list[Fill], out: Path | None) -> int:
         """Write the file with the fills in it, and return how many cells were filled."""
         separator = self._separator_for(out)
         is_quoted = cache(self._is_quoted_needlessly)
         filled_rows = {}
-        for row, row_fills in groupby(sorted(fills), key=lambda fill: fill.place.row):
+        for row, row_replacements in groupby(sorted(replacements), key=lambda fill: fill.place.row):
             cells = self._cells_for_separator(row, separator)
-            for fill in row_fills:
+            for fill in row_replacements:
                 column = fill.place.column
                 cells += ["" for _ in range(len(cells), column + 1)]  # a row may stop short
                 text = without_formula(fill.text)
@@ -98,7 +98,7 @@ class TextFile:
                 line_ending = written.removeprefix(written.rstrip("\r\n"))
                 rows[row] = separator.join(cells) + line_ending
         self._save(self.mark + "".join(rows), out)
-        return len(fills)
+        return len(replacements)
 
     def _separator_for(self, out: Path | None) -> str:
         """The file's own separator, unless ``out`` is named as another type of file."""

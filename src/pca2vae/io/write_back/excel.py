@@ -18,7 +18,7 @@ from openpyxl.utils.cell import coordinate_to_tuple, get_column_letter
 from pca2vae.errors import quoted_list
 from pca2vae.io import sources
 from pca2vae.io.options import ReadOptions, find_name
-from pca2vae.io.write_back_grid import CSV_SUFFIXES, Fill, Grid, Place
+from pca2vae.io.write_back.grid import CSV_SUFFIXES, Fill, Grid, Place
 from pca2vae.support.files import atomic_write
 
 WORKBOOK = "xl/workbook.xml"
@@ -39,16 +39,16 @@ class Workbook(Grid):
             cells = pd.read_excel(book, self.sheet_name, header=None, dtype=object, na_filter=False)
         super().__init__(cells.to_numpy().tolist())
 
-    def write(self, fills: list[Fill], out: Path | None) -> int:
+    def write(self, replacements: list[Fill], out: Path | None) -> int:
         """Write the workbook, or its sheet as CSV, and return how many cells were filled."""
         if out is None or out.suffix.lower() in CSV_SUFFIXES:
-            return super().write(fills, out)
+            return super().write(replacements, out)
 
         with ZipFile(self.path) as archive:
             workbook = parseString(archive.read(WORKBOOK))
             sheet_file = _sheet_file(archive, workbook, self.sheet_name)
             sheet = parseString(archive.read(sheet_file))
-            formulas = _fill_sheet(sheet, fills)
+            formulas = _fill_sheet(sheet, replacements)
             for calculation in _descendants(workbook, "calcPr"):
                 calculation.setAttribute("fullCalcOnLoad", "1")  # formulas may use filled cells
 
@@ -60,7 +60,7 @@ class Workbook(Grid):
             print(
                 f"Not filled, since they hold formulas: {quoted_list(formulas)}.", file=sys.stderr
             )
-        return len(fills) - len(formulas)
+        return len(replacements) - len(formulas)
 
 
 def _sheet_file(archive: ZipFile, workbook: Document, name: str) -> str:
@@ -72,7 +72,7 @@ def _sheet_file(archive: ZipFile, workbook: Document, name: str) -> str:
     return target.removeprefix("/") if target.startswith("/") else f"xl/{target}"
 
 
-def _fill_sheet(sheet: Document, fills: list[Fill]) -> list[str]:
+def _fill_sheet(sheet: Document, replacements: list[Fill]) -> list[str]:
     """Put the fills into a sheet. Cells with formulas are kept, and their names are returned."""
     [sheet_data] = _descendants(sheet, "sheetData")
     rows = _Children(sheet_data, "row", int)
@@ -86,7 +86,7 @@ def _fill_sheet(sheet: Document, fills: list[Fill]) -> list[str]:
         return cells_by_row[number].get(place.column + 1, name)
 
     formulas = []
-    for fill in fills:
+    for fill in replacements:
         cell = cell_at(fill.place)
         if _descendants(cell, "f"):
             formulas.append(cell.getAttribute("r"))

@@ -12,8 +12,13 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pca2vae import __version__, io
-from pca2vae.apply.outlier_faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix, find_faults
-from pca2vae.apply.outlier_scores import SUPPORT_FRACTION, UNKNOWN_LEVEL, Scorer, held_out_threshold
+from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix, find_faults
+from pca2vae.apply.outliers.scores import (
+    SUPPORT_FRACTION,
+    UNKNOWN_LEVEL,
+    Scorer,
+    held_out_threshold,
+)
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
@@ -71,7 +76,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Each row's score, which is about 0 for a typical row and lower for a stranger one."""
+        """Each row's score, which is about 0 for a typical row and lower for an outlier."""
         check_is_fitted(self)
         dataset = self._read(X, like=self._schema)
         return -self.scorer_.scores(_with_unknown_levels(dataset))

@@ -23,11 +23,11 @@ from pca2vae.io import sources, tables
 from pca2vae.io.cells import Cells
 from pca2vae.io.numbers import as_written, parse
 from pca2vae.io.options import NO_LABEL, ReadOptions
-from pca2vae.io.write_back_excel import Workbook
-from pca2vae.io.write_back_grid import CSV_SUFFIXES, Fill, Grid, Place
-from pca2vae.io.write_back_numbers import NumberFormat
-from pca2vae.io.write_back_parquet import ParquetFile
-from pca2vae.io.write_back_text import TextFile
+from pca2vae.io.write_back.excel import Workbook
+from pca2vae.io.write_back.grid import CSV_SUFFIXES, Fill, Grid, Place
+from pca2vae.io.write_back.numbers import NumberFormat
+from pca2vae.io.write_back.parquet import ParquetFile
+from pca2vae.io.write_back.text import TextFile
 from pca2vae.support.files import check_can_be_folder, check_not_inputs
 
 FORMAT_SAMPLE_CELLS = 1000  # of each column; enough to show how it is written
@@ -97,15 +97,15 @@ def write_table(
     An ``out`` of None means standard output.
     """
     levels = table.dataset.schema.levels
-    fills = []
+    replacements = []
     for column in np.flatnonzero(table.missing.any(axis=0)).tolist():
         rows = np.flatnonzero(table.missing[:, column] & ~np.isnan(values[:, column]))
         imputed = dict(zip(rows.tolist(), values[rows, column].tolist(), strict=True))
         if levels and levels[column]:
-            fills += _level_fills(table, column, imputed)
+            replacements += _level_replacements(table, column, imputed)
         else:
-            fills += _number_fills(table, column, imputed, ranges)
-    return table.file.write(fills, out)
+            replacements += _number_replacements(table, column, imputed, ranges)
+    return table.file.write(replacements, out)
 
 
 def column_format(table: InputTable, column: int) -> NumberFormat:
@@ -278,7 +278,7 @@ def _holds_text(table: InputTable, cells: dict[int, Any]) -> bool:
     return isinstance(table.file, TextFile) or n_texts > len(cells) / 2
 
 
-def _level_fills(table: InputTable, column: int, imputed: dict[int, float]) -> list[Fill]:
+def _level_replacements(table: InputTable, column: int, imputed: dict[int, float]) -> list[Fill]:
     """Fills for a category, spelled as the file most often does, or else as the model does."""
     values = table.dataset.values[:, column]
     known_rows = np.flatnonzero(~np.isnan(values))
@@ -298,7 +298,7 @@ def _level_fills(table: InputTable, column: int, imputed: dict[int, float]) -> l
     return [Fill(table.place(row, column), *fill_by_level[level]) for row, level in imputed.items()]
 
 
-def _number_fills(
+def _number_replacements(
     table: InputTable, column: int, imputed: dict[int, float], ranges: ColumnRanges
 ) -> list[Fill]:
     """Fills for a column of numbers, with its digits, its separators and its unit."""
@@ -306,9 +306,11 @@ def _number_fills(
     is_text = _holds_text(table, cells)
     number_format = column_format(table, column)
     example = table.place(next(iter(cells)), column) if cells else None
-    fills = []
+    replacements = []
     for row, value in imputed.items():
         rounded = number_format.round(value, ranges.minimum[column], ranges.maximum[column])
         text = number_format.write(rounded)
-        fills.append(Fill(table.place(row, column), text, text if is_text else rounded, example))
-    return fills
+        replacements.append(
+            Fill(table.place(row, column), text, text if is_text else rounded, example)
+        )
+    return replacements

@@ -1,0 +1,1 @@
+"""Finding outliers. ``detector.py`` has the interface, and ``scores.py`` the method."""
