@@ -1,8 +1,8 @@
-"""Averaging several guesses at a value, with the weights that do best on hidden known values.
+"""Averaging several predictions of a value, with the weights that do best on hidden known values.
 
-If the weights w sum to 1, the error of the average is E w, where E holds each guess's errors. Its
-square is w^T G w, with G = E^T E. So G is all that the weights depend on. A column with few hidden
-values borrows from the G of the whole table.
+Let E, (values, predictions), hold the errors. If the weights w sum to 1, the errors of the average
+are E w, and their sum of squares is w^T G w, where G = E^T E is the Gram matrix. So the best
+weights depend only on G. The G of a column with few hidden values is shrunk towards the table's.
 """
 
 from dataclasses import dataclass, fields
@@ -13,20 +13,21 @@ from scipy.optimize import nnls
 
 from pca2vae.apply.imputer.similar_rows import LARGE_ERROR
 
-PRIOR_CELLS = 100  # a column's G is shrunk as if this many more values had shown the table's
-MIN_SQUARED_ERROR = 1e-12  # keeps the logarithm of a perfect guess's error finite
+PRIOR_CELLS = 100  # in the shrinkage, the table's G counts as this many hidden values
+MIN_SQUARED_ERROR = 1e-12  # keeps the logarithm of a perfect prediction's error finite
 GAUSSIAN_KURTOSIS = 3
-RIDGE = 1e-6  # of the mean squared error. It shares the weight among guesses that are the same.
-# In a time series, the cells of a gap get other weights from these distances to a known value on.
+RIDGE = 1e-6  # of the mean squared error. It gives identical predictions equal weights.
+# In a time series, cells are grouped into bands by their distance in rows to a known value, and
+# each band has its own weights. A new band starts at each of these distances.
 DISTANCE_EDGES = (2, 4, 12, 48)
 
 
 @dataclass(frozen=True)
 class HiddenValues:
-    """Known values that were hidden, and the guesses at them. A category has one for each level."""
+    """Hidden known values and their predictions. A category's cell has one value per level."""
 
     truth: np.ndarray  # (values,)
-    guesses: np.ndarray  # (values, guesses)
+    predictions: np.ndarray  # (values, predictions)
     column: np.ndarray  # (values,)
     band: np.ndarray  # (values,) of the distance in time to a known value
 
@@ -37,8 +38,8 @@ class HiddenValues:
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def errors(self) -> np.ndarray:
-        """Each guess's errors, (values, guesses), with those of a wild value weighted down."""
-        errors = self.guesses - self.truth[:, None]
+        """The errors, (values, predictions). Each row is scaled down to at most LARGE_ERROR."""
+        errors = self.predictions - self.truth[:, None]
         excess = np.abs(errors).max(axis=1, keepdims=True) / LARGE_ERROR
         return errors / np.maximum(1, excess)
 
@@ -46,12 +47,12 @@ class HiddenValues:
 class ErrorPattern(NamedTuple):
     """G apart from its overall size, in a form that can be averaged over columns."""
 
-    log_sizes: np.ndarray  # (guesses,) of the root mean squared errors, less their mean
-    correlations: np.ndarray  # (guesses, guesses)
+    log_sizes: np.ndarray  # (predictions,) of the root mean squared errors, less their mean
+    correlations: np.ndarray  # (predictions, predictions)
 
     @classmethod
     def of(cls, errors: np.ndarray) -> "ErrorPattern":
-        """The pattern of (values, guesses) errors."""
+        """The pattern of (values, predictions) errors."""
         gram = errors.T @ errors / max(1, len(errors)) + MIN_SQUARED_ERROR
         sizes = np.sqrt(gram.diagonal())
         return cls(np.log(sizes) - np.log(sizes).mean(), gram / np.outer(sizes, sizes))
@@ -69,12 +70,12 @@ class ErrorPattern(NamedTuple):
 
 
 def distance_bands(distance: np.ndarray) -> np.ndarray:
-    """The band in which each distance to a known value lies, from 0 for the next row on."""
+    """The band of each distance to a known value. Band 0 is for a cell next to a known value."""
     return np.digitize(distance, DISTANCE_EDGES)
 
 
 def fit_weights(hidden: HiddenValues, n_columns: int) -> np.ndarray:
-    """The weights of the guesses: (columns, bands, guesses)."""
+    """The weights of the predictions: (columns, bands, predictions)."""
     errors = hidden.errors()
     order = np.argsort(hidden.column, kind="stable")
     values_by_column = np.split(order, np.searchsorted(hidden.column[order], range(1, n_columns)))
@@ -96,12 +97,14 @@ def fit_weights(hidden: HiddenValues, n_columns: int) -> np.ndarray:
 
 
 def best_weights(gram: np.ndarray) -> np.ndarray:
-    """The w >= 0 with sum 1 that minimizes w^T G w: (guesses, guesses) -> (guesses,)."""
-    n_guesses = len(gram)
+    """The w >= 0 with sum 1 that minimizes w^T G w: (n, n) -> (n,), for n predictions."""
+    n_predictions = len(gram)
     unit_gram = gram / (gram.diagonal().mean() or 1)
-    root = np.linalg.cholesky(unit_gram + RIDGE * np.eye(n_guesses)).T
+    root = np.linalg.cholesky(unit_gram + RIDGE * np.eye(n_predictions)).T
     # The minimum of |root w|^2 + (sum(w) - 1)^2 is a multiple of the w that is sought.
-    weights, _ = nnls(np.vstack([root, np.ones(n_guesses)]), np.append(np.zeros(n_guesses), 1))
+    weights, _ = nnls(
+        np.vstack([root, np.ones(n_predictions)]), np.append(np.zeros(n_predictions), 1)
+    )
     return weights / weights.sum()
 
 
@@ -113,7 +116,7 @@ def least_squared_error(errors: np.ndarray) -> float:
 
 
 def _shrunk_pattern(errors: np.ndarray, prior: ErrorPattern) -> ErrorPattern:
-    """The pattern of the errors, moved towards ``prior`` the more, the fewer they are."""
+    """The pattern of the errors, shrunk towards ``prior``. Fewer errors are shrunk more."""
     # Where a few values make most of the error, the others count for little. With Gaussian errors
     # the effective count is the real one.
     squares = np.median(np.square(errors), axis=1)

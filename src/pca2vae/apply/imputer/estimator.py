@@ -66,8 +66,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.columns_ = used
         self.model_ = model
         self.report_ = _report(model, names, n_missing)[~is_empty].reset_index(drop=True)
-        self.n_components_ = model.guesser.linear.k
-        transforms = model.guesser.linear.preprocessing.transforms
+        self.n_components_ = model.predictors.linear.k
+        transforms = model.predictors.linear.preprocessing.transforms
         self.transforms_ = {names[column]: each.name for column, each in transforms.items()}
         return self
 

@@ -1,4 +1,4 @@
-"""Turning a DataFrame into numbers by its dtypes, and putting fills back without changing those."""
+"""Converting a DataFrame to numbers, and writing imputed values back with the same dtypes."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -27,8 +27,8 @@ LEVEL_KINDS = ("string", "boolean", "categorical")
 class FrameColumns:
     """Which columns of a DataFrame are used, and for what. Each is given by its position."""
 
-    columns: list[int]  # those of numbers and those of levels
-    levels: dict[int, pd.Index]  # for each of the latter
+    columns: list[int]  # the numeric and the categorical columns
+    levels: dict[int, pd.Index]  # the levels of each categorical column
     schema: Schema
     time: int | None
     group: int | None

@@ -2,7 +2,7 @@
 
 Columns that go missing together are hidden together, and a time series is hidden in runs as long
 as its gaps. Scattered cells would be easier to fill, and the expected error too low. Otherwise a
-row loses as few cells at a time as it can, lest the expected error be too high.
+row loses as few cells at a time as it can, so that the expected error is not too high.
 """
 
 from collections.abc import Iterator
@@ -12,13 +12,14 @@ import numpy as np
 
 from pca2vae.apply.imputer.timeline import Timeline
 
-# The cells are dealt into this many parts, and a round hides two: few, so that the table stays
-# like the real one.
+# The cells are split into this many parts. A round hides only two, one for validation and one for
+# the test, so that the table stays like the real one.
 N_PARTS = 20
 ROWS_IN_ALL_ROUNDS = 1000  # a table with fewer rows gets several rounds
 MAX_ROUNDS = 3
 MAX_COMPARED_COLUMNS = 1000  # finding columns with the same gaps costs the square of this
-MIN_SHARED_GAPS = 0.5  # of the rows that lack either column, for two to go missing together
+# Two columns go missing together if more than this share of the rows that lack either lack both.
+MIN_SHARED_GAPS = 0.5
 MIN_RUNS = 5 * N_PARTS  # runs are kept short enough for each part to get some
 
 

@@ -1,4 +1,4 @@
-"""Kernel ridge regression: predicting a column from the rows that are similar where it matters.
+"""Kernel ridge regression: predicting a column from rows that are similar in the related columns.
 
     f(x) = sum_i a_i k(x, c_i),   k(x, c) = exp(-distance(x, c) / LENGTH_SCALE)
 

@@ -2,9 +2,9 @@
 
 1. Hide some known cells.
 2. On half of them, choose the transform and K of factor analysis.
-3. Make every guess at them, and fit each column's weights for the guesses.
+3. Predict that half with every predictor, and fit each column's weights for the predictions.
 4. Measure the error on the other half.
-5. Fit the guesses again, with nothing hidden.
+5. Refit the weights to both halves, and the predictors to the table with nothing hidden.
 """
 
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from pca2vae.apply.imputer.blend import (
     fit_weights,
     least_squared_error,
 )
-from pca2vae.apply.imputer.guesses import Guesser, Linear, Rows, Scale
 from pca2vae.apply.imputer.hiding import Round, hiding_rounds
+from pca2vae.apply.imputer.predictors import CommonScale, LinearModel, Predictors, Rows
 from pca2vae.apply.imputer.similar_rows import LARGE_ERROR, MIN_ROWS
 from pca2vae.apply.imputer.timeline import Timeline
 from pca2vae.data.dataset import Dataset
@@ -45,14 +45,19 @@ MAX_CHOICE_ROWS = 10_000
 K_RATIO = 2  # between one K that is tried and the next
 MAX_REGRESSED_COLUMNS = 80  # the time of the regressions grows as the square of the columns
 MIN_TRANSFORM_GAIN = 0.03  # of the squared error, for a transform to replace a simpler one
-MIN_GAIN = 0.01  # of the squared error. A smaller K, or a guess on a large table, must gain this.
+# A smaller K must lower the squared error by this share. So must the neighbours and the
+# regressions, to be kept on a large table.
+MIN_GAIN = 0.01
 
-# With this share of a column on one side of its mean, the mean is no typical value. The guesses
+# With this share of a column on one side of its mean, the mean is not a typical value. Predictions
 # are then averaged as logarithms or as ranks. For the standard log-normal the share is 0.69.
 SKEWED_SHARE = 0.65
-MIN_SHARE_AT_MINIMUM = 0.2  # of a column's values, for a guess near the minimum to be set to it
-FAULT_RANGES = 3  # a new value is a fault if it is this many ranges outside its column's range
-GUESS_CELLS = 2**19  # each of about ten guesses is made for this many cells at a time
+# If more than this share of a column is at its minimum, predictions near the minimum are set to it.
+MIN_SHARE_AT_MINIMUM = 0.2
+# A fault is an extreme value, such as -999, that is not used to predict the rest of its row. A new
+# value is one if it lies outside its column's range by this many times the width of that range.
+FAULT_RANGES = 3
+PREDICTION_CELLS = 2**19  # each of about ten predictions is made for this many cells at a time
 
 
 class ColumnErrors(NamedTuple):
@@ -64,24 +69,24 @@ class ColumnErrors(NamedTuple):
 
 @dataclass(frozen=True)
 class _Trial:
-    """Rows of which some known cells were hidden, and the guesses at those cells."""
+    """Rows of which some known cells were hidden, and the predictions of those cells."""
 
     truth: np.ndarray  # (rows, columns)
     hidden: Round
     rows: Rows  # with the cells hidden
-    guesses: dict[str, np.ndarray]
+    predictions: dict[str, np.ndarray]
 
 
 class _Candidate(NamedTuple):
     """A linear model, its loss on the validation cells, and its input."""
 
     loss: float
-    linear: Linear
+    linear: LinearModel
     X: np.ndarray
 
 
 class ImputationModel:
-    """A table's fitted guesses, and their weights in each column.
+    """A table's fitted predictors, and their weights in each column.
 
     ``columns`` are those that will have to be filled well. Only their cells are hidden.
     """
@@ -95,7 +100,7 @@ class ImputationModel:
         self.fault_limits = _fault_limits(dataset.values, self.ranges)
         timeline = _timeline(dataset)
         transforms = _typical_value_transforms(values, self.schema, timeline)
-        self.scale = Scale(values, _standardizer(values, self.schema, transforms))
+        self.scale = CommonScale(values, _standardizer(values, self.schema, transforms))
 
         trials = self._hide_cells(values, columns, timeline, generator)
         linear = _choose_linear_model(trials[0], self.scale, values)
@@ -103,9 +108,11 @@ class ImputationModel:
         regressed = _columns_to_regress(trials[0].truth, columns)
         for trial in trials:
             trial_linear = linear if trial is trials[0] else linear.refit(trial.rows.values)
-            guesser = Guesser(trial.rows, self.scale, trial_linear, uses_neighbours, regressed)
-            trial.guesses.update(guesser.guess(trial.rows))
-        if len(trials[0].truth) < len(values):  # the table is large, so needless guesses are dear
+            predictors = Predictors(
+                trial.rows, self.scale, trial_linear, uses_neighbours, regressed
+            )
+            trial.predictions.update(predictors.predict(trial.rows))
+        if len(trials[0].truth) < len(values):  # a large table: drop predictors that gain little
             uses_neighbours = self._keep_if_useful(trials[0], "neighbours")
             regressed = regressed if self._keep_if_useful(trials[0], "regression") else []
 
@@ -114,22 +121,24 @@ class ImputationModel:
         self._fit_blend(trials, [trial.hidden.validation | trial.hidden.test for trial in trials])
 
         rows = self.scale.with_time(values, timeline)
-        self.guesser = Guesser(rows, self.scale, linear.refit(values), uses_neighbours, regressed)
+        self.predictors = Predictors(
+            rows, self.scale, linear.refit(values), uses_neighbours, regressed
+        )
 
     def fill(self, dataset: Dataset) -> np.ndarray:
         """The values with each NaN replaced, unless its column had no known value at all."""
         filled = dataset.values.astype(np.float64)
         low, high = self.fault_limits
-        # A fault, such as -999, would distort the guesses for the rest of its row.
+        # A fault, such as -999, would distort the predictions for the rest of its row.
         values = np.where((filled <= low) | (filled >= high), np.nan, filled)
         all_rows = self.scale.with_time(values, _timeline(dataset))
 
         is_fillable = np.isnan(filled) & ~np.isnan(self.ranges.minimum)
         incomplete_rows = np.flatnonzero(is_fillable.any(axis=1))
-        for chunk in chunks(len(incomplete_rows), len(self.scale.low), cells=GUESS_CELLS):
+        for chunk in chunks(len(incomplete_rows), len(self.scale.low), cells=PREDICTION_CELLS):
             indices = incomplete_rows[chunk]
             rows = all_rows.take(indices)
-            imputed = self._possible_values(self._blend(rows, self.guesser.guess(rows)))
+            imputed = self._possible_values(self._blend(rows, self.predictors.predict(rows)))
             filled[indices] = np.where(is_fillable[indices], imputed, filled[indices])
         return filled
 
@@ -140,7 +149,7 @@ class ImputationModel:
         timeline: Timeline | None,
         generator: np.random.Generator,
     ) -> list[_Trial]:
-        """A trial for each round, without its guesses. A large table is subsampled."""
+        """A trial for each round, without its predictions. A large table is subsampled."""
         n_rows = np.clip(CHOICE_CELLS // len(self.scale.low), MIN_CHOICE_ROWS, MAX_CHOICE_ROWS)
         sample = subsample(len(values), n_rows)
         truth = values[sample]
@@ -149,25 +158,25 @@ class ImputationModel:
             masked = np.where(hidden.validation | hidden.test, np.nan, values)
             rows = self.scale.with_time(masked, timeline).take(sample)
             hidden_in_sample = Round(hidden.validation[sample], hidden.test[sample])
-            trials.append(_Trial(truth, hidden_in_sample, rows, guesses={}))
+            trials.append(_Trial(truth, hidden_in_sample, rows, predictions={}))
         return trials
 
     def _keep_if_useful(self, trial: _Trial, kind: str) -> bool:
-        """Whether the guesses of this kind lower the error. If not, they leave the trial."""
+        """Whether predictions of this kind lower the error. If not, remove them from the trial."""
         errors = self._hidden_values(trial, trial.hidden.validation).errors()
-        is_other = [not name.startswith(kind) for name in trial.guesses]
+        is_other = [not name.startswith(kind) for name in trial.predictions]
         if least_squared_error(errors) < (1 - MIN_GAIN) * least_squared_error(errors[:, is_other]):
             return True
-        for name in [name for name in trial.guesses if name.startswith(kind)]:
-            del trial.guesses[name]
+        for name in [name for name in trial.predictions if name.startswith(kind)]:
+            del trial.predictions[name]
         return False
 
     def _hidden_values(self, trial: _Trial, cells: np.ndarray) -> HiddenValues:
         rows, features = self.schema.repeat_per_feature(cells).nonzero()
-        guesses = [guess[rows, features] for guess in trial.guesses.values()]
+        predictions = [prediction[rows, features] for prediction in trial.predictions.values()]
         return HiddenValues(
             truth=self.scale.preprocessing.transform(trial.truth)[rows, features],
-            guesses=np.stack(guesses, axis=1, dtype=np.float64),
+            predictions=np.stack(predictions, axis=1, dtype=np.float64),
             column=self.scale.column_of_feature[features],
             band=_bands(trial.rows, rows, features),
         )
@@ -178,7 +187,7 @@ class ImputationModel:
         self.weights = fit_weights(hidden, len(self.ranges.minimum))
 
         truth = np.concatenate([trial.truth for trial in trials])
-        blended = np.concatenate([self._blend(trial.rows, trial.guesses) for trial in trials])
+        blended = np.concatenate([self._blend(trial.rows, trial.predictions) for trial in trials])
         is_hidden = np.concatenate(cells)
         is_minimum = truth == self.ranges.minimum
         is_often_minimum = is_minimum.sum(axis=0) > MIN_SHARE_AT_MINIMUM * np.isfinite(truth).sum(0)
@@ -188,13 +197,15 @@ class ImputationModel:
                 rows = is_hidden[:, column]
                 self.cutoffs[column] = _cutoff(blended[rows, column], is_minimum[rows, column])
 
-    def _blend(self, rows: Rows, guesses: dict[str, np.ndarray]) -> np.ndarray:
-        """The weighted mean of the guesses at the missing cells, in the user's units."""
+    def _blend(self, rows: Rows, predictions: dict[str, np.ndarray]) -> np.ndarray:
+        """The weighted mean of the predictions of the missing cells, in the user's units."""
         is_missing = self.schema.repeat_per_feature(np.isnan(rows.values))
         positions, features = is_missing.nonzero()
         columns = self.scale.column_of_feature[features]
-        weights = self.weights[columns, _bands(rows, positions, features)]  # (values, guesses)
-        stacked = np.stack([guess[positions, features] for guess in guesses.values()], axis=1)
+        weights = self.weights[columns, _bands(rows, positions, features)]  # (values, predictions)
+        stacked = np.stack(
+            [prediction[positions, features] for prediction in predictions.values()], axis=1
+        )
         blended = np.zeros(is_missing.shape)
         blended[positions, features] = (weights * stacked).sum(axis=1)
         return self.scale.preprocessing.inverse_transform(blended)
@@ -206,7 +217,7 @@ class ImputationModel:
     def _test_errors(self, trials: list[_Trial]) -> ColumnErrors:
         truth = np.concatenate([trial.truth for trial in trials])
         is_test = np.concatenate([trial.hidden.test for trial in trials])
-        blended = np.concatenate([self._blend(trial.rows, trial.guesses) for trial in trials])
+        blended = np.concatenate([self._blend(trial.rows, trial.predictions) for trial in trials])
         mean = self.scale.untransformed.inverse_transform(np.zeros((1, len(self.scale.low))))
         return ColumnErrors(
             imputer=_column_errors(self._possible_values(blended), truth, is_test, self.schema),
@@ -214,7 +225,7 @@ class ImputationModel:
         )
 
 
-def _choose_linear_model(trial: _Trial, scale: Scale, values: np.ndarray) -> Linear:
+def _choose_linear_model(trial: _Trial, scale: CommonScale, values: np.ndarray) -> LinearModel:
     """Factor analysis of the trial's rows, with the best transform and then the best K."""
     preprocessings = [scale.untransformed]
     for transforms in _transforms_to_try(trial.rows.values, scale):
@@ -223,7 +234,7 @@ def _choose_linear_model(trial: _Trial, scale: Scale, values: np.ndarray) -> Lin
     truth = scale.preprocessing.transform(trial.truth)[cells]
 
     def fit(X: np.ndarray, preprocessing: Preprocessing, k: int) -> _Candidate:
-        linear = Linear(preprocessing, fit_factor_model(X, scale.schema, k))
+        linear = LinearModel(preprocessing, fit_factor_model(X, scale.schema, k))
         errors = np.abs(scale.convert(linear.predict(X), preprocessing)[cells] - truth)
         return _Candidate(float(np.sum(errors * errors.clip(max=LARGE_ERROR))), linear, X)
 
@@ -243,7 +254,7 @@ def _choose_linear_model(trial: _Trial, scale: Scale, values: np.ndarray) -> Lin
     return best.linear
 
 
-def _transforms_to_try(values: np.ndarray, scale: Scale) -> list[dict[int, str]]:
+def _transforms_to_try(values: np.ndarray, scale: CommonScale) -> list[dict[int, str]]:
     """Each kind of transform once, for the skewed columns. Without any, there is none to try."""
     X = scale.untransformed.transform(values)
     skewness = np.nansum(X * X * X, axis=0) / np.isfinite(X).sum(axis=0).clip(min=1)
@@ -279,9 +290,9 @@ def _standardizer(values: np.ndarray, schema: Schema, transforms: dict[int, str]
 def _typical_value_transforms(
     values: np.ndarray, schema: Schema, timeline: Timeline | None
 ) -> dict[int, str]:
-    """The name of a transform for each column whose mean is no typical value.
+    """The name of a transform for each column whose mean is not a typical value.
 
-    A column that changes smoothly in time needs none, as its guesses stay near its neighbours.
+    A column that changes smoothly in time needs none, as its predictions stay near adjacent values.
     """
     n_known = np.isfinite(values).sum(axis=0).clip(min=1)
     mean = np.nansum(values, axis=0) / n_known
@@ -305,7 +316,7 @@ def _typical_value_transforms(
 
 
 def _fault_limits(values: np.ndarray, ranges: ColumnRanges) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, the values from which downwards and upwards a value is a fault.
+    """For each column, a lower and an upper limit. A value at or beyond either is a fault.
 
     ``ranges`` are those of ``values`` after screening, so a value outside them is a known fault.
     """
@@ -330,13 +341,13 @@ def _bands(rows: Rows, positions: np.ndarray, features: np.ndarray) -> np.ndarra
     return distance_bands(rows.interpolation.distance[positions, features])
 
 
-def _cutoff(guesses: np.ndarray, is_minimum: np.ndarray) -> float:
-    """The guess up to which the true value is mostly the column's minimum, such as a tip of 0."""
-    order = np.argsort(guesses)
+def _cutoff(predictions: np.ndarray, is_minimum: np.ndarray) -> float:
+    """The prediction up to which the true value is mostly the minimum, such as a tip of 0."""
+    order = np.argsort(predictions)
     lead = np.cumsum(np.where(is_minimum[order], 1, -1))  # of the minimum over other values
     if not (lead > 0).any():
         return -np.inf
-    return float(guesses[order][lead.argmax()])
+    return float(predictions[order][lead.argmax()])
 
 
 def _column_errors(

@@ -67,8 +67,8 @@ class Neighbours:
     ) -> np.ndarray:
         """Candidate changes to ``prediction``: (rows, features) -> (rows, features, corrections).
 
-        Each distance power gives two. One moves the prediction to the neighbours' mean. The other
-        also adds what the model predicts from the row's difference from that mean.
+        Each distance power gives two corrections. One moves the prediction to the neighbours' mean.
+        The other also adds what the model predicts from the row's difference from that mean.
 
         A row is no neighbour of itself. If values of ``X`` were hidden for a test, ``unmasked``
         holds the rows as they are in the table.

@@ -9,10 +9,10 @@ NO_NEIGHBOUR = np.iinfo(np.int32).max  # the distance of a cell whose series has
 
 
 class Interpolation(NamedTuple):
-    """What the other rows of its series say about each cell. All are (rows, features)."""
+    """Each cell's interpolation from the other rows of its series. All are (rows, features)."""
 
-    linear: np.ndarray  # NaN if they have no value
-    wider: np.ndarray  # linear too, but between the second known values on each side
+    linear: np.ndarray  # NaN if the series has no other known value
+    wider: np.ndarray  # linear too, but between the second-nearest known values on each side
     distance: np.ndarray  # in rows, to the nearest known value
 
     def take(self, rows: np.ndarray) -> "Interpolation":

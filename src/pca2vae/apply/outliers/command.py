@@ -63,12 +63,12 @@ def outliers(
 def _read(
     path: Path, like: Schema | None, read_options: Mapping[str, Any], heading: bool
 ) -> Dataset:
-    """Read a file and print how, under its name if there are two."""
+    """Read a file and print the reader's notes, under the file's name if ``heading`` is set."""
     dataset = io.read(path, like, **read_options)
     if heading:
         print(f"{path}:", file=sys.stderr)
     print(*dataset.notes, sep="\n", file=sys.stderr)
-    # What the user calls a missing value must not pass for a level that the history lacks.
+    # Blank the user's ``na_values``, or they would count as levels that the history lacks.
     if na_values := read_options.get("na_values"):
         for column, cells in dataset.texts.items():
             dataset.texts[column] = np.where(is_spelled(pd.Series(cells), na_values), "", cells)

@@ -192,7 +192,7 @@ def _needs_reader(X: Any, like: Schema | None) -> bool:
 
 
 def _with_unknown_levels(dataset: Dataset) -> np.ndarray:
-    """The values, with a mark where the reader took a level that it did not know as missing."""
+    """The values, with ``UNKNOWN_LEVEL`` where the reader turned an unknown level into NaN."""
     if not dataset.schema.levels:
         return dataset.values
     values = dataset.values.copy()

@@ -1,6 +1,6 @@
 """Two distances of a standardized row from the rows of a table, which find different outliers.
 
-The local distance finds a row that is alone, whatever the shape of the data. It misses outliers
+The local distance finds an isolated row, whatever the shape of the data. It misses outliers
 that form a cluster, since they are one another's neighbours. The Mahalanobis distance finds those,
 and rows that break the correlations, provided that its model is fitted without them.
 """
@@ -26,11 +26,11 @@ SAME_ROW_DISTANCE = 1e-4  # rows that are closer differ by float32 rounding
 COMMON_COUNT = 10
 COMMON_SHARE = 0.01
 
-# The robust fit starts from the rows that have this share of the table closest to them. A cluster
-# that is smaller than that must reach outside itself, so it is not among them.
+# The robust fit starts from the rows with the smallest radius that holds this share of the table.
+# For a row in a smaller cluster, that radius reaches outside the cluster, so the row is left out.
 BULK_SHARE = 0.3
 MAX_BULK_ROWS = 1000
-# Its first fits take only half of the rows, which is the fewest that still stand for the table.
+# Its first fits take only half of the rows, the fewest that still represent the table.
 FIRST_FRACTION = 0.5
 MIN_SUPPORT_ROWS = 3
 
@@ -60,10 +60,10 @@ class Neighbours:
         return cls(rows, is_common, spacing, _local_distance(distances, spacing[nearest]))
 
     def local_distances(self, X: np.ndarray, model: FactorModel) -> np.ndarray:
-        """How far each row is from its neighbours, both outright and for its region: (rows,)."""
+        """Each row's distance to its neighbours, adjusted for their spacing: (rows,)."""
         distances, nearest, same_row = _nearest_other_rows(impute(X, model), self.rows)
-        # An imputed value is an average, which may lie where no row does. That is not the row's
-        # fault, so its observed values alone may show it to be closer.
+        # An imputed value is an average, which may lie where no row does. So an incomplete row is
+        # also measured on its observed values alone, and the smaller distance is used.
         incomplete = np.flatnonzero(np.isnan(X).any(axis=1))
         for rank in range(nearest.shape[1]):
             differences = X[incomplete] - self.rows[nearest[incomplete, rank]]
@@ -85,9 +85,10 @@ def _local_distance(distances: np.ndarray, spacings: np.ndarray) -> np.ndarray:
 def _nearest_other_rows(
     X: np.ndarray, distinct_rows: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distances and indices of the neighbours, (rows, neighbours), and of the same row, or -1.
+    """Find each row's nearest neighbours among ``distinct_rows``.
 
-    A row that equals the query is passed over, so a fitted row is scored as a new one would be.
+    Returns their distances and their indices, both (rows, neighbours), and the index of the row
+    that equals the query, or -1. That row is skipped, so a fitted row is scored as a new one is.
     """
     n_neighbours = min(NEIGHBOURS, max(1, len(distinct_rows) // MIN_ROWS_PER_NEIGHBOUR))
     search = NearestNeighbors(n_neighbors=n_neighbours + 1).fit(distinct_rows)

@@ -26,7 +26,7 @@ class Faults:
     #: (rows, columns): the prediction in the user's units. NaN for a level that is not at fault.
     expected: np.ndarray
     #: (rows, columns): the error in standard deviations. NaN for a missing value, and infinite for
-    #: a new one in a closed column.
+    #: a new value in a closed column (see ``Scorer``).
     z_scores: np.ndarray
 
 
@@ -77,7 +77,7 @@ def _find_faults(scorer: Scorer, values: np.ndarray) -> Faults:
     # As in regression, the residual of a value that is left out is its residual / (1 - leverage).
     left_out = np.where(np.isnan(X), reconstruction, X - (X - reconstruction) / residual_share)
     expected = scorer.preprocessing.inverse_transform(left_out)
-    # That leaves out one feature, so the other levels of a category would give its level away.
+    # Only one feature is left out, so a category's other one-hot features would reveal its level.
     is_observed_level = (features_per_column > 1) & ~np.isnan(schema.sum_per_column(X))
     expected[is_observed_level] = np.nan
     return Faults(fault_columns, expected, z_scores)

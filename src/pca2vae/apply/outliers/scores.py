@@ -53,15 +53,19 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Scorer:
-    """What is learnt from a table in order to score rows. Rows are given in the user's units."""
+    """What is learnt from a table in order to score rows. Rows are given in the user's units.
+
+    A column is *closed* if it is unlikely to take a value that the table lacks: it is constant, or
+    a category whose levels are all known.
+    """
 
     preprocessing: Preprocessing
     model: FactorModel  # of all rows. It imputes, and finds the cells at fault
     robust_model: FactorModel
     neighbours: Neighbours
     calibration: np.ndarray  # (3, distances): the offset, and the median and the IQR of the log
-    is_closed: np.ndarray  # (columns,): a constant, or a category whose levels are all known
-    new_value_score: float  # the least score of a row with a new value in such a column
+    is_closed: np.ndarray  # (columns,)
+    new_value_score: float  # the least score of a row with a new value in a closed column
 
     @classmethod
     def fit(cls, dataset: Dataset, support_fraction: float) -> Self:
@@ -121,7 +125,7 @@ class Scorer:
         has_changed = is_constant & (np.abs(features - mean) > SAME_VALUE_RTOL * np.abs(mean))
         is_unseen = schema.sum_per_column(has_changed) > 0
         if schema.levels:
-            # A level's mean is its frequency, and a cell with an unknown level has no feature lit.
+            # A level's mean is its frequency, and an unknown level's one-hot features are all 0.
             frequency = schema.sum_per_column(features * mean)
             is_unseen |= _is_category(schema) & (frequency == 0)
         X = self.preprocessing.transform(np.where(is_unseen, np.nan, values))
@@ -191,7 +195,7 @@ def _noise_floor(complete: np.ndarray, schema: Schema, model: FactorModel) -> np
     if schema.levels:
         is_discrete |= schema.is_one_hot
     variance = complete.var(axis=0, dtype=np.float64)
-    # The fit leaves an arbitrary noise to a constant feature, which is no floor to go by.
+    # The fitted noise of a constant feature is arbitrary, so it is capped at the variance.
     noise = np.minimum(model.noise_variance.numpy(), variance)
     return MIN_NOISE + is_discrete * (noise + DISCRETE_NOISE_SHARE * variance)
 

@@ -1,7 +1,7 @@
-"""The imputer's guesses at a missing value, which ``blend.py`` averages.
+"""The imputer's predictions of a missing value, which ``blend.py`` averages.
 
-They are the column's mean, factor analysis, its corrections by similar rows, a kernel
-regression for each column and, for rows in time, interpolation. All are given on one scale.
+They come from the column's mean, factor analysis, its corrections by similar rows, a kernel
+regression for each column and, in a time series, interpolation. All are on a ``CommonScale``.
 """
 
 from dataclasses import dataclass
@@ -32,8 +32,8 @@ class Rows(NamedTuple):
         return Rows(self.values[rows], self.interpolation and self.interpolation.take(rows))
 
 
-class Scale:
-    """The common scale of all guesses: standardized features, a few of them transformed first."""
+class CommonScale:
+    """The scale of all predictions: standardized features, a few of them transformed first."""
 
     def __init__(self, values: np.ndarray, preprocessing: Preprocessing) -> None:
         self.preprocessing = preprocessing
@@ -45,20 +45,20 @@ class Scale:
         self.column_of_feature = column_of_each_feature(self.schema, X.shape[1])
 
     def convert(self, X: np.ndarray, source: Preprocessing) -> np.ndarray:
-        """Guesses on the scale ``source`` as guesses on this one, within each feature's range."""
+        """Convert ``X`` from the scale ``source`` to this one, clipped to each feature's range."""
         return self.preprocessing.convert(X, source).clip(self.low, self.high)
 
     def with_time(self, values: np.ndarray, timeline: Timeline | None) -> Rows:
         """The rows with their interpolation, which is linear in the user's units."""
         if timeline is None:
             return Rows(values, None)
-        *guesses, distance = timeline.interpolate(self.untransformed.transform(values))
-        converted = [self.convert(guess, self.untransformed) for guess in guesses]
+        *predictions, distance = timeline.interpolate(self.untransformed.transform(values))
+        converted = [self.convert(prediction, self.untransformed) for prediction in predictions]
         return Rows(values, Interpolation._make([*converted, distance]))
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearModel:
     """Factor analysis of the columns, after some of them are transformed."""
 
     preprocessing: Preprocessing
@@ -93,14 +93,14 @@ def expected_features(X: np.ndarray, model: FactorModel) -> np.ndarray:
     return (posterior_codes(X, model) @ model.loadings + model.mean).numpy()
 
 
-class Guesser:
-    """The models that build on a linear one, fitted to a table."""
+class Predictors:
+    """All the models whose predictions are averaged, built on a fitted linear model."""
 
     def __init__(
         self,
         rows: Rows,
-        scale: Scale,
-        linear: Linear,
+        scale: CommonScale,
+        linear: LinearModel,
         uses_neighbours: bool,
         regressed_columns: list[int],
     ) -> None:
@@ -121,37 +121,39 @@ class Guesser:
             sample = rows.take(known[subsample(len(known), n_rows)])
             self.regressions[column] = ColumnRegression(sample, column, linear, scale)
 
-    def guess(self, rows: Rows) -> dict[str, np.ndarray]:
-        """Each guess by name: (rows, features). Only those at missing values mean anything."""
+    def predict(self, rows: Rows) -> dict[str, np.ndarray]:
+        """Each model's predictions, (rows, features), by name. Valid only at missing values."""
         X = self.linear.standardize(rows.values)
-        prediction = self.linear.predict(X)
-        linear_guess = self.scale.convert(prediction, self.linear.preprocessing)
-        guesses = {"mean": np.zeros_like(linear_guess), "linear": linear_guess}
+        factor_prediction = self.linear.predict(X)
+        linear_prediction = self.scale.convert(factor_prediction, self.linear.preprocessing)
+        predictions = {"mean": np.zeros_like(linear_prediction), "linear": linear_prediction}
 
         if self.neighbours:
-            corrections = self.neighbours.corrections(X, prediction)
+            corrections = self.neighbours.corrections(X, factor_prediction)
             for index, correction in enumerate(np.moveaxis(corrections, -1, 0)):
-                corrected = self.scale.convert(prediction + correction, self.linear.preprocessing)
-                guesses[f"neighbours {index}"] = corrected
+                corrected = self.scale.convert(
+                    factor_prediction + correction, self.linear.preprocessing
+                )
+                predictions[f"neighbours {index}"] = corrected
 
         if self.regressions:
-            direct = linear_guess.copy()
-            corrected = linear_guess.copy()
+            direct = linear_prediction.copy()
+            corrected = linear_prediction.copy()
             for column, regression in self.regressions.items():
                 missing = np.flatnonzero(np.isnan(rows.values[:, column]))
                 if len(missing) > 0:
                     cells = np.ix_(missing, regression.features)
                     direct[cells], corrected[cells] = regression.predict(rows.take(missing))
-            guesses["regression"] = direct.clip(self.scale.low, self.scale.high)
-            guesses["regression of the error"] = corrected.clip(self.scale.low, self.scale.high)
+            predictions["regression"] = direct.clip(self.scale.low, self.scale.high)
+            predictions["regression of the error"] = corrected.clip(self.scale.low, self.scale.high)
 
-        for name, guess in self._guesses_in_time(rows).items():
-            within_range = guess.clip(self.scale.low, self.scale.high)
-            guesses[name] = np.where(np.isnan(guess), linear_guess, within_range)
-        return guesses
+        for name, prediction in self._predictions_in_time(rows).items():
+            within_range = prediction.clip(self.scale.low, self.scale.high)
+            predictions[name] = np.where(np.isnan(prediction), linear_prediction, within_range)
+        return predictions
 
-    def _guesses_in_time(self, rows: Rows) -> dict[str, np.ndarray]:
-        """The guesses that need a time. They are NaN where a series has no other value."""
+    def _predictions_in_time(self, rows: Rows) -> dict[str, np.ndarray]:
+        """The predictions by interpolation. They are NaN where a series has no other value."""
         if not rows.interpolation or not self.change_model:
             return {}
         linear, wider, _ = rows.interpolation
@@ -173,36 +175,38 @@ class Guesser:
 class ColumnRegression:
     """Predicts one column from the rest of its row, where the relation is not linear.
 
-    It makes two guesses. One predicts the column, and the other corrects a first guess: the
-    linear model's or, in a time series, the interpolation. The linear model completes the inputs,
+    It makes two predictions. One is direct, and the other corrects a baseline: the linear model's
+    prediction or, in a time series, the interpolation. The linear model imputes the missing inputs,
     so one fit is enough, with no iteration over the columns.
     """
 
-    def __init__(self, rows: Rows, column: int, linear: Linear, scale: Scale) -> None:
+    def __init__(self, rows: Rows, column: int, linear: LinearModel, scale: CommonScale) -> None:
         self.linear = linear
         self.scale = scale
         self.features = np.flatnonzero(scale.column_of_feature == column)
-        inputs, first_guess = self._inputs_and_first_guess(rows)
+        inputs, baseline = self._inputs_and_baseline(rows)
         target = scale.preprocessing.transform(rows.values)[:, self.features]
-        targets = np.hstack([target, target - first_guess])
+        targets = np.hstack([target, target - baseline])
         self.regression = KernelRegression.fit(inputs, targets, correlation_weights(inputs, target))
 
     def predict(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """Both guesses on the common scale: (rows, the column's features) each."""
-        inputs, first_guess = self._inputs_and_first_guess(rows)
+        """Both predictions on the common scale: (rows, the column's features) each."""
+        inputs, baseline = self._inputs_and_baseline(rows)
         direct, correction = np.hsplit(self.regression.predict(inputs), 2)
-        return direct, first_guess + correction
+        return direct, baseline + correction
 
-    def _inputs_and_first_guess(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """The rows as the linear model completes them without this column, and the first guess."""
+    def _inputs_and_baseline(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """The rows, with this column hidden and every missing value imputed, and the baseline."""
         X = self.linear.standardize(rows.values)
         X[:, self.features] = np.nan
-        prediction = self.linear.predict(X)
-        inputs = np.where(np.isnan(X), prediction, X)
-        linear_guess = self.scale.convert(prediction, self.linear.preprocessing)[:, self.features]
+        factor_prediction = self.linear.predict(X)
+        inputs = np.where(np.isnan(X), factor_prediction, X)
+        linear_prediction = self.scale.convert(factor_prediction, self.linear.preprocessing)[
+            :, self.features
+        ]
         if not rows.interpolation:
-            return inputs, linear_guess
+            return inputs, linear_prediction
         linear, wider, _ = (array[:, self.features] for array in rows.interpolation)
-        linear = np.where(np.isnan(linear), linear_guess, linear)
-        wider = np.where(np.isnan(wider), linear_guess, wider)
+        linear = np.where(np.isnan(linear), linear_prediction, linear)
+        wider = np.where(np.isnan(wider), linear_prediction, wider)
         return np.hstack([inputs, linear, wider]), linear
