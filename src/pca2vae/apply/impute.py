@@ -16,8 +16,8 @@ from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import UserError, quoted, quoted_list
-from pca2vae.io.files import files
-from pca2vae.io.files.files import InputTable
+from pca2vae.io.write_back import files as write_back
+from pca2vae.io.write_back.files import InputTable
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.selection.screening import mask_extreme_values
 

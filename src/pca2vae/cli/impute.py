@@ -52,7 +52,8 @@ def run(options: argparse.Namespace) -> None:
     from pca2vae.apply.impute import impute, impute_without_model
 
     if has_model:
-        model, table = options.path, options.second_path
+        model = options.path
+        table = options.second_path
         impute(model, table, options.out, options.force, read_options, options.alone)
     else:
         impute_without_model(options.path, options.out, options.force, read_options | roles)
