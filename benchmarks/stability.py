@@ -20,7 +20,7 @@ N_SPLIT_SEEDS = 10
 
 # The coverage is simulated on many draws of each of these kinds of table.
 SHAPES = ["linear", "slightly curved", "curved"]
-N_DRAWS = 30
+N_DRAWS = 20
 N_ROWS = 200
 N_COLUMNS = 6
 

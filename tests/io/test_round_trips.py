@@ -31,6 +31,8 @@ def test_text_round_trips(tmp_path_factory, values, dialect, newline, top, quoti
     separator, decimal_mark = dialect
     values[0, 0] = 0.5  # one value that shows the decimal mark
     names = tuple(f"x {number}" for number in range(values.shape[1]))
+    if newline == "\r" and "\n" in words:
+        quoting = csv.QUOTE_ALL  # the writer would leave this line break unquoted
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator=newline, quoting=quoting)
     writer.writerow([*names, "kind"])

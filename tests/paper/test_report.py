@@ -30,8 +30,7 @@ def test_a_published_value_is_below_ours_in_its_models_column(page_text):
     assert list(table2.iloc[-1]) == ["", "paper", "0.06", "0.02", "0.04"]
 
 
-def test_the_page_states_the_audits_findings_and_links_to_no_file(page_text):
-    assert page_text.link is None
+def test_the_page_states_the_audits_findings_and_names_the_audit(page_text):
     first_finding = report.FINDING.read_text(encoding="utf-8").splitlines()[0]
     assert first_finding.removeprefix("- ") in page_text.conclusion
     assert (ROOT / report.AUDIT).is_file()

@@ -87,14 +87,14 @@ def _fill_column(column: pa.Array, replacements: list[Fill]) -> pa.Array:
         column = column.cast(pa.scalar(replacements[0].value).type)
 
     if pa.types.is_integer(column.type):
-        replacements = pa.array([round(float(fill.value)) for fill in replacements])
+        new_cells = pa.array([round(float(fill.value)) for fill in replacements])
     elif pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
-        replacements = pa.array([float(fill.value) for fill in replacements])
+        new_cells = pa.array([float(fill.value) for fill in replacements])
     else:
-        replacements = pa.array([fill.text for fill in replacements])
+        new_cells = pa.array([fill.text for fill in replacements])
     is_filled = np.zeros(len(column), dtype=bool)
     is_filled[[fill.place.row - 1 for fill in replacements]] = True  # row 0 holds the names
-    return pc.replace_with_mask(column, pa.array(is_filled), replacements.cast(column.type))
+    return pc.replace_with_mask(column, pa.array(is_filled), new_cells.cast(column.type))
 
 
 def _fill_category(column: pa.DictionaryArray, replacements: list[Fill]) -> pa.DictionaryArray:
