@@ -182,6 +182,8 @@ def _why_a_network(findings: Findings) -> str:
     sentence = (
         f"The network's {_error_in_words(goal)} is {same_k.gain:.0%} lower than the linear model's"
     )
+    if findings.setup.transforms:
+        sentence += " after the transform"
     if math.isfinite(same_k.low) and same_k.low > 0:
         sentence += f" (95% interval: {same_k.low:.0%} to {same_k.high:.0%})"
     if goal.has_best_k:
