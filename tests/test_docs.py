@@ -9,6 +9,7 @@ from project import ROOT, copy_project, run
 
 import pca2vae
 
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 MODELS_PAGE = (ROOT / "docs/models.md").read_text(encoding="utf-8")
 FIRST_EXAMPLE, NEW_MODEL_CODE = re.findall(r"```python\n(.*?)```", MODELS_PAGE, re.DOTALL)
 (NEW_MODEL_SETTINGS,) = re.findall(r"```yaml\n(.*?)```", MODELS_PAGE, re.DOTALL)
@@ -35,11 +36,33 @@ def test_a_new_model_is_one_class_and_one_file(tmp_path, table):
 def test_every_relative_link_has_its_file():
     links = [
         page.parent / target
-        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for page in PAGES
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     ]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def anchors_of(page):
+    """The name by which a link finds each heading of a page."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-").lower() for heading in headings}
+
+
+def test_every_link_to_a_heading_has_its_heading():
+    for page in PAGES:
+        links = re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text(encoding="utf-8"))
+        for target, anchor in links:
+            assert anchor in anchors_of(page.parent / target if target else page), page.name
+
+
+def test_every_function_that_the_verdicts_page_names_is_defined():
+    page = (ROOT / "docs/verdict.md").read_text(encoding="utf-8")
+    named = set(re.findall(r"`([a-z]+(?:_[a-z]+)+)`", page))
+    files = (ROOT / "src/pca2vae/selection").glob("*.py")
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    assert "outcome_of" in named
+    assert named <= set(re.findall(r"^def (\w+)", source, re.MULTILINE))
 
 
 def test_the_worked_example_finds_what_it_planted():
