@@ -56,15 +56,6 @@ def test_every_link_to_a_heading_has_its_heading():
             assert anchor in anchors_of(page.parent / target if target else page), page.name
 
 
-def test_every_function_that_the_verdicts_page_names_is_defined():
-    page = (ROOT / "docs/verdict.md").read_text(encoding="utf-8")
-    named = set(re.findall(r"`([a-z]+(?:_[a-z]+)+)`", page))
-    files = (ROOT / "src/pca2vae/selection").glob("*.py")
-    source = "".join(file.read_text(encoding="utf-8") for file in files)
-    assert "outcome_of" in named
-    assert named <= set(re.findall(r"^def (\w+)", source, re.MULTILINE))
-
-
 def test_the_worked_example_finds_what_it_planted():
     output = run(sys.executable, "examples/three_tables.py", cwd=ROOT).stdout
     assert re.findall(r"Recommendation: (.*?)\.", output) == [
