@@ -50,7 +50,10 @@ class FactorAnalysis(Model):
     def _encode(self, X: np.ndarray) -> np.ndarray:
         # E[z | the observed values of x]
         model = FactorModel.from_arrays(self.mean_, self.components_, self.noise_variance_)
-        return posterior_codes(X, model).numpy().astype(X.dtype)
+        used_codes = posterior_codes(X, model.without_unused_factors()).numpy()
+        codes = np.zeros((len(X), self.n_components_), X.dtype)
+        codes[:, : used_codes.shape[1]] = used_codes
+        return codes
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         # x_hat = W z + mean

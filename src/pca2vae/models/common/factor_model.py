@@ -26,7 +26,7 @@ and the completed row has E[z | y] = L^-T U y, as any complete row has.
 ``factors.py`` fits this model.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -54,6 +54,16 @@ class FactorModel:
     def from_arrays(cls, mean: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> Self:
         """A model that holds copies of these NumPy arrays."""
         return cls(torch.tensor(mean), torch.tensor(loadings), torch.tensor(noise))
+
+    @property
+    def is_in_use(self) -> Tensor:
+        """Whether each factor has any loading that is not zero: (k,)."""
+        return self.loadings.any(dim=1)
+
+    def without_unused_factors(self) -> Self:
+        """Without the zero factors at the end, but with one at least. Its posterior is cheaper."""
+        last_in_use = max(self.is_in_use.nonzero().flatten().tolist(), default=0)
+        return replace(self, loadings=self.loadings[: last_in_use + 1])
 
 
 def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
@@ -153,9 +163,12 @@ def _precision_cholesky(observed: Tensor, loadings: Tensor, noise: Tensor) -> Te
     """The Cholesky factor L of A = I + W^T P W: (patterns, features) -> (patterns, k, k)."""
     k = len(loadings)
     weights = observed / noise  # the diagonal of P
-    # (W^T P W)_ab = sum_j P_j W_ja W_jb, which is one matrix product for all the patterns.
-    products = (loadings[:, None] * loadings).flatten(0, 1)  # (k * k, features)
-    weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
+    if len(observed) < k:
+        weighted_sums = (weights[:, None] * loadings) @ loadings.mT
+    else:
+        # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many patterns can share the products W_ja W_jb.
+        products = (loadings[:, None] * loadings).flatten(0, 1)  # (k * k, features)
+        weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
     precision = weighted_sums + torch.eye(k).to(weighted_sums)
     # Unlike cholesky, cholesky_ex does not make a GPU wait while it checks for failure.
     return torch.linalg.cholesky_ex(precision).L

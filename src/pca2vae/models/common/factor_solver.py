@@ -20,6 +20,8 @@ from torch.nn import functional
 from pca2vae.models.common.factor_model import FactorModel
 
 DEFAULT_ITERATIONS = 12
+# The solver stops sooner once no noise variance changes by more than this share of itself.
+CONVERGENCE_TOLERANCE = 0.01
 # The least noise, as a share of a column's variance. Step 1 divides by the noise.
 MIN_NOISE = 1e-4
 # Each column's noise is shrunk as if this many more rows had shown the average of all columns.
@@ -31,8 +33,6 @@ DEVIANCE_PER_LOADING = 1
 MIN_ROWS_PER_REGRESSOR = 2
 # A column with no more standardized variance than this is constant, apart from rounding.
 CONSTANT_VARIANCE = 1e-9
-# The least eigenvalue, which keeps the division by its square root finite.
-MIN_EIGENVALUE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -70,13 +70,16 @@ def solve_factor_model(
     for _ in range(iterations):
         loadings = _loadings_given_noise(moments, noise, k, dimensions)
         unexplained = variance - loadings.square().sum(dim=0)
+        previous_noise = noise
         noise = _regularized_noise(moments, unexplained, column_variance)
+        if torch.allclose(noise, previous_noise, rtol=CONVERGENCE_TOLERANCE, atol=0):
+            break
 
     loadings = _sorted_by_variance(loadings * moments.scale)
     # The sign of a factor is arbitrary. Make its largest loading positive.
     largest = loadings.abs().argmax(dim=1, keepdim=True)
     loadings *= loadings.gather(1, largest).sign()
-    # With fewer rows than factors there are fewer than k eigenvectors. The other factors are zero.
+    # Where fewer than k factors stand out from the noise, the others are zero.
     loadings = functional.pad(loadings, (0, 0, 0, k - len(loadings)))
     return FactorModel(moments.mean, loadings, noise * moments.scale**2)
 
@@ -90,7 +93,7 @@ def solve_without_noise_factors(moments: Moments, k: int) -> FactorModel:
     """
     sparing = solve_factor_model(moments, k, initial_noise=_noise_upper_bound(moments))
     usual = solve_factor_model(moments, k)
-    extra_factors = int(usual.loadings.any(dim=1).sum() - sparing.loadings.any(dim=1).sum())
+    extra_factors = int(usual.is_in_use.sum() - sparing.is_in_use.sum())
     penalty = DEVIANCE_PER_LOADING * extra_factors * len(moments.mean)
     if _deviance(moments, usual) + penalty < _deviance(moments, sparing):
         return usual
@@ -101,7 +104,7 @@ def _deviance(moments: Moments, model: FactorModel) -> float:
     """-2 log-likelihood, up to a constant: n (log det C + trace(C^-1 S)), with C = W W^T + Psi."""
     noise = model.noise_variance / moments.scale**2
     root = moments.covariance_root / noise.sqrt()
-    loadings = model.loadings / model.noise_variance.sqrt()
+    loadings = model.loadings[model.is_in_use] / model.noise_variance.sqrt()
     # At unit noise, det C = det M and C^-1 = I - W M^-1 W^T, where M = I + W^T W is k x k.
     inner = torch.eye(len(loadings)) + loadings @ loadings.T
     projected = loadings @ root.T
@@ -127,43 +130,35 @@ def _noise_upper_bound(moments: Moments) -> Tensor:
 
 def _isotropic_noise(moments: Moments, k: int, dimensions: float) -> float:
     """The one noise variance of probabilistic PCA: the mean of the eigenvalues after the k-th."""
-    eigenvalues, _ = _leading_eigenpairs(moments.covariance_root, k)
-    unexplained = dimensions - float(eigenvalues.sum())
+    ascending_eigenvalues = torch.linalg.eigvalsh(_smaller_gram_matrix(moments.covariance_root))
+    unexplained = dimensions - float(ascending_eigenvalues[-k:].sum())
     return max(unexplained / max(1, dimensions - k), MIN_NOISE)
 
 
 def _loadings_given_noise(moments: Moments, noise: Tensor, k: int, dimensions: float) -> Tensor:
     """Step 1: W transposed, of shape (at most k, features).
 
-    A factor that is no stronger than sampling error gets loadings of zero.
+    A factor that is no stronger than sampling error is left out.
     """
+    gamma = dimensions / moments.effective_rows
+    # Pure noise of variance 1 has sample eigenvalues up to this (Marchenko and Pastur).
+    noise_edge = (1 + gamma**0.5) ** 2
     noise_deviation = noise.sqrt()
-    eigenvalues, eigenvectors = _leading_eigenpairs(moments.covariance_root / noise_deviation, k)
-    signal = _signal_variances(eigenvalues, dimensions / moments.effective_rows)
-    return signal.sqrt()[:, None] * eigenvectors * noise_deviation
-
-
-def _signal_variances(eigenvalues: Tensor, gamma: float) -> Tensor:
-    """The variance to give each factor, from a sample eigenvalue at unit noise.
-
-    ``gamma`` is dimensions / rows. Pure noise has sample eigenvalues up to (1 + sqrt(gamma))^2
-    (Marchenko and Pastur), so a factor below that gets no variance.
-    """
-    is_signal = eigenvalues > (1 + gamma**0.5) ** 2
+    root = moments.covariance_root / noise_deviation
+    eigenvalues, eigenvectors = _leading_eigenpairs(root, k, above=noise_edge)
     # Noise adds 1 to each eigenvalue, and a finite sample adds about gamma more.
-    return torch.where(is_signal, eigenvalues - 1 - gamma, 0)
+    signal_variances = eigenvalues - 1 - gamma
+    return signal_variances.sqrt()[:, None] * eigenvectors * noise_deviation
 
 
 def _sorted_by_variance(loadings: Tensor) -> Tensor:
     """Rotate the factors so that each explains as much variance as it can, as PCA's do.
 
-    The model is the same, since W R R^T W^T = W W^T for a rotation R. Unused factors stay zero.
+    The model is the same, since W R R^T W^T = W W^T for a rotation R.
     """
-    in_use = loadings[loadings.any(dim=1)]
-    _, lengths, directions = torch.linalg.svd(in_use, full_matrices=False)
-    rotated = torch.zeros_like(loadings)
-    rotated[: len(lengths)] = lengths[:, None] * directions
-    return rotated
+    # LAPACK is faster on the tall matrix W than on its transpose.
+    directions, lengths, _ = torch.linalg.svd(loadings.T, full_matrices=False)
+    return lengths[:, None] * directions.T
 
 
 def _regularized_noise(moments: Moments, unexplained: Tensor, column_variance: Tensor) -> Tensor:
@@ -182,15 +177,19 @@ def _regularized_noise(moments: Moments, unexplained: Tensor, column_variance: T
     return shrunk.nan_to_num(1)[moments.column_of_feature]
 
 
-def _leading_eigenpairs(root: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """The ``k`` largest eigenvalues of root^T root, and their eigenvectors as rows."""
-    # R R^T has the same nonzero eigenvalues as R^T R, so the smaller of the two is decomposed.
-    is_wide = len(root) < root.shape[1]
-    gram = root @ root.T if is_wide else root.T @ root
-    eigenvalues, eigenvectors = torch.linalg.eigh(gram)  # in ascending order
-    eigenvalues = eigenvalues.flip(0)[:k].clamp(min=MIN_EIGENVALUE)
-    eigenvectors = eigenvectors.flip(1)[:, :k].T
-    if is_wide:
+def _leading_eigenpairs(root: Tensor, k: int, above: float) -> tuple[Tensor, Tensor]:
+    """At most ``k`` eigenvalues of R^T R that exceed ``above``, and their eigenvectors as rows."""
+    eigenvalues, eigenvectors = torch.linalg.eigh(_smaller_gram_matrix(root))  # in ascending order
+    n_kept = min(k, int((eigenvalues > above).sum()))
+    eigenvalues = eigenvalues.flip(0)[:n_kept]
+    eigenvectors = eigenvectors.flip(1)[:, :n_kept].T
+    if len(root) < root.shape[1]:
         # If u is an eigenvector of R R^T, then R^T u / sqrt(lambda) is one of R^T R.
-        eigenvectors = eigenvectors @ root / eigenvalues.sqrt()[:, None]
+        eigenvectors = (eigenvectors / eigenvalues.sqrt()[:, None]) @ root
     return eigenvalues, eigenvectors
+
+
+def _smaller_gram_matrix(root: Tensor) -> Tensor:
+    """R R^T or R^T R, whichever is smaller. They have the same nonzero eigenvalues."""
+    rows, features = root.shape
+    return root @ root.T if rows < features else root.T @ root

@@ -11,7 +11,7 @@ The values are drawn, and not set to their expectation, because expectations lac
 would make the variances too small and the correlations too strong.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -207,9 +207,7 @@ def _refit(
         model = fit_principal_factors(complete, statistics.scale.numpy(), k)
     else:
         model = solve_factor_model(_moments(complete, statistics), k, initial_noise, iterations)
-    # The needless factors come last and are zero. Without them the posterior is cheaper.
-    n_used = max(1, int(model.loadings.any(dim=1).sum()))
-    return replace(model, loadings=model.loadings[:n_used])
+    return model.without_unused_factors()
 
 
 def _moments(complete: np.ndarray, statistics: _ObservedStatistics) -> Moments:

@@ -64,12 +64,12 @@ def predict_masked(scaled_model: ScaledModel, X: np.ndarray) -> np.ndarray:
     for round_number in range(min(N_ROUNDS, n_columns)):
         hidden = round_of_cell == round_number
         codes = scaled_model.encode(np.where(hidden, np.nan, X))
-        predicted[hidden] = scaled_model.decode(codes)[hidden]
+        np.copyto(predicted, scaled_model.decode(codes), where=hidden)
     return predicted
 
 
 def _assign_rounds(n_rows: int, n_columns: int) -> np.ndarray:
     """The round in which each cell is hidden, the same for every model: (rows, columns)."""
-    in_order = np.tile(np.arange(n_columns) % N_ROUNDS, (N_PATTERNS, 1))
+    in_order = np.tile(np.arange(n_columns) % N_ROUNDS, (min(n_rows, N_PATTERNS), 1))
     patterns = np.random.default_rng(0).permuted(in_order, axis=1)
     return patterns[np.arange(n_rows) % N_PATTERNS]
