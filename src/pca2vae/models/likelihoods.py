@@ -192,6 +192,13 @@ class Table(Likelihood):
         number_loss = self.numbers.loss(output, x, counted * (1 - self.is_level))
         return level_loss + number_loss
 
+    def errors(self, output: Tensor, x: Tensor) -> Tensor:
+        """The squared error of each number and the cross-entropy of each level. None is missing."""
+        squared_errors = functional.mse_loss(output.to(x.dtype), x, reduction="none")
+        if not self.has_categories:
+            return squared_errors
+        return self._merge(levels=self._cross_entropy(output, x), numbers=squared_errors)
+
     def mean(self, output: Tensor) -> Tensor:
         """The means of the numbers, and the scaled probabilities of the levels."""
         if not self.has_categories:

@@ -14,7 +14,7 @@ training starts from the linear model, and any gain over it is due to the correc
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import cast
 
@@ -22,13 +22,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.errors import check_count
 from pca2vae.models.common.factor_model import FactorModel, grouped_posterior_mean
 from pca2vae.models.common.factors import column_of_each_feature, fit_factors_above_noise
-from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
+from pca2vae.models.likelihoods import Gaussian, Table
 from pca2vae.models.neural.estimator import AnnealedModel
-from pca2vae.models.neural.losses import squared_error
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import correction
 from pca2vae.training.network import Terms
@@ -43,6 +42,8 @@ UNMASKED_WEIGHT = 0.025
 MAX_ROWS_PER_MASK = 8
 # A value missing in one of those rows is masked in all. This bounds the share that is lost so.
 MAX_POOLED_MISSING = 0.1
+# Batches are masked together up to this many values, which still fit in a CPU's cache.
+CELLS_MASKED_AT_ONCE = 2**17
 
 # A small table is repeated, with new masks, until an epoch has this many rows or repeats.
 ROWS_PER_EPOCH = 3000
@@ -62,10 +63,11 @@ class MaskedNetwork(Network):
     noise: Tensor  # (features,) variances
     encoder: nn.Sequential
     decoder: nn.Sequential
+    likelihood: Table
     rows_per_mask = 1
 
     def __init__(
-        self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Likelihood
+        self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Table
     ) -> None:
         super().__init__(likelihood)
         self.column_of_feature = column_of_feature
@@ -91,63 +93,90 @@ class MaskedNetwork(Network):
         initial = generator.normal(0, UNUSED_UNIT_DEVIATION, weight[unused].shape)
         weight[unused] = torch.tensor(initial).float()
 
-    def encode(self, x: Tensor, group_size: int = 1) -> Tensor:
-        """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k).
+    def encode(self, x: Tensor) -> Tensor:
+        """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k)."""
+        z_linear, encoder_input = self._linear_part(x, group_size=1)
+        return z_linear + self.encoder(encoder_input)
+
+    def _linear_part(self, x: Tensor, group_size: int) -> tuple[Tensor, Tensor]:
+        """The factor model's codes, and the encoder's input. No trained weight enters them.
 
         Each run of ``group_size`` rows must lack the same features.
         """
-        missing = x.isnan()
         groups = _in_groups(x - self.mean, group_size)
-        with torch.autocast(x.device.type, enabled=False):  # bfloat16 is too coarse for the solve
-            z_in_groups = grouped_posterior_mean(groups, self.loadings, self.noise)
-            z_linear = z_in_groups.flatten(0, 1)[: len(x)]
-            x_filled = torch.where(missing, z_linear @ self.loadings + self.mean, x)
-        return z_linear + self.encoder(torch.cat([x_filled, missing.to(x.dtype)], dim=1))
+        k, features = self.loadings.shape
+        z_in_groups = [
+            grouped_posterior_mean(groups[chunk], self.loadings, self.noise)
+            for chunk in chunks(max(1, len(groups)), k * max(k, features))
+        ]
+        z_linear = torch.cat(z_in_groups).flatten(0, 1)[: len(x)]
+        missing = x.isnan()
+        x_filled = torch.where(missing, z_linear @ self.loadings + self.mean, x)
+        return z_linear, torch.cat([x_filled, missing.to(x.dtype)], dim=1)
 
     def output(self, z: Tensor) -> Tensor:
         """The parameters of p(x|z): (batch, k) -> (batch, features)."""
         linear_reconstruction = z @ self.loadings + self.mean
         return self.likelihood.output_for(linear_reconstruction) + self.decoder(z)
 
-    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """Draw a mask of shape (rows, features), which is True where a value is to be hidden."""
-        columns = self.column_of_feature[-1] + 1
-        # A row's first random number sets its rate, and each of the others decides one column.
-        uniform = torch.rand(rows, 1 + columns, generator=generator, device=generator.device)
-        rate = MIN_MASK_RATE + (MAX_MASK_RATE - MIN_MASK_RATE) * uniform[:, :1]
-        mask = uniform[:, 1:] < rate
-        if columns < len(self.column_of_feature):
-            # The levels of a category are masked together, since each gives the others away.
-            mask = mask[:, self.column_of_feature]
-        return (mask,)
+    def make_batch(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """Mask some values of ``x``, and return the arguments of ``loss``."""
+        missing = x.isnan()
+        mask = self._draw_mask(missing, generator)
+        z_linear, encoder_input = self._linear_part(
+            x.masked_fill(mask, torch.nan), self.rows_per_mask
+        )
+        is_masked = (mask & ~missing).to(x.dtype)
+        is_seen = (~mask).to(x.dtype)
+        return x.nan_to_num(), z_linear, encoder_input, is_masked, is_seen
 
-    def loss(self, x: Tensor, *masks: Tensor) -> Terms:
-        """The loss on the masked values, plus a little of the loss on the others."""
-        output, mask = self._predict_masked(x, *masks)
-        is_masked = mask.to(x.dtype)
-        masked_loss = self.likelihood.loss(output, x, is_masked)
-        unmasked_loss = self.likelihood.loss(output, x, 1 - is_masked)
-        total = masked_loss + UNMASKED_WEIGHT * unmasked_loss
-        return Terms(total, hidden=masked_loss, seen=unmasked_loss)
+    def make_batches(
+        self, x: Tensor, batch_indices: Sequence[Tensor], generator: torch.Generator
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """Make several batches as one and split it, which saves a third of a small fit's time."""
+        cells_per_batch = len(batch_indices[0]) * x.shape[1]
+        for chunk in chunks(len(batch_indices), cells_per_batch, cells=CELLS_MASKED_AT_ONCE):
+            sizes = [len(indices) for indices in batch_indices[chunk]]
+            rows = x.index_select(0, torch.cat(list(batch_indices[chunk])))
+            parts = [tensor.split(sizes) for tensor in self.make_batch(rows, generator)]
+            yield from zip(*parts, strict=True)
 
-    def score(self, x: Tensor, *masks: Tensor) -> Tensor:
-        """The squared error on the masked values, for early stopping: (batch,)."""
-        output, mask = self._predict_masked(x, *masks)
-        masked_values = x.masked_fill(~mask, torch.nan)
-        return squared_error(self.likelihood.mean(output), masked_values)
-
-    def _predict_masked(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The output when some values of ``x`` are masked, and the mask that was used.
+    def _draw_mask(self, missing: Tensor, generator: torch.Generator) -> Tensor:
+        """True where a value is to be hidden from the encoder: (rows, features).
 
         The rows of a group must lack the same features to share a solve. So they all use the mask
         of the group's first row, and also mask any feature that is missing in one of them.
         """
-        group_size = self.rows_per_mask
-        missing_in_group = _in_groups(x, group_size).isnan().any(dim=1)
-        group_mask = mask[::group_size] | missing_in_group
-        row_mask = group_mask.repeat_interleave(group_size, dim=0)[: len(x)]
-        z = self.encode(x.masked_fill(row_mask, torch.nan), group_size)
-        return self.output(z), row_mask
+        rows, features = missing.shape
+        columns = self.column_of_feature[-1] + 1
+        # A row's first random number sets its rate, and each of the others decides one column.
+        uniform = torch.rand(rows, 1 + columns, generator=generator, device=generator.device)
+        uniform = uniform[:: self.rows_per_mask]
+        rate = MIN_MASK_RATE + (MAX_MASK_RATE - MIN_MASK_RATE) * uniform[:, :1]
+        mask = uniform[:, 1:] < rate
+        if columns < features:
+            # The levels of a category are masked together, since each gives the others away.
+            mask = mask[:, self.column_of_feature]
+        mask = mask | _in_groups(missing, self.rows_per_mask).any(dim=1)
+        return mask.repeat_interleave(self.rows_per_mask, dim=0)[:rows]
+
+    def loss(
+        self, x: Tensor, z_linear: Tensor, encoder_input: Tensor, is_masked: Tensor, is_seen: Tensor
+    ) -> Terms:
+        """The loss on the masked values, plus a little of the loss on those that were seen."""
+        z = z_linear + self.encoder(encoder_input)
+        errors = self.likelihood.errors(self.output(z), x)
+        masked_loss = (errors * is_masked).mean()
+        seen_loss = (errors * is_seen).mean()
+        total = masked_loss + UNMASKED_WEIGHT * seen_loss
+        return Terms(total, hidden=masked_loss, seen=seen_loss)
+
+    def score(
+        self, x: Tensor, z_linear: Tensor, encoder_input: Tensor, is_masked: Tensor, is_seen: Tensor
+    ) -> Tensor:
+        """The squared error on the masked values, for early stopping: (batch,)."""
+        z = z_linear + self.encoder(encoder_input)
+        return ((self.decode(z) - x).square() * is_masked).sum(dim=-1)
 
 
 def _in_groups(x: Tensor, size: int) -> Tensor:

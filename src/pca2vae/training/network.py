@@ -1,5 +1,6 @@
 """What the training loop needs from a network."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -33,6 +34,17 @@ class Trainable(nn.Module):
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         """Draw the random numbers for a batch of ``rows`` rows."""
         return ()
+
+    def make_batch(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """The arguments of ``loss`` and ``score`` for the rows ``x``."""
+        return x, *self.draw(len(x), generator)
+
+    def make_batches(
+        self, x: Tensor, batch_indices: Sequence[Tensor], generator: torch.Generator
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """Yield a batch for each tensor of row numbers."""
+        for indices in batch_indices:
+            yield self.make_batch(x.index_select(0, indices), generator)
 
     def loss(self, x: Tensor, *noise: Any, **unused: Any) -> Terms:
         """The loss of the batch ``x``, (rows, features), given the ``noise`` from ``draw``."""

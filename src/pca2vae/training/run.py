@@ -47,7 +47,7 @@ class TrainingRun:
 
         # The noise is drawn once, so that two epochs' scores differ by the weights alone.
         fixed_generator = torch.Generator(x.device).manual_seed(0)
-        self.validation_batch = (validation, *network.draw(len(validation), fixed_generator))
+        self.validation_batch = network.make_batch(validation, fixed_generator)
         self.has_validation_rows = len(validation) > 0
 
     def parameters(self) -> list[Tensor]:
@@ -60,16 +60,13 @@ class TrainingRun:
 
     def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:
         """Yield the batches of one epoch, each as (x, *noise)."""
-        is_full_batch = len(sizes) == 1
-        for indices in self.batch_indices(sizes):
-            x = self.x if is_full_batch else self.x.index_select(0, indices)
-            noise = self.network.draw(len(indices), self.generator)
-            yield x, *noise
-
-    def batch_indices(self, sizes: list[int]) -> tuple[Tensor, ...]:
-        """Shuffle the row numbers, and split them into batches of these sizes."""
         if sizes == [self.rows]:  # the order within a full batch changes nothing
-            return (torch.arange(self.rows, device=self.device),)
+            yield self.network.make_batch(self.x, self.generator)
+        else:
+            yield from self.network.make_batches(self.x, self._shuffled(sizes), self.generator)
+
+    def _shuffled(self, sizes: list[int]) -> tuple[Tensor, ...]:
+        """The row numbers in a random order, split into batches of these sizes."""
         order = torch.randperm(self.rows, generator=self.generator, device=self.device)
         # In a stack, a network with fewer rows than the others sees some of them twice.
         rows_needed = sum(sizes)

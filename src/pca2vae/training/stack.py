@@ -66,15 +66,11 @@ class Stack(TrainingRun):
         A full batch of the same rows is shared and has no such axis, which makes the first layer
         one large matrix product.
         """
-        first_x = self.runs[0].x
-        is_shared = len(sizes) == 1 and all(run.x is first_x for run in self.runs)
-        indices = {run: run.batch_indices(sizes) for run in self.runs}
-        for batch, size in enumerate(sizes):
-            if is_shared:
-                x = first_x
-            else:
-                x = torch.stack([run.x.index_select(0, indices[run][batch]) for run in self.runs])
-            noise = _stack_batches([run.network.draw(size, run.generator) for run in self.runs])
+        for batches in zip(*(run.batches(sizes) for run in self.runs), strict=True):
+            xs = [batch[0] for batch in batches]
+            is_shared = all(x is xs[0] for x in xs)
+            x = xs[0] if is_shared else torch.stack(xs)
+            noise = _stack_batches([batch[1:] for batch in batches])
             yield x, *noise
 
     def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
