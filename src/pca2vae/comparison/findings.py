@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -20,18 +20,28 @@ from pca2vae.selection.planning import FitPlanner
 from pca2vae.selection.rules import Verdict
 
 
+class Refit(NamedTuple):
+    """The verdict's model, fitted to all rows.
+
+    saved_model: the same model, or PCA in place of another library's transformer.
+    neighbours_kept: for a table, the share of a row's nearest neighbours that its code keeps.
+    """
+
+    recommended_model: Model
+    saved_model: Model
+    neighbours_kept: float | None
+
+
 @dataclass(frozen=True)
 class Findings:
-    """The fits of a finished comparison, their losses and its verdict.
+    """The fits of a comparison, their losses and its verdict.
 
     requested_fits: those of ``--models``.
     fit_results: the results of those, and of the trials that were made for the verdict alone.
     baseline_rows: the rows of trials.csv for the baselines.
     ks: the sizes of the code that were to be recommended from, or empty for any.
-    neighbours_kept: for a table, the share of a row's nearest neighbours that its code keeps.
-    recommended_model: the verdict's model, refitted on all rows.
-    saved_model: the same, unless that is another library's transformer.
     command: how the comparison was asked for.
+    refit: None at first, since the verdict is printed before that fit is made.
     """
 
     setup: EvaluationSetup
@@ -43,11 +53,26 @@ class Findings:
     ks: Sequence[int]
     influential: InfluentialRows
     verdict: Verdict
-    neighbours_kept: float | None
-    recommended_model: Model
-    saved_model: Model
     fingerprint: str
     command: str
+    refit: Refit | None = None
+
+    @property
+    def recommended_model(self) -> Model:
+        """See ``Refit``."""
+        assert self.refit is not None
+        return self.refit.recommended_model
+
+    @property
+    def saved_model(self) -> Model:
+        """See ``Refit``."""
+        assert self.refit is not None
+        return self.refit.saved_model
+
+    @property
+    def neighbours_kept(self) -> float | None:
+        """See ``Refit``."""
+        return self.refit.neighbours_kept if self.refit else None
 
     @cached_property
     def requested_results(self) -> list[FitResult]:

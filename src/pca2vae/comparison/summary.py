@@ -51,6 +51,14 @@ class Summary:
         """All but the table and the warnings."""
         return [*self.advice, *self.reasons]
 
+    def additions_to(self, earlier: "Summary") -> "Summary":
+        """The reasons and the warnings that an earlier summary of the same verdict lacks."""
+        return Summary(
+            advice=[],
+            reasons=[reason for reason in self.reasons if reason not in earlier.reasons],
+            warnings=[warning for warning in self.warnings if warning not in earlier.warnings],
+        )
+
     def as_text(self) -> str:
         """For a terminal."""
         paragraphs = [
@@ -195,6 +203,8 @@ def _why_undecided(findings: Findings, comparison: PairedComparison) -> str:
     scored = [result for result in findings.fit_results if result.fit.goal]
     if any(result.truncated or result.failure for result in scored):
         return "Some fits failed or were cut short, so a network may do better than it did here."
+    if findings.setup.cv.is_subsampled:
+        return "No network won on the sample, but one may do better with all the training rows."
 
     if comparison.reference == MEAN_BASELINE:
         question = f"any reduction beats {baseline_title(findings, MEAN_BASELINE)}"

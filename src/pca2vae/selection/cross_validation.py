@@ -7,7 +7,7 @@ from typing import Any
 
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
-from pca2vae.experiments.runner import FitRunner
+from pca2vae.experiments.runner import FitRunner, Pending
 from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.losses import CrossValidationLosses
 from pca2vae.selection.planning import TRIAL, FitPlanner
@@ -114,14 +114,12 @@ class CrossValidation:
             elif result.fit.goal:
                 self.losses.add(candidate, result.fit.seed, result.losses)
 
-    def refit(self, candidate: Candidate, file: Path | None) -> FitResult:
-        """Fit a candidate to all rows, and save it as ``file``."""
+    def start_refit(self, candidate: Candidate, file: Path | None) -> Pending:
+        """Start to fit a candidate to all rows. The model will be saved as ``file``."""
         deadline = self._deadline_for(REFIT_TIME_SHARE)
         if deadline is not None:
             deadline = max(deadline, time.monotonic() + MIN_REFIT_SECONDS)
-        pending = self._runner.submit([self.planner.final_fit(candidate, file)], deadline)
-        (result,) = pending()
-        return result
+        return self._runner.submit([self.planner.final_fit(candidate, file)], deadline)
 
     def _deadline_for(self, time_share: float) -> float | None:
         if self.deadline is None:

@@ -9,6 +9,7 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared, standardize
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
+from pca2vae.selection.budget import subsample_for_budget
 from pca2vae.selection.folds import Folds, SplitSettings, plan_folds
 from pca2vae.selection.goals import GOALS, GOALS_OVER_TIME, Goal
 from pca2vae.selection.scaled_folds import NO_ROWS, ScaledFolds
@@ -102,6 +103,8 @@ def set_up_evaluation(dataset: Dataset, settings: CompareSettings) -> Evaluation
         seed=settings.split_seed,
     )
     cv = plan_folds(clean, all_rows.train.X, split_settings)
+    if settings.budget and cv.protocol != "none":
+        cv = subsample_for_budget(cv, settings.budget, all_rows.train.X.shape[1], dataset.times)
 
     standardized = ScaledFolds(clean, cv, scale)
     untransformed = standardized

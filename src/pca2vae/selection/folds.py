@@ -52,6 +52,7 @@ class Folds:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     n_repetitions: int = 1  # of the cross-validation, one after another in ``splits``
+    is_subsampled: bool = False  # whether a budget has left out some of the training rows
 
     @property
     def n_folds(self) -> int:

@@ -205,7 +205,7 @@ def is_close_call(verdict: Verdict) -> bool:
 
 
 def allow_for_truncation(verdict: Verdict) -> Verdict:
-    """A network whose training was cut short may yet win, so its defeat decides nothing."""
+    """A network that lacked time or rows may yet win, so its defeat decides nothing."""
     if verdict.outcome is Outcome.PCA or verdict.winning_baseline == MEAN_BASELINE:
         return replace(verdict, outcome=Outcome.UNDECIDED, winning_baseline=None)
     return verdict

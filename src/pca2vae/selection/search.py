@@ -6,6 +6,8 @@
 import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from pca2vae.experiments.fits import Fit
 from pca2vae.selection import rules
 from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, UNTRANSFORMED, Candidate
@@ -63,7 +65,8 @@ class ModelSelector:
         if self.losses.networks:
             self._find_linear_match(rules.leading_network(self.losses, verdict))
             verdict = self._score_all_at_recommended_k()
-        if any(result.truncated for result in self.validation.scored_results):
+        ran_out_of_time = any(result.truncated for result in self.validation.scored_results)
+        if ran_out_of_time or self.validation.setup.cv.is_subsampled:
             return rules.allow_for_truncation(verdict)
         return verdict
 
@@ -112,7 +115,7 @@ class ModelSelector:
 
         outcome = self._decide().outcome
         if outcome is Outcome.NETWORK:
-            self._bisect_network_k(model)
+            self._narrow_network_k(model)
         elif outcome is not Outcome.DO_NOT_REDUCE and linear_k >= MIN_K_TO_HALVE:
             validation.score_if_new(model, [linear_k // rules.COMPACT_FACTOR], LATER_TRIAL_SHARE)
 
@@ -127,16 +130,20 @@ class ModelSelector:
                 return
             self._exclude_influential_rows()
 
-    def _bisect_network_k(self, model: str) -> None:
-        """Look for a smaller K that is good enough, by bisection on a log scale."""
+    def _narrow_network_k(self, model: str) -> None:
+        """Look for a smaller K that is good enough, between the largest that is not and the best.
+
+        Each round cuts that range into thirds on a log scale. The two trials run side by side.
+        """
         while (verdict := self._decide()).outcome is Outcome.NETWORK:
             adequate_k = verdict.recommended.k
             smaller_ks = [c.k for c in self.losses.of_model(model) if c.k < adequate_k]
             inadequate_k = max(smaller_ks, default=0)
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
                 return
-            middle = round(math.sqrt(max(1, inadequate_k) * adequate_k))
-            if not self.validation.score_if_new(model, [middle], LATER_TRIAL_SHARE):
+            _, *thirds, _ = np.geomspace(max(1, inadequate_k), adequate_k, num=4)
+            ks = np.round(thirds).clip(inadequate_k + 1, adequate_k - 1).astype(int).tolist()
+            if not self.validation.score_if_new(model, ks, LATER_TRIAL_SHARE):
                 return
 
     def _score_all_at_recommended_k(self) -> Verdict:
