@@ -109,15 +109,19 @@ class ModelSelector:
             ks.append(linear_k)
         validation.score_if_new(model, ks, FIRST_TRIALS_SHARE)
         self._exclude_influential_rows()
-        self._repeat_close_call()
         if self.ks:
+            self._repeat_close_call()
             return
 
-        outcome = self._decide().outcome
-        if outcome is Outcome.NETWORK:
-            self._narrow_network_k(model)
-        elif outcome is not Outcome.DO_NOT_REDUCE and linear_k >= MIN_K_TO_HALVE:
-            validation.score_if_new(model, [linear_k // rules.COMPACT_FACTOR], LATER_TRIAL_SHARE)
+        # A network that has not won may still do as well as PCA with a far smaller code.
+        compact_trials = []
+        is_open = self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED)
+        if is_open and linear_k >= MIN_K_TO_HALVE:
+            compact_trials = validation.missing_trials(model, [linear_k // rules.COMPACT_FACTOR])
+        pending = validation.start(compact_trials, LATER_TRIAL_SHARE)
+        self._repeat_close_call()  # meanwhile, on another core
+        validation.record(pending)
+        self._narrow_network_k(model)
 
     def _repeat_close_call(self) -> None:
         """Where the luck of the split could decide, score the two sides on other folds too."""
