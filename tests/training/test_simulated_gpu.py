@@ -77,7 +77,7 @@ def test_compare_gives_the_cpus_results_from_one_worker(X, rng, tmp_path, monkey
     with simulated_gpu() as gpu:
         results = pca2vae.compare(table, **settings).results
     assert set(results.model[results.device == DEVICE.type]) == {"vae", "best", "masked"}
-    assert_allclose(results.mse, on_cpu.mse, rtol=0.01)
+    assert_allclose(results.mse, on_cpu.mse, rtol=1e-3)
     assert len(set(gpu.threads) - {threading.main_thread()}) == 1
 
 

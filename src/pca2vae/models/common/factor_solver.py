@@ -75,10 +75,7 @@ def solve_factor_model(
         if torch.allclose(noise, previous_noise, rtol=CONVERGENCE_TOLERANCE, atol=0):
             break
 
-    loadings = _sorted_by_variance(loadings * moments.scale)
-    # The sign of a factor is arbitrary. Make its largest loading positive.
-    largest = loadings.abs().argmax(dim=1, keepdim=True)
-    loadings *= loadings.gather(1, largest).sign()
+    loadings = _with_fixed_signs(_sorted_by_variance(loadings * moments.scale))
     # Where fewer than k factors stand out from the noise, the others are zero.
     loadings = functional.pad(loadings, (0, 0, 0, k - len(loadings)))
     return FactorModel(moments.mean, loadings, noise * moments.scale**2)
@@ -159,6 +156,18 @@ def _sorted_by_variance(loadings: Tensor) -> Tensor:
     # LAPACK is faster on the tall matrix W than on its transpose.
     directions, lengths, _ = torch.linalg.svd(loadings.T, full_matrices=False)
     return lengths[:, None] * directions.T
+
+
+def _with_fixed_signs(loadings: Tensor) -> Tensor:
+    """The sign of a factor is arbitrary. Make its largest loading positive.
+
+    The two levels of a category have opposite loadings. The first wins such a tie, and not the one
+    that rounding favours.
+    """
+    sizes = loadings.abs()
+    is_largest = torch.isclose(sizes, sizes.amax(dim=1, keepdim=True))
+    first_largest = is_largest.int().argmax(dim=1, keepdim=True)
+    return loadings * loadings.gather(1, first_largest).sign()
 
 
 def _regularized_noise(moments: Moments, unexplained: Tensor, column_variance: Tensor) -> Tensor:
