@@ -1,5 +1,6 @@
-"""Time whole commands: beside the last release, on a busy machine, and as the rows grow."""
+"""Time whole commands: beside the last release, within limits, and on a busy machine."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 import public
 from measuring import ROOT, Row, run_benchmarks
+from PIL import Image
 
 Command = Sequence[object]
 
@@ -26,9 +28,27 @@ FIT_PAPERS_AE: Command = [
 ]
 OCCUPY_ONE_CORE: Command = [sys.executable, "-c", "while True: pass"]
 
-# The large table's size, and each run on its first rows: (rows, budget in minutes).
+# What a user would do instead: choose PCA's K by its cross-validated likelihood.
+GRID_SEARCH: Command = [
+    sys.executable,
+    "-c",
+    """
+import sys, pandas
+from sklearn import decomposition, model_selection, preprocessing
+X = preprocessing.scale(pandas.read_csv(sys.argv[1]))
+model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.shape[1])}).fit(X)
+""",
+]
+
+SMALL_TABLES = ["wine", "breast_cancer", "digits"]
+N_IMAGES = 120
+IMAGE_SIZE = (24, 24)
+WIDE_TABLE_SHAPE = (24, 35_587)  # that of a study of genes
+WIDE_TABLE_RANK = 3
+
+# The large table's size, and each run on its first rows: (rows, flags).
 LARGE_TABLE_SHAPE = (200_000, 100)
-LARGE_TABLE_RUNS = [(20_000, None), (200_000, None), (200_000, 1)]
+LARGE_TABLE_RUNS = [(20_000, ""), (200_000, "--budget 1"), (20_000, "--budget 0.5 --jobs 1")]
 
 
 @contextmanager
@@ -62,15 +82,16 @@ def seconds_to_run(*commands: Command, source: Path | None = None) -> float:
     return time.perf_counter() - start
 
 
-def compare_command(file: Path, out: Path) -> list[object]:
-    """The command line of `pca2vae compare` with its defaults."""
-    return [sys.executable, "-m", "pca2vae", "compare", file, "--out", out, "--force"]
+def compare_command(data: Path, out: Path, *flags: str) -> list[object]:
+    """The command line of `pca2vae compare`."""
+    return [sys.executable, "-m", "pca2vae", "compare", data, "--out", out, "--force", *flags]
 
 
 def extract_release(folder: Path) -> Path:
     """Write the release's code into ``folder``, and return the path to import it from."""
     archive = subprocess.check_output(["git", "archive", RELEASE, "src", "conf"], cwd=ROOT)
     subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+    compileall.compile_dir(folder / "src", quiet=1)  # as an installed package is
     return folder / "src"
 
 
@@ -87,67 +108,91 @@ def seconds_to_verdict_and_end(command: Command) -> tuple[float, float]:
 
 
 def release() -> Iterator[Row]:
-    """The seconds of the default `compare`, beside those of the last release."""
+    """The seconds of `compare`, beside those of the last release and of a grid search over PCA."""
     with TemporaryDirectory() as folder:
         scratch = Path(folder)
         release_source = extract_release(scratch)
-        for name in ("wine", "breast_cancer", "digits"):
-            file = scratch / f"{name}.csv"
-            public.load_table(name).features.to_csv(file, index=False)
-            to_verdict, to_end = seconds_to_verdict_and_end(compare_command(file, scratch / "new"))
-            of_release = seconds_to_run(
-                compare_command(file, scratch / "old"), source=release_source
-            )
+        for name, data, flags in write_inputs(scratch):
+            new_out = scratch / "new"
+            old_out = scratch / "old"
+            to_verdict, to_end = seconds_to_verdict_and_end(compare_command(data, new_out, *flags))
+            has_peer = name in SMALL_TABLES  # PCA's likelihood needs a matrix of columns by columns
+            old_command = compare_command(data, old_out, *flags)
             yield {
                 "data": name,
                 "to the verdict, s": to_verdict,
                 "whole command, s": to_end,
-                "version 0.2.0, s": of_release,
+                "version 0.2.0, s": seconds_to_run(old_command, source=release_source),
+                "grid search, s": seconds_to_run([*GRID_SEARCH, data]) if has_peer else None,
+                "lowest error": lowest_error(new_out),
+                "in version 0.2.0": lowest_error(old_out),
             }
 
 
+def write_inputs(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
+    """Write each input into ``folder``. Yields its name, its path and the flags that it needs."""
+    for name in SMALL_TABLES:
+        file = folder / f"{name}.csv"
+        public.load_table(name).features.to_csv(file, index=False)
+        yield name, file, []
+
+    images = folder / "images"
+    images.mkdir()
+    for number, pixels in enumerate(public.load_fashion_mnist("t10k").images[:N_IMAGES]):
+        Image.fromarray(pixels).resize(IMAGE_SIZE).save(images / f"{number}.png")
+    yield "120 images of 24 x 24", images, []
+
+    generator = np.random.default_rng(0)
+    n_rows, n_columns = WIDE_TABLE_SHAPE
+    factors = generator.standard_normal((n_rows, WIDE_TABLE_RANK))
+    loadings = generator.standard_normal((WIDE_TABLE_RANK, n_columns))
+    values = factors @ loadings + generator.standard_normal(WIDE_TABLE_SHAPE)
+    file = folder / "wide.csv"
+    pd.DataFrame(values).add_prefix("gene ").to_csv(file, index=False, float_format="%.4f")
+    yield f"{n_rows} x {n_columns:,}, --models pca", file, ["--models", "pca"]
+
+
+def lowest_error(out: Path) -> float:
+    """The lowest held-out reconstruction error of any model and K, in a folder of results."""
+    held_out = pd.read_csv(out / "results.csv").query("split == 'test'")
+    return held_out.groupby(["model", "k"]).mse.mean().min()
+
+
 def busy() -> Iterator[Row]:
-    """How much longer three jobs take when they share the machine."""
+    """How much longer two jobs take when they share the machine."""
     yield slowdowns("a fit of the paper's AE", FIT_PAPERS_AE, second_run=FIT_PAPERS_AE)
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "table.csv")
-        public.load_table("breast_cancer").features.to_csv(file, index=False)
+        public.load_table("wine").features.to_csv(file, index=False)
         yield slowdowns(
-            "compare on breast cancer",
+            "compare on wine",
             compare_command(file, Path(scratch, "first")),
             second_run=compare_command(file, Path(scratch, "second")),
         )
-    # DVC locks the checkout, so it cannot run twice at once.
-    yield slowdowns("make", ["dvc", "repro", "--force"], second_run=None)
 
 
-def slowdowns(job: str, command: Command, second_run: Command | None) -> Row:
+def slowdowns(job: str, command: Command, second_run: Command) -> Row:
     """A command's seconds alone, and its slowdown beside a busy process and ``second_run``."""
     quiet_seconds = seconds_to_run(command)
     with running(OCCUPY_ONE_CORE):
         busy_seconds = seconds_to_run(command)
-    two_at_once = None
-    if second_run:
-        two_at_once = seconds_to_run(command, second_run) / quiet_seconds
     return {
         "job": job,
         "quiet, s": quiet_seconds,
         "beside a busy process": busy_seconds / quiet_seconds,
-        "two at once": two_at_once,
+        "two at once": seconds_to_run(command, second_run) / quiet_seconds,
     }
 
 
-def rows() -> Iterator[Row]:
-    """The seconds and the peak memory of `compare` on a large curved table."""
+def limits() -> Iterator[Row]:
+    """What `compare` uses on a large curved table, with --jobs and --budget and without."""
     with TemporaryDirectory() as scratch:
-        for n_rows, budget in LARGE_TABLE_RUNS:
+        for n_rows, flags in LARGE_TABLE_RUNS:
             file = Path(scratch, f"{n_rows}.csv")
             if not file.exists():
                 write_large_table(file, n_rows)
-            command = compare_command(file, Path(scratch, "out"))
-            if budget:
-                command += ["--budget", budget]
-            yield {"rows": n_rows, "--budget": budget, **seconds_and_memory(command)}
+            command = compare_command(file, Path(scratch, "out"), *flags.split())
+            yield {"rows": n_rows, "flags": flags, **resources_used(command)}
 
 
 def write_large_table(file: Path, n_rows: int) -> None:
@@ -161,16 +206,20 @@ def write_large_table(file: Path, n_rows: int) -> None:
     table.to_csv(file, index=False, float_format="%.5f")
 
 
-def seconds_and_memory(command: Command) -> Row:
-    """Run a command to its end, and measure its time and its peak memory."""
+def resources_used(command: Command) -> Row:
+    """Run a command to its end, and measure its time, its mean use of cores and its peak memory."""
     start = time.perf_counter()
     with running(command) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-    peak_gigabytes = usage.ru_maxrss / 2**20  # Linux counts kilobytes
-    return {"seconds": time.perf_counter() - start, "peak, GB": peak_gigabytes}
+    seconds = time.perf_counter() - start
+    return {
+        "seconds": seconds,
+        "cores": (usage.ru_utime + usage.ru_stime) / seconds,
+        "peak, GB": usage.ru_maxrss / 2**20,  # Linux counts kilobytes
+    }
 
 
 if __name__ == "__main__":
-    run_benchmarks(__doc__, release, busy, rows)
+    run_benchmarks(__doc__, release, limits, busy)

@@ -5,7 +5,7 @@ import pytest
 from known_tables import linear_table
 from sklearn.preprocessing import scale
 
-from pca2vae import FactorAnalysis
+from pca2vae import FactorAnalysis, compare
 
 NARROW_TABLES = [(100, 8, 1), (400, 10, 3), (2000, 20, 4)]  # rows, columns and rank
 WIDE_TABLE = (300, 100, 5)
@@ -25,3 +25,12 @@ def test_components_come_sorted_by_variance(rng, rows, columns, rank):
 @pytest.mark.parametrize(("rows", "columns", "rank"), [WIDE_TABLE, *NARROW_TABLES])
 def test_components_of_pure_noise_are_zero(rng, rows, columns, rank):
     assert np.count_nonzero(component_variances(rng, rows, columns, rank)) == rank
+
+
+@pytest.mark.parametrize(("rank", "largest_k_tried"), [(2, 3), (6, 8)])
+def test_on_a_wide_table_the_search_ends_just_past_the_rank(rng, rank, largest_k_tried):
+    table = rng.normal(size=(60, rank)) @ rng.normal(size=(rank, 2100))
+    table += rng.normal(size=table.shape)
+    result = compare(table, models="pca", verdict_only=True, holdout=0.3, seeds=1)
+    assert result.k == rank
+    assert result.results.k.max() == largest_k_tried

@@ -5,6 +5,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,9 @@ GRID_POINTS_AT_ONCE = 2  # larger K to try in one go, when looking for PCA's mat
 GENEROUS_K = 16  # a network learns faster with spare units, so it gets this many if it can
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
+
+# Beyond so many features a linear fit is dear, so its search stops once the loss has levelled off.
+MANY_FEATURES = 2000
 
 # With a budget, each stage gets this share of the time that is left when it starts.
 REQUESTED_NETWORKS_SHARE = 0.6
@@ -79,6 +83,9 @@ class ModelSelector:
             ks = k_grid(self.max_k)
         else:
             ks = [k + 1 for k in self.ks if k <= self.max_k]
+        _, n_features = validation.setup.smallest_training_shape
+        if self.goal.has_diminishing_returns and n_features > MANY_FEATURES:
+            ks = self._score_until_level(ks)
         validation.score_if_new(self.goal.linear_model, [*ks, *self.ks])
         self._exclude_influential_rows()
         if self.goal.has_best_k:
@@ -87,6 +94,23 @@ class ModelSelector:
             # Without the transform it takes more components, so the larger sizes are tried.
             smallest_k = self._smallest_good_linear().k
             validation.score_if_new(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
+
+    def _score_until_level(self, ks: list[int]) -> list[int]:
+        """Score the linear model at each K in turn, and return those that it took.
+
+        It stops when all further components, gaining as much as the last did, would add too little.
+        """
+        model = self.goal.linear_model
+        self.validation.score_if_new(model, ks[:1])
+        for previous_k, k in pairwise(ks):
+            self.validation.score_if_new(model, [k])
+            self._exclude_influential_rows()
+            previous_loss = self.losses.mean_loss(Candidate(model, previous_k))
+            loss = self.losses.mean_loss(Candidate(model, k))
+            change_per_component = abs(previous_loss - loss) / (k - previous_k)
+            if change_per_component * (self.max_k - k) < PLATEAU_TOLERANCE * loss:
+                return [scored_k for scored_k in ks if scored_k <= k]
+        return ks
 
     def _search_networks(self) -> None:
         validation = self.validation

@@ -34,6 +34,8 @@ class Goal:
     loss_is_squared_error: ClassVar[bool] = True
     #: Whether the loss stops falling at some K, so that this K can be searched for.
     has_best_k: ClassVar[bool] = True
+    #: Whether each component of the linear model helps less than the one before it.
+    has_diminishing_returns: ClassVar[bool] = False
     #: The largest K that the search tries, where the data allows more.
     max_k: ClassVar[int | None] = None
     #: Two K are always as good if their losses differ by this share of the mean baseline's.

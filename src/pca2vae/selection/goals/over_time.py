@@ -30,6 +30,7 @@ class StructureOverTime(Structure):
         "value, and predicted the values that were left out."
     )
     mean_baseline_title = "the last known value"
+    has_diminishing_returns = False  # the first components may hold only what the past foretells
 
     def __init__(self, all_rows: Prepared, dataset: Dataset) -> None:
         super().__init__(all_rows, dataset)

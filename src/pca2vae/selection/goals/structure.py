@@ -29,6 +29,7 @@ class Structure(Goal):
         "predicted those values."
     )
     measure = "prediction error"
+    has_diminishing_returns = True
     max_k = 128
     linear_model = "ppca"  # factor analysis
     network_model = "masked"
