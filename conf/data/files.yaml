@@ -1,4 +1,4 @@
-# A table, an array or a folder of images. docs/your-data.md explains each setting.
+# A table, an array or a folder of images. docs/files.md explains each setting.
 _target_: pca2vae.io.read
 name: files
 # Hydra's overrides stumble over commas, brackets and accents: give such a path here, or in the

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
     from pca2vae.models.vae import VAE as VAE
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each public name, and the module that defines it.
 _MODULES = {
