@@ -3,7 +3,7 @@
 import joblib
 import pytest
 
-from pca2vae.comparison.cores import usable_cores
+from pca2vae.apply.cores import usable_cores
 
 
 @pytest.mark.parametrize(

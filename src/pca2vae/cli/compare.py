@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pca2vae.cli.options import (
     add_data_arguments,
+    add_jobs_argument,
     given_flags,
     image_size,
     positive_int,
@@ -54,13 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", type=float, metavar="MINUTES", help="give the best answer that fits this time"
     )
-    parser.add_argument(
-        "--jobs",
-        dest="n_jobs",
-        type=positive_int,
-        metavar="N",
-        help="the most cores to use (default: all, or as many as OMP_NUM_THREADS allows)",
-    )
+    add_jobs_argument(parser)
     _add_split_arguments(parser)
     _add_model_arguments(parser)
 

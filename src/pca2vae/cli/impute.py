@@ -4,7 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from pca2vae.cli.options import READ_FLAGS, add_data_arguments, add_output_arguments, given_flags
+from pca2vae.cli.options import (
+    READ_FLAGS,
+    add_data_arguments,
+    add_jobs_argument,
+    add_output_arguments,
+    given_flags,
+)
 from pca2vae.errors import UserError
 
 HELP = "fill in the missing values of a table, and leave every other cell as it is"
@@ -15,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [model] path [--out OUT] [options]"
     parser.epilog = "--out may also be of the table's own type, such as .xlsx, .parquet or .gz."
     add_output_arguments(parser)
+    add_jobs_argument(parser)
     add_data_arguments(parser)
     # With nargs="?", argparse before Python 3.12 would allow no flag between the two paths.
     second_path = parser.add_argument("second_path", type=Path, help=argparse.SUPPRESS)
@@ -49,11 +56,13 @@ def run(options: argparse.Namespace) -> None:
         print("--missing has no effect here: impute fills every missing value.", file=sys.stderr)
     read_options = given_flags(options, READ_FLAGS.keys() - {"missing"})
 
+    from pca2vae.apply.cores import limit_threads, usable_cores
     from pca2vae.apply.impute import impute, impute_without_model
 
-    if has_model:
-        model = options.path
-        table = options.second_path
-        impute(model, table, options.out, options.force, read_options, options.alone)
-    else:
-        impute_without_model(options.path, options.out, options.force, read_options | roles)
+    with limit_threads(usable_cores(options.n_jobs)):
+        if has_model:
+            model = options.path
+            table = options.second_path
+            impute(model, table, options.out, options.force, read_options, options.alone)
+        else:
+            impute_without_model(options.path, options.out, options.force, read_options | roles)

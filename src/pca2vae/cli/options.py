@@ -114,6 +114,17 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="overwrite an existing --out")
 
 
+def add_jobs_argument(parser: argparse.ArgumentParser) -> None:
+    """Add --jobs, which is ``n_jobs`` among the parsed options."""
+    parser.add_argument(
+        "--jobs",
+        dest="n_jobs",
+        type=positive_int,
+        metavar="N",
+        help="the most cores to use (default: all, or as many as OMP_NUM_THREADS allows)",
+    )
+
+
 def given_flags(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
     """The values of the named flags, without those that are None, so that defaults apply."""
     values = {name: getattr(options, name) for name in names}

@@ -6,6 +6,7 @@ from pathlib import Path
 from pca2vae.cli.options import (
     READ_FLAGS,
     add_data_arguments,
+    add_jobs_argument,
     add_output_arguments,
     given_flags,
     image_size,
@@ -15,7 +16,7 @@ HELP = "give each row an outlier score, and name the cells most responsible for 
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the data, the history, the detector's settings, the output and --size."""
+    """Add the data, the history, the detector's settings, the output, --size and --jobs."""
     add_data_arguments(parser)
     add_output_arguments(parser)
     parser.add_argument(
@@ -39,13 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "among them are normal too (default: 0.75)",
     )
     parser.add_argument("--size", type=image_size, metavar="WxH", help="resize the images to this")
+    add_jobs_argument(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     """Score the rows of the data."""
+    from pca2vae.apply.cores import limit_threads, usable_cores
     from pca2vae.apply.outliers.command import outliers
     from pca2vae.apply.outliers.detector import OutlierDetector
 
     detector = OutlierDetector(**given_flags(options, ["false_alarms", "support_fraction"]))
     read_options = given_flags(options, [*READ_FLAGS, "size"])
-    outliers(options.path, options.reference, detector, options.out, options.force, read_options)
+    with limit_threads(usable_cores(options.n_jobs)):
+        outliers(
+            options.path, options.reference, detector, options.out, options.force, read_options
+        )

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pca2vae.apply.cores import limit_threads, usable_cores
 from pca2vae.comparison import summary
 from pca2vae.comparison.cautions import collect_warnings
-from pca2vae.comparison.cores import limit_threads, usable_cores
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.fingerprint import fingerprint_of
 from pca2vae.comparison.neighbours import share_of_neighbours_kept

@@ -1,4 +1,4 @@
-"""How many cores a comparison may use."""
+"""How many cores a command may use."""
 
 import os
 from collections.abc import Iterator
