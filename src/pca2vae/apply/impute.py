@@ -119,7 +119,7 @@ def _describe_accuracy(table: InputTable, column: int, error: float, error_of_me
     if levels and levels[column]:
         return f"expect {error:.0%} to be wrong ({error_of_mean:.0%} with the commonest level)"
 
-    number_format = replace(write_back.column_format(table, column), min_decimals=0)
+    number_format = replace(table.styles[column].number_format, min_decimals=0)
     ours = number_format.write(float(f"{error:.{ERROR_DIGITS}g}"))
     of_mean = number_format.write(float(f"{error_of_mean:.{ERROR_DIGITS}g}"))
     return f"expect an error of {ours} ({of_mean} with the mean)"

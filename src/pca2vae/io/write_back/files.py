@@ -6,10 +6,11 @@ position is a *fill*. The class for that type of file then writes the fills.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from pca2vae import io
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
+from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import UserError
 from pca2vae.io import sources, tables
 from pca2vae.io.cells import Cells
@@ -34,6 +36,14 @@ FORMAT_SAMPLE_CELLS = 1000  # of each column; enough to show how it is written
 MIN_CELLS_FOR_PRECISION = 10  # fewer cells, such as 5 and 12, may be round by chance
 
 File = TextFile | Grid | ParquetFile
+
+
+class ColumnStyle(NamedTuple):
+    """How a file writes a column of numbers."""
+
+    number_format: NumberFormat
+    is_text: bool  # whether the numbers are stored as text, as "5%" may be even in a workbook
+    example: Place | None  # a known cell
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,13 @@ class InputTable:
         """Where a cell of the dataset is in the file."""
         place = Place(int(self.row_positions[row]), int(self.column_positions[column]))
         return Place(place.column, place.row) if self.transposed else place
+
+    @cached_property
+    def styles(self) -> dict[int, ColumnStyle]:
+        """The style of each column of numbers that has missing cells."""
+        columns = numeric_columns(self.dataset.values, self.dataset.schema)
+        has_missing = self.missing.any(axis=0)
+        return {column: _column_style(self, column) for column in columns if has_missing[column]}
 
 
 def check_output(out: Path | None, force: bool, path: Path, other_inputs: list[Path]) -> None:
@@ -106,18 +123,6 @@ def write_table(
         else:
             replacements += _number_replacements(table, column, imputed, ranges)
     return table.file.write(replacements, out)
-
-
-def column_format(table: InputTable, column: int) -> NumberFormat:
-    """How the file writes one of the dataset's columns of numbers."""
-    cells = _known_cells(table, column, ~np.isnan(table.dataset.values[:, column]))
-    distinct_texts = list(dict.fromkeys(map(as_written, cells.values())))
-    decimal_mark = table.decimal_mark if _holds_text(table, cells) else "."
-    number_format = NumberFormat.of(distinct_texts, decimal_mark)
-    shows_no_decimals = number_format.max_decimals == 0 and not number_format.is_percent
-    if shows_no_decimals and len(cells) < MIN_CELLS_FOR_PRECISION:
-        return replace(number_format, max_decimals=None)
-    return number_format
 
 
 def _table_of_cells(
@@ -272,10 +277,21 @@ def _known_cells(table: InputTable, column: int, is_wanted: np.ndarray) -> dict[
     return dict(zip(sample.tolist(), cells, strict=True))
 
 
-def _holds_text(table: InputTable, cells: dict[int, Any]) -> bool:
-    """Whether a column's numbers are stored as text, as "5%" may be even in a workbook."""
-    n_texts = sum(isinstance(cell, str) for cell in cells.values())
-    return isinstance(table.file, TextFile) or n_texts > len(cells) / 2
+def _column_style(table: InputTable, column: int) -> ColumnStyle:
+    """The style of a column of numbers, judged by a sample of its known cells."""
+    cells = _known_cells(table, column, ~np.isnan(table.dataset.values[:, column]))
+    is_text = isinstance(table.file, TextFile) or _are_mostly_text(cells.values())
+    distinct_texts = list(dict.fromkeys(map(as_written, cells.values())))
+    number_format = NumberFormat.of(distinct_texts, table.decimal_mark if is_text else ".")
+    shows_no_decimals = number_format.max_decimals == 0 and not number_format.is_percent
+    if shows_no_decimals and len(cells) < MIN_CELLS_FOR_PRECISION:
+        number_format = replace(number_format, max_decimals=None)
+    example = table.place(next(iter(cells)), column) if cells else None
+    return ColumnStyle(number_format, is_text, example)
+
+
+def _are_mostly_text(cells: Collection[Any]) -> bool:
+    return sum(isinstance(cell, str) for cell in cells) > len(cells) / 2
 
 
 def _level_replacements(table: InputTable, column: int, imputed: dict[int, float]) -> list[Fill]:
@@ -302,13 +318,12 @@ def _number_replacements(
     table: InputTable, column: int, imputed: dict[int, float], ranges: ColumnRanges
 ) -> list[Fill]:
     """Fills for a column of numbers, with its digits, its separators and its unit."""
-    cells = _known_cells(table, column, ~np.isnan(table.dataset.values[:, column]))
-    is_text = _holds_text(table, cells)
-    number_format = column_format(table, column)
-    example = table.place(next(iter(cells)), column) if cells else None
+    number_format, is_text, example = table.styles[column]
+    low = float(ranges.minimum[column])
+    high = float(ranges.maximum[column])
     replacements = []
     for row, value in imputed.items():
-        rounded = number_format.round(value, ranges.minimum[column], ranges.maximum[column])
+        rounded = number_format.round(value, low, high)
         text = number_format.write(rounded)
         replacements.append(
             Fill(table.place(row, column), text, text if is_text else rounded, example)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,18 @@ NUMBER_PARTS = re.compile(
     r"(?P<exponent>[eE][-+]?\d+)?(?P<suffix>\D*)"
 )
 NEGATIVE_SIGNS = re.compile(r"[-\u2212()]")  # the hyphen, the minus sign, accountants' brackets
+EXPONENT = re.compile(r"[eE][-+]?\d")
+DIGITS_TO_ZEROS = str.maketrans("123456789", "000000000")
+
+
+class _CellFormat(NamedTuple):
+    """How one cell writes its number."""
+
+    surroundings: str  # as in "${}"
+    thousands_separator: str | None  # None if the number is too small to show it
+    exponent_letter: str
+    fraction_length: int  # the digits after the decimal mark
+    decimals: int  # 2.5e-3 has 1 + 3
 
 
 @dataclass(frozen=True)
@@ -41,33 +53,27 @@ class NumberFormat:
     @classmethod
     def of(cls, cells: Sequence[str], decimal_mark: str) -> Self:
         """The commonest format among cells that hold numbers."""
-        matches = [NUMBER_PARTS.fullmatch(cell.strip()) for cell in cells]
-        numbers = [match for match in matches if match]
-        if not numbers:
+        formats = _cell_formats(cells, decimal_mark)
+        if not formats:
             return cls(decimal_mark)
 
-        surroundings = [number["prefix"] + "{}" + number["suffix"] for number in numbers]
-        negatives = [text for text in surroundings if NEGATIVE_SIGNS.search(text)]
-        positives = [text for text in surroundings if not NEGATIVE_SIGNS.search(text)]
-        positive = _commonest(positives) or NEGATIVE_SIGNS.sub("", _commonest(negatives))
-        negative = _commonest(negatives) or "-" + positive.replace("+", "")
+        surroundings = Counter(each.surroundings for each in formats)
+        by_frequency = [text for text, _ in surroundings.most_common()]
+        negatives = [text for text in by_frequency if NEGATIVE_SIGNS.search(text)]
+        positives = [text for text in by_frequency if not NEGATIVE_SIGNS.search(text)]
+        positive = positives[0] if positives else NEGATIVE_SIGNS.sub("", negatives[0])
+        negative = negatives[0] if negatives else "-" + positive.replace("+", "")
 
-        whole_parts = [number["digits"].partition(decimal_mark)[0] for number in numbers]
-        fractions = [number["digits"].partition(decimal_mark)[2] for number in numbers]
-        exponents = [number["exponent"] or "" for number in numbers]
-        decimals = [
-            len(fraction) - int(exponent[1:] or 0)  # 2.5e-3 has 1 + 3
-            for fraction, exponent in zip(fractions, exponents, strict=True)
-        ]
-        separators = [re.sub(r"\d", "", part)[:1] for part in whole_parts if len(part) > 3]
-        lengths = set(map(len, fractions))
+        separators = [each.thousands_separator for each in formats]
+        decimals = [each.decimals for each in formats]
+        lengths = {each.fraction_length for each in formats}
         min_decimals = min(lengths) if len(lengths) == 1 else min(*lengths, MAX_PADDING)
         return cls(
             decimal_mark,
-            thousands_separator=_commonest(separators),
+            thousands_separator=_commonest(each for each in separators if each is not None),
             positive=positive,
             negative=negative,
-            exponent_letter=_commonest(exponent[:1] for exponent in exponents),
+            exponent_letter=_commonest(each.exponent_letter for each in formats),
             min_decimals=min_decimals,
             max_decimals=int(np.quantile(decimals, DECIMALS_QUANTILE, method="higher")),
         )
@@ -115,6 +121,32 @@ class NumberFormat:
         if exponent:
             text += f"{self.exponent_letter}{int(exponent):+03d}"
         return (self.negative if value < 0 else self.positive).format(text)
+
+
+def _cell_formats(cells: Sequence[str], decimal_mark: str) -> list[_CellFormat]:
+    """The format of each cell that holds a number."""
+    # 12.5 and 73.1 have the format of 00.0, so a column has only a few patterns to take apart.
+    # The digits of an exponent do matter, since they move the decimal mark.
+    patterns = Counter(
+        cell if EXPONENT.search(cell) else cell.translate(DIGITS_TO_ZEROS) for cell in cells
+    )
+    formats = []
+    for pattern, count in patterns.items():
+        if number := NUMBER_PARTS.fullmatch(pattern.strip()):
+            formats += [_cell_format(number, decimal_mark)] * count
+    return formats
+
+
+def _cell_format(number: re.Match[str], decimal_mark: str) -> _CellFormat:
+    whole_part, _, fraction = number["digits"].partition(decimal_mark)
+    exponent = number["exponent"] or ""
+    return _CellFormat(
+        surroundings=number["prefix"] + "{}" + number["suffix"],
+        thousands_separator=re.sub(r"\d", "", whole_part)[:1] if len(whole_part) > 3 else None,
+        exponent_letter=exponent[:1],
+        fraction_length=len(fraction),
+        decimals=len(fraction) - int(exponent[1:] or 0),
+    )
 
 
 def _commonest(texts: Iterable[str]) -> str:

@@ -65,7 +65,10 @@ class TextFile:
 
     def cells(self, row: int) -> list[str]:
         """A row's cells as they are written, with their spaces and quotation marks."""
-        return self._cell_pattern.findall(self.rows[row].rstrip("\r\n") + self.separator)
+        text = self.rows[row].rstrip("\r\n")
+        if '"' not in text and self.separator != " ":  # the usual case, and a quick one
+            return text.split(self.separator)
+        return self._cell_pattern.findall(text + self.separator)
 
     def is_blank_line(self, row: int) -> bool:
         """Whether a row has no cells, not even empty ones."""
