@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import joblib
+import pyarrow
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -22,11 +23,17 @@ def usable_cores(n_jobs: int | None) -> int:
 
 @contextmanager
 def limit_threads(n_threads: int) -> Iterator[None]:
-    """Limit torch, NumPy and scikit-learn, and give the calling program its settings back after."""
-    before = torch.get_num_threads()
+    """Limit the libraries that have threads, and give the calling program its settings back after.
+
+    Those are torch, NumPy and scikit-learn, and pyarrow, which reads Parquet files.
+    """
+    torch_threads = torch.get_num_threads()
+    pyarrow_threads = pyarrow.cpu_count()
     try:
         with threadpool_limits(n_threads):
             torch.set_num_threads(n_threads)
+            pyarrow.set_cpu_count(n_threads)
             yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(torch_threads)
+        pyarrow.set_cpu_count(pyarrow_threads)
