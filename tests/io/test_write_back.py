@@ -17,9 +17,11 @@ import pytest
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
+from pca2vae.io import table_cells
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.write_back.files import check_output, read_table, write_table
 from pca2vae.io.write_back.numbers import NumberFormat
+from pca2vae.io.write_back.plain_numbers import read_text_cells
 from pca2vae.io.write_back.text import TextFile
 
 
@@ -317,3 +319,27 @@ def test_an_array_keeps_the_columns_that_are_not_features(tmp_path):
     np.save(tmp_path / "in.npy", np.array([[7, 0.1, 2.5], [8, 0.7, np.nan]]))
     fill(tmp_path / "in.npy", tmp_path / "out.csv", [0, 1.23], label="1")
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["7,0.1,2.5", "8,0.7,1.2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("a,b,c\n1.50,007,0.1234567890123456789\n,-2,2.5E-03\n-0,,1e400\n", {}),
+        ("a;b\n1,5;1.234\n;7\n-2,25;\n", {}),
+        ("a;b\n1;1.234\n2;7\n3;\n", {"decimal": ","}),
+        ("a,b\n1,NA\n,NA\n# a comment\n\n3,4.5\n,\n5,6\n", {}),
+        ("name,a,b\nx,1.5,2\ny,,4\nz,2.5,\nTotal,4.0,6\n", {}),
+        ("a,b\n-999,1.5\n2,-999.0\n3,\n", {"na_values": ["-999"]}),
+        ("a,1,2,\nb,4.5,,6\nc,7,8,9\n", {"transpose": True}),
+    ],
+)
+def test_converting_whole_columns_gives_what_parsing_each_cell_does(tmp_path, text, options):
+    path = tmp_path / "in.csv"
+    path.write_text(text)
+    cells = read_text_cells(path, ReadOptions(**options, verbatim=True))
+    expected = table_cells(path, ReadOptions(**options, verbatim=True))
+    np.testing.assert_array_equal(cells.values, expected.values)
+    np.testing.assert_array_equal(cells.is_text, expected.is_text)
+    pd.testing.assert_frame_equal(cells.frame, expected.frame)
+    assert cells.sheet.decimal_mark == expected.sheet.decimal_mark
+    assert cells.sheet.notes == expected.sheet.notes

@@ -29,6 +29,7 @@ from pca2vae.io.write_back.excel import Workbook
 from pca2vae.io.write_back.grid import CSV_SUFFIXES, Fill, Grid, Place
 from pca2vae.io.write_back.numbers import NumberFormat
 from pca2vae.io.write_back.parquet import ParquetFile
+from pca2vae.io.write_back.plain_numbers import read_text_cells
 from pca2vae.io.write_back.text import TextFile
 from pca2vae.support.files import check_can_be_folder, check_not_inputs
 
@@ -99,7 +100,8 @@ def read_table(path: Path, schema: Schema | None, read_options: Mapping[str, Any
     """Read a table or an array, with the columns and levels of a model's schema if one is given."""
     options = ReadOptions(**read_options, verbatim=True)
     with io.naming_path_in_errors(path) as source:
-        cells = io.table_cells(source, options)
+        read_cells = read_text_cells if _is_text_file(source) else io.table_cells
+        cells = read_cells(source, options)
         if cells:
             return _table_of_cells(source, cells, options, schema)
     return _table_of_array(path, schema, read_options)
@@ -123,6 +125,10 @@ def write_table(
         else:
             replacements += _number_replacements(table, column, imputed, ranges)
     return table.file.write(replacements, out)
+
+
+def _is_text_file(path: Path) -> bool:
+    return path.suffix.lower() in sources.DELIMITED_SUFFIXES and path.is_file()
 
 
 def _table_of_cells(
@@ -154,7 +160,7 @@ def _open_file(
     rows = numbers - 1
     columns = np.arange(frame.shape[1])
 
-    if path.suffix.lower() in sources.DELIMITED_SUFFIXES and path.is_file():
+    if _is_text_file(path):
         text = TextFile(path, options)
         if options.transpose:
             return text, rows, text.positions_of(frame.set_axis(rows).T)
