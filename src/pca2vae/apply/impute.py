@@ -93,16 +93,16 @@ def _describe_errors(report: pd.DataFrame, table: InputTable) -> list[str]:
     """A line for each column with missing values: how many, and the expected error."""
     names = table.dataset.schema.columns
     n_missing = table.missing.sum(axis=0)  # the report also counts rare levels, which are kept
-    errors = report.set_index("column")
+    errors_by_name = {row.column: row for row in report.itertuples()}
     lines = []
     unfilled = []
     for column in np.flatnonzero(n_missing).tolist():
         name = names[column]
-        if name not in errors.index:
+        if name not in errors_by_name:
             unfilled.append(name)
             continue
-        error, error_of_mean = errors.loc[name, ["expected_error", "error_of_mean"]]
-        accuracy = _describe_accuracy(table, column, error, error_of_mean)
+        errors = errors_by_name[name]
+        accuracy = _describe_accuracy(table, column, errors.expected_error, errors.error_of_mean)
         lines.append(f"  {quoted(name)}: {n_missing[column]:,} filled, {accuracy}.")
     if lines:
         lines.append(ERRORS_EXPLAINED)
