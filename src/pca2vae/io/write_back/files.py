@@ -71,8 +71,8 @@ class InputTable:
     def styles(self) -> dict[int, ColumnStyle]:
         """The style of each column of numbers that has missing cells."""
         columns = numeric_columns(self.dataset.values, self.dataset.schema)
-        has_missing = self.missing.any(axis=0)
-        return {column: _column_style(self, column) for column in columns if has_missing[column]}
+        incomplete = [column for column in columns if self.missing[:, column].any()]
+        return {column: _column_style(self, column) for column in incomplete}
 
 
 def check_output(out: Path | None, force: bool, path: Path, other_inputs: list[Path]) -> None:
