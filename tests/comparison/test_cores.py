@@ -1,9 +1,11 @@
 """How many cores a comparison uses."""
 
 import joblib
+import pyarrow
 import pytest
+import torch
 
-from pca2vae.apply.cores import usable_cores
+from pca2vae.apply.cores import limit_threads, usable_cores
 
 
 @pytest.mark.parametrize(
@@ -27,3 +29,13 @@ def test_the_argument_comes_before_the_variable_and_neither_exceeds_the_machine(
     monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     assert usable_cores(n_jobs) == expected
+
+
+@pytest.mark.parametrize(("has_network", "torch_threads"), [(True, 2), (False, 1)])
+def test_only_a_network_gets_several_torch_threads_and_limits_end_with_the_block(
+    has_network, torch_threads
+):
+    before = (torch.get_num_threads(), pyarrow.cpu_count())
+    with limit_threads(2, has_network=has_network):
+        assert (torch.get_num_threads(), pyarrow.cpu_count()) == (torch_threads, 2)
+    assert (torch.get_num_threads(), pyarrow.cpu_count()) == before

@@ -22,16 +22,18 @@ def usable_cores(n_jobs: int | None) -> int:
 
 
 @contextmanager
-def limit_threads(n_threads: int) -> Iterator[None]:
+def limit_threads(n_threads: int, *, has_network: bool = True) -> Iterator[None]:
     """Limit the libraries that have threads, and give the calling program its settings back after.
 
-    Those are torch, NumPy and scikit-learn, and pyarrow, which reads Parquet files.
+    Those are torch, NumPy and scikit-learn, and pyarrow, which reads Parquet files. Without a
+    network, torch gets one thread. It then only solves thousands of small systems, and on a busy
+    machine its threads would spend more time waiting for each other than working.
     """
     torch_threads = torch.get_num_threads()
     pyarrow_threads = pyarrow.cpu_count()
     try:
         with threadpool_limits(n_threads):
-            torch.set_num_threads(n_threads)
+            torch.set_num_threads(n_threads if has_network else 1)
             pyarrow.set_cpu_count(n_threads)
             yield
     finally:

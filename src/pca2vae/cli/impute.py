@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> None:
     from pca2vae.apply.cores import limit_threads, usable_cores
     from pca2vae.apply.impute import impute, impute_without_model
 
-    with limit_threads(usable_cores(options.n_jobs)):
+    with limit_threads(usable_cores(options.n_jobs), has_network=has_model):
         if has_model:
             model = options.path
             table = options.second_path
