@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from pca2vae.apply.cores import limit_threads, usable_cores
 from pca2vae.comparison import summary
-from pca2vae.comparison.cores import limit_threads, usable_cores
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.fingerprint import fingerprint_of
 from pca2vae.comparison.progress import Progress
