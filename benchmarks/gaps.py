@@ -1,6 +1,5 @@
 """The time and the memory of `outliers` and `impute` on a table with gaps, as the table grows."""
 
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from measuring import Row, run_benchmarks
-from speed import seconds_and_memory
+from speed import resources_used
 
 from pca2vae.data.preprocessing import chunks
 
@@ -70,24 +69,12 @@ def measure(command: str, table: Table, *flags: str) -> Row:
     """Run a command in a new process, so that its start, its reading and its writing count too."""
     output_flags = ["--out", table.file.with_name("out.csv"), "--force"]
     command_line = [sys.executable, "-m", "pca2vae", command, table.file, *output_flags, *flags]
-    cpu_seconds_before = cpu_seconds_of_children()
-    cost = seconds_and_memory(command_line)
-    cpu_seconds = cpu_seconds_of_children() - cpu_seconds_before
     return {
         "command": " ".join([command, *flags]),
         "table": table.shape,
         "missing, %": round(100 * table.gap_share),
-        "seconds": cost["seconds"],
-        "CPU seconds": cpu_seconds,
-        "cores used": cpu_seconds / cost["seconds"],
-        "peak, GB": cost["peak, GB"],
+        **resources_used(command_line),
     }
-
-
-def cpu_seconds_of_children() -> float:
-    """The CPU time of all the child processes that have ended."""
-    times = os.times()
-    return times.children_user + times.children_system
 
 
 def ratios(run: Row, reference: Row, reference_name: str) -> Row:

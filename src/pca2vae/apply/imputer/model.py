@@ -18,7 +18,6 @@ from pca2vae.apply.imputer.blend import (
     fit_weights,
     least_squared_error,
 )
-from pca2vae.apply.imputer.factor_analysis import fit_factors
 from pca2vae.apply.imputer.hiding import Round, hiding_rounds
 from pca2vae.apply.imputer.predictors import CommonScale, LinearModel, Predictors, Rows
 from pca2vae.apply.imputer.similar_rows import LARGE_ERROR, MIN_ROWS
@@ -35,7 +34,7 @@ from pca2vae.data.transforms import (
     candidate_transforms,
     numeric_columns,
 )
-from pca2vae.models.common.factors import MAX_FACTORS
+from pca2vae.models.common.factors import MAX_FACTORS, fit_factor_model
 from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.support.cache import caching
 
@@ -235,7 +234,7 @@ def _choose_linear_model(trial: _Trial, scale: CommonScale, values: np.ndarray) 
     truth = scale.preprocessing.transform(trial.truth)[cells]
 
     def fit(X: np.ndarray, preprocessing: Preprocessing, k: int) -> _Candidate:
-        linear = LinearModel(preprocessing, fit_factors(X, scale.schema, k))
+        linear = LinearModel(preprocessing, fit_factor_model(X, scale.schema, k))
         errors = np.abs(scale.convert(linear.predict(X), preprocessing)[cells] - truth)
         return _Candidate(float(np.sum(errors * errors.clip(max=LARGE_ERROR))), linear, X)
 

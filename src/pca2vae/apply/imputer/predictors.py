@@ -9,14 +9,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pca2vae.apply.imputer.factor_analysis import fit_factors
 from pca2vae.apply.imputer.kernel import KernelRegression, correlation_weights
 from pca2vae.apply.imputer.similar_rows import Neighbours
 from pca2vae.apply.imputer.timeline import Interpolation, Timeline
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import subsample
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
-from pca2vae.models.common.factors import column_of_each_feature
+from pca2vae.models.common.factors import column_of_each_feature, fit_factor_model
 
 # The regressions of all columns share this many rows, which bounds their time.
 ROWS_FOR_ALL_REGRESSIONS = 100_000
@@ -69,7 +68,7 @@ class LinearModel:
     def fit(cls, values: np.ndarray, preprocessing: Preprocessing, k: int) -> Self:
         """Fit ``k`` factors."""
         X = preprocessing.transform(values)
-        return cls(preprocessing, fit_factors(X, preprocessing.schema, k))
+        return cls(preprocessing, fit_factor_model(X, preprocessing.schema, k))
 
     def refit(self, values: np.ndarray) -> Self:
         """The same kind of model, fitted to other values of the same table."""
@@ -113,7 +112,7 @@ class Predictors:
 
         self.change_model = None
         if rows.interpolation:
-            self.change_model = fit_factors(self._changes(rows), scale.schema, linear.k)
+            self.change_model = fit_factor_model(self._changes(rows), scale.schema, linear.k)
 
         self.regressions = {}
         for column in regressed_columns:

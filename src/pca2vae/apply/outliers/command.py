@@ -37,7 +37,7 @@ def outliers(
             "threshold from this file itself would flag about that share of it, whatever it held. "
             "Without such a file, leave the flag out and look for a jump in the highest scores."
         )
-    detector.check_settings()
+    detector._check_settings()
     fitted_path = reference or path
     writing.check_output(out, force, [path, fitted_path], table=True)
     history = _read(fitted_path, None, read_options, heading=reference is not None)
@@ -83,7 +83,7 @@ def outlier_table(dataset: Dataset, detector: OutlierDetector, scores: np.ndarra
     if detector.false_alarms is not None:
         table["flag"] = (scores > -detector.offset_).astype(int)
     if dataset.schema.columns:
-        faults = detector.find_faults(dataset)
+        faults = detector._find_faults(dataset)
         for rank in range(MAX_FAULTS):
             names = [name + fault_suffix(rank) for name in ("column", "value", "expected")]
             table[names] = _describe_faults(dataset, faults, rank)

@@ -56,7 +56,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Fit to the rows ``X``, which need no labels. ``y`` is ignored."""
-        self.check_settings()
+        self._check_settings()
         dataset = self._read(X, like=None)
         n_rows = len(dataset.values)
         if n_rows < MIN_ROWS:
@@ -98,12 +98,12 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         dataset = self._read(X, like=self._schema)
-        faults = self.find_faults(dataset)
+        faults = self._find_faults(dataset)
         parts = [_fault_table(dataset, faults, rank) for rank in range(MAX_FAULTS)]
         table = pd.concat(parts, axis=1)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
-    def find_faults(self, dataset: Dataset) -> Faults:
+    def _find_faults(self, dataset: Dataset) -> Faults:
         """What ``explain`` reports, as arrays over all cells of rows that were already read."""
         if not dataset.schema.columns:
             raise UserError("Images have no columns to name. Use score_samples.")
@@ -141,7 +141,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         detector.scorer_ = Scorer.from_arrays(arrays, Schema(**metadata["layout"]))
         return detector
 
-    def check_settings(self) -> None:
+    def _check_settings(self) -> None:
         """Raise ``UserError`` if a setting is not a share in its range."""
         _check_share("contamination", self.contamination, 0, MAX_SHARE)
         if self.false_alarms is not None:

@@ -11,7 +11,7 @@ so the solver alternates between two steps:
 Both steps are regularized, as their functions describe.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -22,6 +22,10 @@ from pca2vae.models.common.factor_model import FactorModel
 DEFAULT_ITERATIONS = 12
 # The solver stops sooner once no noise variance changes by more than this share of itself.
 CONVERGENCE_TOLERANCE = 0.01
+# Subspace iteration takes more steps, since the subspace has to converge too.
+SUBSPACE_ITERATIONS = 20
+# It follows so many directions beyond the k that are kept, which makes the weakest converge faster.
+EXTRA_DIRECTIONS = 16
 # The least noise, as a share of a column's variance. Step 1 divides by the noise.
 MIN_NOISE = 1e-4
 # Each column's noise is shrunk as if this many more rows had shown the average of all columns.
@@ -46,7 +50,7 @@ class Moments:
 
     mean: Tensor  # (features,)
     scale: Tensor  # (features,)
-    covariance_root: Tensor  # (at most features, features): R, where the covariance is R^T R
+    covariance_root: Tensor  # (any, features): R, where the covariance is R^T R
     column_of_feature: Tensor  # (features,): the levels of a category belong to one column
     effective_rows: float  # a row with missing values counts in part
 
@@ -75,6 +79,36 @@ def solve_factor_model(
         if torch.allclose(noise, previous_noise, rtol=CONVERGENCE_TOLERANCE, atol=0):
             break
 
+    return _in_original_units(moments, loadings, noise, k)
+
+
+def solve_by_subspace_iteration(moments: Moments, k: int) -> FactorModel:
+    """Nearly the same model as ``solve_factor_model``, in time linear in rows and in features.
+
+    Step 1 looks for the eigenvectors only within a subspace of a few more than k directions. One
+    power iteration for each new noise keeps that subspace on the leading eigenvectors.
+    """
+    root = moments.covariance_root
+    variance = root.square().sum(dim=0, dtype=torch.float64)
+    column_variance = torch.bincount(moments.column_of_feature, variance)
+    dimensions = float(column_variance.sum())
+
+    noise = torch.ones_like(variance)
+    generator = torch.Generator().manual_seed(0)
+    projected = torch.randn(k + EXTRA_DIRECTIONS, len(variance), generator=generator)  # Q^T R
+    for _ in range(SUBSPACE_ITERATIONS):
+        # Q <- an orthonormal basis of R Psi^-1 R^T Q
+        basis, _ = torch.linalg.qr(root @ (projected / noise).T.to(root.dtype))
+        projected = (basis.T @ root).double()
+        within_subspace = replace(moments, covariance_root=projected)
+        loadings = _loadings_given_noise(within_subspace, noise, k, dimensions)
+        unexplained = variance - loadings.square().sum(dim=0)
+        noise = _regularized_noise(moments, unexplained, column_variance)
+    return _in_original_units(moments, loadings, noise, k)
+
+
+def _in_original_units(moments: Moments, loadings: Tensor, noise: Tensor, k: int) -> FactorModel:
+    """The model of the features as they were before they were divided by ``moments.scale``."""
     loadings = _with_fixed_signs(_sorted_by_variance(loadings * moments.scale))
     # Where fewer than k factors stand out from the noise, the others are zero.
     loadings = functional.pad(loadings, (0, 0, 0, k - len(loadings)))

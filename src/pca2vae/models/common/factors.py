@@ -24,6 +24,7 @@ from pca2vae.models.common.factor_model import BLOCK_CELLS, FactorModel, posteri
 from pca2vae.models.common.factor_solver import (
     DEFAULT_ITERATIONS,
     Moments,
+    solve_by_subspace_iteration,
     solve_factor_model,
     solve_without_noise_factors,
 )
@@ -57,6 +58,8 @@ MIN_ROWS_PER_FACTOR = 4
 # The solver's cost grows with the cube of the rows or of the features, whichever are fewer. Beyond
 # this many of both, the fits that are repeated use principal components instead.
 MAX_SOLVER_SIZE = 300
+# Beyond this many of both, the other fits use subspace iteration.
+MAX_EXACT_SIZE = 600
 
 # The least value of 1 - p for a level of frequency p, which keeps a division by it finite.
 MIN_OTHER_LEVELS = 1e-6
@@ -65,13 +68,19 @@ MIN_OTHER_LEVELS = 1e-6
 @cached_per_array
 def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value."""
-    return solve_factor_model(_imputed_moments(X, schema), k)
+    if min(X.shape) <= MAX_EXACT_SIZE:
+        return solve_factor_model(_imputed_moments(X, schema), k)
+    statistics = _observed_statistics(X, schema)
+    return solve_by_subspace_iteration(_moments(impute_em(X, schema), statistics, qr=False), k)
 
 
 @cached_per_array
 def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """The same, but each factor that the rows give no evidence for is left at zero."""
-    return solve_without_noise_factors(_imputed_moments(X, schema), k)
+    if min(X.shape) <= MAX_EXACT_SIZE:
+        return solve_without_noise_factors(_imputed_moments(X, schema), k)
+    # This solver starts from too much noise, so a spare factor does not take up a column's.
+    return solve_by_subspace_iteration(_imputed_moments(X, schema), k)
 
 
 def fit_factor_model_quickly(complete: np.ndarray, schema: Schema) -> FactorModel:
@@ -210,15 +219,24 @@ def _refit(
     return model.without_unused_factors()
 
 
-def _moments(complete: np.ndarray, statistics: _ObservedStatistics) -> Moments:
-    """The mean and the standardized covariance of rows that have no missing values."""
+def _moments(complete: np.ndarray, statistics: _ObservedStatistics, qr: bool = True) -> Moments:
+    """The mean and the standardized covariance of rows that have no missing values.
+
+    Without ``qr``, the covariance's root is the centred rows themselves, in their own precision.
+    """
     mean = complete.mean(axis=0, dtype=np.float64)
     # S = D^T D / N = (R / sqrt(N))^T (R / sqrt(N))
-    root = triangular_root(complete, mean) / len(complete) ** 0.5
+    if qr:
+        root = triangular_root(complete, mean)
+    else:
+        root = torch.from_numpy(complete - mean.astype(complete.dtype))
+    root /= len(complete) ** 0.5
+    root /= statistics.scale
+    root *= statistics.varies
     return Moments(
         mean=torch.from_numpy(mean),
         scale=statistics.scale,
-        covariance_root=root / statistics.scale * statistics.varies,
+        covariance_root=root,
         column_of_feature=statistics.column_of_feature,
         effective_rows=statistics.effective_rows,
     )

@@ -1,14 +1,13 @@
-"""The imputer's factor analysis of tables that have both many rows and many features."""
+"""Factor analysis of tables that have both many rows and many features."""
 
 import numpy as np
 import pytest
 import torch
 
-from pca2vae.apply.imputer import factor_analysis
 from pca2vae.apply.imputer.estimator import Imputer
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
-from pca2vae.models.common import factors
+from pca2vae.models.common import factor_solver, factors
 
 N_ROWS = 400
 N_COLUMNS = 60
@@ -26,7 +25,7 @@ def signal(rng):
     return rng.normal(size=(N_ROWS, RANK)) @ rng.normal(size=(RANK, N_COLUMNS))
 
 
-def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal):
+def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal, monkeypatch):
     values = signal + rng.normal(size=signal.shape) * np.geomspace(2, 0.2, N_COLUMNS)
     values[:, 0] = np.digitize(values[:, 0], [-3, 0])  # a category
     values[:, 1] = 7
@@ -36,8 +35,10 @@ def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal):
     schema = Schema(tuple(map(str, range(N_COLUMNS))), levels=levels)
     X = Preprocessing.fit_standardizer(values, schema, impute_mean=False).transform(values)
 
-    model = factor_analysis.fit_by_subspace_iteration(X, schema, RANK)
+    monkeypatch.setattr(factor_solver, "CONVERGENCE_TOLERANCE", 0)
     exact = factors.fit_factor_model(X, schema, RANK)
+    monkeypatch.setattr(factors, "MAX_EXACT_SIZE", 0)
+    model = factors.fit_factor_model(X, schema, RANK)
     torch.testing.assert_close(model.mean, exact.mean)
     torch.testing.assert_close(model.noise_variance, exact.noise_variance, rtol=1e-3, atol=0)
     # The factors may be rotated, which leaves W W^T as it is.
@@ -47,8 +48,8 @@ def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal):
 
 
 def test_a_large_table_is_filled_up_to_its_noise_without_the_exact_solver(rng, signal, monkeypatch):
-    monkeypatch.setattr(factor_analysis, "MAX_EXACT_SIZE", N_COLUMNS - 1)
-    monkeypatch.setattr(factor_analysis, "fit_factor_model", None)
+    monkeypatch.setattr(factors, "MAX_EXACT_SIZE", N_COLUMNS - 1)
+    monkeypatch.setattr(factors, "_imputed_moments", None)
     monkeypatch.setattr("pca2vae.apply.imputer.model.MAX_REGRESSED_COLUMNS", 0)
     values = signal + rng.normal(0, 0.5, signal.shape)
     is_hidden = rng.random(values.shape) < 0.03
