@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
-from scipy.ndimage import zoom
 
 from pca2vae.errors import check_choice
 
@@ -28,6 +27,8 @@ def resize(image: np.ndarray, height: int, width: int, method: str) -> np.ndarra
     if method == "none" or image.shape[:2] == (height, width):
         return image.astype(np.float32)
     if method == "bilinear":
+        from scipy.ndimage import zoom  # slow to import, and only this method needs it
+
         factors = (height / image.shape[0], width / image.shape[1], 1)
         return zoom(image.astype(np.float32), factors, order=1, grid_mode=True, mode="nearest")
     return _resize_with_pillow(image, height, width, PILLOW_FILTERS[method])

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError
-from pca2vae.io import missing
+from pca2vae.io import blocks, missing
 from pca2vae.io.data_rows import find_data_rows
-from pca2vae.io.numbers import as_written, detect_decimal_mark, is_real_dtype, parse_column
+from pca2vae.io.numbers import as_written, detect_decimal_mark, parse_column
 from pca2vae.io.options import ReadOptions, find_names
 from pca2vae.io.sheet import Sheet, too_many_cells_error
 
@@ -38,6 +40,10 @@ class Cells:
     def has_text(self, column: int) -> bool:
         """Whether any cell of the column is neither a number nor a missing value."""
         return bool(self.is_text[:, column].any())
+
+    def columns_with_text(self) -> set[int]:
+        """The columns for which ``has_text`` is true."""
+        return set(np.flatnonzero(self.is_text.any(axis=0)).tolist())
 
     def is_missing(self, column: int) -> np.ndarray:
         """Which cells of the column are missing values: (rows,)."""
@@ -83,13 +89,9 @@ def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
 
 def _decimal_mark_in_text(sheet: Sheet) -> str | None:
     """The decimal mark in the columns that pandas did not read as numbers."""
-    dtypes = sheet.frame.dtypes
-    columns = [column for column, dtype in enumerate(dtypes) if not is_real_dtype(dtype)]
-    cells = (
-        (line, cell)
-        for column in columns
-        for line, cell in sheet.frame.iloc[:, column].dropna().items()
-    )
+    columns = blocks.columns_as_objects(sheet.frame, blocks.other_columns(sheet.frame))
+    lines = sheet.frame.index
+    cells = chain.from_iterable(zip(lines, column, strict=True) for column in columns)
     return detect_decimal_mark(cells, sheet.separator, sheet.unit)
 
 
@@ -98,11 +100,14 @@ def _parse_frame(frame: pd.DataFrame, decimal_mark: str) -> tuple[np.ndarray, np
     # Column-major order, as in pandas, makes copying a column fast.
     values = np.empty(frame.shape, order="F")
     text = np.zeros(frame.shape, bool, order="F")
-    for position, (_, column) in enumerate(frame.items()):
-        if is_real_dtype(column.dtype):
-            values[:, position] = column.to_numpy(np.float64, na_value=np.nan)
-        else:
-            values[:, position], text[:, position] = parse_column(column, decimal_mark)
+    real_columns = blocks.real_columns(frame)
+    for chunk in chunks(len(real_columns), len(frame)):
+        columns = real_columns[chunk]
+        values[:, columns] = frame.iloc[:, columns].to_numpy(np.float64, na_value=np.nan)
+    for columns, stacked in blocks.stack_other_columns(frame):
+        parsed, is_text = parse_column(stacked, decimal_mark)
+        values[:, columns] = blocks.unstack(parsed, columns)
+        text[:, columns] = blocks.unstack(is_text, columns)
     return values, text
 
 
@@ -110,11 +115,10 @@ def _apply_na_values(
     frame: pd.DataFrame, values: np.ndarray, text: np.ndarray, na_values: Sequence[str]
 ) -> None:
     """Make the user's spellings missing, and the default ones text, in ``values`` and ``text``."""
-    for position, (_, column) in enumerate(frame.items()):
-        if not is_real_dtype(column.dtype):
-            is_missing = missing.is_spelled(column, {"", *na_values})
-            text[:, position] = np.isnan(values[:, position]) & ~is_missing
-            values[is_missing, position] = np.nan
+    for columns, stacked in blocks.stack_other_columns(frame):
+        is_missing = blocks.unstack(missing.is_spelled(stacked, {"", *na_values}), columns)
+        text[:, columns] = np.isnan(values[:, columns]) & ~is_missing
+        values[:, columns] = np.where(is_missing, np.nan, values[:, columns])
 
 
 def _restore_levels(cells: Cells, options: ReadOptions) -> None:
@@ -144,11 +148,11 @@ def _restore_levels(cells: Cells, options: ReadOptions) -> None:
 def _sure_gaps(cells: Cells, categories: set[int]) -> set[str]:
     """The spellings that surely mean a missing value: those among numbers, and an empty cell."""
     gaps = set(cells.sheet.gaps_read_as_nan)
-    for column in range(len(cells.names)):
-        is_missing = cells.is_missing(column)
-        if is_missing.any() and not is_missing.all():
-            spellings = set(missing.spellings_of(cells.frame.iloc[is_missing, column]))
-            gaps |= spellings & {""} if column in categories else spellings
+    is_missing = np.isnan(cells.values) & ~cells.is_text
+    is_partly_missing = is_missing.any(axis=0) & ~is_missing.all(axis=0)
+    for column in np.flatnonzero(is_partly_missing).tolist():
+        spellings = set(missing.spellings_of(cells.frame.iloc[:, column][is_missing[:, column]]))
+        gaps |= spellings & {""} if column in categories else spellings
     return gaps
 
 

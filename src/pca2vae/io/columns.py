@@ -1,6 +1,7 @@
 """Detecting what a column holds: numbers, a category, dates, free text or nothing."""
 
 import re
+from collections.abc import Sequence
 from enum import StrEnum
 
 import numpy as np
@@ -45,23 +46,35 @@ class ColumnType(StrEnum):
 FEATURE_TYPES = (ColumnType.NUMBERS, ColumnType.CATEGORY)
 
 
-def detect_column_type(cells: Cells, column: int) -> ColumnType:
-    """Decide what a column holds, from its name and its cells."""
-    values = cells.values[:, column]
-    if _is_dates_as_numbers(cells.names[column], values):
-        return ColumnType.DATES
-    if cells.is_missing(column).all():
-        return ColumnType.EMPTY
-    has_text = cells.has_text(column)
-    detected = _type_of_column_with_text(cells, column) if has_text else ColumnType.NUMBERS
-    if detected == ColumnType.NUMBERS and cells.has_category_dtype(column):
-        return ColumnType.CATEGORY
-    return detected
+def detect_column_types(cells: Cells, columns: Sequence[int]) -> dict[int, ColumnType]:
+    """Decide what each of the columns holds, from its name and its cells."""
+    # These have an entry for each column of the table.
+    has_text = cells.is_text.any(axis=0)
+    is_empty = np.isnan(cells.values).all(axis=0) & ~has_text
+    dtypes = cells.frame.dtypes.tolist()
+
+    types = {}
+    for column in columns:
+        if _is_dates_as_numbers(cells, column):
+            detected = ColumnType.DATES
+        elif is_empty[column]:
+            detected = ColumnType.EMPTY
+        elif has_text[column]:
+            detected = _type_of_column_with_text(cells, column)
+        else:
+            detected = ColumnType.NUMBERS
+        if detected == ColumnType.NUMBERS and isinstance(dtypes[column], pd.CategoricalDtype):
+            detected = ColumnType.CATEGORY
+        types[column] = detected
+    return types
 
 
-def _is_dates_as_numbers(name: str, values: np.ndarray) -> bool:
+def _is_dates_as_numbers(cells: Cells, column: int) -> bool:
     """Whether the column is named as a date, and its numbers all lie in a range that dates do."""
-    if not DATE_NAME.fullmatch(name) or np.isnan(values).all():
+    if not DATE_NAME.fullmatch(cells.names[column]):
+        return False
+    values = cells.values[:, column]
+    if np.isnan(values).all():
         return False
     low = np.nanmin(values)
     high = np.nanmax(values)

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.errors import quoted
-from pca2vae.io.numbers import as_written, is_real_dtype
+from pca2vae.io import blocks
+from pca2vae.io.numbers import as_written
 from pca2vae.io.sheet import Sheet
 
 # Matches "# checked by hand", but not the lone "#" that may be a value.
@@ -41,7 +42,9 @@ def find_data_rows(
     ``verbatim`` the rows are there to be filled, so a row is data unless it is plainly a note.
     """
     has_number = ~np.isnan(values).all(axis=1)
-    is_data = has_number | _has_any_string(sheet.frame)
+    is_data = has_number | text.any(axis=1)
+    all_missing = np.flatnonzero(~is_data)
+    is_data[all_missing] = _has_any_string(sheet.frame, all_missing)
     is_note = ~has_number & (text.sum(axis=1) == 1)  # one cell of text, and nothing else
 
     _skip(sheet, is_data, _comments(sheet, is_note), "a comment")
@@ -56,13 +59,11 @@ def find_data_rows(
     return is_data
 
 
-def _has_any_string(frame: pd.DataFrame) -> np.ndarray:
-    """Which rows have a cell that was read as a string and is not blank, if only "NA"."""
-    has_string = np.zeros(len(frame), dtype=bool)
-    for _, column in frame.items():
-        if not is_real_dtype(column.dtype):
-            has_string |= column.astype("string").str.strip().fillna("").to_numpy() != ""
-    return has_string
+def _has_any_string(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+    """Which of the rows have a cell that was read as a string and is not blank, if only "NA"."""
+    cells = frame.iloc[:, blocks.other_columns(frame)].iloc[rows].to_numpy(object)
+    strings = pd.Series(cells.ravel(), dtype="string").str.strip().fillna("")
+    return (strings.to_numpy() != "").reshape(cells.shape).any(axis=1)
 
 
 def _row_as_written(sheet: Sheet, row: int) -> list[str]:
@@ -105,8 +106,9 @@ def _footer(
     """
     n_rows = len(is_data)
     footer_start = n_rows
+    label_cells = sheet.frame.iloc[:, :LABEL_COLUMNS]
     for row in map(int, np.flatnonzero(is_data)[::-1]):
-        labels = [cell.strip(" :") for cell in _row_as_written(sheet, row)[:LABEL_COLUMNS]]
+        labels = [as_written(cell).strip(" :") for cell in label_cells.iloc[row]]
         is_total = any(map(TOTAL_LABEL.fullmatch, labels))
         may_be_summary = any(map(SUMMARY_WORD.search, labels))
         may_be_statistic = any(map(STATISTIC_LABEL.fullmatch, labels))

@@ -10,7 +10,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice, zip_longest
+from functools import partial
+from itertools import compress, count, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError
-from pca2vae.io import header, limits, missing
+from pca2vae.io import blocks, header, limits, missing
 from pca2vae.io.header import Row
 from pca2vae.io.numbers import (
     MISSING_MARKERS,
@@ -39,6 +40,9 @@ SEPARATOR_SAMPLE_CELLS = 12  # of each line
 TEXT_SAMPLE_ROWS = 20
 WIDTH_SAMPLE_ROWS = 9  # from the end of the first rows, where a title is least likely
 BLOCK_BYTES = 2**18  # lines are counted a block at a time, so that counting needs little memory
+# A file is wide if it has more columns than lines, and more than this. With fewer, the time that
+# pandas spends on the settings of each column is too short to matter.
+MIN_WIDE_COLUMNS = 100
 
 # pandas matches missing values exactly, so it is given "na", "NA", "Na" and so on.
 MISSING_SPELLINGS = sorted(
@@ -64,18 +68,25 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
             file.seek(0)
             top_rows = _read_top_rows(file, separator, options.header_line + header.SAMPLE_ROWS)
         width = header.usual_width(top_rows[-WIDTH_SAMPLE_ROWS:]) if top_rows else 0
-        limits.check_shape(_count_lines(path) - 1, width)
+        n_lines = _count_lines(path)
+        limits.check_shape(n_lines - 1, width)
 
         # A spare column catches the first extra cell of a row, which pandas would only warn about.
         columns = range(max((len(row.cells) for row in top_rows), default=0) + 1)
         if options.transpose:
             grid = _read_csv(path, separator, options.encoding, columns, first_line=1, dtype=str)
-            return sheet_from_grid(grid, options)
-        return _read_below_header(path, separator, columns, top_rows, options)
+            return sheet_from_grid(_indexed_by_line(grid, first_line=1), options)
+        is_wide = len(columns) > max(n_lines, MIN_WIDE_COLUMNS)
+        return _read_below_header(path, separator, columns, top_rows, options, is_wide)
 
 
 def _read_below_header(
-    path: Path, separator: str, columns: range, top_rows: list[Row], options: ReadOptions
+    path: Path,
+    separator: str,
+    columns: range,
+    top_rows: list[Row],
+    options: ReadOptions,
+    is_wide: bool,
 ) -> Sheet:
     notes: list[str] = []
     names, data = header.split_header(top_rows, options, "line", notes)
@@ -88,26 +99,30 @@ def _read_below_header(
     default_decimal_mark = "." if separator == "," else NO_DECIMAL_MARK
     spellings = MISSING_SPELLINGS if options.na_values is None else ["", *options.na_values]
 
+    read = partial(
+        _read_csv,
+        path,
+        separator,
+        options.encoding,
+        columns,
+        first_line=data[0].line,
+        decimal=decimal_mark or default_decimal_mark,
+    )
+
     def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:
+        is_mostly_numbers = len(text_columns) < len(columns) / 2
+        if is_wide and is_mostly_numbers:
+            return _read_with_shared_settings(read, text_columns, spellings)
         # The first column keeps its "NA", to tell a row of missing values from an empty row.
         missing_values = {
             column: [""] if column == 0 or column in text_columns else spellings
             for column in columns
         }
-        return _read_csv(
-            path,
-            separator,
-            options.encoding,
-            columns,
-            first_line=data[0].line,
-            decimal=decimal_mark or default_decimal_mark,
-            dtype=dict.fromkeys(text_columns, str),
-            na_values=missing_values,
-        )
+        return read(dtype=dict.fromkeys(text_columns, str), na_values=missing_values)
 
     frame = read_with_text_in(text_columns)
     # Where words turn up further down a column, what pandas took for missing may be a level.
-    with_words = frame.select_dtypes(exclude="number").drop(columns=0, errors="ignore")
+    with_words = frame.iloc[:, blocks.other_columns(frame)].drop(columns=0, errors="ignore")
     late_text_columns = set(with_words.columns[with_words.isna().any()]) - text_columns
     if late_text_columns:
         frame = read_with_text_in(text_columns | late_text_columns)
@@ -115,12 +130,14 @@ def _read_below_header(
     # Whether "NA" is a level depends on how the columns of numbers spell their missing values.
     gaps: set[str] = set()
     if not options.verbatim and _has_na_among_words(frame):
-        as_text = read_with_text_in(set(columns))
-        for column in columns:
-            gaps.update(missing.spellings_of(as_text[column][frame[column].isna()].dropna()))
+        is_nan = frame.isna()
+        with_nan = set(frame.columns[is_nan.any()])
+        as_text = read_with_text_in(with_nan)
+        for column in with_nan:
+            gaps.update(missing.spellings_of(as_text[column][is_nan[column]].dropna()))
 
     return Sheet(
-        frame,
+        _indexed_by_line(frame, data[0].line),
         names,
         width=len(names) if names else header.usual_width(data),
         unit="line",
@@ -131,9 +148,24 @@ def _read_below_header(
     )
 
 
+def _read_with_shared_settings(
+    read: Callable[..., pd.DataFrame], text_columns: set[int], spellings: list[str]
+) -> pd.DataFrame:
+    """The frame that a ``dtype`` and ``na_values`` for each column give, but sooner if it is wide.
+
+    With those, pandas runs Python code for every column. With converters, it does so only for the
+    cells of the text columns.
+    """
+    converters = dict.fromkeys(text_columns, lambda cell: cell or np.nan)
+    frame = read(converters=converters, na_values=spellings)
+    if 0 not in text_columns and frame[0].hasnans:  # the first column keeps its "NA"
+        frame[0] = read(na_values=[""])[0]
+    return frame
+
+
 def _has_na_among_words(frame: pd.DataFrame) -> bool:
-    words = frame.select_dtypes(exclude=["number", "bool"])
-    return any(missing.is_spelled(column, {"NA", "Na", "na"}).any() for _, column in words.items())
+    groups = blocks.stack_other_columns(frame)
+    return any(missing.is_spelled(cells, {"NA", "Na", "na"}).any() for _, cells in groups)
 
 
 def read_lines(path: Path, encoding: str) -> list[str]:
@@ -204,9 +236,9 @@ def _text_columns(data: list[Row], names: list[str] | None, options: ReadOptions
     """The columns that pandas must keep as text: labels, categories, words and codes like 007."""
     columns = set()
     for row in data[:TEXT_SAMPLE_ROWS]:
-        for column, cell in enumerate(row.cells):
+        for column in compress(count(), map(NOT_PLAIN_NUMBER.match, row.cells)):
             # A missing value such as "NA" says nothing about its column.
-            if NOT_PLAIN_NUMBER.match(cell) and (is_text(cell) or is_number(cell)):
+            if is_text(row.cells[column]) or is_number(row.cells[column]):
                 columns.add(column)
     # A column that shows nothing but "NA" or "None" may be a category with that level.
     for column, cells in enumerate(zip_longest(*(row.cells for row in data), fillvalue="")):
@@ -234,7 +266,7 @@ def _early_decimal_mark(data: list[Row], text_columns: set[int], separator: str)
 def _read_csv(
     path: Path, separator: str, encoding: str, columns: range, first_line: int, **settings: Any
 ) -> pd.DataFrame:
-    """Parse the file from ``first_line`` on, and index each row by the line on which it starts."""
+    """Parse the file from ``first_line`` on."""
     with (
         _explaining_errors(encoding, lines_skipped=first_line - 1),
         _open(path, "rt", encoding=encoding, newline="") as file,
@@ -243,7 +275,7 @@ def _read_csv(
         # pandas' `skiprows` would lose a separator that follows a line ending in CR alone.
         for _ in range(first_line - 1):
             file.readline()
-        frame = pd.read_csv(
+        return pd.read_csv(
             file,
             sep=separator,
             names=columns,
@@ -254,8 +286,12 @@ def _read_csv(
             keep_default_na=False,
             **settings,
         )
+
+
+def _indexed_by_line(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
+    """Index each row, in place, by the line on which it starts."""
     lines_per_row = np.ones(len(frame), dtype=int)  # more where a quoted cell holds line breaks
-    for _, column in frame.select_dtypes(exclude=["number", "bool"]).items():
+    for _, column in frame.iloc[:, blocks.other_columns(frame)].items():
         lines_per_row += (
             column.astype("string").str.count(LINE_BREAK.pattern).fillna(0).to_numpy(int)
         )

@@ -30,8 +30,9 @@ def find_identifiers(cells: Cells, candidates: Sequence[int]) -> list[int]:
     identifiers = [column for column in index_columns(cells) if column in candidates]
     candidates = [column for column in candidates if column not in identifiers]
     first_column = next((column for column in candidates if not _is_empty(cells, column)), None)
+    with_text = cells.columns_with_text()
     for column in candidates:
-        if cells.has_text(column):
+        if column in with_text:
             is_identifier = not identifiers and _is_distinct_text(cells, column)
         elif column == first_column:
             is_identifier = _is_counter(cells, column) or _is_id_number(cells, column)

@@ -52,9 +52,10 @@ def sheet_from_grid(grid: pd.DataFrame, options: ReadOptions) -> Sheet:
     unit = "row"
     if options.transpose:
         unit = "column"
-        grid = _numbered_from_one(_without_title(grid).T)
-    top = grid[: options.header_line + TOP_ROWS].astype(object).fillna("")
-    rows = list(map(header.Row, top.index, top.to_numpy().tolist()))
+        # As objects, the cells stay in one array. pandas would make one for each column of strings.
+        grid = _numbered_from_one(_without_title(grid.astype(object)).T)
+    top = grid[: options.header_line + TOP_ROWS]
+    rows = list(map(header.Row, top.index, top.astype(object).to_numpy(na_value="").tolist()))
     notes: list[str] = []
     names, data = header.split_header(rows, options, unit, notes)
     return Sheet(grid.loc[data[0].line :], names, width=grid.shape[1], unit=unit, notes=notes)

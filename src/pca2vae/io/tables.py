@@ -8,10 +8,11 @@ import numpy as np
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted, quoted_list
+from pca2vae.io import blocks
 from pca2vae.io.categories import encode_category
 from pca2vae.io.cells import Cells
 from pca2vae.io.checks import MAX_NAMES_IN_NOTE, check_and_describe
-from pca2vae.io.columns import FEATURE_TYPES, ColumnType, detect_column_type
+from pca2vae.io.columns import FEATURE_TYPES, ColumnType, detect_column_types
 from pca2vae.io.identifiers import find_identifiers, index_columns
 from pca2vae.io.missing import describe_guess, is_spelled, spellings_of
 from pca2vae.io.numbers import MISSING_MARKERS, is_number, is_real_dtype, parse_truth_values
@@ -79,14 +80,9 @@ def _assign_columns(cells: Cells, options: ReadOptions, model_schema: Schema | N
     categorical = set(find_names(options.categorical, cells.names))
 
     excluded = {*ignored, *roles.values()}
-    types = {}
-    for column in range(len(cells.names)):
-        if column in excluded:
-            continue
-        if column in categorical:
-            types[column] = ColumnType.CATEGORY
-        else:
-            types[column] = detect_column_type(cells, column)
+    available = [column for column in range(len(cells.names)) if column not in excluded]
+    types = dict.fromkeys(available, ColumnType.CATEGORY)
+    types |= detect_column_types(cells, [column for column in types if column not in categorical])
 
     model_columns = _match_model_columns(cells, types, model_schema) if model_schema else []
     identifiers = find_identifiers(cells, sorted(types.keys() - {*model_columns, *categorical}))
@@ -159,6 +155,7 @@ def _encode_features(
     else:
         values = cells.values[:, uses.features]
 
+    with_text = cells.columns_with_text()
     levels: list[tuple[str, ...]] = []
     for position, column in enumerate(uses.features):
         if model_schema:
@@ -173,7 +170,7 @@ def _encode_features(
             )
             levels.append(column_levels)
             continue
-        if cells.has_text(column):
+        if column in with_text:
             if not model_schema:
                 raise _not_a_number_error(cells, column)
             values[:, position] = _truths_as_numbers(cells, column)
@@ -250,8 +247,10 @@ def _original_texts(
 ) -> dict[int, np.ndarray]:
     """The cells of the columns whose values do not show what was written, such as "5%"."""
     dtypes = cells.frame.dtypes.tolist()
-    return {
-        position: cells.frame.iloc[:, column].to_numpy(object)
+    columns = {
+        position: column
         for position, column in enumerate(features)
         if levels[position] or not is_real_dtype(dtypes[column])
     }
+    texts = blocks.columns_as_objects(cells.frame, list(columns.values()))
+    return dict(zip(columns, texts, strict=True))

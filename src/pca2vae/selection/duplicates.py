@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
+from pca2vae.data.preprocessing import chunks
 from pca2vae.data.split import subsample
 
 # Where few rows are possible, as with yes-or-no answers, equal rows arise by chance. The data is
@@ -68,8 +69,12 @@ def group_related_rows(
 
 def _first_equal_row(X: np.ndarray) -> np.ndarray:
     """For each row, the index of the first row that equals it, which may be itself."""
-    frame = pd.DataFrame(X + 0.0)  # adding 0.0 turns -0.0 into 0.0, so that they hash alike
-    hashes = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+    # A row's hash is a sum of its values' hashes, with a random odd weight for each column.
+    weights = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
+    hashes = np.empty(len(X), np.uint64)
+    for rows in chunks(*X.shape):
+        values = X[rows] + 0.0  # adding 0.0 turns -0.0 into 0.0, so that they hash alike
+        hashes[rows] = pd.util.hash_array(values.ravel()).reshape(values.shape) @ weights
     _, first_rows, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     return first_rows[inverse]
 

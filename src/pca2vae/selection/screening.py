@@ -41,6 +41,7 @@ EXTRA_TRIM_FROM = 50  # values; from here on, one more is trimmed at each end
 
 # 99, -999, 9999.9 and the like, and the fill value of netCDF.
 MISSING_VALUE_CODE = re.compile(r"-?9{2,}(\.9+)?|9\.96921e\+36")
+MIN_CODE_SIZE = 98  # no smaller value is written as such a code
 MAX_LISTED = 5  # cells in one warning, and warnings about codes
 
 # What a table of counts looks like.
@@ -156,7 +157,10 @@ def _suspect_columns(dataset: Dataset) -> list[int]:
 
 def _is_code(values: np.ndarray) -> np.ndarray:
     """Which of the values look like 999: (values,)."""
-    return np.array([bool(MISSING_VALUE_CODE.fullmatch(f"{value:g}")) for value in values.tolist()])
+    is_code = np.zeros(len(values), dtype=bool)
+    for position in np.flatnonzero(np.abs(values) >= MIN_CODE_SIZE):
+        is_code[position] = bool(MISSING_VALUE_CODE.fullmatch(f"{values[position]:g}"))
+    return is_code
 
 
 def _numeric_columns(dataset: Dataset) -> list[int]:
