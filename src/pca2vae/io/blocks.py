@@ -15,15 +15,15 @@ from pca2vae.io.numbers import is_real_dtype
 PLAIN_TYPES = {str, int, float}
 
 
-def real_columns(frame: pd.DataFrame) -> list[int]:
-    """The positions of the columns whose dtype is of integers or floats."""
-    return [column for column, dtype in enumerate(frame.dtypes.tolist()) if is_real_dtype(dtype)]
-
-
 def other_columns(frame: pd.DataFrame) -> list[int]:
     """The positions of the columns that pandas does not hold as numbers."""
     dtypes = frame.dtypes.tolist()
     return [column for column, dtype in enumerate(dtypes) if not is_real_dtype(dtype)]
+
+
+def real_columns(frame: pd.DataFrame) -> list[int]:
+    """The positions of the columns whose dtype is of integers or floats."""
+    return [column for column, dtype in enumerate(frame.dtypes.tolist()) if is_real_dtype(dtype)]
 
 
 def stack_other_columns(frame: pd.DataFrame) -> Iterator[tuple[list[int], pd.Series]]:

@@ -103,7 +103,8 @@ def _parse_frame(frame: pd.DataFrame, decimal_mark: str) -> tuple[np.ndarray, np
     real_columns = blocks.real_columns(frame)
     for chunk in chunks(len(real_columns), len(frame)):
         columns = real_columns[chunk]
-        values[:, columns] = frame.iloc[:, columns].to_numpy(np.float64, na_value=np.nan)
+        numbers = frame if len(columns) == frame.shape[1] else frame.iloc[:, columns]
+        values[:, columns] = numbers.to_numpy(np.float64, na_value=np.nan)
     for columns, stacked in blocks.stack_other_columns(frame):
         parsed, is_text = parse_column(stacked, decimal_mark)
         values[:, columns] = blocks.unstack(parsed, columns)

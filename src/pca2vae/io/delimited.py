@@ -52,6 +52,7 @@ MISSING_SPELLINGS = sorted(
 NO_DECIMAL_MARK = "\x01"
 
 LINE_BREAK = re.compile(r"\r\n|\r|\n")
+DECIMAL_MARK = re.compile(r"[.,]")
 # Matches the start of "007", "Paris" and "$5", but not of "7", "0.5", "-3" or ".5".
 NOT_PLAIN_NUMBER = re.compile(r"\s*(0\d|[^-+.,\d\s])")
 # These match pandas' errors "Expected 3 fields in line 302, saw 5" and "EOF inside string starting
@@ -156,8 +157,10 @@ def _read_with_shared_settings(
     With those, pandas runs Python code for every column. With converters, it does so only for the
     cells of the text columns.
     """
-    converters = dict.fromkeys(text_columns, lambda cell: cell or np.nan)
-    frame = read(converters=converters, na_values=spellings)
+    # Text passes through pandas as bytes, so that its "NA" matches none of the spellings.
+    frame = read(converters=dict.fromkeys(text_columns, str.encode), na_values=spellings)
+    for column in text_columns.intersection(frame.columns):
+        frame[column] = pd.Series([cell.decode() or np.nan for cell in frame[column]], dtype=str)
     if 0 not in text_columns and frame[0].hasnans:  # the first column keeps its "NA"
         frame[0] = read(na_values=[""])[0]
     return frame
@@ -254,6 +257,7 @@ def _early_decimal_mark(data: list[Row], text_columns: set[int], separator: str)
     cells = (
         (row.line, cell)
         for row in data
+        if DECIMAL_MARK.search("".join(row.cells))  # a row of counts is passed over at once
         for column, cell in enumerate(row.cells)
         if column not in text_columns
     )

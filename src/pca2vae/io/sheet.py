@@ -8,6 +8,7 @@ import pandas as pd
 
 from pca2vae.errors import UserError
 from pca2vae.io import frames, header
+from pca2vae.io.missing import is_spelled
 from pca2vae.io.numbers import as_written
 from pca2vae.io.options import ReadOptions
 
@@ -71,9 +72,10 @@ def too_many_cells_error(place: str, n_cells: int) -> UserError:
 
 def _without_title(grid: pd.DataFrame) -> pd.DataFrame:
     """The grid from its first row that is over half as full as the fullest."""
-    n_filled = grid.map(as_written).ne("").sum(axis=1)
-    is_wide = n_filled > n_filled.max() / 2
-    return grid[is_wide.cummax()]
+    is_empty = is_spelled(pd.Series(grid.to_numpy().ravel(), dtype=object), {""})
+    n_filled = (~is_empty).reshape(grid.shape).sum(axis=1)
+    is_wide = n_filled > n_filled.max(initial=0) / 2
+    return grid[np.logical_or.accumulate(is_wide)]
 
 
 def _numbered_from_one(frame: pd.DataFrame) -> pd.DataFrame:
