@@ -48,19 +48,18 @@ FEATURE_TYPES = (ColumnType.NUMBERS, ColumnType.CATEGORY)
 
 def detect_column_types(cells: Cells, columns: Sequence[int]) -> dict[int, ColumnType]:
     """Decide what each of the columns holds, from its name and its cells."""
-    # These have an entry for each column of the table.
-    has_text = cells.is_text.any(axis=0)
-    is_empty = np.isnan(cells.values).all(axis=0) & ~has_text
+    with_text = cells.columns_with_text()
+    has_no_numbers = np.isnan(cells.values).all(axis=0)  # (columns,)
     dtypes = cells.frame.dtypes.tolist()
 
     types = {}
     for column in columns:
         if _is_dates_as_numbers(cells, column):
             detected = ColumnType.DATES
-        elif is_empty[column]:
-            detected = ColumnType.EMPTY
-        elif has_text[column]:
+        elif column in with_text:
             detected = _type_of_column_with_text(cells, column)
+        elif has_no_numbers[column]:
+            detected = ColumnType.EMPTY
         else:
             detected = ColumnType.NUMBERS
         if detected == ColumnType.NUMBERS and isinstance(dtypes[column], pd.CategoricalDtype):
