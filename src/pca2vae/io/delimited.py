@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import compress, count, islice, zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -239,9 +239,9 @@ def _text_columns(data: list[Row], names: list[str] | None, options: ReadOptions
     """The columns that pandas must keep as text: labels, categories, words and codes like 007."""
     columns = set()
     for row in data[:TEXT_SAMPLE_ROWS]:
-        for column in compress(count(), map(NOT_PLAIN_NUMBER.match, row.cells)):
+        for column, cell in enumerate(row.cells):
             # A missing value such as "NA" says nothing about its column.
-            if is_text(row.cells[column]) or is_number(row.cells[column]):
+            if NOT_PLAIN_NUMBER.match(cell) and (is_text(cell) or is_number(cell)):
                 columns.add(column)
     # A column that shows nothing but "NA" or "None" may be a category with that level.
     for column, cells in enumerate(zip_longest(*(row.cells for row in data), fillvalue="")):
