@@ -1,19 +1,23 @@
-"""Choosing the rows of a table that the page shows: a random sample, and the outliers."""
+"""Choosing the rows of a table that the page holds: all, or a random sample and the outliers."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from pca2vae.apply.outliers.faults import NO_COLUMN, find_faults
+from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, find_faults
 from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
 from pca2vae.io.rows import original_cell
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots.plot_data import PlotData, make_plot_data
-from pca2vae.report.rows import Rows
+from pca2vae.report.rows import Rows, has_room
 from pca2vae.selection.evaluation_setup import EvaluationSetup
 
 N_OUTLIERS = 15
-MAX_COLUMNS = 1000
+MAX_CELLS_PER_ROW = 100  # nobody reads further down a row that is sorted with the worst first
+
+# Every model reconstructs every row of the page. Up to these sizes, that is quick for a whole file.
+MAX_WHOLE_FILE_ROWS = 10_000
+MAX_WHOLE_FILE_CELLS = 2_000_000
 
 
 def plot_data_with_outliers(
@@ -24,28 +28,45 @@ def plot_data_with_outliers(
     scorer = Scorer.fit(dataset, SUPPORT_FRACTION)
     scores = scorer.scores(dataset.values)
     outliers = np.argsort(-scores, kind="stable")[:N_OUTLIERS]
-    plot_data = make_plot_data(models, outliers.tolist())
-    rows = plot_data.rows
-    outlier_positions = np.searchsorted(rows, outliers)
-    faults = find_faults(scorer, dataset.values[rows])
 
-    # Of a very wide table, show the columns in which the outliers are furthest off.
-    priority = np.nan_to_num(faults.z_scores[outlier_positions]).max(axis=0)
-    named = faults.columns[outlier_positions]
-    priority[named[named != NO_COLUMN]] = np.inf
-    columns = np.sort(np.argsort(-priority, kind="stable")[:MAX_COLUMNS])
-    position_of_column = {column: position for position, column in enumerate(columns.tolist())}
+    n_rows, n_columns = dataset.values.shape
+    if _holds_whole_file(n_rows, n_columns, len(models)):
+        plot_data = make_plot_data(models, also=range(n_rows))
+    else:
+        plot_data = make_plot_data(models, also=outliers.tolist())
+    rows = plot_data.rows
+
+    faults = find_faults(scorer, dataset.values[rows])
+    columns = _worst_columns_first(faults)[:, :MAX_CELLS_PER_ROW]
     table_rows = Rows(
         places=[dataset.describe_row(row) for row in rows],
         columns=columns,
-        cells=[[original_cell(dataset, row, column) for column in columns] for row in rows],
-        z_scores=faults.z_scores[:, columns],
-        expected=faults.expected[:, columns],
-        faults=[
-            [position_of_column[column] for column in at_fault if column in position_of_column]
-            for at_fault in faults.columns.tolist()
+        cells=[
+            [original_cell(dataset, row, column) for column in columns_of_row]
+            for row, columns_of_row in zip(rows.tolist(), columns.tolist(), strict=True)
         ],
+        expected=np.take_along_axis(faults.expected, columns, axis=1),
+        z_scores=np.take_along_axis(faults.z_scores, columns, axis=1),
         scores=scores[rows],
-        outliers=outlier_positions,
+        outliers=np.searchsorted(rows, outliers),
     )
     return plot_data, table_rows
+
+
+def _holds_whole_file(n_rows: int, n_columns: int, n_fits: int) -> bool:
+    is_quick = n_rows <= MAX_WHOLE_FILE_ROWS and n_rows * n_columns <= MAX_WHOLE_FILE_CELLS
+    n_cells = min(n_columns, MAX_CELLS_PER_ROW)
+    return is_quick and has_room(n_rows, n_cells, n_maps=n_fits, n_reconstructions=1)
+
+
+def _worst_columns_first(faults: Faults) -> np.ndarray:
+    """The indices of the columns in each row's own order: (rows, columns).
+
+    Those at fault lead, as ``pca2vae outliers`` names them. The others follow by their z-scores,
+    and the missing values come last.
+    """
+    fault_rank = np.full(faults.z_scores.shape, MAX_FAULTS)
+    for rank, column_of_row in enumerate(faults.columns.T):
+        has_fault = column_of_row != NO_COLUMN
+        fault_rank[has_fault, column_of_row[has_fault]] = rank
+    return np.lexsort((-faults.z_scores, fault_rank))  # the last key is the first to sort by

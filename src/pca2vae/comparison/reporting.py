@@ -11,7 +11,7 @@ from pca2vae.comparison import summary
 from pca2vae.comparison.cautions import collect_warnings
 from pca2vae.comparison.findings import Findings, fitted_model
 from pca2vae.comparison.page_rows import plot_data_with_outliers
-from pca2vae.comparison.summary_tables import reconstruction_table
+from pca2vae.comparison.summary_tables import Table, reconstruction_table
 from pca2vae.comparison.verdict_json import verdict_record
 from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
@@ -21,9 +21,18 @@ from pca2vae.plots import figures, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
 from pca2vae.selection.cross_validation import candidate_of
+from pca2vae.selection.evaluation_setup import EvaluationSetup
 from pca2vae.support.files import to_json, write_text
 
 ModelsToShow = dict[tuple[str, int], ScaledModel]  # by model and K
+
+#: Which images a fold holds out, for each protocol of ``Folds``.
+HELD_OUT_IMAGES = {
+    "random": "were chosen at random",
+    "group": "are those of some groups that were chosen at random",
+    "time": "are later than the training images",
+    "given": "are those of the test data",
+}
 
 
 def write_report(findings: Findings, out: Path) -> None:
@@ -103,11 +112,14 @@ def _page_text(
     if components:
         component_tables = (components.loadings, components.variance, components.columns)
     words = summary.summarize(findings)
-    tables = [table for table in (words.table, reconstruction_table(findings)) if table]
     return page.PageText(
         heading=f"Is a network worth it on {name}?",
-        conclusion=words.sentences,
-        tables={table.caption: table.cells for table in tables},
+        conclusion=words.advice,
+        scores=_by_caption(words.table),
+        reasons=words.reasons,
+        tables=_by_caption(reconstruction_table(findings)),
+        selection=_describe_first_fold(setup),
+        error_units="the data's own units" if setup.scale == "none" else "standardized units",
         command=findings.command,
         notes=setup.notes,
         warnings=collect_warnings(findings),
@@ -116,6 +128,21 @@ def _page_text(
         measure=setup.goal.measure if setup.has_held_out_rows else style.MSE,
         curves=_score_curves(findings) if setup.has_held_out_rows else page.curves_of(errors),
         components=component_tables,
+    )
+
+
+def _by_caption(table: Table | None) -> dict[str, pd.DataFrame]:
+    return {table.caption: table.cells} if table else {}
+
+
+def _describe_first_fold(setup: EvaluationSetup) -> str:
+    """How many images the first fold holds out, and how they were chosen."""
+    if not setup.has_held_out_rows:
+        return ""
+    _, held_out = setup.cv.splits[0]
+    return (
+        f"The maps show only images that the models were not fitted to: {len(held_out):,} of the "
+        f"{len(setup.dataset.values):,}, which {HELD_OUT_IMAGES[setup.cv.protocol]}."
     )
 
 

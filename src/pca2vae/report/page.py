@@ -4,16 +4,15 @@ The templates render the text and the tables. What the reader can explore is emb
 which is called the state, and is drawn by the scripts beside the templates.
 """
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from plotly.offline import get_plotlyjs
+from matplotlib.markers import MarkerStyle
 
 from pca2vae.data.split import subsample
 from pca2vae.plots import names
@@ -21,15 +20,18 @@ from pca2vae.plots.figures import over_k
 from pca2vae.plots.labels import label_groups
 from pca2vae.plots.plot_data import PlotData
 from pca2vae.plots.tables import SPLITS
+from pca2vae.report.numbers import significant_lists
 from pca2vae.report.rows import Rows, list_outliers, table_state
 from pca2vae.report.sheets import image_state
 from pca2vae.support.files import write_text
 
 TEMPLATES = Path(__file__).parent / "templates"
 
-MAX_STATE_BYTES = 8_500_000  # with Plotly's 5 MB, the page stays under 15 MB
+MAX_PAGE_BYTES = 9_900_000  # under 10 MB, so that a page can be sent by mail
 MAX_IMAGE_SIDE = 64  # pixels
 SHRINK_MARGIN = 0.9  # shrink a little more than is estimated, so that few attempts are needed
+MIN_ROWS = 2
+MARKER_SIZE = 6  # pixels
 
 # As much of a model's components as can be read at a glance.
 MAX_COMPONENTS = 10
@@ -43,10 +45,15 @@ class PageText:
 
     heading: str
     conclusion: Sequence[str]  # paragraphs, the headline first. Backticks enclose code
-    tables: Mapping[str, pd.DataFrame]  # by caption
+    tables: Mapping[str, pd.DataFrame]  # by caption. They follow the curves
     command: str  # the one that made the page
     measure: str  # the name of what the curves show
     curves: pd.DataFrame  # model, k, value and margin. A baseline has no K, and has 0 in k
+    # The tables that the conclusion rests on, by caption, and the paragraphs that follow them.
+    scores: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    reasons: Sequence[str] = ()
+    selection: str = ""  # which of the images the models were scored on, if not all
+    error_units: str = "standardized units"  # of the reconstruction errors
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     usage: tuple[str, str] | None = None  # how to use the model: a sentence and a command
@@ -63,42 +70,86 @@ def curves_of(results: pd.DataFrame) -> pd.DataFrame:
 def write(
     path: Path, text: PageText, results: pd.DataFrame, data: PlotData, table: Rows | None = None
 ) -> None:
-    """Write the page for a table, or for images if ``table`` is None."""
-    kept, state = _state_within_limit(data, table)
+    """Write the page for a table, or for images if ``table`` is None.
+
+    A page that would be too large is made again, with fewer rows and smaller images.
+    """
+    required_rows = table.outliers if table else data.pairs
+    n_rows = len(data.rows)
+    image_side = MAX_IMAGE_SIDE
+    while True:
+        kept = np.union1d(subsample(len(data.rows), n_rows), required_rows)
+        html = _render(text, results, data, table, kept, image_side)
+        size = len(html.encode(errors="backslashreplace"))
+        is_smallest = n_rows == MIN_ROWS and image_side == 1
+        if size <= MAX_PAGE_BYTES or is_smallest:
+            break
+        # The size grows with the number of rows, and with the square of an image's side.
+        factor = SHRINK_MARGIN * (MAX_PAGE_BYTES / size) ** 0.5
+        n_rows = max(MIN_ROWS, int(n_rows * factor**2))
+        image_side = max(1, int(image_side * factor))
+    write_text(path, html)
+
+
+def _render(
+    text: PageText,
+    results: pd.DataFrame,
+    data: PlotData,
+    table: Rows | None,
+    kept: np.ndarray,
+    image_side: int,
+) -> str:
+    """The HTML of a page that holds the rows ``kept`` of ``data``."""
     labels = None if data.labels is None else data.labels[kept]
     legend, groups = label_groups(labels, len(kept))
+    state = table_state(data, table, kept) if table else image_state(data, kept, image_side)
     state |= {
+        "fits": _maps_state(data, kept),
         "models": [_model_state(name) for name in data.models],
         "ks": data.ks,
         "chosen": text.chosen,
         "labels": None if labels is None else labels.tolist(),
         "groups": groups.tolist(),
         "palette": names.PALETTE,
-        "measure": text.measure,
-        "curves": [
-            _model_state(model) | curve[["k", "value", "margin"]].to_dict("list")
-            for model, curve in text.curves.groupby("model", sort=False)
-        ],
+        "markers": [_svg_path(marker) for marker in names.MARKERS],
+        "curves": _curves_state(text.curves),
     }
     first_fits = results.dropna(subset="settings").drop_duplicates("model")
 
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}  # with no spaces
     template = environment.get_template("table.html.jinja" if table else "images.html.jinja")
-    html = template.render(
+    return template.render(
         text=text,
         state=state,
         data=data,
         split=SPLITS[data.split],
         legend=legend,
+        model_title=names.title,
         first_k_index=_first_k_index(data.ks, text.chosen),
         outliers=list_outliers(data, table, kept) if table else [],
         components=_summarize_components(*text.components) if text.components else None,
         first_fits=first_fits.to_dict("records"),
-        plotly=get_plotlyjs(),
     )
-    write_text(path, html)
+
+
+def _curves_state(curves: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Each model's curve, without any score that is not finite."""
+    finite = curves[np.isfinite(curves.value)].fillna({"margin": 0})
+    return [
+        _model_state(model) | curve[["k", "value", "margin"]].to_dict("list")
+        for model, curve in finite.groupby("model", sort=False)
+    ]
+
+
+def _svg_path(marker: str) -> str:
+    """The outline of one of matplotlib's markers, so that the page and the figures agree."""
+    style = MarkerStyle(marker)
+    to_pixels = style.get_transform().scale(MARKER_SIZE, -MARKER_SIZE)  # in SVG, y points down
+    corners = style.get_path().to_polygons(to_pixels)[0]
+    return "M" + "L".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(corners)) + "Z"
 
 
 def _model_state(model: Any) -> dict[Any, Any]:
@@ -113,43 +164,16 @@ def _first_k_index(ks: list[int], chosen: tuple[str, int] | None) -> int:
     return int(np.abs(np.log(np.array(ks) / chosen_k)).argmin())
 
 
-def _state_within_limit(data: PlotData, table: Rows | None) -> tuple[np.ndarray, dict[str, Any]]:
-    """The state of the rows, with fewer rows and smaller images if it would be too large.
-
-    Returns the indices in ``data`` of the rows that were kept, and the state.
-    """
-    required_rows = table.outliers if table else data.pairs
-    row_count = len(data.rows)
-    image_side = MAX_IMAGE_SIDE
-    while True:
-        kept = np.union1d(subsample(len(data.rows), row_count), required_rows)
-        state = table_state(data, table, kept) if table else image_state(data, kept, image_side)
-        state["fits"] = _maps_state(data, kept)
-        size = len(json.dumps(state))
-        if size <= MAX_STATE_BYTES or image_side == 1:
-            return kept, state
-        # The size grows with the number of rows, and with the square of an image's side.
-        factor = SHRINK_MARGIN * (MAX_STATE_BYTES / size) ** 0.5
-        row_count = max(2, int(row_count * factor**2))
-        image_side = max(1, int(image_side * factor))
-
-
 def _maps_state(data: PlotData, kept: np.ndarray) -> dict[str, Any]:
     """Each fit's map of the codes and its errors, under the key "MODEL/K"."""
     return {
         f"{model}/{k}": {
-            "points": _to_four_digits(fit.points[kept].T),
-            "range": _to_four_digits(fit.bounds),
-            "errors": _to_four_digits(fit.errors[kept]),
+            "points": significant_lists(fit.points[kept].T),
+            "range": significant_lists(fit.bounds),
+            "errors": significant_lists(fit.errors[kept]),
         }
         for (model, k), fit in data.fits.items()
     }
-
-
-def _to_four_digits(values: np.ndarray) -> list[Any]:
-    """Nested lists of the values with four significant digits, and with 0 for NaN."""
-    round_each = np.vectorize(lambda value: float(f"{value:.4g}"))
-    return round_each(np.nan_to_num(values)).tolist()
 
 
 def _summarize_components(

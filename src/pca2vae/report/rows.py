@@ -1,31 +1,37 @@
 """A table's rows on the page: the file's cells, each model's reconstruction, and the outliers."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pca2vae.plots.plot_data import PlotData
+from pca2vae.report.numbers import magnitude, rounded_lists
 
-RANGE_DIGITS = 4  # a value is rounded to about a ten-thousandth of its column's range
-NO_RESIDUAL = -1  # stands for the residual of a missing value, since JSON has no NaN
+# A value is rounded to about a thousandth of its column's range. In a skewed column that could
+# round most values to 0, so each also keeps some significant digits.
+RANGE_DIGITS = 3
+MIN_SIGNIFICANT_DIGITS = 3
+
+MAX_NUMBERS = 1_200_000  # at about 7 bytes each, as many as a page has room for
+NUMBERS_PER_CELL = 4  # its column, its value, the expected value and the z-score
+NUMBERS_PER_POINT = 3  # a row's x and y on a fit's map, and its error
 
 
 @dataclass(frozen=True)
 class Rows:
-    """The file's cells and their outlier scores, for each row of a ``PlotData``."""
+    """The file's cells and their outlier scores, for each row of a ``PlotData``.
+
+    Each row has its own order of cells, the worst first. Of a wide table, only the first are here.
+    """
 
     places: list[str]  # each row's line in the file, or its name
-    columns: np.ndarray  # the indices of the columns that are shown
+    columns: np.ndarray  # (rows, cells): the index of each cell's column
     cells: list[list[str]]  # as they are written in the file
-    # (rows, columns): a cell's distance from the value that the rest of its row predicts, in
-    # standard deviations.
+    # (rows, cells): what the rest of the row predicts, or NaN for a level that is not at fault.
+    expected: np.ndarray
+    # (rows, cells): the distance from that prediction, in standard deviations.
     z_scores: np.ndarray
-    expected: (
-        np.ndarray
-    )  # (rows, columns): that prediction, or NaN for a level that is not at fault
-    faults: list[list[int]]  # for each row, the positions in `columns` at fault, the worst first
     scores: np.ndarray  # (rows,) outlier scores
     outliers: np.ndarray  # the indices of the rows with the highest scores, the highest first
 
@@ -42,69 +48,78 @@ class Outlier(NamedTuple):
     z_score: float
 
 
+def has_room(n_rows: int, n_cells: int, n_maps: int, n_reconstructions: int) -> bool:
+    """Whether a page can hold these rows, each with so many cells, maps and reconstructions."""
+    per_row = n_cells * (NUMBERS_PER_CELL + n_reconstructions) + n_maps * NUMBERS_PER_POINT
+    return n_rows * per_row <= MAX_NUMBERS
+
+
 def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
     """The rows ``kept``, as JSON for table.js.
 
-    The expected value and the reconstruction of a category are the index of a level.
+    The expected value and the reconstruction of a category are the index of a level. If there is
+    no room for every fit's reconstructions, only the first fit's are included.
     """
     schema = data.schema
-    decimals = _decimals(data.originals[:, rows.columns])
+    columns = rows.columns[kept]
+    used_columns = np.unique(columns)
+    ranges = _column_ranges(data)[columns]
+
+    fits = list(data.fits.items())
+    n_rows, n_cells = columns.shape
+    if not has_room(n_rows, n_cells, n_maps=len(fits), n_reconstructions=len(fits)):
+        fits = fits[:1]
     return {
         "names": [rows.places[row] for row in kept],
-        "columns": [schema.columns[column] for column in rows.columns],
-        "levels": [schema.levels[column] if schema.levels else [] for column in rows.columns],
+        "columnNames": [schema.columns[column] for column in used_columns],
+        "levels": [schema.levels[column] if schema.levels else [] for column in used_columns],
+        "columns": np.searchsorted(used_columns, columns).tolist(),
         "cells": [rows.cells[row] for row in kept],
-        "residuals": np.nan_to_num(rows.z_scores[kept], nan=NO_RESIDUAL).round(1).tolist(),
-        "expected": _round_rows(rows.expected[kept], decimals),
-        "faults": [rows.faults[row] for row in kept],
+        "expected": _round_cells(rows.expected[kept], ranges),
+        "zScores": rounded_lists(rows.z_scores[kept], decimals=1),
         "reconstructions": {
-            f"{model}/{k}": _round_rows(fit.reconstructions[np.ix_(kept, rows.columns)], decimals)
-            for (model, k), fit in data.fits.items()
+            f"{model}/{k}": _round_cells(fit.reconstructions[kept[:, None], columns], ranges)
+            for (model, k), fit in fits
         },
     }
 
 
 def list_outliers(data: PlotData, rows: Rows, kept: np.ndarray) -> list[Outlier]:
     """The rows with the highest outlier scores, each with its most suspect cell."""
+    ranges = _column_ranges(data)
     outliers = []
     for row in rows.outliers:
-        worst = rows.faults[row][0] if rows.faults[row] else 0  # an empty row has no fault
-        column = rows.columns[worst]
+        column = rows.columns[row, 0]
+        (expected,) = _round_cells(rows.expected[row, :1], ranges[column])
         outliers.append(
             Outlier(
                 sample=int(np.searchsorted(kept, row)),
                 location=rows.places[row],
                 score=rows.scores[row],
                 column=data.schema.columns[column],
-                value=rows.cells[row][worst],
-                expected=_expected_text(data, rows, row, worst),
-                z_score=rows.z_scores[row, worst],
+                value=rows.cells[row][0],
+                expected=_expected_text(data, expected, column),
+                z_score=rows.z_scores[row, 0],
             )
         )
     return outliers
 
 
-def _expected_text(data: PlotData, rows: Rows, row: int, position: int) -> str:
-    expected = rows.expected[row, position]
-    return "" if np.isnan(expected) else data.schema.format_value(expected, rows.columns[position])
+def _expected_text(data: PlotData, expected: float | None, column: int) -> str:
+    if expected is None:
+        return ""
+    levels = data.schema.levels[column] if data.schema.levels else ()
+    return levels[int(expected)] if levels else str(expected).removesuffix(".0")
 
 
-def _decimals(values: np.ndarray) -> list[int]:
-    """How many decimals to keep in each column of (rows, columns) values."""
+def _column_ranges(data: PlotData) -> np.ndarray:
+    """The largest value of each column less its smallest: (columns,)."""
     # fmax and fmin skip missing values, and do not warn about a column that has no others.
-    ranges = np.nan_to_num(np.fmax.reduce(values) - np.fmin.reduce(values))
-    magnitudes = np.floor(np.log10(np.where(ranges > 0, ranges, 1)))
-    return (RANGE_DIGITS - magnitudes).astype(int).tolist()
+    return np.fmax.reduce(data.originals) - np.fmin.reduce(data.originals)
 
 
-def _round_rows(values: np.ndarray, decimals: list[int]) -> list[list[float | None]]:
-    return [
-        [_round_value(value, digits) for value, digits in zip(row, decimals, strict=True)]
-        for row in values.tolist()
-    ]
-
-
-def _round_value(value: float, decimals: int) -> float | None:
-    if math.isnan(value):
-        return None
-    return round(value, decimals) + 0  # adding 0 turns -0.0 into 0.0
+def _round_cells(values: np.ndarray, ranges: np.ndarray) -> list[Any]:
+    """Nested lists of the rounded values. ``ranges`` has the range of each value's column."""
+    for_range = RANGE_DIGITS - magnitude(ranges)
+    for_value = MIN_SIGNIFICANT_DIGITS - 1 - magnitude(values)
+    return rounded_lists(values, np.maximum(for_range, for_value))

@@ -30,8 +30,6 @@ function showReconstructions(sample) {
     paint(panel.querySelector(".original"), state.originals, sample);
     paint(panel.querySelector(".reconstruction"), sheetOf(panel), sample);
     paint(panel.querySelector(".decoded"), sheetOf(panel), GRID_START + cell);
-    const error = state.fits[fitKey(panel)].errors[sample];
-    panel.querySelector(".error").textContent = error.toFixed(3);
   }
 }
 

@@ -1,16 +1,13 @@
-// The curves over K and the maps of the codes, which the pages for tables and for images share.
-// table.js or images.js follows this script and calls start().
+// The controls, the maps and the tables, which the pages for tables and for images share.
+// plots.js comes before this script. table.js or images.js follows it and calls start().
 //
 // A "sample" is the index of one of the page's rows or images. A "fit key" is "MODEL/K".
-// Users' text reaches the page only through textContent. Plotly reads markup, so it gets none.
-"use strict";
+// Users' text reaches the page only through textContent and attributes, and so is never markup.
 
 const state = JSON.parse(document.getElementById("state").textContent);
 
-const MAP_MARGIN = { t: 8, r: 8, b: 24, l: 36 }; // must match .area in page.css
-const SYMBOLS = ["circle", "square", "triangle-up", "diamond", "triangle-down"];
 const ARROW_STEPS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const MIN_TICK_RATIO = 1.3; // the labels of two values of K that are any closer would overlap
+const ERROR_DIGITS = 3;
 // A map is divided into cells. The arrow keys move by one cell, and for images each is decoded.
 const GRID_SIDE = state.gridSide ?? 12;
 
@@ -27,21 +24,24 @@ function all(selector, within = document) {
   return [...within.querySelectorAll(selector)];
 }
 
-function percent(share) {
-  return `${100 * share}%`;
-}
-
 function currentK() {
   return state.ks[byId("k").value];
 }
 
 // While a sample is pinned, moving the pointer over a map does not select another.
 function isPinned() {
-  return !byId("unpin").hidden;
+  return !byId("unpin").disabled;
 }
 
 function setPinned(pinned) {
-  byId("unpin").hidden = !pinned;
+  byId("unpin").disabled = !pinned;
+  document.body.classList.toggle("pinned", pinned);
+}
+
+function pinSample(sample) {
+  byId("sample").value = sample;
+  setPinned(true);
+  update();
 }
 
 // Show a slider's value in words, beside it and to screen readers.
@@ -58,11 +58,67 @@ function describeSample(sample) {
   return `${name}, label ${label}`;
 }
 
-// page.css puts a notice above each table that is flagged.
-function flagWideTables() {
-  for (const box of all(".scroll")) {
-    box.classList.toggle("wider", box.scrollWidth > box.clientWidth + 1);
+// The error of a row with no values is null.
+function formatError(error) {
+  return error === null ? "none" : Number(error).toPrecision(ERROR_DIGITS);
+}
+
+// If a table is wider than the room for it, stack it: page.css then shows each of its lines as a
+// paragraph, with the column's heading before each value.
+function fitTable(table) {
+  table.classList.remove("stacked");
+  if (table.offsetWidth <= table.parentElement.clientWidth) return;
+  table.classList.add("stacked");
+  const [header, ...lines] = table.rows;
+  for (const line of lines) {
+    for (const cell of line.cells) cell.dataset.heading = header.cells[cell.cellIndex].textContent;
   }
+}
+
+// The search
+
+// The samples whose names contain the query, with those that it names exactly first. A name is
+// such as "line 18 (Oslo)" or "cats/7.png". A number matches only as a whole: 18 is not in 180.
+function findSamples(query) {
+  const literal = query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const notAfterDigit = /^\d/.test(query) ? "(?<!\\d)" : "";
+  const notBeforeDigit = /\d$/.test(query) ? "(?!\\d)" : "";
+  const patterns = [
+    `^((line|row) )?${literal}($| \\()`, // the line's number, or the whole name
+    `\\(${literal}\\)`, // the name that follows a line's number
+    `${notAfterDigit}${literal}${notBeforeDigit}`,
+  ];
+  const samples = [...state.names.keys()];
+  const matches = patterns.flatMap((pattern) => {
+    const expression = new RegExp(pattern, "i");
+    return samples.filter((sample) => expression.test(state.names[sample]));
+  });
+  return [...new Set(matches)];
+}
+
+// Open the first match of a new query, and the next match if the query is repeated.
+function listenToSearch() {
+  let previousQuery = null;
+  let repeats = 0;
+  byId("search").addEventListener("submit", (event) => {
+    event.preventDefault();
+    const query = byId("query").value.trim();
+    if (!query) return;
+    repeats = query === previousQuery ? repeats + 1 : 0;
+    previousQuery = query;
+
+    const matches = findSamples(query);
+    if (matches.length === 0) {
+      byId("found").textContent = `“${query}” ${byId("search").dataset.absent}`;
+      return;
+    }
+    const index = repeats % matches.length;
+    const sample = matches[index];
+    const others = ` Match ${index + 1} of ${matches.length}: press Find for the next.`;
+    byId("found").textContent = `Found ${state.names[sample]}.${matches.length > 1 ? others : ""}`;
+    pinSample(sample);
+    byId("search").scrollIntoView();
+  });
 }
 
 // The maps
@@ -81,11 +137,10 @@ function fitKey(element) {
   return `${model}/${nearestK(model)}`;
 }
 
-// A position on a map is {x, y}, each from 0 to 1, measured from its top left corner.
 function samplePosition(fit, sample) {
-  const [[left, right], [bottom, top]] = fit.range;
+  const scale = mapScales(fit);
   const [xs, ys] = fit.points;
-  return { x: (xs[sample] - left) / (right - left), y: (top - ys[sample]) / (top - bottom) };
+  return { x: scale.x(xs[sample]), y: scale.y(ys[sample]) };
 }
 
 function pointerPosition(map, event) {
@@ -94,10 +149,7 @@ function pointerPosition(map, event) {
 }
 
 function nearestSample(fit, position) {
-  const distances = state.names.map((_, sample) => {
-    const { x, y } = samplePosition(fit, sample);
-    return Math.hypot(x - position.x, y - position.y);
-  });
+  const distances = mapPositions(fit).map(({ x, y }) => Math.hypot(x - position.x, y - position.y));
   return distances.indexOf(Math.min(...distances));
 }
 
@@ -120,7 +172,10 @@ function update() {
   const sample = Number(byId("sample").value);
   labelSlider("sample", describeSample(sample));
   for (const panel of all(".panel")) {
-    const { x, y } = samplePosition(state.fits[fitKey(panel)], sample);
+    const fit = state.fits[fitKey(panel)];
+    panel.querySelector(".error").textContent = formatError(fit.errors[sample]);
+
+    const { x, y } = samplePosition(fit, sample);
     const ring = panel.querySelector(".ring");
     ring.style.left = percent(x);
     ring.style.top = percent(y);
@@ -132,28 +187,12 @@ function update() {
     square.style.height = percent(1 / GRID_SIDE);
   }
   showSample(sample);
-  flagWideTables();
 }
 
-function drawMap(panel) {
-  const fit = state.fits[fitKey(panel)];
-  const [x, y] = fit.points;
-  const [xRange, yRange] = fit.range;
-  // When the colours run out, they repeat with the next symbol.
-  const colours = state.palette.length;
-  const marker = {
-    size: 6,
-    opacity: 0.8,
-    color: state.groups.map((group) => state.palette[group % colours]),
-    symbol: state.groups.map((group) => SYMBOLS[Math.floor(group / colours)]),
-  };
-  const axis = (range) => ({ range: [...range], zeroline: false, tickfont: { size: 10 } });
-  Plotly.newPlot(
-    panel.querySelector(".plot"),
-    [{ x, y, mode: "markers", marker }],
-    { margin: MAP_MARGIN, xaxis: axis(xRange), yaxis: axis(yRange) },
-    { staticPlot: true, responsive: true },
-  );
+function drawMaps() {
+  for (const panel of all(".panel")) {
+    drawMap(panel.querySelector(".area"), state.fits[fitKey(panel)], state);
+  }
 }
 
 // Redraw all that depends on K.
@@ -162,87 +201,21 @@ function changeK() {
   for (const element of all("h3 .k")) {
     element.textContent = nearestK(element.closest("[data-model]").dataset.model);
   }
-  for (const panel of all(".panel")) drawMap(panel);
+  drawMaps();
   update();
 }
 
-// The curves over K
-
-// A baseline has no K, which the state gives as 0. It is drawn as a level line across the plot.
-function isBaseline(curve) {
-  return curve.k[0] === 0;
-}
-
-function baselineTrace(curve, ks) {
-  return {
-    x: [ks[0], ks.at(-1)],
-    y: [curve.value[0], curve.value[0]],
-    mode: "lines",
-    line: { color: curve.colour, dash: "dot" },
-    hoverinfo: "x+y",
-  };
-}
-
-function modelTrace(curve, index) {
-  return {
-    x: curve.k,
-    y: curve.value,
-    error_y: { array: curve.margin, visible: curve.margin.some(Boolean), thickness: 1, width: 2 },
-    mode: "lines+markers",
-    marker: { symbol: SYMBOLS[index % SYMBOLS.length], size: 7 },
-    line: { color: curve.colour, dash: "solid" },
-    hoverinfo: "x+y",
-  };
-}
-
-// A circle around the recommended model and K, or null if that is on no curve.
-function chosenTrace() {
-  if (!state.chosen) return null;
-  const [model, k] = state.chosen;
-  const curve = state.curves.find(({ name }) => name === model);
-  if (!curve) return null;
-  return {
-    x: [k],
-    y: [curve.value[curve.k.indexOf(k)]],
-    marker: { symbol: "circle-open", size: 20, color: "#000", line: { width: 2 } },
-    hoverinfo: "skip",
-  };
-}
-
-function spacedTicks(ks) {
-  const ticks = [];
-  for (const k of ks) {
-    if (ticks.length === 0 || k >= MIN_TICK_RATIO * ticks.at(-1)) ticks.push(k);
-  }
-  return ticks;
-}
-
-function drawCurves() {
-  const distinctKs = new Set(state.curves.flatMap((curve) => curve.k));
-  const ks = [...distinctKs].filter((k) => k > 0).sort((a, b) => a - b);
-  const traces = state.curves.map((curve, index) =>
-    isBaseline(curve) ? baselineTrace(curve, ks) : modelTrace(curve, index),
-  );
-  const chosen = chosenTrace();
-  if (chosen) traces.push(chosen);
-
-  const layout = {
-    margin: { t: 10, r: 10, b: 45, l: 55 },
-    showlegend: false,
-    xaxis: { title: { text: "K" }, type: "log", tickvals: spacedTicks(ks), fixedrange: true },
-    yaxis: { title: { text: state.measure }, rangemode: "tozero", fixedrange: true },
-  };
-  Plotly.newPlot("curves", traces, layout, { displayModeBar: false, responsive: true });
+// Redraw all that depends on the width of the page.
+function changeWidth() {
+  for (const table of all("table")) fitTable(table);
+  drawMaps();
 }
 
 // Events
 
 function listenToControls() {
   byId("k").addEventListener("input", changeK);
-  byId("sample").addEventListener("input", () => {
-    setPinned(true);
-    update();
-  });
+  byId("sample").addEventListener("input", () => pinSample(byId("sample").value));
   byId("unpin").addEventListener("click", () => setPinned(false));
 
   // When a slider is moved with the keyboard, bring the maps that it changes into view.
@@ -273,8 +246,8 @@ function listenToPointer() {
       }
     });
     map.addEventListener("click", (event) => {
-      setPinned(true);
       pointAt(panel, pointerPosition(map, event), { select: true });
+      setPinned(true);
     });
   }
 }
@@ -302,13 +275,15 @@ function listenToArrowKeys(panel) {
 // Draw the page. `show(sample)` draws the part that differs between tables and images.
 function start(show) {
   showSample = show;
-  drawCurves();
+  drawCurves(byId("curves"), state);
   listenToControls();
+  listenToSearch();
   listenToPointer();
   for (const panel of all(".panel")) listenToArrowKeys(panel);
-  window.addEventListener("resize", flagWideTables);
+  window.addEventListener("resize", changeWidth);
   // After Back or a reload, a browser may restore the sliders without sending an input event.
   window.addEventListener("pageshow", () => setTimeout(changeK));
   changeK();
+  for (const table of all("table")) fitTable(table);
   document.body.classList.add("ready");
 }

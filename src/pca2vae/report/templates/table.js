@@ -1,7 +1,9 @@
-// The selected row of a table, with a line for each column: the file's value, the expected one,
+// The selected row of a table, with a line for each cell: the file's value, the expected one,
 // their difference and each model's reconstruction (see rows.py).
 
-const SUSPECT_RESIDUAL = 3; // standard deviations: a cell with a larger residual is highlighted
+const SUSPECT_Z_SCORE = 3; // a cell that is off by more standard deviations is highlighted
+
+let shownRow = null; // the sample and the fits that the table holds, as text
 
 // A line of an HTML table. Its first cell is a heading, and the others have the given tag.
 function tableLine(tag, texts) {
@@ -14,9 +16,13 @@ function tableLine(tag, texts) {
   return line;
 }
 
+function recommendedKey() {
+  return state.chosen.join("/");
+}
+
 // The recommended fit, and then those whose maps are on show.
 function fitKeysToShow() {
-  const keys = new Set([state.chosen.join("/"), ...all(".panel").map(fitKey)]);
+  const keys = new Set([recommendedKey(), ...all(".panel").map(fitKey)]);
   return [...keys].filter((key) => key in state.reconstructions);
 }
 
@@ -32,49 +38,50 @@ function formatValue(value, column) {
   return state.levels[column][value] ?? String(value);
 }
 
-function columnLine(sample, column, keys) {
-  const original = state.cells[sample][column];
-  const residual = state.residuals[sample][column];
-  const residualText = residual < 0 ? "" : residual.toFixed(1); // negative for a missing value
-  const expected = formatValue(state.expected[sample][column], column);
-  const reconstructions = keys.map((key) =>
-    formatValue(state.reconstructions[key][sample][column], column),
-  );
-  const texts = [state.columns[column], original, expected, residualText, ...reconstructions];
-  const line = tableLine("td", texts);
-  line.classList.toggle("suspect", residual > SUSPECT_RESIDUAL);
+// The z-score is null for a missing value, and infinite in a column that is otherwise constant.
+function formatZScore(zScore) {
+  if (zScore === null) return "";
+  return zScore === "Infinity" ? "∞" : zScore.toFixed(1);
+}
+
+// `cell` counts through the sample's cells, which have the worst first.
+function cellLine(sample, cell, keys) {
+  const column = state.columns[sample][cell];
+  const original = state.cells[sample][cell];
+  const zScore = state.zScores[sample][cell];
+  const line = tableLine("td", [
+    state.columnNames[column],
+    original,
+    formatValue(state.expected[sample][cell], column),
+    formatZScore(zScore),
+    ...keys.map((key) => formatValue(state.reconstructions[key][sample][cell], column)),
+  ]);
+  line.classList.toggle("suspect", Number(zScore) > SUSPECT_Z_SCORE);
   line.cells[1].classList.toggle("missing", !original);
   return line;
 }
 
 function showRow(sample) {
   const keys = fitKeysToShow();
-  const residuals = state.residuals[sample];
-  const byResidual = [...state.columns.keys()].sort((a, b) => residuals[b] - residuals[a]);
-  // The cells at fault lead, in the order in which the list of outliers and the command name them.
-  const worstFirst = [...new Set([...state.faults[sample], ...byResidual])];
+  const row = [sample, ...keys].join();
+  if (row === shownRow) return; // the pointer moves many times over one dot
+  shownRow = row;
+
   const headings = ["column", "in the file", "expected", "off by (SD)", ...keys.map(fitHeading)];
-  const header = tableLine("th", headings);
-  const lines = worstFirst.map((column) => columnLine(sample, column, keys));
+  const lines = state.columns[sample].map((_, cell) => cellLine(sample, cell, keys));
+  byId("row").replaceChildren(tableLine("th", headings), ...lines);
+  fitTable(byId("row"));
   byId("row-name").textContent = describeSample(sample);
-  byId("row").replaceChildren(header, ...lines);
+  byId("row-error").textContent = formatError(state.fits[recommendedKey()].errors[sample]);
+  byId("selected-row").scrollTop = 0;
 
   for (const outlier of all("#outliers [data-sample]")) {
     outlier.classList.toggle("selected", Number(outlier.dataset.sample) === sample);
   }
 }
 
-function selectOutlier(outlier) {
-  byId("sample").value = outlier.dataset.sample;
-  setPinned(true);
-  update();
-  // Bring both the row's name and its worst column into view.
-  byId("row-name").scrollIntoView({ block: "nearest" });
-  byId("row").rows[1].scrollIntoView({ block: "nearest" });
-}
-
 for (const outlier of all("#outliers [data-sample]")) {
-  outlier.addEventListener("click", () => selectOutlier(outlier));
+  outlier.addEventListener("click", () => pinSample(outlier.dataset.sample));
 }
 document.body.classList.add("table-page");
 start(showRow);
