@@ -167,7 +167,7 @@ def _audit_findings() -> list[str]:
     bullets = FINDING.read_text("utf-8").splitlines()[:QUOTED_FINDINGS]
     introduction = (
         "We also audited the paper: we ran it with other seeds and settings, and scored the models "
-        f"on faces that they had not seen. The details are in `{AUDIT}` of the pca2vae project."
+        f"on faces that they had not seen. The details are in {AUDIT} of the pca2vae project."
     )
     return [introduction, *(bullet.removeprefix("- ") for bullet in bullets)]
 

@@ -44,7 +44,7 @@ class PageText:
     """The text, the tables and the curves of a page."""
 
     heading: str
-    conclusion: Sequence[str]  # paragraphs, the headline first. Backticks enclose code
+    conclusion: Sequence[str]  # paragraphs, the headline first
     tables: Mapping[str, pd.DataFrame]  # by caption. They follow the curves
     command: str  # the one that made the page
     measure: str  # the name of what the curves show

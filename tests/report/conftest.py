@@ -1,0 +1,224 @@
+"""The browsers, and the pages that they open. Each is made once for a module."""
+
+import contextlib
+import os
+import shutil
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from project import ROOT
+
+from pca2vae import PCA, compare
+from pca2vae.apply.explain import explain_components
+from pca2vae.comparison.page_rows import plot_data_with_outliers
+from pca2vae.data.dataset import Dataset, row_numbers
+from pca2vae.data.prepared import prepare
+from pca2vae.data.schema import Schema
+from pca2vae.metrics.scaled_model import ScaledModel
+from pca2vae.paper import report as paper_report
+from pca2vae.paper import tables
+from pca2vae.plots.plot_data import make_plot_data
+from pca2vae.report import page
+
+EXECUTABLES = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
+SCREEN_HEIGHT = 800
+TIMEOUT_MS = 20_000
+
+MARKUP = ["</script><b>x", "$a_b$", r"_under $\bad{$"]
+LONG = [f"the_mean_concentration_of_{gas}_in_the_morning_sample" for gas in ("ozone", "argon")]
+QUICK = {"k": [2, 4], "seeds": 1, "epochs": 2}
+
+# The browsers
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module", params=list(EXECUTABLES))
+def browser(request):
+    """One tab of each installed browser, and the errors and web requests that it has seen."""
+    name = request.param
+    executable = next(filter(None, map(shutil.which, EXECUTABLES[name])), None)
+    if not executable:
+        assert name != "chromium" or not os.environ.get("CI"), "CI must install Chromium"
+        pytest.skip(f"{name} is not installed")
+    # Playwright's default for Firefox is a build of its own. This channel drives an ordinary one.
+    channel = "moz-firefox" if name == "firefox" else None
+    launcher = getattr(request.getfixturevalue("playwright"), name)
+    process = launcher.launch(executable_path=executable, channel=channel)
+    tab = process.new_page(has_touch=True)
+    tab.set_default_timeout(TIMEOUT_MS)
+    errors = []
+
+    def check_message(message):
+        if message.type == "error":
+            errors.append(message.text)
+
+    def check_request(web_request):
+        if not web_request.url.startswith(("file:", "data:", "about:")):
+            errors.append(web_request.url)
+
+    tab.on("console", check_message)
+    tab.on("pageerror", lambda error: errors.append(error))
+    tab.on("request", check_request)
+    yield SimpleNamespace(tab=tab, errors=errors)
+    process.close()
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a page, and fails the test on any console error or request beyond the file."""
+
+    def visit(path, width=1280):
+        browser.tab.set_viewport_size({"width": width, "height": SCREEN_HEIGHT})
+        browser.tab.mouse.move(0, 0)
+        browser.tab.goto(path.as_uri())
+        browser.tab.wait_for_selector("body.ready")
+        return browser.tab
+
+    browser.errors.clear()
+    yield visit
+    assert browser.errors == []
+
+
+# Pages that `compare` writes
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    """A folder of 120 small images in two subfolders."""
+    folder = tmp_path_factory.mktemp("photos")
+    rng = np.random.default_rng(0)
+    for number in range(120):
+        subfolder = folder / "ab"[number % 2]
+        subfolder.mkdir(exist_ok=True)
+        pixels = rng.integers(0, 256, (8, 6), np.uint8)
+        Image.fromarray(pixels).save(subfolder / f"{number}.png")
+    compare(folder, out=folder / "out", models="pca,vae", **QUICK)
+    return SimpleNamespace(path=folder / "out/report.html", folder=folder)
+
+
+@pytest.fixture(scope="module")
+def survey(tmp_path_factory):
+    """A table with categories, a missing value, awkward names, and one typo on line 613."""
+    folder = tmp_path_factory.mktemp("survey")
+    rng = np.random.default_rng(0)
+    signal = rng.standard_normal((700, 2)) @ rng.standard_normal((2, 13))
+    values = signal + 0.1 * rng.standard_normal((700, 13))
+    frame = pd.DataFrame(values.round(5), columns=[*MARKUP, *LONG, *"abcdefg", "last"])
+    frame["kind"] = np.where(values[:, 0] > 0, "<b>up", "down")
+    frame["grade"] = np.resize(["<i>low", "mid", "top"], 700)
+    frame.loc[611, ["a", "b", "c", "last"]] = [0, np.nan, frame.c[611] + 1e-7, 9999]
+    file = folder / "<u>`my`.csv"
+    frame.to_csv(file, index=False)
+    with pytest.warns(UserWarning, match="9999"):
+        result = compare(file, out=folder / "out", label="grade", models="pca,ae", **QUICK)
+    return SimpleNamespace(
+        path=folder / "out/report.html",
+        file=file,
+        result=result,
+        awkward_columns={*MARKUP, *LONG},
+        true_last=values[611, -1],
+    )
+
+
+# Pages of one PCA, which are quicker to make
+
+
+def describe_fits(plot_data):
+    """Text and results that stand in for those of a comparison."""
+    results = pd.DataFrame({"model": plot_data.models}).assign(k=2, seed=0, split="train", mse=1)
+    results = results.assign(versions="", device="", precision="", settings="")
+    curves = page.curves_of(results)
+    return page.PageText("A page", [], {}, "", "MSE", curves, chosen=("pca", 2)), results
+
+
+@pytest.fixture(scope="module")
+def write_table_page(tmp_path_factory):
+    """Writes the page of a table of numbers and its PCA at K = 2, and returns the path."""
+
+    def write(values, names=None, labels=None):
+        n_rows, n_columns = values.shape
+        schema = Schema(columns=[f"x{number}" for number in range(n_columns)])
+        dataset = Dataset(values, schema, row_numbers(n_rows) if names is None else names, labels)
+        dataset.lines = np.arange(n_rows) + 2  # below a header
+        data = prepare(dataset, "files")
+        model = ScaledModel(PCA(2).fit(data.train.X), data)
+        setup = SimpleNamespace(dataset=dataset)
+        plot_data, rows = plot_data_with_outliers(setup, {("pca", 2): model})
+        components = explain_components(model)
+        text, results = describe_fits(plot_data)
+        text = replace(
+            text, components=(components.loadings, components.variance, components.columns)
+        )
+        path = tmp_path_factory.mktemp("table") / "report.html"
+        page.write(path, text, results, plot_data, rows)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def towns(write_table_page):
+    """A table of 600 named rows with 50 labels."""
+    values = np.random.default_rng(0).standard_normal((600, 5))
+    names = np.array([f"town {number}" for number in range(600)], dtype=object)
+    names[[3, 7, 555]] = ["New Oslo", "Oslo", "St. <b>Ives (west)"]
+    labels = np.array([f"region {number % 50}" for number in range(600)])
+    return SimpleNamespace(path=write_table_page(values, names, labels), values=values)
+
+
+@pytest.fixture(scope="module")
+def wide_page(write_table_page):
+    """The page of 2,000 columns, with a typo in the last of line 9."""
+    values = np.random.default_rng(0).standard_normal((40, 2000))
+    values[7, -1] = 9999
+    return write_table_page(values)
+
+
+@pytest.fixture(scope="module")
+def long_page(write_table_page):
+    """The page of 200,000 rows, with a typo in the last."""
+    values = np.random.default_rng(0).standard_normal((200_000, 3))
+    values[-1, 1] = 9999
+    return write_table_page(values)
+
+
+@pytest.fixture(scope="module")
+def large_images_page(tmp_path_factory):
+    """The page of more images of noise, and larger ones, than it has room for."""
+    noise = np.random.default_rng(0).integers(0, 256, (600, 72 * 72 * 3)).astype(np.float32)
+    data = prepare(Dataset(noise, Schema(image_shape=(72, 72, 3)), row_numbers(600)), "files")
+    plot_data = make_plot_data({("pca", 2): ScaledModel(PCA(2).fit(data.train.X[:3]), data)})
+    plot_data.fits.update({(model, 2): plot_data.fits["pca", 2] for model in ("ae", "vae", "best")})
+    path = tmp_path_factory.mktemp("images") / "report.html"
+    page.write(path, *describe_fits(plot_data), plot_data)
+    return path
+
+
+@pytest.fixture(scope="module")
+def paper_page(tmp_path_factory):
+    """The paper's text and tables from its stored results, with noise in place of the faces."""
+    noise = np.random.default_rng(0).integers(0, 256, (20, 64)).astype(np.float32)
+    data = prepare(Dataset(noise, Schema(image_shape=(8, 8, 1)), row_numbers(20)), "olivetti")
+    plot_data = make_plot_data({("pca", 2): ScaledModel(PCA(2).fit(data.train.X), data)})
+    all_fits = pd.read_csv(ROOT / "outputs/paper/results.csv")
+    experiments = []
+    for number, name in enumerate(["table1", "table2"], start=1):
+        fits = all_fits[all_fits.experiment == name]
+        cells = tables.table_cells(fits, name)
+        experiments.append(paper_report.Experiment(name, number, data, fits, cells, {}, plot_data))
+    with contextlib.chdir(ROOT):
+        text = paper_report._page_text("paper", *experiments)
+    path = tmp_path_factory.mktemp("paper") / "report.html"
+    page.write(path, text, experiments[1].fits, plot_data)
+    return path
