@@ -151,6 +151,7 @@ def write_table_page(tmp_path_factory):
         schema = Schema(columns=[f"x{number}" for number in range(n_columns)])
         dataset = Dataset(values, schema, row_numbers(n_rows) if names is None else names, labels)
         dataset.lines = np.arange(n_rows) + 2  # below a header
+        dataset.unit = "line"
         data = prepare(dataset, "files")
         model = ScaledModel(PCA(2).fit(data.train.X), data)
         setup = SimpleNamespace(dataset=dataset)
