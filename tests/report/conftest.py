@@ -24,7 +24,7 @@ from pca2vae.paper import tables
 from pca2vae.plots.plot_data import make_plot_data
 from pca2vae.report import page
 
-EXECUTABLES = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox-esr", "firefox"]}
+EXECUTABLES = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox", "firefox-esr"]}
 SCREEN_HEIGHT = 800
 TIMEOUT_MS = 20_000
 
@@ -43,6 +43,18 @@ def playwright():
         yield driver
 
 
+def new_tab(process):
+    from playwright.sync_api import Error
+
+    try:
+        return process.new_page(has_touch=True)
+    except Error as error:
+        if process.browser_type.name != "firefox" or "unknown command" not in error.message:
+            raise
+        process.close()
+        pytest.skip("this Playwright needs a newer Firefox. Playwright 1.64 drives Firefox ESR 153")
+
+
 @pytest.fixture(scope="module", params=list(EXECUTABLES))
 def browser(request):
     """One tab of each installed browser, and the errors and web requests that it has seen."""
@@ -55,7 +67,7 @@ def browser(request):
     channel = "moz-firefox" if name == "firefox" else None
     launcher = getattr(request.getfixturevalue("playwright"), name)
     process = launcher.launch(executable_path=executable, channel=channel)
-    tab = process.new_page(has_touch=True)
+    tab = new_tab(process)
     tab.set_default_timeout(TIMEOUT_MS)
     errors = []
 

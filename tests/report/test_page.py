@@ -88,6 +88,18 @@ def is_in_sight(element):
     return element.evaluate(is_on_top, list(centre(element)))
 
 
+def is_firefox(tab):
+    return tab.context.browser.browser_type.name == "firefox"
+
+
+def tap(tab, position):
+    """Touch the screen. Playwright sends no touch to an ordinary Firefox, so that gets a click."""
+    if is_firefox(tab):
+        tab.mouse.click(*position)
+    else:
+        tab.touchscreen.tap(*position)
+
+
 def find(tab, query):
     """Search for a row or an image, and return what the page answers."""
     tab.fill("#query", query)
@@ -206,7 +218,7 @@ def test_the_first_tap_on_a_map_opens_the_dot_that_was_tapped(open_page, survey,
     sample = next(sample for sample in loneliest_samples(tab) if sample != selected)
     assert is_painted(tab, sample)
     tapped = dot(tab, sample)
-    tab.touchscreen.tap(*tapped)
+    tap(tab, tapped)
     tab.wait_for_selector("body.pinned")
     assert tab.inner_text("#row-name").startswith(f"line {sample + 2},")
     assert centre(tab.locator(".ring").first) == pytest.approx(tapped, abs=1)
@@ -346,7 +358,9 @@ def test_after_back_or_a_reload_the_sliders_and_the_view_agree(open_page, photos
         tab.goto("about:blank")
         tab.go_back()
 
-    for leave in (tab.reload, leave_and_go_back):
+    # Playwright waits for ever for a page that Firefox restores from its cache.
+    ways_to_leave = [tab.reload] if is_firefox(tab) else [tab.reload, leave_and_go_back]
+    for leave in ways_to_leave:
         tab.press("#k", "Home" if tab.input_value("#k") == "1" else "End")
         tab.press("#step", "End")
         leave()
