@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
 
 from pca2vae.data.split import subsample
 from pca2vae.plots import names
@@ -147,8 +148,8 @@ def _curves_state(curves: pd.DataFrame) -> list[dict[Any, Any]]:
 def _svg_path(marker: str) -> str:
     """The outline of one of matplotlib's markers, so that the page and the figures agree."""
     style = MarkerStyle(marker)
-    to_pixels = style.get_transform().scale(MARKER_SIZE, -MARKER_SIZE)  # in SVG, y points down
-    corners = style.get_path().to_polygons(to_pixels)[0]
+    to_pixels = Affine2D().scale(MARKER_SIZE, -MARKER_SIZE)  # in SVG, y points down
+    corners = style.get_path().to_polygons(style.get_transform() + to_pixels)[0]
     return "M" + "L".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(corners)) + "Z"
 
 
