@@ -44,6 +44,11 @@ def without_traceback() -> Iterator[None]:
         sys.exit(f"error: {error}")
 
 
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 row" and "2,000 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def quoted(text: str) -> str:
     """``text`` in double quotes for a message: cut if long, with control characters escaped."""
     if len(text) > MAX_QUOTED_LENGTH:

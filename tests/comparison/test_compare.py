@@ -61,7 +61,7 @@ def test_another_runs_results_are_kept_unless_forced(cli, table, tmp_path):
     cli("compare", table, "--out", out, *QUICK)
     (out / "models/mine.safetensors").write_text("mine")
     before = (out / "results.csv").read_bytes()
-    assert "already done" in cli("compare", table, "--out", out, *QUICK).err
+    assert "Resumed from" in cli("compare", table, "--out", out, *QUICK).err
     assert "--force" in cli("compare", table, "--out", out, *QUICK, "--k", "3").error
     pd.read_csv(table).replace({"x1": {pd.read_csv(table).x1[0]: 0}}).to_csv(table, index=False)
     assert "--force" in cli("compare", table, "--out", out, *QUICK).error
@@ -76,9 +76,9 @@ def test_force_refits_a_finished_run_and_resumes_an_unfinished_one(cli, table, t
     cli(*command)
     again = cli(*command)
     assert again.error is None
-    assert "already done" not in again.err
+    assert "Resumed from" not in again.err
     (tmp_path / "out/report.html").unlink()
-    assert "already done" in cli(*command).err
+    assert "Resumed from" in cli(*command).err
 
 
 @pytest.mark.parametrize("name", ["report.html", "losses.png", "pca2vae.json"])
@@ -176,7 +176,7 @@ main({[*options, "killed"]!r})
         finally:
             process.kill()
     assert list((tmp_path / "killed/.progress").glob("*.checkpoint"))
-    assert "already done" in cli(*options, tmp_path / "killed").err
+    assert "Resumed from" in cli(*options, tmp_path / "killed").err
     cli(*options, tmp_path / "whole")
     folders = [tmp_path / "killed", tmp_path / "whole"]
     for name in ("models/vae-k2-seed0.safetensors", "model.safetensors", "verdict.json"):

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 
 from tqdm import tqdm
 
+from pca2vae.errors import counted
 from pca2vae.experiments.runner import ProgressListener
 
 BAR_FORMAT = "Fitting {percentage:3.0f}% |{bar:30}| {elapsed}{desc}"
@@ -74,7 +75,7 @@ class Progress(ProgressListener, AbstractContextManager["Progress"]):
         if self.bar is not None:
             self.bar.close()
         if self.verbose and self.n_resumed:
-            print(f"Resumed from {self.n_resumed} fits that were already done.", file=sys.stderr)
+            print(f"Resumed from {counted(self.n_resumed, 'finished fit')}.", file=sys.stderr)
         self.bar = None
         self.n_resumed = 0
 

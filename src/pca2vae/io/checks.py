@@ -3,7 +3,7 @@
 import numpy as np
 
 from pca2vae.data.dataset import Dataset
-from pca2vae.errors import UserError, quoted, quoted_list
+from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.rows import assign_roles
 
@@ -63,15 +63,14 @@ def _handle_missing_values(dataset: Dataset, options: ReadOptions) -> Dataset:
         treatment = "imputed with the training mean"
     else:
         treatment = "which models treat as unobserved"
-    dataset.notes.append(
-        f"Missing values, {treatment}: {is_missing.sum():,} cells in {n_incomplete:,} rows."
-    )
+    where = f"{counted(is_missing.sum(), 'cell')} in {counted(n_incomplete, 'row')}"
+    dataset.notes.append(f"Missing values, {treatment}: {where}.")
     return dataset
 
 
 def _describe_columns(dataset: Dataset) -> list[str]:
     schema = dataset.schema
-    shape = f"{len(dataset.values):,} rows and {len(schema.columns):,} columns"
+    shape = f"{counted(len(dataset.values), 'row')} and {counted(len(schema.columns), 'column')}"
     notes = [f"Read {shape}: {quoted_list(schema.columns, most=MAX_NAMES_IN_NOTE)}."]
     # Without categories, schema.levels is empty.
     pairs = zip(schema.columns, schema.levels, strict=False)
