@@ -77,5 +77,5 @@ def test_a_compact_code_is_a_remark_under_the_verdict(findings):
 def test_without_a_network_it_says_that_there_was_no_contest(rng):
     result = compare(linear_table(rng, 100), **PCA_ONLY)
     assert result.verdict == "undecided"
-    assert "there was no contest" in repr(result).splitlines()[0]
+    assert "No network was tried" in repr(result).splitlines()[0]
     assert_is_plain(repr(result), result.k)

@@ -20,6 +20,14 @@ def test_a_minute_buys_two_million_values_and_the_refit_keeps_all_rows():
     assert "16,000 of the 160,000 training rows and 4,000 of the 40,000 held-out" in cv.notes[-1]
 
 
+@pytest.mark.parametrize(
+    ("sizes", "expected"), [((20_000, 500), (9500, 500)), ((500, 20_000), (500, 9500))]
+)
+def test_a_small_side_leaves_its_share_to_the_other(sizes, expected):
+    cv = subsample_for_budget(one_split(*sizes), minutes=1, n_features=200, times=None)
+    assert tuple(map(len, cv.splits[0])) == expected
+
+
 def test_a_table_that_fits_the_budget_is_left_whole():
     cv = one_split(8000, 2000)
     assert subsample_for_budget(cv, minutes=0.01, n_features=100, times=None) is cv

@@ -15,7 +15,7 @@ from pca2vae.apply.new_data import check_new_data
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
-from pca2vae.errors import UserError, quoted, quoted_list
+from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io.write_back import files as write_back
 from pca2vae.io.write_back.files import InputTable
 from pca2vae.metrics.scaled_model import ScaledModel
@@ -49,7 +49,7 @@ def impute_without_model(
         values, report = impute_dataset(table.dataset)
         descriptions = _describe_errors(report, table)
     n_filled = write_back.write_table(table, values, ColumnRanges.of(screened.values), out)
-    summary = [f"Imputed {n_filled:,} missing values.", *descriptions]
+    summary = [f"Imputed {counted(n_filled, 'missing value')}.", *descriptions]
     print(*summary, sep="\n", file=sys.stdout if out else sys.stderr)
 
 
@@ -79,7 +79,7 @@ def impute(
     ranges = preprocessing.ranges or _ranges_in_file(screened.values)
     imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
     n_filled = write_back.write_table(table, imputed, ranges, out)
-    print(f"Imputed {n_filled:,} missing values.", file=sys.stderr)
+    print(f"Imputed {counted(n_filled, 'missing value')}.", file=sys.stderr)
 
 
 def _print_warnings(warnings: list[str]) -> None:

@@ -68,7 +68,7 @@ def links(
         f"\nRecommendation: {HEADLINES[outcome]}\n"
         f"AUC on held-out links at K={k}: the network has {auc['graph']:.3f}, and the linear "
         f"model {auc['linear']:.3f}.\n"
-        f"The network misranks {comparison.gain:.0%} fewer pairs (95% interval: "
+        f"The network's gain in misranked pairs is {comparison.gain:.0%} (95% interval: "
         f"{comparison.low:.0%} to {comparison.high:.0%}). A gain of "
         f"{comparison.min_effect_size:.0%} would be of use."
     )

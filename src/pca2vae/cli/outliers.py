@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         metavar="SHARE",
         help="with --reference: add a column `flag`, which is 1 for this share of normal rows, "
-        "such as 0.01, and for those that are stranger",
+        "such as 0.01, and for those that score higher",
     )
     parser.add_argument(
         "--support-fraction",

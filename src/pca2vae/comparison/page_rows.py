@@ -31,9 +31,9 @@ def plot_data_with_outliers(
 
     n_rows, n_columns = dataset.values.shape
     if _holds_whole_file(n_rows, n_columns, len(models)):
-        plot_data = make_plot_data(models, also=range(n_rows))
+        plot_data = make_plot_data(models, extra_rows=range(n_rows))
     else:
-        plot_data = make_plot_data(models, also=outliers.tolist())
+        plot_data = make_plot_data(models, extra_rows=outliers.tolist())
     rows = plot_data.rows
 
     faults = find_faults(scorer, dataset.values[rows])

@@ -21,7 +21,8 @@ def start_refit(
 ) -> Callable[[], Findings]:
     """Start the fit. Returns a function that waits for it, and adds it to the findings.
 
-    PCA is saved in place of another library's model. If the fit fails, PCA is also recommended.
+    Another library's model cannot be saved, so the linear model is. If the fit fails, the linear
+    model also becomes the recommendation.
     """
     file = out / results_folder.MODEL if out else None
     recommended = findings.verdict.recommended
@@ -37,7 +38,7 @@ def start_refit(
         (linear_result,) = validation.start_refit(linear, file)()
         linear_model = linear_result.model
         if linear_model is None:
-            raise UserError(str(result.failure))
+            raise UserError(str(linear_result.failure))
         if result.model:
             return replace(findings, refit=_describe(result.model, linear_model, findings.setup))
 

@@ -79,7 +79,9 @@ def run_comparison(
         wait_for_refit = start_refit(findings, validation, out)
         if not settings.verdict_only:
             # These are the models of --models that had no part in the verdict.
-            validation.run([fit for fit in requested_fits if not fit.goal], REMAINING_FITS_SHARE)
+            validation.run(
+                [fit for fit in requested_fits if not fit.counts_for_verdict], REMAINING_FITS_SHARE
+            )
         findings = wait_for_refit()
         findings = replace(findings, fit_results=validation.fit_results)
         progress.close()
@@ -118,7 +120,7 @@ def _find_verdict(
 
 
 def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
-    X = setup.for_verdict.folds[0].train.X
+    X = setup.for_verdict.all_rows.train.X  # the refit gets all rows
     n_rows, n_features = X.shape
     for fit in fits:
         needed = COPIES_OF_DATA * X.nbytes
@@ -134,7 +136,7 @@ def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup, n_cores: int) -> int
 def _print_the_rest(findings: Findings, first_summary: summary.Summary, out: Path) -> None:
     """Print what the last fits add to the summary, how to apply the model, and their errors."""
     last_summary = summary.summarize(findings)
-    if last_summary.advice == first_summary.advice:
+    if last_summary.advice == first_summary.advice:  # only a failed refit changes it
         additions = last_summary.additions_to(first_summary).as_text()
         if additions:
             print(additions)

@@ -128,7 +128,7 @@ def _headline(findings: Findings) -> str:
     if not _is_undecided(findings):
         return "neither PCA nor our own models."
     if not findings.planner.network_names:
-        return "undecided. No network was tried, so there was no contest."
+        return "undecided. No network was tried."
     return "undecided."
 
 
@@ -200,7 +200,7 @@ def _why_a_network(findings: Findings) -> str:
 
 
 def _why_undecided(findings: Findings, comparison: PairedComparison) -> str:
-    scored = [result for result in findings.fit_results if result.fit.goal]
+    scored = [result for result in findings.fit_results if result.fit.counts_for_verdict]
     if any(result.truncated or result.failure for result in scored):
         return "Some fits failed or were cut short, so a network may do better than it did here."
     if findings.setup.cv.is_subsampled:

@@ -126,6 +126,8 @@ def reconstruction_table(findings: Findings) -> Table | None:
     measure = f"Mean squared error on {tables.SPLITS[split]} rows, in {_units(findings)} units"
     if rows.seed.nunique() > 1:
         measure += f", ± the standard deviation over {rows.seed.nunique()} fits"
+    else:
+        measure += ", in one fit"
     abbreviated = [model for model in rows.model.unique() if model in ABBREVIATED]
     legend = [f"{ABBREVIATED[model]} is {describe(model)}." for model in abbreviated]
     return Table(" ".join([heading, f"{measure}.", *legend]), pd.concat([errors, time_row]))

@@ -71,6 +71,11 @@ class Fit:
         return FitKey(self.model, self.k, self.seed, self.variation)
 
     @property
+    def counts_for_verdict(self) -> bool:
+        """Whether it is scored under a goal of `compare`."""
+        return self.goal is not None
+
+    @property
     def name(self) -> str:
         """The fit's name in messages and files, such as ``vae-k10-seed0``."""
         return results.fit_name(*self.key)

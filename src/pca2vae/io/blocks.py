@@ -11,28 +11,28 @@ import pandas as pd
 
 from pca2vae.io.numbers import is_real_dtype
 
-# Cells of these types are equal only if they mean the same. True equals 1, but is not a number.
+# bool is not among these, since True == 1 and the two would be parsed as one distinct cell.
 PLAIN_TYPES = {str, int, float}
 
 
-def other_columns(frame: pd.DataFrame) -> list[int]:
+def non_numeric_columns(frame: pd.DataFrame) -> list[int]:
     """The positions of the columns that pandas does not hold as numbers."""
     dtypes = frame.dtypes.tolist()
     return [column for column, dtype in enumerate(dtypes) if not is_real_dtype(dtype)]
 
 
-def real_columns(frame: pd.DataFrame) -> list[int]:
+def numeric_columns(frame: pd.DataFrame) -> list[int]:
     """The positions of the columns whose dtype is of integers or floats."""
     return [column for column, dtype in enumerate(frame.dtypes.tolist()) if is_real_dtype(dtype)]
 
 
-def stack_other_columns(frame: pd.DataFrame) -> Iterator[tuple[list[int], pd.Series]]:
-    """The ``other_columns`` in groups: each group's positions, and its columns end to end.
+def stack_non_numeric(frame: pd.DataFrame) -> Iterator[tuple[list[int], pd.Series]]:
+    """The ``non_numeric_columns`` in groups: each group's positions, and its columns end to end.
 
-    The columns of plain Python objects, which all those of a transposed table are, form one group.
-    Any other column is a group by itself, and keeps its dtype.
+    The columns of Python objects, as in a transposed table, form one group if all their cells are
+    of ``PLAIN_TYPES``. Any other column is a group by itself, and keeps its dtype.
     """
-    remaining = other_columns(frame)
+    remaining = non_numeric_columns(frame)
     stackable = _object_columns(frame, remaining)
     stacked = frame.iloc[:, stackable].to_numpy(object).ravel(order="F")
     if stackable and set(map(type, stacked)) <= PLAIN_TYPES:

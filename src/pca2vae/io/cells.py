@@ -89,7 +89,7 @@ def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
 
 def _decimal_mark_in_text(sheet: Sheet) -> str | None:
     """The decimal mark in the columns that pandas did not read as numbers."""
-    columns = blocks.columns_as_objects(sheet.frame, blocks.other_columns(sheet.frame))
+    columns = blocks.columns_as_objects(sheet.frame, blocks.non_numeric_columns(sheet.frame))
     lines = sheet.frame.index
     cells = chain.from_iterable(zip(lines, column, strict=True) for column in columns)
     return detect_decimal_mark(cells, sheet.separator, sheet.unit)
@@ -100,12 +100,12 @@ def _parse_frame(frame: pd.DataFrame, decimal_mark: str) -> tuple[np.ndarray, np
     # Column-major order, as in pandas, makes copying a column fast.
     values = np.empty(frame.shape, order="F")
     text = np.zeros(frame.shape, bool, order="F")
-    real_columns = blocks.real_columns(frame)
-    for chunk in chunks(len(real_columns), len(frame)):
-        columns = real_columns[chunk]
+    numeric_columns = blocks.numeric_columns(frame)
+    for chunk in chunks(len(numeric_columns), len(frame)):
+        columns = numeric_columns[chunk]
         numbers = frame if len(columns) == frame.shape[1] else frame.iloc[:, columns]
         values[:, columns] = numbers.to_numpy(np.float64, na_value=np.nan)
-    for columns, stacked in blocks.stack_other_columns(frame):
+    for columns, stacked in blocks.stack_non_numeric(frame):
         parsed, is_text = parse_column(stacked, decimal_mark)
         values[:, columns] = blocks.unstack(parsed, columns)
         text[:, columns] = blocks.unstack(is_text, columns)
@@ -116,7 +116,7 @@ def _apply_na_values(
     frame: pd.DataFrame, values: np.ndarray, text: np.ndarray, na_values: Sequence[str]
 ) -> None:
     """Make the user's spellings missing, and the default ones text, in ``values`` and ``text``."""
-    for columns, stacked in blocks.stack_other_columns(frame):
+    for columns, stacked in blocks.stack_non_numeric(frame):
         is_missing = blocks.unstack(missing.is_spelled(stacked, {"", *na_values}), columns)
         text[:, columns] = np.isnan(values[:, columns]) & ~is_missing
         values[:, columns] = np.where(is_missing, np.nan, values[:, columns])

@@ -61,7 +61,7 @@ def find_data_rows(
 
 def _has_any_string(frame: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     """Which of the rows have a cell that was read as a string and is not blank, if only "NA"."""
-    cells = frame.iloc[:, blocks.other_columns(frame)].iloc[rows].to_numpy(object)
+    cells = frame.iloc[:, blocks.non_numeric_columns(frame)].iloc[rows].to_numpy(object)
     strings = pd.Series(cells.ravel(), dtype="string").str.strip().fillna("")
     return (strings.to_numpy() != "").reshape(cells.shape).any(axis=1)
 

@@ -123,7 +123,7 @@ def _read_below_header(
 
     frame = read_with_text_in(text_columns)
     # Where words turn up further down a column, what pandas took for missing may be a level.
-    with_words = frame.iloc[:, blocks.other_columns(frame)].drop(columns=0, errors="ignore")
+    with_words = frame.iloc[:, blocks.non_numeric_columns(frame)].drop(columns=0, errors="ignore")
     late_text_columns = set(with_words.columns[with_words.isna().any()]) - text_columns
     if late_text_columns:
         frame = read_with_text_in(text_columns | late_text_columns)
@@ -167,7 +167,7 @@ def _read_with_shared_settings(
 
 
 def _has_na_among_words(frame: pd.DataFrame) -> bool:
-    groups = blocks.stack_other_columns(frame)
+    groups = blocks.stack_non_numeric(frame)
     return any(missing.is_spelled(cells, {"NA", "Na", "na"}).any() for _, cells in groups)
 
 
@@ -295,7 +295,7 @@ def _read_csv(
 def _indexed_by_line(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
     """Index each row, in place, by the line on which it starts."""
     lines_per_row = np.ones(len(frame), dtype=int)  # more where a quoted cell holds line breaks
-    for _, column in frame.iloc[:, blocks.other_columns(frame)].items():
+    for _, column in frame.iloc[:, blocks.non_numeric_columns(frame)].items():
         lines_per_row += (
             column.astype("string").str.count(LINE_BREAK.pattern).fillna(0).to_numpy(int)
         )

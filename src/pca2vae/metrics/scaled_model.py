@@ -52,9 +52,9 @@ class ScaledModel:
         """The latent codes of a split. They are cached, since some models are slow to encode."""
         if split not in self._codes_by_split:
             X = self.data.splits[split].X
-            start = time.perf_counter()
+            start = time.thread_time()  # the clock would also count the wait for other fits
             self._codes_by_split[split] = self.encode(X)
-            self.seconds_per_row = (time.perf_counter() - start) / len(X)
+            self.seconds_per_row = (time.thread_time() - start) / len(X)
         return self._codes_by_split[split]
 
     def sample(self, n: int, seed: int) -> np.ndarray:

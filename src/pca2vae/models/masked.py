@@ -9,8 +9,8 @@ correction on each side:
     z        = z_linear + encoder(x_filled, which values are missing)
     output   = W z + mean + decoder(z)
 
-W, the mean and the noise are fitted first and then stay fixed. Both corrections start at zero, so
-training starts from the linear model, and any gain over it is due to the corrections.
+W, the mean and the noise are fitted first and then stay fixed. The output starts as the linear
+model's, so any gain over it is due to the corrections.
 """
 
 import math
@@ -38,14 +38,14 @@ MAX_MASK_RATE = 0.4
 # The weight in the loss of the values that the encoder saw. It is small, as they can be copied.
 UNMASKED_WEIGHT = 0.025
 
-# The posterior is most of a step's cost, so up to this many rows share a mask and one solve.
+# Each mask costs a linear system of size K, so up to this many rows share one mask.
 MAX_ROWS_PER_MASK = 8
-# A value missing in one of those rows is masked in all. This bounds the share that is lost so.
+# A value missing in one of those rows is masked in all. At most about this share is.
 MAX_POOLED_MISSING = 0.1
 # Batches are masked together up to this many values, which still fit in a CPU's cache.
 CELLS_MASKED_AT_ONCE = 2**17
 
-# A small table is repeated, with new masks, until an epoch has this many rows or repeats.
+# A small table is repeated, with new masks, to make an epoch of about this many rows.
 ROWS_PER_EPOCH = 3000
 MAX_REPEATS = 50
 
@@ -133,7 +133,7 @@ class MaskedNetwork(Network):
     def make_batches(
         self, x: Tensor, batch_indices: Sequence[Tensor], generator: torch.Generator
     ) -> Iterator[tuple[Tensor, ...]]:
-        """Make several batches as one and split it, which saves a third of a small fit's time."""
+        """Make several batches as one and split it, which takes fewer calls to torch."""
         cells_per_batch = len(batch_indices[0]) * x.shape[1]
         for chunk in chunks(len(batch_indices), cells_per_batch, cells=CELLS_MASKED_AT_ONCE):
             sizes = [len(indices) for indices in batch_indices[chunk]]

@@ -26,7 +26,7 @@ PRIOR_SAMPLES = 32
 
 @dataclass(frozen=True)
 class FitPlotData:
-    """The output of one fitted model. Decoded rows are in the form that ``shown`` gives."""
+    """The output of one fitted model. Decoded rows are in the form that ``for_display`` gives."""
 
     codes: np.ndarray  # (rows, k)
     points: np.ndarray  # (rows, 2): the codes on a two-dimensional map
@@ -48,7 +48,7 @@ class PlotData:
     rows: np.ndarray  # the subsample's indices in the split
     names: np.ndarray
     labels: np.ndarray | None
-    originals: np.ndarray  # in the form that ``shown`` gives
+    originals: np.ndarray  # in the form that ``for_display`` gives
     pairs: np.ndarray  # (pairs, 2) indices in the subsample: the ends of each interpolation
     fits: dict[tuple[str, int], FitPlotData]  # by model and K
 
@@ -86,12 +86,12 @@ class CodeMap(NamedTuple):
 
 
 def make_plot_data(
-    scaled_models: Mapping[tuple[str, int], ScaledModel], also: Sequence[int] = ()
+    scaled_models: Mapping[tuple[str, int], ScaledModel], extra_rows: Sequence[int] = ()
 ) -> PlotData:
-    """Run each model on a random subsample of the scored split, and on the rows ``also``."""
+    """Run each model on a random subsample of the scored split, and on ``extra_rows``."""
     data = next(iter(scaled_models.values())).data  # all the models have the same
     split = data.splits[data.scored_split]
-    rows = np.union1d(subsample(len(split.X), MAX_ROWS), np.array(also, int))
+    rows = np.union1d(subsample(len(split.X), MAX_ROWS), np.array(extra_rows, int))
     X = split.X[rows]
 
     # Of some evenly spaced rows, each in the first half is paired with one in the second.

@@ -28,7 +28,7 @@ class Rows:
     places: list[str]  # each row's line in the file, or its name
     columns: np.ndarray  # (rows, cells): the index of each cell's column
     cells: list[list[str]]  # as they are written in the file
-    # (rows, cells): what the rest of the row predicts, or NaN for a level that is not at fault.
+    # (rows, cells): what the rest of the row predicts, or NaN for a category that is not flagged.
     expected: np.ndarray
     # (rows, cells): the distance from that prediction, in standard deviations.
     z_scores: np.ndarray
@@ -55,7 +55,7 @@ def has_room(n_rows: int, n_cells: int, n_maps: int, n_reconstructions: int) -> 
 
 
 def table_state(data: PlotData, rows: Rows, kept: np.ndarray) -> dict[str, Any]:
-    """The rows ``kept``, as JSON for table.js.
+    """The rows ``kept``, as JSON for table.js. They are sorted, and include the outliers.
 
     The expected value and the reconstruction of a category are the index of a level. If there is
     no room for every fit's reconstructions, only the first fit's are included.

@@ -6,7 +6,7 @@ import numpy as np
 
 from pca2vae.selection.folds import DEFAULT_HOLDOUT, Folds
 
-# The fits that no deadline can shorten take a small part of a minute on so many values.
+# On so many values the linear fits, which cannot be stopped early, use a small part of a minute.
 CELLS_PER_MINUTE = 2_000_000
 MIN_ROWS = 10_000  # no budget cuts a split to fewer rows, training and held-out ones together
 
@@ -20,8 +20,9 @@ def subsample_for_budget(
     if len(all_train) + len(all_held_out) <= max_rows:
         return cv
 
-    n_held_out = int(DEFAULT_HOLDOUT * max_rows)
-    n_train = max_rows - n_held_out
+    # Where one side has fewer rows than its share, the other gets the rest.
+    n_held_out = max(int(DEFAULT_HOLDOUT * max_rows), max_rows - len(all_train))
+    n_train = max_rows - min(n_held_out, len(all_held_out))
     splits = []
     for train, held_out in cv.splits:
         # Rows without a time are shuffled already, so any run of them is a random sample.

@@ -46,7 +46,7 @@ class CrossValidation:
     @property
     def scored_results(self) -> list[FitResult]:
         """The results of the fits that took the goal's test."""
-        return [result for result in self.fit_results if result.fit.goal]
+        return [result for result in self.fit_results if result.fit.counts_for_verdict]
 
     def score_baselines(self) -> None:
         """Score the goal's baselines. They have no seed, so repeats on one split are the same."""
@@ -85,7 +85,7 @@ class CrossValidation:
     ) -> list[Fit]:
         """The fits that it takes to score a model at each K, beyond those made or ``planned``."""
         fits = [*planned, *(result.fit for result in self.fit_results)]
-        covered = {(candidate_of(fit), fit.seed) for fit in fits if fit.goal}
+        covered = {(candidate_of(fit), fit.seed) for fit in fits if fit.counts_for_verdict}
         return [
             self.planner.trial(Candidate(model, k), repeat)
             for k in sorted(set(ks))
@@ -96,7 +96,7 @@ class CrossValidation:
     def extended_to_every_fold(self, fits: Sequence[Fit]) -> list[Fit]:
         """The fits, and trials for the folds that their seeds do not reach."""
         extended = list(fits)
-        for candidate in dict.fromkeys(candidate_of(fit) for fit in fits if fit.goal):
+        for candidate in dict.fromkeys(candidate_of(fit) for fit in fits if fit.counts_for_verdict):
             extended += self.missing_trials(candidate.model, [candidate.k], planned=fits)
         return extended
 
@@ -118,7 +118,7 @@ class CrossValidation:
             candidate = candidate_of(result.fit)
             if candidate in failed:
                 self.losses.discard(candidate)
-            elif result.fit.goal:
+            elif result.fit.counts_for_verdict:
                 self.losses.add(candidate, result.fit.seed, result.losses)
 
     def start_refit(self, candidate: Candidate, file: Path | None) -> Pending:

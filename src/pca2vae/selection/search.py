@@ -19,8 +19,8 @@ from pca2vae.selection.rules import Outcome, Verdict
 
 K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
 NETWORK_K_RATIO = 1.5  # and for a network, whose fits are dear, once it is known to this factor
-GRID_POINTS_AT_ONCE = 2  # larger K to try in one go, when looking for PCA's match to a network
-GENEROUS_K = 16  # a network learns faster with spare units, so it gets this many if it can
+GRID_POINTS_AT_ONCE = 2  # larger K to try in one go, in matching a network's loss
+GENEROUS_K = 16  # the first network gets at least so many units, as it learns faster with spares
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
 
@@ -42,14 +42,14 @@ def k_grid(max_k: int) -> list[int]:
 class ModelSelector:
     """Scores the linear models, then the networks, and gives the verdict.
 
-    requested_fits: those of ``--models``. They are made here only if they take the goal's test.
+    requested_fits: those of ``--models``. Only those that count for the verdict are made here.
     ks: the sizes of the code to recommend from, or empty for any.
     influential: the rows that were left out of the verdict.
     """
 
     def __init__(self, validation: CrossValidation, requested_fits: Sequence[Fit]) -> None:
         self.validation = validation
-        self.scored_fits = [fit for fit in requested_fits if fit.goal]
+        self.scored_fits = [fit for fit in requested_fits if fit.counts_for_verdict]
         self.losses = validation.losses
         self.goal = validation.setup.goal
         self.influential = InfluentialRows()
@@ -68,20 +68,20 @@ class ModelSelector:
         verdict = self._score_all_at_recommended_k()
         if self.losses.networks:
             self._find_linear_match(rules.leading_network(self.losses, verdict))
-            verdict = self._score_all_at_recommended_k()
+            verdict = self._score_all_at_recommended_k()  # the new scores may have moved K
         ran_out_of_time = any(result.truncated for result in self.validation.scored_results)
         if ran_out_of_time or self.validation.setup.cv.is_subsampled:
             return rules.allow_for_truncation(verdict)
         return verdict
 
     def _search_linear(self) -> None:
-        """Score PCA at every K that may be of use."""
+        """Score the linear model at every K that may be of use."""
         validation = self.validation
         linear_fits = [fit for fit in self.scored_fits if fit.model in LINEAR_MODELS]
         validation.run(validation.extended_to_every_fold(linear_fits))
         if self.goal.has_best_k:
             ks = k_grid(self.max_k)
-        else:
+        else:  # the loss always falls with K, and a network at K must beat PCA at K + 1
             ks = [k + 1 for k in self.ks if k <= self.max_k]
         _, n_features = validation.setup.smallest_training_shape
         if self.goal.has_diminishing_returns and n_features > MANY_FEATURES:
@@ -122,7 +122,7 @@ class ModelSelector:
             self._search_goals_network(self.goal.network_model)
 
     def _search_goals_network(self, model: str) -> None:
-        """Try the network with a generous code and with PCA's, and with smaller ones if it wins."""
+        """Try the network at a generous K and at the linear model's, and at smaller ones."""
         validation = self.validation
         plateau_k = self._linear_plateau_k()
         validation.planner.masked_linear_components = plateau_k
@@ -134,10 +134,9 @@ class ModelSelector:
         validation.score_if_new(model, ks, FIRST_TRIALS_SHARE)
         self._exclude_influential_rows()
         if self.ks:
-            self._repeat_close_call()
             return
 
-        # A network that has not won may still do as well as PCA with a far smaller code.
+        # A network that has not won may still match the linear model with a far smaller code.
         compact_trials = []
         is_open = self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED)
         if is_open and linear_k >= MIN_K_TO_HALVE:
@@ -193,7 +192,7 @@ class ModelSelector:
                 return verdict
 
     def _find_linear_match(self, network: Candidate) -> None:
-        """Score as many K as it takes to say how many components PCA needs to do as well."""
+        """Score as many K as it takes to find the smallest linear model that does as well."""
         while smallest_matching_linear(self.losses, network) is None:
             largest_k = max(linear.k for linear in self.losses.linear)
             larger_ks = [k for k in k_grid(self.max_k) if k > largest_k]

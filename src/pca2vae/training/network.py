@@ -19,7 +19,8 @@ class Trainable(nn.Module):
     """A network with a loss.
 
     ``draw`` makes the random numbers of a step, and the loop passes them to ``loss``. The loss
-    itself draws nothing, so it can run on stacked weights or be replayed from a CUDA graph.
+    itself draws nothing, so several networks can compute it at once (``stack.py``), or a CUDA
+    graph can replay it. A network whose noise depends on the rows overrides ``make_batch`` instead.
 
     A subclass names the tensors that its ``draw`` returns, as in ``loss(x, epsilon)``. The
     signatures here end in ``*Any, **Any`` because that tells a type checker to allow it.

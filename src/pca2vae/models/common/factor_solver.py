@@ -41,7 +41,7 @@ CONSTANT_VARIANCE = 1e-9
 
 @dataclass(frozen=True)
 class Moments:
-    """The mean and the covariance of a table. The covariance is of the features over ``scale``.
+    """The mean and the covariance of a table. The covariance is of the features / ``scale``.
 
     A column of numbers then has variance 1. A level of a category is divided by the square root
     of its frequency, as in factor analysis of mixed data. A category of L levels then has variance
@@ -95,11 +95,11 @@ def solve_by_subspace_iteration(moments: Moments, k: int) -> FactorModel:
 
     noise = torch.ones_like(variance)
     generator = torch.Generator().manual_seed(0)
-    projected = torch.randn(k + EXTRA_DIRECTIONS, len(variance), generator=generator)  # Q^T R
+    projected = torch.randn(k + EXTRA_DIRECTIONS, len(variance), generator=generator)
     for _ in range(SUBSPACE_ITERATIONS):
         # Q <- an orthonormal basis of R Psi^-1 R^T Q
         basis, _ = torch.linalg.qr(root @ (projected / noise).T.to(root.dtype))
-        projected = (basis.T @ root).double()
+        projected = (basis.T @ root).double()  # Q^T R
         within_subspace = replace(moments, covariance_root=projected)
         loadings = _loadings_given_noise(within_subspace, noise, k, dimensions)
         unexplained = variance - loadings.square().sum(dim=0)
@@ -115,20 +115,20 @@ def _in_original_units(moments: Moments, loadings: Tensor, noise: Tensor, k: int
     return FactorModel(moments.mean, loadings, noise * moments.scale**2)
 
 
-def solve_without_noise_factors(moments: Moments, k: int) -> FactorModel:
+def solve_without_spurious_factors(moments: Moments, k: int) -> FactorModel:
     """Fit ``k`` factors, of which those that the rows give no evidence for are zero.
 
     From the usual start, a spare factor takes up one column's noise and keeps it. From a start
     with too much noise that does not happen, but a weak factor can be missed. So both are fitted,
-    and the one with fewer factors is kept unless the other is more likely than chance makes it.
+    and the one with fewer factors is kept unless the extra ones fit better than chance would.
     """
-    sparing = solve_factor_model(moments, k, initial_noise=_noise_upper_bound(moments))
+    cautious = solve_factor_model(moments, k, initial_noise=_noise_upper_bound(moments))
     usual = solve_factor_model(moments, k)
-    extra_factors = int(usual.is_in_use.sum() - sparing.is_in_use.sum())
+    extra_factors = int(usual.is_in_use.sum() - cautious.is_in_use.sum())
     penalty = DEVIANCE_PER_LOADING * extra_factors * len(moments.mean)
-    if _deviance(moments, usual) + penalty < _deviance(moments, sparing):
+    if _deviance(moments, usual) + penalty < _deviance(moments, cautious):
         return usual
-    return sparing
+    return cautious
 
 
 def _deviance(moments: Moments, model: FactorModel) -> float:
@@ -185,7 +185,7 @@ def _loadings_given_noise(moments: Moments, noise: Tensor, k: int, dimensions: f
 def _sorted_by_variance(loadings: Tensor) -> Tensor:
     """Rotate the factors so that each explains as much variance as it can, as PCA's do.
 
-    The model is the same, since W R R^T W^T = W W^T for a rotation R.
+    The model is the same, since W Q Q^T W^T = W W^T for a rotation Q.
     """
     # LAPACK is faster on the tall matrix W than on its transpose.
     directions, lengths, _ = torch.linalg.svd(loadings.T, full_matrices=False)

@@ -26,7 +26,7 @@ from pca2vae.models.common.factor_solver import (
     Moments,
     solve_by_subspace_iteration,
     solve_factor_model,
-    solve_without_noise_factors,
+    solve_without_spurious_factors,
 )
 from pca2vae.models.common.principal_factors import fit_principal_factors
 from pca2vae.models.common.spectrum import triangular_root
@@ -78,7 +78,7 @@ def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
 def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """The same, but each factor that the rows give no evidence for is left at zero."""
     if min(X.shape) <= MAX_EXACT_SIZE:
-        return solve_without_noise_factors(_imputed_moments(X, schema), k)
+        return solve_without_spurious_factors(_imputed_moments(X, schema), k)
     # This solver starts from too much noise, so a spare factor does not take up a column's.
     return solve_by_subspace_iteration(_imputed_moments(X, schema), k)
 
