@@ -1,6 +1,7 @@
 """A dataset says which columns it uses, and keeps or drops missing values."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 
@@ -32,3 +33,9 @@ def test_missing_values_are_kept_or_dropped(read_text):
 def test_a_column_with_a_unit_in_each_cell_is_left_out_for_that_reason(read_text):
     text = "id,a,length\n7,1,39.2 mm\n9,3,40 mm\n"
     assert read_text(text).notes[-1].startswith("Left out (numbers with a unit in each cell")
+
+
+@pytest.mark.parametrize(("n_distinct", "columns"), [(3, ("a", "term")), (20, ("a",))])
+def test_recurring_numbers_with_a_unit_are_levels_only_if_few(read_text, n_distinct, columns):
+    lines = [f"{row / 2},{row % n_distinct} months" for row in range(100)]
+    assert read_text("\n".join(["a,term", *lines])).schema.columns == columns

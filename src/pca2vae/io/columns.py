@@ -23,7 +23,7 @@ DATE_OR_TIME = re.compile(
     r"|\d{1,2}[- ][A-Za-z]{3}[- ]\d"  # 31-Jan-24, 31 Jan 2024
     r"|[A-Za-z]{3,9} \d{1,2}, \d{4}"  # January 31, 2024
 )
-NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?[^\d\s.,]+")  # 39.2 mm, 5kg
+NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?P<unit>[^\d\s.,]+)")  # 39.2 mm, 5kg
 # Matches "Day", "date" and "order_date", but not "update".
 DATE_NAME = re.compile(r"day|(.*[ _-])?(date|datum|datetime)", re.IGNORECASE)
 DATE_NUMBER_RANGES = [
@@ -97,10 +97,14 @@ def _type_of_column_with_text(cells: Cells, column: int) -> ColumnType:
         return ColumnType.NUMBERS
     if DATE_OR_TIME.match(first_text):
         return ColumnType.DATES
-    if not _is_free_text(counts):
-        return ColumnType.CATEGORY
-    has_units = all(NUMBER_WITH_UNIT.fullmatch(str(cell)) for cell in counts.index)
-    return ColumnType.WITH_UNITS if has_units else ColumnType.FREE_TEXT
+    matches = [NUMBER_WITH_UNIT.fullmatch(str(cell)) for cell in counts.index]
+    units = {match["unit"] for match in matches if match}
+    if _is_free_text(counts):
+        return ColumnType.WITH_UNITS if all(matches) else ColumnType.FREE_TEXT
+    # Rounded measurements recur as levels do. But levels such as 1A, 2B are few, or differ in unit.
+    if all(matches) and len(units) == 1 and len(counts) > FEW_LEVELS:
+        return ColumnType.WITH_UNITS
+    return ColumnType.CATEGORY
 
 
 def _are_levels(counts: pd.Series, word_counts: pd.Series) -> bool:
