@@ -14,8 +14,8 @@ from sklearn.metrics import silhouette_score
 
 from pca2vae import compare
 
-# The decision rules were developed on seed 1000, which is never reported.
-SEED = int(os.environ.get("PCA2VAE_SEED", 1))
+# The decision rules were developed on the seeds 1 and 1000, which are not reported.
+SEED = int(os.environ.get("PCA2VAE_SEED", 2))
 
 # Arguments of compare that save time, and change no verdict.
 QUICK: dict[str, Any] = {"verdict_only": True}

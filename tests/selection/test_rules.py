@@ -68,6 +68,12 @@ def test_half_of_a_negligible_error_is_no_useful_gain():
     assert decide({("ppca", 2): 0.004, ("masked", 2): 0.002}).outcome == "pca"
 
 
+@pytest.mark.parametrize(("network", "expected"), [(0.002, "network"), (0.004, "pca")])
+def test_a_small_error_that_is_lower_with_half_the_numbers_is_a_useful_gain(network, expected):
+    table = {("ppca", 3): 0.1, ("ppca", 6): 0.004, ("masked", 3): network}
+    assert decide(table).outcome == expected
+
+
 def test_a_gain_that_convinces_alone_does_not_as_the_best_of_eight():
     # A gain of 2.3 standard errors has p = 0.02, and so p = 0.18 for the best of eight.
     table = {("ppca", 2): 0.5, ("masked", 2): 0.5 - 0.03 * (2.3 + ROW_NOISE)}

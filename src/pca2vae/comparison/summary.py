@@ -22,7 +22,12 @@ from pca2vae.io import results_folder
 from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.choosing_k import is_as_good
 from pca2vae.selection.goals import Goal
-from pca2vae.selection.paired_comparison import PairedComparison, compare_pair
+from pca2vae.selection.paired_comparison import (
+    MIN_GAIN,
+    MIN_GAIN_OF_BASELINE,
+    PairedComparison,
+    compare_pair,
+)
 from pca2vae.selection.rules import Outcome, has_compact_network
 from pca2vae.support.shell import join_command
 
@@ -154,7 +159,8 @@ def _reason(findings: Findings) -> str:
         return (
             f"{_on_what_terms(findings)}, a network lowers the "
             f"{_error_in_words(findings.setup.goal)} by less than "
-            f"{_useful_gain(comparison)}, at 95% confidence. That is too little to be worth it."
+            f"{_useful_gain(findings, comparison)}, at 95% confidence. That is too little to be "
+            "worth it."
         )
     if not _is_undecided(findings):
         return f"{verdict.recommended.model} beats the best of our own models, at 95% confidence."
@@ -178,8 +184,8 @@ def _why_not_to_reduce(findings: Findings, comparison: PairedComparison) -> str:
             "So the rows are noise, whatever a network makes of them."
         )
     return (
-        f"No reduction lowers the error of {title} by {_useful_gain(comparison)} or more, at 95% "
-        "confidence."
+        f"No reduction lowers the error of {title} by {_useful_gain(findings, comparison)} or "
+        "more, at 95% confidence."
     )
 
 
@@ -210,7 +216,7 @@ def _why_undecided(findings: Findings, comparison: PairedComparison) -> str:
         question = f"any reduction beats {baseline_title(findings, MEAN_BASELINE)}"
     else:
         error = _error_in_words(findings.setup.goal)
-        question = f"a network lowers the {error} by {_useful_gain(comparison)} or more"
+        question = f"a network lowers the {error} by {_useful_gain(findings, comparison)} or more"
     doubt = f"These rows cannot tell whether {question}."
     factor = max(MIN_MORE_ROWS, comparison.sample_size_factor)
     if factor >= MAX_MORE_ROWS:
@@ -278,8 +284,11 @@ def _error_in_words(goal: Goal) -> str:
     return "error" if goal.loss_is_squared_error else f"error (1 - {goal.measure})"
 
 
-def _useful_gain(comparison: PairedComparison) -> str:
-    return f"{min(comparison.min_effect_size, 1):.0%}"
+def _useful_gain(findings: Findings, comparison: PairedComparison) -> str:
+    if comparison.min_effect_size > MIN_GAIN:  # the linear model has left little to gain
+        baseline = baseline_title(findings, MEAN_BASELINE)
+        return f"{MIN_GAIN_OF_BASELINE:.1%} of the error of {baseline}"
+    return f"{MIN_GAIN:.0%}"
 
 
 def next_command(findings: Findings, out: Path) -> tuple[str, str]:

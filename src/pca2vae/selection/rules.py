@@ -17,7 +17,12 @@ from pca2vae.selection.choosing_k import (
 )
 from pca2vae.selection.goals import Goal
 from pca2vae.selection.losses import CrossValidationLosses
-from pca2vae.selection.paired_comparison import PairedComparison, compare_best, compare_pair
+from pca2vae.selection.paired_comparison import (
+    MIN_GAIN,
+    PairedComparison,
+    compare_best,
+    compare_pair,
+)
 
 COMPACT_FACTOR = 2  # a code is compact if PCA needs this many times its numbers to do as well
 
@@ -92,6 +97,10 @@ def network_against_best_linear(
 
     reference = losses.best([best_linear, *losses.of_model(UNTRANSFORMED)])
     comparison = compare_best(losses, losses.networks, reference)
+    if goal.network_model and has_compact_network(losses, goal, linear):
+        # With components enough, a linear model follows a smooth curve almost to the noise. What is
+        # left to gain is then small, but it is of use if it comes with a far shorter code.
+        comparison = replace(comparison, min_effect_size=MIN_GAIN)
     if comparison.gain_is_significant:
         return _recommend_network(losses, goal, ks, comparison)
     if ks:
@@ -214,7 +223,7 @@ def allow_for_truncation(verdict: Verdict) -> Verdict:
 def has_compact_network(losses: CrossValidationLosses, goal: Goal, linear: Candidate) -> bool:
     """Whether a network does as well as ``linear`` with half the numbers, where PCA does not.
 
-    This is worth a remark, and changes no verdict.
+    Alone this is worth only a remark. For a win, the network's loss must be lower too.
     """
     for network in losses.networks:
         is_compact = COMPACT_FACTOR * network.k <= linear.k
