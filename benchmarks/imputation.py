@@ -35,10 +35,6 @@ PEERS = {
 MEASURED_IN_POLLUTION = ["pm2.5", "DEWP", "TEMP", "PRES", "Iws", "Is", "Ir"]
 GAP_HOURS = {"single hours": 1, "whole days": 24}
 
-SHAPES = [(500, 200), (5000, 20), (5000, 200), (50_000, 200), (5000, 2000)]
-FEW_MISSING = 0.03
-RANK = 10
-
 
 class Result(NamedTuple):
     """The mean squared error of a method's fills in standardized units, and its CPU time."""
@@ -150,18 +146,6 @@ def imputer_time() -> Iterator[Row]:
             yield {"hidden": gaps, "column": column, **row, "expected by Imputer": expected[column]}
 
 
-def imputer_cost() -> Iterator[Row]:
-    """The CPU time on generated linear tables with few missing values."""
-    generator = np.random.default_rng(SEED)
-    for rows, columns in SHAPES:
-        X = generator.normal(size=(rows, RANK)) @ generator.normal(size=(RANK, columns))
-        X += generator.normal(size=X.shape)
-        X[generator.random(X.shape) < FEW_MISSING] = np.nan
-        start = time.process_time()
-        Imputer().fit_transform(X)
-        yield {"rows": rows, "columns": columns, "seconds": time.process_time() - start}
-
-
 if __name__ == "__main__":
     with threadpool_limits(1):  # so that CPU time is the time that one core would take
-        run_benchmarks(__doc__, imputer_numbers, imputer_levels, imputer_time, imputer_cost)
+        run_benchmarks(__doc__, imputer_numbers, imputer_levels, imputer_time)

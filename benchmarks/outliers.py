@@ -5,8 +5,6 @@
 docs/outliers.md shows the tables.
 """
 
-import time
-import tracemalloc
 from collections.abc import Iterator
 
 import numpy as np
@@ -149,31 +147,6 @@ def outliers_diamonds() -> Iterator[Row]:
     yield from highest[["line", "score", "column", "value", "expected"]].to_dict("records")
 
 
-def outliers_cost() -> Iterator[Row]:
-    """CPU time and the peak of NumPy's memory, without start-up, reading and writing."""
-    generator = np.random.default_rng(0)
-    command_table(read(linear_rows(generator, 100, 20, rank=10)))  # a first call loads libraries
-    shapes = [(5000, 200, 0), (5000, 200, 3), (50_000, 200, 3), (5000, 2000, 3)]
-    for rows, columns, percent_missing in shapes:
-        X = linear_rows(generator, rows, columns, rank=10)
-        X[generator.random(X.shape) < percent_missing / 100] = np.nan
-        dataset = read(X)
-        start = time.process_time()
-        command_table(dataset)
-        seconds = time.process_time() - start
-
-        tracemalloc.start()  # a second run, since tracing slows it
-        command_table(dataset)
-        _, peak_bytes = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        yield {
-            "table": f"{rows:,} x {columns:,}",
-            "missing, %": percent_missing,
-            "CPU seconds": seconds,
-            "MB of arrays": peak_bytes / 1e6,
-        }
-
-
 if __name__ == "__main__":
     run_benchmarks(
         __doc__,
@@ -182,5 +155,4 @@ if __name__ == "__main__":
         outliers_flags,
         outliers_clusters,
         outliers_diamonds,
-        outliers_cost,
     )

@@ -50,15 +50,8 @@ SETTINGS_IN_WORDS = {
     "reduction=sum": "the VAE's squared error summed",
     "reduction=half_sum": "the VAE's squared error halved",
 }
-TIMED_BENCHMARKS = {
-    "release",
-    "rows",
-    "reading",
-    "busy",
-    "fit",
-    "imputer_numbers",
-    "imputer_cost",
-}  # their tables name the machine
+# The tables of these benchmarks name the machine.
+TIMED_BENCHMARKS = {"release", "limits", "gaps", "reading", "busy", "fit", "imputer_numbers"}
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
 ROWS_TO_FIND_K = 1000
 
