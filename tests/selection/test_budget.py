@@ -41,10 +41,13 @@ def test_rows_in_time_are_cut_to_those_nearest_the_split(rng):
 
 
 @pytest.mark.parametrize(("min_rows", "verdict"), [(2000, "pca"), (1000, "undecided")])
-def test_a_defeat_on_a_sample_decides_nothing(monkeypatch, rng, min_rows, verdict):
+def test_a_defeat_on_a_sample_decides_nothing(monkeypatch, tmp_path, rng, min_rows, verdict):
     monkeypatch.setattr(budget, "MIN_ROWS", min_rows)
     monkeypatch.setattr(budget, "CELLS_PER_MINUTE", 1)
     linear = rng.normal(size=(2000, 2)) @ rng.normal(size=(2, 8)) + rng.normal(size=(2000, 8))
     result = compare(linear, k=2, epochs=1, budget=60, holdout=0.2, verdict_only=True)
     assert result.verdict == verdict
     assert ("No network won on the sample" in repr(result)) == (verdict == "undecided")
+    if verdict == "undecided":
+        result.save(tmp_path)
+        assert "outliers are from that sample" in (tmp_path / "report.html").read_text()

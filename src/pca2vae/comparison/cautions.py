@@ -4,7 +4,7 @@ import numpy as np
 
 from pca2vae.comparison.findings import Findings
 from pca2vae.data.prepared import Prepared
-from pca2vae.errors import counted, quoted
+from pca2vae.errors import quoted
 from pca2vae.experiments.runner import OUT_OF_TIME
 
 MAX_NAMED_ROWS = 5
@@ -72,10 +72,10 @@ def _spread_ratio(fold: Prepared) -> float:
 
 def _unfinished_fits(findings: Findings) -> list[str]:
     failures = [result.failure for result in findings.fit_results if result.failure]
-    n_left_out = sum(OUT_OF_TIME in failure for failure in failures)
-    n_truncated = sum(result.truncated for result in findings.fit_results)
-    if n_truncated or n_left_out:
-        return [f"The budget cut short, or left out, {counted(n_truncated + n_left_out, 'fit')}."]
+    any_left_out = any(OUT_OF_TIME in failure for failure in failures)
+    any_truncated = any(result.truncated for result in findings.fit_results)
+    if any_truncated or any_left_out:
+        return ["The budget cut some fits short, or left them out."]
     return []
 
 

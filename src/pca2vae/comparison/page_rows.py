@@ -25,9 +25,12 @@ def plot_data_with_outliers(
 ) -> tuple[PlotData, Rows]:
     """What the models make of the rows, and those rows as the file has them."""
     dataset = setup.dataset
-    scorer = Scorer.fit(dataset, SUPPORT_FRACTION)
-    scores = scorer.scores(dataset.values)
-    outliers = np.argsort(-scores, kind="stable")[:N_OUTLIERS]
+    searched_rows = _rows_to_search(setup)
+    searched = dataset.take(searched_rows) if setup.cv.is_subsampled else dataset
+    scorer = Scorer.fit(searched, SUPPORT_FRACTION)
+    scores = np.full(len(dataset.values), np.nan)
+    scores[searched_rows] = scorer.scores(searched.values)
+    outliers = np.argsort(-scores, kind="stable")[:N_OUTLIERS]  # NaN sorts last
 
     n_rows, n_columns = dataset.values.shape
     if _holds_whole_file(n_rows, n_columns, len(models)):
@@ -51,6 +54,13 @@ def plot_data_with_outliers(
         outliers=np.searchsorted(rows, outliers),
     )
     return plot_data, table_rows
+
+
+def _rows_to_search(setup: EvaluationSetup) -> np.ndarray:
+    """The rows among which outliers are sought: all, or the sample that a budget allows."""
+    if setup.cv.is_subsampled:
+        return np.sort(np.concatenate(setup.cv.splits[0]))
+    return np.arange(len(setup.dataset.values))
 
 
 def _holds_whole_file(n_rows: int, n_columns: int, n_fits: int) -> bool:

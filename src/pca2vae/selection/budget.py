@@ -38,4 +38,6 @@ def subsample_for_budget(
         "held-out rows."
     )
     is_short_of_rows = len(train) < len(all_train)
+    if is_short_of_rows:
+        note += " The page's outliers are from that sample too."
     return replace(cv, splits=splits, notes=[*cv.notes, note], is_subsampled=is_short_of_rows)

@@ -53,6 +53,8 @@ class CrossValidationLosses:
         self.groups = groups
         self.external_models = external_models
         self.n_folds = n_folds or len(splits)
+        # In a large table most rows are never held out, so the sums run over those that are.
+        self._held_out_rows = np.unique(np.concatenate([held_out for _, held_out in splits]))
         self._by_repeat: dict[Candidate, dict[int, np.ndarray]] = {}
         self._excluded_rows = np.empty(0, dtype=int)
         self._mean_losses: dict[Candidate, float] = {}  # a cache, since the rules ask often
@@ -103,7 +105,9 @@ class CrossValidationLosses:
 
     def row_losses(self, candidate: Candidate) -> np.ndarray:
         """Each row's loss, averaged over the repeats that scored it: (rows,)."""
-        return mean_of_observed(self._table(candidate), axis=0)
+        row_losses = np.full(len(self.groups), np.nan)
+        row_losses[self._held_out_rows] = mean_of_observed(self._table(candidate), axis=0)
+        return row_losses
 
     def split_losses(self, candidate: Candidate) -> np.ndarray:
         """The mean loss on each split: (splits,)."""
@@ -134,13 +138,13 @@ class CrossValidationLosses:
         return self._estimate_mean(first_scale * self._table(first) - self._table(second))
 
     def _table(self, candidate: Candidate) -> np.ndarray:
-        """The losses as (repeats, rows), with NaN where a repeat did not score a row."""
+        """The losses as (repeats, held-out rows), with NaN where a repeat did not score a row."""
         n_repeats = 1 + max(max(repeats) for repeats in self._by_repeat.values())
-        table = np.full((n_repeats, len(self.groups)), np.nan)
+        table = np.full((n_repeats, len(self._held_out_rows)), np.nan)
         for repeat, row_losses in self._by_repeat[candidate].items():
             _, held_out = self.splits[repeat % len(self.splits)]
-            table[repeat, held_out] = row_losses
-        table[:, self._excluded_rows] = np.nan
+            table[repeat, np.searchsorted(self._held_out_rows, held_out)] = row_losses
+        table[:, np.isin(self._held_out_rows, self._excluded_rows)] = np.nan
         return table
 
     def _estimate_mean(self, table: np.ndarray) -> Estimate:
@@ -148,10 +152,11 @@ class CrossValidationLosses:
         by_row = mean_of_observed(table, axis=0)
         scored = ~np.isnan(by_row)
         mean = float(by_row[scored].mean())
-        n_groups = len(np.unique(self.groups[scored]))
+        groups = self.groups[self._held_out_rows[scored]]
+        n_groups = len(np.unique(groups))
         if n_groups < 2:
             return Estimate(mean, standard_error=np.inf, degrees_of_freedom=1)
-        row_variance = clustered_variance_of_mean(by_row[scored], self.groups[scored])
+        row_variance = clustered_variance_of_mean(by_row[scored], groups)
 
         by_repeat = mean_of_observed(table, axis=1)
         by_repeat = by_repeat[~np.isnan(by_repeat)]
