@@ -48,7 +48,7 @@ WIDE_TABLE_RANK = 3
 
 # The large table's size, and each run on its first rows: (rows, flags).
 LARGE_TABLE_SHAPE = (200_000, 100)
-LARGE_TABLE_RUNS = [(20_000, ""), (200_000, "--budget 1"), (20_000, "--budget 0.5 --jobs 1")]
+LARGE_TABLE_RUNS = [(200_000, "--budget 1"), (20_000, "--budget 0.5 --jobs 1")]
 
 
 @contextmanager
@@ -185,7 +185,7 @@ def slowdowns(job: str, command: Command, second_run: Command) -> Row:
 
 
 def limits() -> Iterator[Row]:
-    """What `compare` uses on a large curved table, with --jobs and --budget and without."""
+    """What `compare` uses on a large curved table, with --budget and --jobs."""
     with TemporaryDirectory() as scratch:
         for n_rows, flags in LARGE_TABLE_RUNS:
             file = Path(scratch, f"{n_rows}.csv")
