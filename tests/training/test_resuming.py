@@ -25,9 +25,15 @@ def epochs_run(monkeypatch):
     return counted
 
 
-@pytest.mark.parametrize("model_class", [VAE, BestAutoencoder])
-def test_a_resumed_fit_has_the_same_bits(model_class, X, tmp_path, epochs_run):
-    model = model_class(hidden=(4,), epochs=6, batch_size=16, validation_fraction=0.2)
+@pytest.mark.parametrize(
+    "untrained",
+    [VAE(), BestAutoencoder(), BestAutoencoder(image_shape=(3, 4), muon=True)],
+    ids=["vae", "best", "muon"],
+)
+def test_a_resumed_fit_has_the_same_bits(untrained, X, tmp_path, epochs_run):
+    model = clone(untrained).set_params(
+        hidden=(4,), epochs=6, batch_size=16, validation_fraction=0.2
+    )
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, checkpoint=tmp_path / "state")
     model.fit(X, checkpoint=tmp_path / "state")

@@ -4,7 +4,7 @@ It is not in the paper. Its networks are in ``neural/residual.py`` and ``images/
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from pca2vae.models.images.shape import check_image_shape
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
+from pca2vae.training.settings import TrainingSettings
 
 # The default share of a table's rows for early stopping. Images are augmented instead.
 TABLE_VALIDATION_FRACTION = 0.15
@@ -36,9 +37,11 @@ class BestAutoencoder(AnnealedModel):
         of 128 (or of 2K, if that is more) for tables.
     steps: the length of training where ``epochs`` is None.
     augment: the strength of random shifts, rotations and zooms of images. 0 turns them off.
+    pca_augment_share: the share of that strength in the images to which the PCA is fitted.
     mirror: also mirror images. Right for faces, wrong for digits and text.
     blend: the strength with which images are mixed in pairs. 1 helps where new images will be
         of new subjects.
+    muon: train the convolutions with the Muon optimizer, which needs fewer steps than Adam.
     refine_steps: gradient steps on each code in ``transform``. 0 leaves the encoder's code.
     validation_fraction: None is 0.15 for tables and 0 for images.
     """
@@ -48,8 +51,10 @@ class BestAutoencoder(AnnealedModel):
     _: KW_ONLY
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
+    pca_augment_share: float = 0.5
     mirror: bool = False
     blend: float = 0.0
+    muon: bool = False
     refine_steps: int = 40
     validation_fraction: float | None = None  # type: ignore[assignment]
     patience: int = 50
@@ -59,6 +64,7 @@ class BestAutoencoder(AnnealedModel):
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
         check_count("refine_steps", self.refine_steps, minimum=0)
         check_amount("augment", self.augment)
+        check_amount("pca_augment_share", self.pca_augment_share)
         check_amount("blend", self.blend)
         if self.image_shape is not None:
             check_image_shape(self.image_shape, features)
@@ -69,10 +75,15 @@ class BestAutoencoder(AnnealedModel):
         if self.image_shape is None:
             return DenseResidualNetwork(features, k, self._hidden(), self._likelihood())
         shape = check_image_shape(self.image_shape, features)
-        return ImageResidualNetwork(shape, k, self._hidden(), self.augment, self.mirror, self.blend)
+        return ImageResidualNetwork(
+            shape, k, self._hidden(), self.augment, self.mirror, self.blend, self.pca_augment_share
+        )
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
+
+    def _training_settings(self, rows: int) -> TrainingSettings:
+        return replace(super()._training_settings(rows), muon=self.muon)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         return self._apply(lambda network, x: network.refined(x, self.refine_steps), X)

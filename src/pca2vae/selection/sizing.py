@@ -96,7 +96,9 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
         "refine_steps": 10 if size.cells < MAX_REFINED_CELLS else 0,
     }
     if size.pixels:
-        return settings | {"steps": _best_image_steps(size)}
+        # A short run cannot move far from its PCA, so that PCA should already suit the augmentation.
+        short_run = {"muon": True, "learning_rate": 0.007, "pca_augment_share": 1.0}
+        return settings | short_run | {"steps": _best_image_steps(size)}
     return settings | {
         "hidden": _best_table_hidden(size),
         "steps": _dense_steps(size),
@@ -105,11 +107,9 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
 
 
 def _best_image_steps(size: DataSize) -> int:
-    if size.pixels < 8192:
-        return 600
-    if size.pixels < 32_768:
-        return 400
-    return 200
+    if size.rows < 200 or size.pixels >= 32_768:
+        return 180
+    return 300
 
 
 def _best_table_hidden(size: DataSize) -> list[int]:

@@ -10,6 +10,7 @@ from torch import Tensor
 from pca2vae.training import cuda_graphs
 from pca2vae.training.adam import Adam
 from pca2vae.training.checkpoint import Checkpoint
+from pca2vae.training.muon import Muon
 from pca2vae.training.run import TrainingRun
 from pca2vae.training.settings import TrainingSettings
 from pca2vae.training.stopping import EarlyStopping
@@ -18,7 +19,7 @@ from pca2vae.training.stopping import EarlyStopping
 GPU_DIVERGENCE_INTERVAL = 25
 
 
-def train_step(run: TrainingRun, optimizer: Adam, bf16: bool, *batch: Tensor) -> Tensor:
+def train_step(run: TrainingRun, optimizer: Adam | Muon, bf16: bool, *batch: Tensor) -> Tensor:
     """Take one step on a batch, which is its rows and their noise. Return the loss's terms."""
     with torch.autocast(run.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
         loss, terms = run.loss(*batch)  # calls the network's ``loss``
@@ -41,7 +42,8 @@ def train(
     A history is the mean of each term of the loss in each epoch: (epochs, terms).
     ``on_progress`` gets the share of the training that is done, and ``on_epoch`` the epochs done.
     """
-    optimizer = Adam(run.parameters(), settings.weight_decay, decoupled=settings.annealed)
+    optimizer_class = Muon if settings.muon else Adam
+    optimizer = optimizer_class(run.parameters(), settings.weight_decay, decoupled=settings.annealed)
     stopping = EarlyStopping(run, settings.patience)
     sizes = batch_sizes(run.rows, settings.batch_size)
     step: Callable[..., Tensor] = partial(train_step, run, optimizer, settings.bf16)

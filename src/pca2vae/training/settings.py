@@ -25,6 +25,8 @@ class TrainingSettings:
     cuda_graph: bool = False
     #: Use AdamW with a short warm-up and a cosine decay, in place of the paper's constant Adam.
     annealed: bool = False
+    #: Train the convolutions with Muon, and only the other layers with Adam.
+    muon: bool = False
     #: A time limit. The schedule is shortened, if need be, to end within it.
     max_seconds: float = math.inf
 

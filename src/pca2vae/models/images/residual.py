@@ -33,8 +33,6 @@ MAX_GRID_SIDE = 8
 BLEND_REGIONS = 3
 # Scales the displacement down so that it is learned slowly, since it moves every pixel at once.
 FLOW_SCALE = 0.1
-# The PCA from which training starts is fitted with this share of the augmentation's strength.
-INITIAL_AUGMENT_SHARE = 0.5
 
 
 class ImageResidualNetwork(ResidualNetwork):
@@ -55,12 +53,14 @@ class ImageResidualNetwork(ResidualNetwork):
         augment: float,
         mirror: bool,
         blend: float = 0,
+        pca_augment_share: float = 0.5,
     ) -> None:
         super().__init__(math.prod(shape), k)
         self.shape = shape
         self.augment = augment
         self.mirror = mirror
         self.blend = blend
+        self.pca_augment_share = pca_augment_share
         self.warp = Warp(shape)
 
         _, _, channels = shape
@@ -122,7 +122,7 @@ class ImageResidualNetwork(ResidualNetwork):
         self.warp.adapt(X, preprocessing)
         if self.augment or self.mirror:
             k = len(self.axes)
-            strength = INITIAL_AUGMENT_SHARE * self.augment
+            strength = self.pca_augment_share * self.augment
             self._start_from(augmented_spectrum(X, k, self.warp, strength, self.mirror, generator))
         else:
             super().start_as_pca(X, preprocessing, generator)

@@ -12,7 +12,15 @@ from pca2vae.support.files import to_json
 # Change this when the arithmetic of training changes, so that older checkpoints are ignored.
 TRAINING_VERSION = "0.1.0"
 # At their defaults these settings stay out of the hash, so that checkpoints of format 1 match.
-SETTINGS_AFTER_FORMAT_1 = ("annealed", "blend", "dropout", "output", "record_every")
+SETTINGS_AFTER_FORMAT_1 = (
+    "annealed",
+    "blend",
+    "dropout",
+    "muon",
+    "output",
+    "pca_augment_share",
+    "record_every",
+)
 
 
 def fit_fingerprint(model: Model, X: np.ndarray, seed: int) -> str:

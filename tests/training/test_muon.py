@@ -1,0 +1,58 @@
+"""Our Muon against the SVD, and against torch's."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from pca2vae.training import muon
+from pca2vae.training.adam import Adam
+
+
+def normal(*shape):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0))
+
+
+def test_orthogonalizing_keeps_the_singular_vectors_and_levels_the_values():
+    u, _, vt = torch.linalg.svd(normal(8, 30), full_matrices=False)
+    matrix = u @ torch.logspace(0, -2, 8).diag() @ vt
+    levelled = u.T @ muon.orthogonalized(matrix) @ vt.T
+    assert_close(levelled, torch.eye(8), atol=0.35, rtol=0)
+    assert_close(levelled, levelled.diagonal().diag(), atol=1e-3, rtol=0)
+
+
+def test_a_gradient_of_zeros_gives_no_step():
+    assert not muon.orthogonalized(torch.zeros(4, 9)).any()
+
+
+def descend(optimizer, weights, learning_rate):
+    optimizer.learning_rate = learning_rate
+    for _ in range(10):
+        optimizer.zero_grad()
+        weights.sin().sum().backward()
+        optimizer.step()
+    return weights.detach()
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="torch has Muon from 2.9 on")
+def test_a_kernel_takes_torchs_steps(monkeypatch):
+    monkeypatch.setattr(muon, "STEP_SIZE", 0.2)  # torch's
+    start = normal(16, 20, 3, 3)
+    kernel = start.clone().requires_grad_()
+    bias = torch.zeros(16, requires_grad=True)
+    matrix = start.flatten(1).clone().requires_grad_()
+    ours = muon.Muon([kernel, bias], weight_decay=0.1, decoupled=True)
+    theirs = torch.optim.Muon(
+        [matrix], lr=0.05, weight_decay=0.1, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+    )
+    # A weight moves by about 0.1, and torch orthogonalizes in bf16.
+    expected = descend(theirs, matrix, 0.05)
+    assert_close(descend(ours, kernel, 0.05).flatten(1), expected, atol=0.005, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (32, 3, 3, 3), (1, 32, 6, 6)])
+def test_other_parameters_take_adams_steps(shape):
+    results = []
+    for optimizer_class in (muon.Muon, Adam):
+        weights = normal(*shape).requires_grad_()
+        results.append(descend(optimizer_class([weights], 0.1, decoupled=True), weights, 0.05))
+    assert torch.equal(*results)
