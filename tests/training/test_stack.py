@@ -1,12 +1,14 @@
 """Networks that are trained as one stack end as they would have alone."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from pca2vae import VAE, Autoencoder, DenoisingAutoencoder
+from pca2vae import VAE, Autoencoder, DenoisingAutoencoder, MaskedAutoencoder, io
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.experiments.scheduling import plan_stacks
 from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.training import hardware
@@ -70,6 +72,22 @@ def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
     assert len({len(member.history_) for member in members}) > 1
     for member, X in zip(members, tables, strict=True):
         alone = clone(member).fit(X)
+        assert_allclose(member.history_, alone.history_, rtol=1e-3)
+        assert_allclose(member.transform(X), alone.transform(X), atol=1e-2)
+
+
+def test_a_stack_of_masked_networks_equals_the_same_fits_made_singly(rng):
+    """They are stacked by broadcasting. The table has a category and missing values."""
+    table = pd.DataFrame(rng.standard_normal((80, 2)) @ rng.standard_normal((2, 5))).add_prefix("x")
+    table["kind"] = pd.cut(table.x0, 3, labels=["low", "middle", "high"]).astype(str)
+    table.loc[::9, "x1"] = np.nan
+    dataset = io.read(table)
+    scaling = Preprocessing.fit_standardizer(dataset.values, dataset.schema, impute_mean=False)
+    X = scaling.transform(dataset.values)
+    members = four_models(MaskedAutoencoder, precision="float32", epochs=2)
+    fit_networks(members, [member._check_fit_input(X, scaling) for member in members])
+    for member in members:
+        alone = clone(member).fit(X, preprocessing=scaling)
         assert_allclose(member.history_, alone.history_, rtol=1e-3)
         assert_allclose(member.transform(X), alone.transform(X), atol=1e-2)
 

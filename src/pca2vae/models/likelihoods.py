@@ -234,7 +234,7 @@ class Table(Likelihood):
         logits = output.to(self.member.dtype).clamp(-MAX_LOGIT, MAX_LOGIT)
         with torch.autocast(output.device.type, enabled=False):
             # log p_i = logit_i - log sum_j exp(logit_j), over the levels j of i's category
-            log_sums = (logits.exp() @ self.member.T).log()  # (..., categories)
+            log_sums = (logits.exp() @ self.member.mT).log()  # (..., categories)
             return logits - log_sums @ self.member
 
     def _cross_entropy(self, output: Tensor, x: Tensor) -> Tensor:

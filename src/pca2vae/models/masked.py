@@ -54,6 +54,8 @@ INITIAL_WEIGHT_GAIN = 2
 # The standard deviation of the initial weights into a code unit that has no loadings.
 UNUSED_UNIT_DEVIATION = 0.1
 
+ROWS_AND_FEATURES = (-2, -1)  # the axes of a batch. A stack has an axis of networks before them
+
 
 class MaskedNetwork(Network):
     """A fixed factor model, with an encoder and a decoder that learn corrections to it."""
@@ -65,6 +67,7 @@ class MaskedNetwork(Network):
     decoder: nn.Sequential
     likelihood: Table
     rows_per_mask = 1
+    broadcasts = True
 
     def __init__(
         self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Table
@@ -166,8 +169,8 @@ class MaskedNetwork(Network):
         """The loss on the masked values, plus a little of the loss on those that were seen."""
         z = z_linear + self.encoder(encoder_input)
         errors = self.likelihood.errors(self.output(z), x)
-        masked_loss = (errors * is_masked).mean()
-        seen_loss = (errors * is_seen).mean()
+        masked_loss = (errors * is_masked).mean(dim=ROWS_AND_FEATURES)
+        seen_loss = (errors * is_seen).mean(dim=ROWS_AND_FEATURES)
         total = masked_loss + UNMASKED_WEIGHT * seen_loss
         return Terms(total, hidden=masked_loss, seen=seen_loss)
 

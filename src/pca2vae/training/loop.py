@@ -43,7 +43,9 @@ def train(
     ``on_progress`` gets the share of the training that is done, and ``on_epoch`` the epochs done.
     """
     optimizer_class = Muon if settings.muon else Adam
-    optimizer = optimizer_class(run.parameters(), settings.weight_decay, decoupled=settings.annealed)
+    optimizer = optimizer_class(
+        run.parameters(), settings.weight_decay, decoupled=settings.annealed
+    )
     stopping = EarlyStopping(run, settings.patience)
     sizes = batch_sizes(run.rows, settings.batch_size)
     step: Callable[..., Tensor] = partial(train_step, run, optimizer, settings.bf16)

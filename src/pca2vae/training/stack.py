@@ -5,7 +5,6 @@ This only saves time: each network ends as it would have alone, up to rounding.
 
 import copy
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +13,7 @@ from torch.nn import functional
 from pca2vae.data.preprocessing import chunks
 from pca2vae.training.network import Trainable
 from pca2vae.training.run import TrainingRun, history_columns
+from pca2vae.training.stacked_networks import VmappedNetworks, with_stacked_tensors
 
 # Networks x rows x features that are scored at once, which bounds the memory used.
 VALIDATION_CELLS = 2**20
@@ -37,7 +37,6 @@ class Stack(TrainingRun):
 
         # The widest network supplies the code that runs, and the stack supplies the weights.
         widest = max((run.network for run in runs), key=_count_weights)
-        self.template = _MethodCaller(copy.deepcopy(widest))
         run_tensors = [_named_tensors(run.network) for run in runs]
         self.tensors = {
             name: _pad_and_stack([tensors[name].detach() for tensors in run_tensors])
@@ -46,6 +45,13 @@ class Stack(TrainingRun):
         for name, _ in widest.named_parameters():
             self.tensors[name].requires_grad_()
         self.state = {widest.stored_name(name): tensor for name, tensor in self.tensors.items()}
+
+        self.template = copy.deepcopy(widest)
+        self.networks: Trainable | VmappedNetworks
+        if widest.broadcasts:
+            self.networks = with_stacked_tensors(self.template, self.tensors)
+        else:
+            self.networks = VmappedNetworks(self.template, self.tensors)
 
         self.has_validation_rows = all(run.has_validation_rows for run in runs)
         self.validation_batch = _stack_batches([run.validation_batch for run in runs])
@@ -57,7 +63,7 @@ class Stack(TrainingRun):
         return [tensor for tensor in self.tensors.values() if tensor.requires_grad]
 
     def tunable_layers(self) -> list[nn.Module]:
-        """No layers, since ``vmap`` works only with torch's own matrix products."""
+        """No layers, since only torch's own matrix products take stacked weights."""
         return []
 
     def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:
@@ -75,9 +81,9 @@ class Stack(TrainingRun):
 
     def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
         """The sum of the networks' losses, and their terms: (networks, terms)."""
-        totals, named_terms = self._call_each("loss", *batch)
-        self.term_names = tuple(named_terms)
-        return totals.sum(), history_columns(named_terms)
+        terms = self.networks.loss(*batch)
+        self.term_names = tuple(terms.named)
+        return terms.total.sum(), history_columns(terms.named)
 
     @torch.no_grad()
     def validation_errors(self) -> Tensor:
@@ -87,7 +93,7 @@ class Stack(TrainingRun):
         self.template.eval()
         for rows in chunks(x.shape[1], x[:, 0].numel(), cells=VALIDATION_CELLS):
             batch = [tensor[:, rows] for tensor in self.validation_batch]
-            parts.append(self._call_each("score", *batch))
+            parts.append(self.networks.score(*batch))
         self.template.train()
         errors = torch.cat(parts, dim=1).cpu()
         return errors.where(self.is_validation_row, 0).double().sum(dim=1)
@@ -100,32 +106,6 @@ class Stack(TrainingRun):
             for name, tensor in _named_tensors(run.network).items():
                 unpadded = tuple(slice(length) for length in tensor.shape)
                 tensor.copy_(self.tensors[name][index][unpadded])
-
-    def _call_each(self, method: str, x: Tensor, *noise: Tensor) -> Any:
-        """Call ``method`` of every network at once. The results get a first axis of networks."""
-
-        def call_one(tensors: dict[str, Tensor], *batch: Tensor) -> Any:
-            arguments = (method, *batch)
-            return torch.func.functional_call(self.template, tensors, arguments, tie_weights=False)
-
-        tensors = {f"network.{name}": tensor for name, tensor in self.tensors.items()}
-        x_axis = 0 if x.ndim == 3 else None  # None: the networks share x
-        noise_axes = [0] * len(noise)
-        return torch.vmap(call_one, in_dims=(0, x_axis, *noise_axes))(tensors, x, *noise)
-
-
-class _MethodCaller(nn.Module):
-    """Reaches ``loss`` and ``score`` through ``forward``, which ``functional_call`` runs."""
-
-    def __init__(self, network: Trainable) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, method: str, *batch: Tensor) -> Tensor | tuple[Tensor, dict[str, Tensor]]:
-        if method == "score":
-            return self.network.score(*batch)
-        terms = self.network.loss(*batch)
-        return terms.total, terms.named  # vmap can return tuples and dicts, but not Terms
 
 
 def _count_weights(network: nn.Module) -> int:
