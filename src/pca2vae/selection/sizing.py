@@ -96,7 +96,7 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
         "refine_steps": 10 if size.cells < MAX_REFINED_CELLS else 0,
     }
     if size.pixels:
-        # A short run cannot move far from its PCA, so that PCA should already suit the augmentation.
+        # A short run cannot move far from its PCA, so that should already suit the augmentation.
         short_run = {"muon": True, "learning_rate": 0.007, "pca_augment_share": 1.0}
         return settings | short_run | {"steps": _best_image_steps(size)}
     return settings | {
@@ -109,7 +109,9 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
 def _best_image_steps(size: DataSize) -> int:
     if size.rows < 200 or size.pixels >= 32_768:
         return 180
-    return 300
+    if size.pixels >= 8192:
+        return 270
+    return 360
 
 
 def _best_table_hidden(size: DataSize) -> list[int]:
