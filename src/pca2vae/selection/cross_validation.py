@@ -8,7 +8,7 @@ from typing import Any
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
 from pca2vae.experiments.runner import FitRunner, Pending
-from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
+from pca2vae.selection.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
 from pca2vae.selection.losses import CrossValidationLosses
 from pca2vae.selection.planning import TRIAL, FitPlanner
 
@@ -89,7 +89,7 @@ class CrossValidation:
         return [
             self.planner.trial(Candidate(model, k), repeat)
             for k in sorted(set(ks))
-            for repeat in range(n_repeats or self.n_repeats)
+            for repeat in range(n_repeats or self._n_distinct_repeats(model))
             if (Candidate(model, k), repeat) not in covered
         ]
 
@@ -119,7 +119,25 @@ class CrossValidation:
             if candidate in failed:
                 self.losses.discard(candidate)
             elif result.fit.counts_for_verdict:
-                self.losses.add(candidate, result.fit.seed, result.losses)
+                self._add_losses(result)
+
+    def _n_distinct_repeats(self, model: str) -> int:
+        """The linear model has no seed, so one trial on each split is enough."""
+        if self._has_no_seed(model):
+            return min(self.n_repeats, len(self.setup.cv.splits))
+        return self.n_repeats
+
+    def _add_losses(self, result: FitResult) -> None:
+        """Count a fit for its repeat. One without a seed counts for every repeat on its split."""
+        fit = result.fit
+        self.losses.add(candidate_of(fit), fit.seed, result.losses)
+        if self._has_no_seed(fit.model):
+            n_splits = len(self.setup.cv.splits)
+            for repeat in range(fit.seed + n_splits, self.n_repeats, n_splits):
+                self.losses.add(candidate_of(fit), repeat, result.losses)
+
+    def _has_no_seed(self, model: str) -> bool:
+        return model in (self.setup.goal.linear_model, UNTRANSFORMED)
 
     def start_refit(self, candidate: Candidate, file: Path | None) -> Pending:
         """Start to fit a candidate to all rows. The model will be saved as ``file``."""

@@ -7,8 +7,6 @@ import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from pca2vae.experiments.fits import Fit
 from pca2vae.selection import rules
 from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, UNTRANSFORMED, Candidate
@@ -37,6 +35,17 @@ def k_grid(max_k: int) -> list[int]:
     """1, 2, 3, 4, 6, 8, 11, 16 and so on: the powers of the square root of 2, up to ``max_k``."""
     exponents = range(2 * max_k.bit_length() + 1)
     return sorted({min(max_k, round(math.sqrt(2) ** exponent)) for exponent in exponents})
+
+
+def ks_at_thirds(low: int, high: int) -> list[int]:
+    """The K that cut a range into thirds on a log scale. Both lie strictly inside the range."""
+    start = max(1, low)
+    ks = []
+    for share in (1 / 3, 2 / 3):
+        k = round(start * (high / start) ** share)
+        k = max(k, low + 1)
+        ks.append(min(k, high - 1))
+    return ks
 
 
 class ModelSelector:
@@ -160,7 +169,7 @@ class ModelSelector:
     def _narrow_network_k(self, model: str) -> None:
         """Look for a smaller K that is good enough, between the largest that is not and the best.
 
-        Each round cuts that range into thirds on a log scale. The two trials run side by side.
+        Each round tries two K, since two trials can run side by side.
         """
         while (verdict := self._decide()).outcome is Outcome.NETWORK:
             adequate_k = verdict.recommended.k
@@ -168,8 +177,7 @@ class ModelSelector:
             inadequate_k = max(smaller_ks, default=0)
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
                 return
-            _, *thirds, _ = np.geomspace(max(1, inadequate_k), adequate_k, num=4)
-            ks = np.round(thirds).clip(inadequate_k + 1, adequate_k - 1).astype(int).tolist()
+            ks = ks_at_thirds(inadequate_k, adequate_k)
             if not self.validation.score_if_new(model, ks, LATER_TRIAL_SHARE):
                 return
 

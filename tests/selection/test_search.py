@@ -1,0 +1,27 @@
+"""Which K the search tries, and which fits it spares."""
+
+import numpy as np
+import pytest
+
+import pca2vae
+from pca2vae.selection.candidates import Candidate
+from pca2vae.selection.search import ks_at_thirds
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [(0, 27, [3, 9]), (8, 64, [16, 32]), (0, 2, [1, 1]), (2, 4, [3, 3])],
+)
+def test_a_range_is_cut_into_thirds_on_a_log_scale(low, high, expected):
+    assert ks_at_thirds(low, high) == expected
+
+
+def test_on_one_split_the_linear_model_is_fitted_once_and_counts_for_every_seed(rng):
+    table = rng.standard_normal((200, 2)) @ rng.standard_normal((2, 6))
+    table += 0.3 * rng.standard_normal(table.shape)
+    result = pca2vae.compare(table, models="pca", holdout=0.3, seeds=3, verdict_only=True)
+    trials = result.results.query("model == 'ppca'")
+    assert trials.k.is_unique
+    by_repeat = result._findings.losses._by_repeat[Candidate("ppca", 2)]
+    assert list(by_repeat) == [0, 1, 2]
+    np.testing.assert_array_equal(by_repeat[0], by_repeat[2])
