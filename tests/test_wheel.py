@@ -42,6 +42,15 @@ def test_the_wheel_is_whole_and_runs_outside_the_checkout(tmp_path, table):
     process = run_installed(installed, installed / "bin/pca2vae", *compare, cwd=tmp_path)
     assert "Recommendation" in process.stdout
 
+    with_gap = pd.read_csv(table)
+    with_gap.loc[0, "x0"] = None
+    with_gap.to_csv(tmp_path / "gap.csv", index=False)
+    for command in ("impute", "outliers"):
+        arguments = [command, "gap.csv", "--out", f"{command}.csv"]
+        run_installed(installed, installed / "bin/pca2vae", *arguments, cwd=tmp_path)
+    assert pd.read_csv(tmp_path / "impute.csv").x0.notna().all()
+    assert pd.read_csv(tmp_path / "outliers.csv").score.count() == len(with_gap)
+
     job = ["data=digits", "model=pca", "k=2", "hydra.run.dir=job"]
     run_installed(installed, "-m", "pca2vae.job", *job, cwd=tmp_path)
     assert list(pd.read_csv(tmp_path / "job/results.csv").rows) == [1797]
