@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pca2vae
 from pca2vae.data.schema import Schema
-from pca2vae.models.common.factor_model import FactorModel, grouped_posterior_mean, posterior_codes
+from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.ppca import FactorAnalysis, ProbabilisticPCA
 
@@ -24,12 +23,8 @@ def test_the_posterior_is_the_conditional_of_the_joint_gaussian(rng):
 
     model = FactorModel.from_arrays(mean, loadings, noise)
     assert_allclose(posterior_codes(row[None], model)[0], expected_mean)
-    group = torch.tensor(row - mean)[None, None]
-    assert_allclose(
-        grouped_posterior_mean(group, model.loadings, model.noise_variance)[0, 0], expected_mean
-    )
-    draws = posterior_codes(np.tile(row, (20_000, 1)), model, torch.Generator().manual_seed(0))
-    assert_allclose(np.cov(draws.numpy().T), np.eye(2) - gain @ w, atol=0.03)
+    draws = posterior_codes(np.tile(row, (20_000, 1)), model, rng)
+    assert_allclose(np.cov(draws.T), np.eye(2) - gain @ w, atol=0.03)
 
 
 def test_missing_values_are_drawn_where_a_column_is_constant_or_nearly_so(rng):

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose
 
 from pca2vae.data.schema import Schema
@@ -22,9 +21,9 @@ def model(rng):
 
 def gaussian_posterior(row, model):
     observed = ~np.isnan(row)
-    w = model.loadings.numpy().T[observed]
-    gain = w.T @ np.linalg.inv(w @ w.T + np.diag(model.noise_variance.numpy()[observed]))
-    return gain @ (row - model.mean.numpy())[observed], np.eye(K) - gain @ w
+    w = model.loadings.T[observed]
+    gain = w.T @ np.linalg.inv(w @ w.T + np.diag(model.noise_variance[observed]))
+    return gain @ (row - model.mean)[observed], np.eye(K) - gain @ w
 
 
 def test_rows_with_any_number_of_missing_values_get_the_gaussian_mean(model, rng):
@@ -40,9 +39,9 @@ def test_draws_have_the_gaussian_mean_and_covariance(model, rng, n_missing):
     row = rng.standard_normal(FEATURES)
     row[:n_missing] = np.nan
     mean, covariance = gaussian_posterior(row, model)
-    draws = posterior_codes(np.tile(row, (20_000, 1)), model, torch.Generator().manual_seed(0))
-    assert_allclose(draws.mean(dim=0), mean, atol=0.03)
-    assert_allclose(np.cov(draws.numpy().T), covariance, atol=0.03)
+    draws = posterior_codes(np.tile(row, (20_000, 1)), model, rng)
+    assert_allclose(draws.mean(axis=0), mean, atol=0.03)
+    assert_allclose(np.cov(draws.T), covariance, atol=0.03)
 
 
 def test_a_missing_feature_of_huge_variance_does_not_spoil_the_posterior(model, rng):

@@ -5,7 +5,6 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
 from sklearn import decomposition
@@ -56,8 +55,8 @@ def test_svd_builds_no_features_by_features_matrix(rng):
 
 
 def test_several_k_share_one_decomposition_and_keep_their_bits(rows, monkeypatch):
-    svd = Mock(wraps=torch.linalg.svd)
-    monkeypatch.setattr(torch.linalg, "svd", svd)
+    svd = Mock(wraps=np.linalg.svd)
+    monkeypatch.setattr(np.linalg, "svd", svd)
     models = [PCA(1), PCA(3)]
     with caching([rows]):
         for model in models:

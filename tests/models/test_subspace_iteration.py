@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-import torch
+from numpy.testing import assert_allclose
 
 from pca2vae.apply.imputer.estimator import Imputer
 from pca2vae.data.preprocessing import Preprocessing
@@ -39,10 +39,10 @@ def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal, monkeypatc
     exact = factors.fit_factor_model(X, schema, RANK)
     monkeypatch.setattr(factors, "MAX_EXACT_SIZE", 0)
     model = factors.fit_factor_model(X, schema, RANK)
-    torch.testing.assert_close(model.mean, exact.mean)
-    torch.testing.assert_close(model.noise_variance, exact.noise_variance, rtol=1e-3, atol=0)
+    assert_allclose(model.mean, exact.mean, atol=1e-7)
+    assert_allclose(model.noise_variance, exact.noise_variance, rtol=1e-3, atol=0)
     # The factors may be rotated, which leaves W W^T as it is.
-    torch.testing.assert_close(
+    assert_allclose(
         model.loadings.T @ model.loadings, exact.loadings.T @ exact.loadings, rtol=0, atol=1e-3
     )
 

@@ -151,8 +151,8 @@ class PCA(Model):
         noise = max(self.noise_variance_, MIN_NOISE_SHARE * last_variance, MIN_NOISE)
         # Probabilistic PCA is a factor model with the same noise variance for every feature.
         loadings = self._signal_deviations(noise)[:, None] * self.components_
-        model = FactorModel.from_arrays(self.mean_, loadings, np.full_like(self.mean_, noise))
-        expected = posterior_codes(X, model).numpy() @ loadings + self.mean_
+        model = FactorModel(self.mean_, loadings, np.full_like(self.mean_, noise))
+        expected = posterior_codes(X, model) @ loadings + self.mean_
         return np.where(np.isnan(X), expected.astype(X.dtype), X)
 
     def _component_variances(self) -> np.ndarray:

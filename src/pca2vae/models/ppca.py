@@ -42,15 +42,15 @@ class FactorAnalysis(Model):
     def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
         model = fit_factors_above_noise(X, self._schema, self.n_components)
         # These are copies, since other fits may share the cached model.
-        self.mean_ = model.mean.numpy().copy()
-        self.components_ = model.loadings.numpy().copy()
-        self.noise_variance_ = model.noise_variance.numpy().copy()
+        self.mean_ = model.mean.copy()
+        self.components_ = model.loadings.copy()
+        self.noise_variance_ = model.noise_variance.copy()
         self.n_components_ = self.n_components
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         # E[z | the observed values of x]
-        model = FactorModel.from_arrays(self.mean_, self.components_, self.noise_variance_)
-        used_codes = posterior_codes(X, model.without_unused_factors()).numpy()
+        model = FactorModel(self.mean_, self.components_, self.noise_variance_)
+        used_codes = posterior_codes(X, model.without_unused_factors())
         codes = np.zeros((len(X), self.n_components_), X.dtype)
         codes[:, : used_codes.shape[1]] = used_codes
         return codes

@@ -90,7 +90,7 @@ class LinearModel:
 
 def expected_features(X: np.ndarray, model: FactorModel) -> np.ndarray:
     """W E[z | the observed values] + mean: (rows, features) -> (rows, features)."""
-    return (posterior_codes(X, model) @ model.loadings + model.mean).numpy()
+    return posterior_codes(X, model) @ model.loadings + model.mean
 
 
 class Predictors:

@@ -126,13 +126,13 @@ def _bulk_distances(complete: np.ndarray) -> np.ndarray:
 
 def with_noise_floor(model: FactorModel, floor: np.ndarray) -> FactorModel:
     """The model with at least the noise variance ``floor``, (features,)."""
-    noise = np.maximum(model.noise_variance.numpy(), floor)
-    return FactorModel.from_arrays(model.mean.numpy(), model.loadings.numpy(), noise)
+    noise = np.maximum(model.noise_variance, floor)
+    return FactorModel(model.mean, model.loadings, noise)
 
 
 def reconstruct(X: np.ndarray, model: FactorModel) -> np.ndarray:
     """W z + mean, where z is the expected code given each row's observed values."""
-    return (posterior_codes(X, model) @ model.loadings + model.mean).numpy()
+    return posterior_codes(X, model) @ model.loadings + model.mean
 
 
 def impute(X: np.ndarray, model: FactorModel) -> np.ndarray:
@@ -147,8 +147,8 @@ def impute(X: np.ndarray, model: FactorModel) -> np.ndarray:
 
 def mahalanobis_distances(X: np.ndarray, model: FactorModel) -> np.ndarray:
     """Each row's Mahalanobis distance from the mean, per observed feature: (rows,)."""
-    mean = model.mean.numpy()
-    noise = model.noise_variance.numpy()
+    mean = model.mean
+    noise = model.noise_variance
     parts = []
     for chunk in chunks(*X.shape):
         x = X[chunk]

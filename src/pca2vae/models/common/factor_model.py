@@ -30,8 +30,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.random import Generator
 
 from pca2vae.data.preprocessing import chunks
 
@@ -40,143 +39,163 @@ BLOCK_CELLS = 2**22
 # The difference I - U_M^T U_M loses about as many digits as the largest entry of A has. Beyond
 # this size too few of the 16 are left, and every incomplete row gets a system of size k.
 MAX_PRECISION_FOR_UPDATE = 1e9
+# With so few patterns of missing values, a system of size k for each pattern is the cheapest way.
+FEW_PATTERNS = 32
+# Beside a huge W^T P W, rounding loses the I that makes A positive definite. So the diagonal is
+# raised by this share of itself, which is a little more than the rounding error.
+DIAGONAL_JITTER = 1e-14
 
 
 @dataclass(frozen=True)
 class FactorModel:
     """The parameters of x = W z + mean + noise."""
 
-    mean: Tensor  # (features,)
-    loadings: Tensor  # (k, features): W transposed
-    noise_variance: Tensor  # (features,): the variances on the diagonal of Psi
+    mean: np.ndarray  # (features,)
+    loadings: np.ndarray  # (k, features): W transposed
+    noise_variance: np.ndarray  # (features,): the variances on the diagonal of Psi
 
     @classmethod
     def from_arrays(cls, mean: np.ndarray, loadings: np.ndarray, noise: np.ndarray) -> Self:
-        """A model that holds copies of these NumPy arrays."""
-        return cls(torch.tensor(mean), torch.tensor(loadings), torch.tensor(noise))
+        """A model that holds copies of these arrays."""
+        return cls(mean.copy(), loadings.copy(), noise.copy())
 
     @property
-    def is_in_use(self) -> Tensor:
+    def is_in_use(self) -> np.ndarray:
         """Whether each factor has any loading that is not zero: (k,)."""
-        return self.loadings.any(dim=1)
+        return np.any(self.loadings, axis=1)
 
     def without_unused_factors(self) -> Self:
         """Without the zero factors at the end, but with one at least. Its posterior is cheaper."""
-        last_in_use = max(self.is_in_use.nonzero().flatten().tolist(), default=0)
+        last_in_use = max(np.flatnonzero(self.is_in_use), default=0)
         return replace(self, loadings=self.loadings[: last_in_use + 1])
 
 
-def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
-    """E[z | x] for groups of rows: (groups, rows, features) -> (groups, rows, k).
-
-    ``centred`` is x - mean, with NaN for a missing value. All the rows of a group must lack the
-    same features. This is the form for a training step, since no shape depends on the values.
-    """
-    observed = ~centred[:, 0].isnan()
-    cholesky = _precision_cholesky(observed, loadings, noise)
-    projected = _weighted_projection(centred, loadings, noise)
-    return _solve_gaussian(cholesky, projected.mT).mT
-
-
 def posterior_codes(
-    X: np.ndarray, model: FactorModel, generator: torch.Generator | None = None
-) -> Tensor:
+    X: np.ndarray, model: FactorModel, generator: Generator | None = None
+) -> np.ndarray:
     """E[z | x] for rows with any missing values (NaN): (rows, features) -> (rows, k).
 
     With a ``generator``, each code is a random draw from the posterior instead of its mean.
     """
-    k = len(model.loadings)
-    weighted_loadings = model.loadings / model.noise_variance.sqrt()  # W^T Psi^-1/2
-    precision = torch.eye(k) + weighted_loadings @ weighted_loadings.T
-    cholesky = torch.linalg.cholesky_ex(precision).L
-    u = torch.linalg.solve_triangular(cholesky, weighted_loadings, upper=False)
+    is_missing = np.isnan(X)
+    if _has_few_patterns(is_missing):
+        return _codes_by_pattern(X, model, generator)
+
+    k, features = model.loadings.shape
+    weighted_loadings = model.loadings / np.sqrt(model.noise_variance)  # W^T Psi^-1/2
+    precision = _plus_identity(weighted_loadings @ weighted_loadings.T)
+    cholesky = np.linalg.cholesky(precision)
+    u = np.linalg.solve(cholesky, weighted_loadings)
 
     # A system of size m costs about m^3, and building one of size k costs k^2 features.
-    max_missing_for_update = (k**2 * X.shape[1]) ** (1 / 3)
+    max_missing_for_update = (k**2 * features) ** (1 / 3)
     if precision.max() > MAX_PRECISION_FOR_UPDATE:
         max_missing_for_update = 0
 
-    codes = torch.empty(len(X), k, dtype=model.loadings.dtype)
-    n_missing = np.isnan(X).sum(axis=1)
+    codes = np.empty((len(X), k))
+    n_missing = is_missing.sum(axis=1)
     # Rows with equally many missing values have systems of one size, which are solved together.
     for m in np.unique(n_missing[n_missing <= max_missing_for_update]):
         rows = np.flatnonzero(n_missing == m)
-        for block in chunks(len(rows), max(X.shape[1], m * k, m * m), cells=BLOCK_CELLS):
+        for block in chunks(len(rows), max(features, m * k, m * m), cells=BLOCK_CELLS):
             codes[rows[block]] = _codes_by_update(X[rows[block]], model, cholesky, u, generator)
     rows = np.flatnonzero(n_missing > max_missing_for_update)
-    for block in chunks(len(rows), max(X.shape[1], k * k), cells=BLOCK_CELLS):
-        codes[rows[block]] = _codes_by_pattern(X[rows[block]], model, generator)
+    codes[rows] = _codes_by_pattern(X[rows], model, generator)
     return codes
 
 
 def _codes_by_update(
     X: np.ndarray,
     model: FactorModel,
-    cholesky: Tensor,
-    u: Tensor,
-    generator: torch.Generator | None,
-) -> Tensor:
+    cholesky: np.ndarray,
+    u: np.ndarray,
+    generator: Generator | None,
+) -> np.ndarray:
     """The codes of rows that each lack m values, by a system of size m: (rows, k)."""
     is_missing = np.isnan(X)
-    y = torch.from_numpy(X - model.mean.numpy()) / model.noise_variance.sqrt()
-    projected = y.nan_to_num() @ u.T  # U_O y_O: (rows, k)
+    y = _centred(X, model.mean) / np.sqrt(model.noise_variance)
+    projected = y @ u.T  # U_O y_O: (rows, k)
     if is_missing.any():
-        _, missing_features = is_missing.nonzero()
+        missing_features = np.flatnonzero(is_missing) % X.shape[1]
         u_missing = u.T[missing_features.reshape(len(X), -1)]  # U_M^T: (rows, m, k)
-        precision = torch.eye(u_missing.shape[1]) - u_missing @ u_missing.mT
-        missing_cholesky = torch.linalg.cholesky_ex(precision).L  # of B
-        y_missing = _solve_gaussian(missing_cholesky, u_missing @ projected[..., None], generator)
-        projected += (u_missing * y_missing).sum(dim=1)  # U y = U_O y_O + U_M y_M
+        precision = np.eye(u_missing.shape[1]) - u_missing @ u_missing.mT  # B
+        b = _times(u_missing, projected)
+        y_missing = _solve_gaussian(np.linalg.cholesky(precision), b, generator)
+        projected += _times(u_missing.mT, y_missing)  # U y = U_O y_O + U_M y_M
     if generator is not None:
-        projected += torch.randn(projected.shape, generator=generator)
+        projected += generator.standard_normal(projected.shape)
     # z = L^-T (U y + epsilon)
-    return torch.linalg.solve_triangular(cholesky.T, projected.T, upper=True).T
+    return np.linalg.solve(cholesky.T, projected.T).T
 
 
-def _codes_by_pattern(
-    X: np.ndarray, model: FactorModel, generator: torch.Generator | None
-) -> Tensor:
+def _codes_by_pattern(X: np.ndarray, model: FactorModel, generator: Generator | None) -> np.ndarray:
     """The codes of any rows, by a system of size k for each pattern of missing values."""
-    centred = torch.from_numpy(X - model.mean.numpy())
-    observed = ~centred.isnan()
-    first_row_of_pattern, pattern_of_row = _distinct_patterns(observed.numpy())
-    cholesky = _precision_cholesky(
-        observed[first_row_of_pattern], model.loadings, model.noise_variance
-    )
-    projected = _weighted_projection(centred, model.loadings, model.noise_variance)
-    return _solve_gaussian(cholesky[pattern_of_row], projected[..., None], generator)[..., 0]
+    k, features = model.loadings.shape
+    weighted_loadings = model.loadings / model.noise_variance  # W^T Psi^-1
+    codes = np.empty((len(X), k))
+    for block in chunks(len(X), max(features, k * k), cells=BLOCK_CELLS):
+        observed = ~np.isnan(X[block])
+        first_row_of_pattern, pattern_of_row = _distinct_patterns(observed)
+        cholesky = np.linalg.cholesky(_precisions(observed[first_row_of_pattern], model))
+        projected = _centred(X[block], model.mean) @ weighted_loadings.T  # W^T P (x - mean)
+        codes[block] = _solve_gaussian(cholesky[pattern_of_row], projected, generator)
+    return codes
 
 
-def _solve_gaussian(
-    cholesky: Tensor, b: Tensor, generator: torch.Generator | None = None
-) -> Tensor:
-    """A^-1 b, where A = L L^T. With a ``generator``, a draw from N(A^-1 b, A^-1) instead."""
-    # L^-T (L^-1 b + epsilon), with epsilon ~ N(0, I), has the covariance L^-T L^-1 = A^-1.
-    # Two triangular solves stand in for cholesky_solve, which torch 2.11 lacks on Apple's GPUs.
-    whitened = torch.linalg.solve_triangular(cholesky, b, upper=False)
-    if generator is not None:
-        whitened += torch.randn(whitened.shape, generator=generator)
-    return torch.linalg.solve_triangular(cholesky.mT, whitened, upper=True)
-
-
-def _precision_cholesky(observed: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
-    """The Cholesky factor L of A = I + W^T P W: (patterns, features) -> (patterns, k, k)."""
+def _precisions(observed: np.ndarray, model: FactorModel) -> np.ndarray:
+    """A = I + W^T P W for each pattern: (patterns, features) -> (patterns, k, k)."""
+    loadings = model.loadings
     k = len(loadings)
-    weights = observed / noise  # the diagonal of P
+    weights = observed / model.noise_variance  # the diagonal of P
     if len(observed) < k:
-        weighted_sums = (weights[:, None] * loadings) @ loadings.mT
+        weighted_sums = np.stack([(loadings * weight) @ loadings.T for weight in weights])
     else:
         # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many patterns can share the products W_ja W_jb.
-        products = (loadings[:, None] * loadings).flatten(0, 1)  # (k * k, features)
-        weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
-    precision = weighted_sums + torch.eye(k).to(weighted_sums)
-    # Unlike cholesky, cholesky_ex does not make a GPU wait while it checks for failure.
-    return torch.linalg.cholesky_ex(precision).L
+        products = (loadings[:, None] * loadings).reshape(k * k, -1)
+        weighted_sums = (weights @ products.T).reshape(-1, k, k)
+    return _plus_identity(weighted_sums)
 
 
-def _weighted_projection(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
-    """W^T P (x - mean): (..., features) -> (..., k). A missing value contributes zero."""
-    return (centred.nan_to_num() / noise) @ loadings.mT
+def _plus_identity(weighted_sums: np.ndarray) -> np.ndarray:
+    """I + W^T P W from W^T P W, of shape (..., k, k)."""
+    identity = np.eye(weighted_sums.shape[-1])
+    return identity + weighted_sums * (1 + DIAGONAL_JITTER * identity)
+
+
+def _solve_gaussian(cholesky: np.ndarray, b: np.ndarray, generator: Generator | None) -> np.ndarray:
+    """Each row's A^-1 b, where A = L L^T: (rows, n, n) and (rows, n) -> (rows, n).
+
+    With a ``generator``, it is a draw from N(A^-1 b, A^-1) instead.
+    """
+    # NumPy has no solver for a stack of triangular systems, so this substitutes in all at once.
+    n = b.shape[1]
+    x = b.copy()
+    for i in range(n):  # forward substitution: x <- L^-1 x
+        x[:, i] = (x[:, i] - np.vecdot(cholesky[:, i, :i], x[:, :i])) / cholesky[:, i, i]
+    if generator is not None:
+        # L^-T (L^-1 b + epsilon), with epsilon ~ N(0, I), has the covariance L^-T L^-1 = A^-1.
+        x += generator.standard_normal(x.shape)
+    for i in reversed(range(n)):  # back substitution: x <- L^-T x
+        later = slice(i + 1, n)
+        x[:, i] = (x[:, i] - np.vecdot(cholesky[:, later, i], x[:, later])) / cholesky[:, i, i]
+    return x
+
+
+def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each matrix times its vector: (rows, m, n) and (rows, n) -> (rows, m)."""
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def _centred(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """x - mean, with zero for a missing value, so that it adds nothing to a sum."""
+    centred = X - mean
+    centred[np.isnan(X)] = 0
+    return centred
+
+
+def _has_few_patterns(is_missing: np.ndarray) -> bool:
+    first_row_of_pattern, _ = _distinct_patterns(is_missing)
+    return len(first_row_of_pattern) <= FEW_PATTERNS
 
 
 def _distinct_patterns(observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,9 +13,7 @@ Both steps are regularized, as their functions describe.
 
 from dataclasses import dataclass, replace
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import numpy as np
 
 from pca2vae.models.common.factor_model import FactorModel
 
@@ -37,6 +35,8 @@ DEVIANCE_PER_LOADING = 1
 MIN_ROWS_PER_REGRESSOR = 2
 # A column with no more standardized variance than this is constant, apart from rounding.
 CONSTANT_VARIANCE = 1e-9
+# Two loadings whose sizes differ by less than this share are equally large.
+TIE_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -48,35 +48,35 @@ class Moments:
     1 in each of its L - 1 directions, so one noise variance suits all of them.
     """
 
-    mean: Tensor  # (features,)
-    scale: Tensor  # (features,)
-    covariance_root: Tensor  # (any, features): R, where the covariance is R^T R
-    column_of_feature: Tensor  # (features,): the levels of a category belong to one column
+    mean: np.ndarray  # (features,)
+    scale: np.ndarray  # (features,)
+    covariance_root: np.ndarray  # (any, features): R, where the covariance is R^T R
+    column_of_feature: np.ndarray  # (features,): the levels of a category belong to one column
     effective_rows: float  # a row with missing values counts in part
 
 
 def solve_factor_model(
     moments: Moments,
     k: int,
-    initial_noise: Tensor | None = None,
+    initial_noise: np.ndarray | None = None,
     iterations: int = DEFAULT_ITERATIONS,
 ) -> FactorModel:
     """Fit ``k`` factors. ``initial_noise`` and the result are in the features' own units."""
-    variance = moments.covariance_root.square().sum(dim=0)
-    column_variance = torch.bincount(moments.column_of_feature, variance)
+    variance = _column_sums_of_squares(moments.covariance_root)
+    column_variance = np.bincount(moments.column_of_feature, variance)
     # Each direction has variance 1, so the total variance is the number of directions.
     dimensions = float(column_variance.sum())
 
     if initial_noise is None:
-        noise = torch.full_like(variance, _isotropic_noise(moments, k, dimensions))
+        noise = np.full_like(variance, _isotropic_noise(moments, k, dimensions))
     else:
         noise = initial_noise / moments.scale**2
     for _ in range(iterations):
         loadings = _loadings_given_noise(moments, noise, k, dimensions)
-        unexplained = variance - loadings.square().sum(dim=0)
+        unexplained = variance - _column_sums_of_squares(loadings)
         previous_noise = noise
         noise = _regularized_noise(moments, unexplained, column_variance)
-        if torch.allclose(noise, previous_noise, rtol=CONVERGENCE_TOLERANCE, atol=0):
+        if largest_relative_change(noise, previous_noise) <= CONVERGENCE_TOLERANCE:
             break
 
     return _in_original_units(moments, loadings, noise, k)
@@ -89,29 +89,31 @@ def solve_by_subspace_iteration(moments: Moments, k: int) -> FactorModel:
     power iteration for each new noise keeps that subspace on the leading eigenvectors.
     """
     root = moments.covariance_root
-    variance = root.square().sum(dim=0, dtype=torch.float64)
-    column_variance = torch.bincount(moments.column_of_feature, variance)
+    variance = np.square(root).sum(axis=0, dtype=np.float64)
+    column_variance = np.bincount(moments.column_of_feature, variance)
     dimensions = float(column_variance.sum())
 
-    noise = torch.ones_like(variance)
-    generator = torch.Generator().manual_seed(0)
-    projected = torch.randn(k + EXTRA_DIRECTIONS, len(variance), generator=generator)
+    noise = np.ones_like(variance)
+    generator = np.random.default_rng(0)
+    projected = generator.standard_normal((k + EXTRA_DIRECTIONS, len(variance)))
     for _ in range(SUBSPACE_ITERATIONS):
         # Q <- an orthonormal basis of R Psi^-1 R^T Q
-        basis, _ = torch.linalg.qr(root @ (projected / noise).T.to(root.dtype))
-        projected = (basis.T @ root).double()  # Q^T R
+        basis, _ = np.linalg.qr(root @ (projected / noise).T.astype(root.dtype))
+        projected = (basis.T @ root).astype(np.float64)  # Q^T R
         within_subspace = replace(moments, covariance_root=projected)
         loadings = _loadings_given_noise(within_subspace, noise, k, dimensions)
-        unexplained = variance - loadings.square().sum(dim=0)
+        unexplained = variance - _column_sums_of_squares(loadings)
         noise = _regularized_noise(moments, unexplained, column_variance)
     return _in_original_units(moments, loadings, noise, k)
 
 
-def _in_original_units(moments: Moments, loadings: Tensor, noise: Tensor, k: int) -> FactorModel:
+def _in_original_units(
+    moments: Moments, loadings: np.ndarray, noise: np.ndarray, k: int
+) -> FactorModel:
     """The model of the features as they were before they were divided by ``moments.scale``."""
     loadings = _with_fixed_signs(_sorted_by_variance(loadings * moments.scale))
     # Where fewer than k factors stand out from the noise, the others are zero.
-    loadings = functional.pad(loadings, (0, 0, 0, k - len(loadings)))
+    loadings = np.vstack([loadings, np.zeros((k - len(loadings), len(noise)))])
     return FactorModel(moments.mean, loadings, noise * moments.scale**2)
 
 
@@ -134,39 +136,44 @@ def solve_without_spurious_factors(moments: Moments, k: int) -> FactorModel:
 def _deviance(moments: Moments, model: FactorModel) -> float:
     """-2 log-likelihood, up to a constant: n (log det C + trace(C^-1 S)), with C = W W^T + Psi."""
     noise = model.noise_variance / moments.scale**2
-    root = moments.covariance_root / noise.sqrt()
-    loadings = model.loadings[model.is_in_use] / model.noise_variance.sqrt()
+    root = moments.covariance_root / np.sqrt(noise)
+    loadings = model.loadings[model.is_in_use] / np.sqrt(model.noise_variance)
     # At unit noise, det C = det M and C^-1 = I - W M^-1 W^T, where M = I + W^T W is k x k.
-    inner = torch.eye(len(loadings)) + loadings @ loadings.T
+    inner = np.eye(len(loadings)) + loadings @ loadings.T
     projected = loadings @ root.T
-    trace = root.square().sum() - (projected * torch.linalg.solve(inner, projected)).sum()
-    return moments.effective_rows * float(noise.log().sum() + inner.logdet() + trace)
+    trace = (
+        _column_sums_of_squares(root).sum() - (projected * np.linalg.solve(inner, projected)).sum()
+    )
+    log_determinant = np.log(noise).sum() + np.linalg.slogdet(inner).logabsdet
+    return moments.effective_rows * float(log_determinant + trace)
 
 
-def _noise_upper_bound(moments: Moments) -> Tensor:
+def _noise_upper_bound(moments: Moments) -> np.ndarray:
     """A start for the noise that is too high rather than too low, in the features' own units."""
     root = moments.covariance_root
     features = root.shape[1]
-    noise = torch.ones(features, dtype=root.dtype)  # all of the variance
+    noise = np.ones(features)  # all of the variance
     if moments.effective_rows > MIN_ROWS_PER_REGRESSOR * features:
         # Regressing a feature on the others leaves the variance 1 / (S^-1)_jj (Guttman's bound).
-        covariance = root.T @ root + MIN_NOISE * torch.eye(features)
-        residual = 1 / torch.linalg.inv(covariance).diagonal()
+        covariance = root.T @ root + MIN_NOISE * np.eye(features)
+        residual = 1 / np.linalg.inv(covariance).diagonal()
         unbiased = residual * moments.effective_rows / (moments.effective_rows - features)
         # The levels of a category predict one another exactly, so they stay as they are.
-        is_number = torch.bincount(moments.column_of_feature)[moments.column_of_feature] == 1
-        noise = torch.where(is_number, unbiased.clamp(max=1), noise)
+        is_number = np.bincount(moments.column_of_feature)[moments.column_of_feature] == 1
+        noise = np.where(is_number, unbiased.clip(max=1), noise)
     return noise * moments.scale**2
 
 
 def _isotropic_noise(moments: Moments, k: int, dimensions: float) -> float:
     """The one noise variance of probabilistic PCA: the mean of the eigenvalues after the k-th."""
-    ascending_eigenvalues = torch.linalg.eigvalsh(_smaller_gram_matrix(moments.covariance_root))
+    ascending_eigenvalues = np.linalg.eigvalsh(_smaller_gram_matrix(moments.covariance_root))
     unexplained = dimensions - float(ascending_eigenvalues[-k:].sum())
     return max(unexplained / max(1, dimensions - k), MIN_NOISE)
 
 
-def _loadings_given_noise(moments: Moments, noise: Tensor, k: int, dimensions: float) -> Tensor:
+def _loadings_given_noise(
+    moments: Moments, noise: np.ndarray, k: int, dimensions: float
+) -> np.ndarray:
     """Step 1: W transposed, of shape (at most k, features).
 
     A factor that is no stronger than sampling error is left out.
@@ -174,65 +181,77 @@ def _loadings_given_noise(moments: Moments, noise: Tensor, k: int, dimensions: f
     gamma = dimensions / moments.effective_rows
     # Pure noise of variance 1 has sample eigenvalues up to this (Marchenko and Pastur).
     noise_edge = (1 + gamma**0.5) ** 2
-    noise_deviation = noise.sqrt()
+    noise_deviation = np.sqrt(noise)
     root = moments.covariance_root / noise_deviation
     eigenvalues, eigenvectors = _leading_eigenpairs(root, k, above=noise_edge)
     # Noise adds 1 to each eigenvalue, and a finite sample adds about gamma more.
     signal_variances = eigenvalues - 1 - gamma
-    return signal_variances.sqrt()[:, None] * eigenvectors * noise_deviation
+    return np.sqrt(signal_variances)[:, None] * eigenvectors * noise_deviation
 
 
-def _sorted_by_variance(loadings: Tensor) -> Tensor:
+def _sorted_by_variance(loadings: np.ndarray) -> np.ndarray:
     """Rotate the factors so that each explains as much variance as it can, as PCA's do.
 
     The model is the same, since W Q Q^T W^T = W W^T for a rotation Q.
     """
     # LAPACK is faster on the tall matrix W than on its transpose.
-    directions, lengths, _ = torch.linalg.svd(loadings.T, full_matrices=False)
+    directions, lengths, _ = np.linalg.svd(loadings.T, full_matrices=False)
     return lengths[:, None] * directions.T
 
 
-def _with_fixed_signs(loadings: Tensor) -> Tensor:
+def _with_fixed_signs(loadings: np.ndarray) -> np.ndarray:
     """The sign of a factor is arbitrary. Make its largest loading positive.
 
     The two levels of a category have opposite loadings. The first wins such a tie, and not the one
     that rounding favours.
     """
-    sizes = loadings.abs()
-    is_largest = torch.isclose(sizes, sizes.amax(dim=1, keepdim=True))
-    first_largest = is_largest.int().argmax(dim=1, keepdim=True)
-    return loadings * loadings.gather(1, first_largest).sign()
+    sizes = np.abs(loadings)
+    is_largest = sizes >= (1 - TIE_TOLERANCE) * sizes.max(axis=1, keepdims=True)
+    first_largest = is_largest.argmax(axis=1, keepdims=True)
+    return loadings * np.sign(np.take_along_axis(loadings, first_largest, axis=1))
 
 
-def _regularized_noise(moments: Moments, unexplained: Tensor, column_variance: Tensor) -> Tensor:
+def _regularized_noise(
+    moments: Moments, unexplained: np.ndarray, column_variance: np.ndarray
+) -> np.ndarray:
     """Step 2: the noise from the variance that the factors leave: (features,) -> (features,).
 
     The levels of a category share one value, and all values are shrunk towards their average.
     """
-    column_unexplained = torch.bincount(moments.column_of_feature, unexplained)
-    # A constant column gets NaN, which keeps it out of the average.
+    column_unexplained = np.bincount(moments.column_of_feature, unexplained)
     varies = column_variance > CONSTANT_VARIANCE
-    noise = torch.where(varies, column_unexplained / column_variance, torch.nan)
-    noise = noise.clamp(min=MIN_NOISE)
-    rows = moments.effective_rows
-    shrunk = (rows * noise + PRIOR_ROWS * noise.nanmean()) / (rows + PRIOR_ROWS)
     # A constant column has no loadings, so any positive noise serves for it.
-    return shrunk.nan_to_num(1)[moments.column_of_feature]
+    column_noise = np.ones(len(varies))
+    if varies.any():
+        noise = np.maximum(column_unexplained[varies] / column_variance[varies], MIN_NOISE)
+        rows = moments.effective_rows
+        column_noise[varies] = (rows * noise + PRIOR_ROWS * noise.mean()) / (rows + PRIOR_ROWS)
+    return column_noise[moments.column_of_feature]
 
 
-def _leading_eigenpairs(root: Tensor, k: int, above: float) -> tuple[Tensor, Tensor]:
+def _leading_eigenpairs(root: np.ndarray, k: int, above: float) -> tuple[np.ndarray, np.ndarray]:
     """At most ``k`` eigenvalues of R^T R that exceed ``above``, and their eigenvectors as rows."""
-    eigenvalues, eigenvectors = torch.linalg.eigh(_smaller_gram_matrix(root))  # in ascending order
+    eigenvalues, eigenvectors = np.linalg.eigh(_smaller_gram_matrix(root))  # in ascending order
     n_kept = min(k, int((eigenvalues > above).sum()))
-    eigenvalues = eigenvalues.flip(0)[:n_kept]
-    eigenvectors = eigenvectors.flip(1)[:, :n_kept].T
+    eigenvalues = eigenvalues[::-1][:n_kept]
+    eigenvectors = eigenvectors.T[::-1][:n_kept]
     if len(root) < root.shape[1]:
         # If u is an eigenvector of R R^T, then R^T u / sqrt(lambda) is one of R^T R.
-        eigenvectors = (eigenvectors / eigenvalues.sqrt()[:, None]) @ root
+        eigenvectors = (eigenvectors / np.sqrt(eigenvalues)[:, None]) @ root
     return eigenvalues, eigenvectors
 
 
-def _smaller_gram_matrix(root: Tensor) -> Tensor:
+def largest_relative_change(noise: np.ndarray, previous_noise: np.ndarray) -> float:
+    """The most that any noise variance has changed, as a share of its previous value."""
+    return float(np.abs(noise / previous_noise - 1).max())
+
+
+def _column_sums_of_squares(matrix: np.ndarray) -> np.ndarray:
+    """diag(M^T M), without an array of the squares."""
+    return np.einsum("ij,ij->j", matrix, matrix)
+
+
+def _smaller_gram_matrix(root: np.ndarray) -> np.ndarray:
     """R R^T or R^T R, whichever is smaller. They have the same nonzero eigenvalues."""
     rows, features = root.shape
     return root @ root.T if rows < features else root.T @ root

@@ -14,8 +14,6 @@ would make the variances too small and the correlations too strong.
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
@@ -24,6 +22,7 @@ from pca2vae.models.common.factor_model import BLOCK_CELLS, FactorModel, posteri
 from pca2vae.models.common.factor_solver import (
     DEFAULT_ITERATIONS,
     Moments,
+    largest_relative_change,
     solve_by_subspace_iteration,
     solve_factor_model,
     solve_without_spurious_factors,
@@ -108,7 +107,7 @@ def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
     rows, features = X.shape
     missing = np.isnan(X)
     statistics = _observed_statistics(X, schema)
-    generator = torch.Generator().manual_seed(0)
+    generator = np.random.default_rng(0)
     k = _imputation_k(rows, features)
     iterations = EM_ITERATIONS if missing.mean() > FEW_MISSING else EM_ITERATIONS_IF_FEW_MISSING
 
@@ -125,7 +124,8 @@ def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
         imputed = _draw_missing_values(sample, model, statistics.varies, generator)  # E step
         noise = model.noise_variance
         model = _refit(imputed, statistics, k, M_STEP_ITERATIONS, noise)  # M step
-        if converges_fast and torch.allclose(model.noise_variance, noise, NOISE_TOLERANCE, atol=0):
+        change = largest_relative_change(model.noise_variance, noise)
+        if converges_fast and change <= NOISE_TOLERANCE:
             break
     return _draw_missing_values(np.tile(X, (copies, 1)), model, statistics.varies, generator)
 
@@ -140,11 +140,11 @@ def _imputation_k(rows: int, features: int) -> int:
 
 
 def _draw_missing_values(
-    X: np.ndarray, model: FactorModel, varies: Tensor, generator: torch.Generator
+    X: np.ndarray, model: FactorModel, varies: np.ndarray, generator: np.random.Generator
 ) -> np.ndarray:
     """A copy of ``X`` with each NaN replaced by a draw from p(missing | observed)."""
     imputed = X.copy()
-    noise_deviation = varies * model.noise_variance.sqrt()  # a constant feature gets no noise
+    noise_deviation = varies * np.sqrt(model.noise_variance)  # a constant feature gets no noise
     incomplete_rows = np.flatnonzero(np.isnan(X).any(axis=1))
     for block in chunks(len(incomplete_rows), X.shape[1], cells=BLOCK_CELLS):
         rows = incomplete_rows[block]
@@ -153,8 +153,8 @@ def _draw_missing_values(
         # z ~ p(z | observed), and x = W z + mean + noise.
         z = posterior_codes(incomplete, model, generator)
         expected = (z @ model.loadings)[positions, features] + model.mean[features]
-        noise = noise_deviation[features] * torch.randn(len(features), generator=generator)
-        imputed[rows[positions], features] = (expected + noise).numpy()
+        noise = noise_deviation[features] * generator.standard_normal(len(features))
+        imputed[rows[positions], features] = expected + noise
     return imputed
 
 
@@ -166,9 +166,9 @@ class _ObservedStatistics:
     scale, the larger scale would increase its noise, and so on.
     """
 
-    varies: Tensor  # (features,): False for a constant feature
-    scale: Tensor  # this and the next two are described in Moments
-    column_of_feature: Tensor
+    varies: np.ndarray  # (features,): False for a constant feature
+    scale: np.ndarray  # this and the next two are described in Moments
+    column_of_feature: np.ndarray
     effective_rows: float
 
 
@@ -197,9 +197,9 @@ def _observed_statistics(X: np.ndarray, schema: Schema) -> _ObservedStatistics:
 
     observed_rows = rows - np.count_nonzero(np.isnan(X)) / features
     return _ObservedStatistics(
-        varies=torch.from_numpy(varies),
-        scale=torch.from_numpy(np.sqrt(squared_scale)),
-        column_of_feature=torch.from_numpy(column_of_each_feature(schema, features)),
+        varies=varies,
+        scale=np.sqrt(squared_scale),
+        column_of_feature=column_of_each_feature(schema, features),
         effective_rows=max(2, observed_rows),  # a variance needs two rows
     )
 
@@ -209,11 +209,11 @@ def _refit(
     statistics: _ObservedStatistics,
     k: int,
     iterations: int,
-    initial_noise: Tensor | None = None,
+    initial_noise: np.ndarray | None = None,
 ) -> FactorModel:
     """One of many fits to complete rows: by the solver or, if that is slow, by components."""
     if min(complete.shape) > MAX_SOLVER_SIZE:
-        model = fit_principal_factors(complete, statistics.scale.numpy(), k)
+        model = fit_principal_factors(complete, statistics.scale, k)
     else:
         model = solve_factor_model(_moments(complete, statistics), k, initial_noise, iterations)
     return model.without_unused_factors()
@@ -226,15 +226,12 @@ def _moments(complete: np.ndarray, statistics: _ObservedStatistics, qr: bool = T
     """
     mean = complete.mean(axis=0, dtype=np.float64)
     # S = D^T D / N = (R / sqrt(N))^T (R / sqrt(N))
-    if qr:
-        root = triangular_root(complete, mean)
-    else:
-        root = torch.from_numpy(complete - mean.astype(complete.dtype))
+    root = triangular_root(complete, mean) if qr else complete - mean.astype(complete.dtype)
     root /= len(complete) ** 0.5
     root /= statistics.scale
     root *= statistics.varies
     return Moments(
-        mean=torch.from_numpy(mean),
+        mean=mean,
         scale=statistics.scale,
         covariance_root=root,
         column_of_feature=statistics.column_of_feature,

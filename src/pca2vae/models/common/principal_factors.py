@@ -6,7 +6,6 @@ already. This is the principal component method of factor analysis.
 """
 
 import numpy as np
-import torch
 from sklearn.utils.extmath import randomized_svd
 
 from pca2vae.models.common.factor_model import FactorModel
@@ -35,6 +34,4 @@ def fit_principal_factors(complete: np.ndarray, scale: np.ndarray, k: int) -> Fa
     loadings = np.sqrt(signal)[:, None] * axes
     # Psi = diag(S - W W^T)
     noise = (variance - np.square(loadings).sum(axis=0)).clip(min=MIN_NOISE)
-    return FactorModel(
-        torch.from_numpy(mean), torch.from_numpy(loadings * scale), torch.tensor(noise * scale**2)
-    )
+    return FactorModel(mean, loadings * scale, noise * scale**2)

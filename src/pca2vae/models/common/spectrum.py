@@ -8,8 +8,6 @@ each column). It is built a block of rows at a time, so that no copy of the whol
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from pca2vae.data.preprocessing import chunks
 from pca2vae.support.cache import cached_per_array
@@ -42,33 +40,33 @@ def decompose(X: np.ndarray, solver: str) -> Spectrum:
     else:
         eigenvalues, axes = _eigenpairs_by_svd(X, mean)
     # Sigma = D^T D / (N - 1). Rounding can leave an eigenvalue just below zero.
-    variances = eigenvalues.clamp(min=0).numpy() / (len(X) - 1)
-    return Spectrum(mean, axes.numpy(), variances, float(variances.sum()), len(X))
+    variances = eigenvalues.clip(min=0) / (len(X) - 1)
+    return Spectrum(mean, axes, variances, float(variances.sum()), len(X))
 
 
-def _eigenpairs_by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
+def _eigenpairs_by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues of D^T D in descending order, and its eigenvectors as rows."""
     features = X.shape[1]
-    scatter = torch.zeros(features, features, dtype=torch.float64)
+    scatter = np.zeros((features, features))
     for block in chunks(*X.shape):
-        centred = torch.from_numpy(X[block] - mean)
-        scatter.addmm_(centred.T, centred)  # scatter += centred^T centred
+        centred = X[block] - mean
+        scatter += centred.T @ centred
     # D^T D v = lambda v, section 3.4. eigh returns ascending order, and the vectors as columns.
-    eigenvalues, eigenvectors = torch.linalg.eigh(scatter)
-    return eigenvalues.flip(0), eigenvectors.flip(1).T
+    eigenvalues, eigenvectors = np.linalg.eigh(scatter)
+    return eigenvalues[::-1], eigenvectors.T[::-1]
 
 
-def _eigenpairs_by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[Tensor, Tensor]:
+def _eigenpairs_by_svd(X: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same eigenvalues and eigenvectors, without building D^T D."""
     # D = U S V^T gives D^T D = V S^2 V^T, section 3.5.
     # R has the same S and V as D, so U, which is as large as the data, is never built.
     root = triangular_root(X, mean)
     # LAPACK is faster on the tall matrix R^T, whose left singular vectors are V.
-    eigenvectors, singular_values, _ = torch.linalg.svd(root.T, full_matrices=False)
-    return singular_values.square(), eigenvectors.T
+    eigenvectors, singular_values, _ = np.linalg.svd(root.T, full_matrices=False)
+    return np.square(singular_values), eigenvectors.T
 
 
-def triangular_root(X: np.ndarray, mean: np.ndarray) -> Tensor:
+def triangular_root(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """A matrix R with R^T R = D^T D, of shape (min(rows, features), features).
 
     With more rows than features, it is the triangle of the decomposition D = Q R. Otherwise it is
@@ -76,10 +74,10 @@ def triangular_root(X: np.ndarray, mean: np.ndarray) -> Tensor:
     """
     rows, features = X.shape
     block_cells = max(QR_BLOCK_CELLS, QR_ROWS_PER_FEATURE * features**2)
-    root = torch.empty(0, features, dtype=torch.float64)
+    root = np.empty((0, features))
     for block in chunks(rows, features, cells=block_cells):
-        centred = torch.from_numpy(X[block] - mean)
-        root = torch.cat([root, centred])
+        centred = X[block] - mean
+        root = np.vstack([root, centred])
         if len(root) > features:
-            root = torch.linalg.qr(root, mode="r").R
+            root = np.linalg.qr(root, mode="r")
     return root
