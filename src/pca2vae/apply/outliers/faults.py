@@ -50,7 +50,7 @@ def find_faults(scorer: Scorer, values: np.ndarray) -> Faults:
 
 def _find_faults(scorer: Scorer, values: np.ndarray) -> Faults:
     schema = scorer.preprocessing.schema
-    noise = scorer.model.noise_variance.numpy()
+    noise = scorer.model.noise_variance
     residual_share = _residual_share(scorer.model)
     features_per_column = schema.sum_per_column(np.ones_like(noise))
     X, is_new = scorer.standardize(values)
@@ -89,8 +89,8 @@ def _residual_share(model: FactorModel) -> np.ndarray:
     As in regression, a residual over its standard deviation is the same whether or not the value
     was left out of the fit, so no code has to be computed again without it.
     """
-    loadings = model.loadings.numpy()
-    noise = model.noise_variance.numpy()
+    loadings = model.loadings
+    noise = model.noise_variance
     # leverage = diag(W (I + W^T W / noise)^-1 W^T) / noise
     precision = np.eye(len(loadings)) + loadings / noise @ loadings.T
     leverage = (np.linalg.solve(precision, loadings) * loadings).sum(axis=0) / noise

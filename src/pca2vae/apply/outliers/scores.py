@@ -196,7 +196,7 @@ def _noise_floor(complete: np.ndarray, schema: Schema, model: FactorModel) -> np
         is_discrete |= schema.is_one_hot
     variance = complete.var(axis=0, dtype=np.float64)
     # The fitted noise of a constant feature is arbitrary, so it is capped at the variance.
-    noise = np.minimum(model.noise_variance.numpy(), variance)
+    noise = np.minimum(model.noise_variance, variance)
     return MIN_NOISE + is_discrete * (noise + DISCRETE_NOISE_SHARE * variance)
 
 
@@ -232,7 +232,7 @@ def _is_category(schema: Schema) -> np.ndarray:
 
 def _model_arrays(model: FactorModel) -> Arrays:
     return {
-        "mean": model.mean.numpy(),
-        "loadings": model.loadings.numpy(),
-        "noise": model.noise_variance.numpy(),
+        "mean": model.mean,
+        "loadings": model.loadings,
+        "noise": model.noise_variance,
     }
