@@ -24,7 +24,7 @@ from torch import Tensor, nn
 
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.errors import check_count
-from pca2vae.models.common.factor_model import FactorModel, grouped_posterior_mean
+from pca2vae.models.common.factor_model import FactorModel
 from pca2vae.models.common.factors import column_of_each_feature, fit_factors_above_noise
 from pca2vae.models.likelihoods import Gaussian, Table
 from pca2vae.models.neural.estimator import AnnealedModel
@@ -87,9 +87,9 @@ class MaskedNetwork(Network):
 
     def start_from(self, linear: FactorModel, generator: np.random.Generator) -> None:
         """Copy in a fitted factor model, which may have fewer factors than the code has units."""
-        self.mean.copy_(linear.mean)
-        self.loadings[: len(linear.loadings)] = linear.loadings
-        self.noise.copy_(linear.noise_variance)
+        self.mean.copy_(torch.as_tensor(linear.mean))
+        self.loadings[: len(linear.loadings)] = torch.as_tensor(linear.loadings)
+        self.noise.copy_(torch.as_tensor(linear.noise_variance))
         # A unit without loadings would stay at zero for lack of a gradient, so it starts at random.
         unused = ~self.loadings.any(dim=1)
         weight = cast(Tensor, self.encoder[-1].weight).data
@@ -180,6 +180,21 @@ class MaskedNetwork(Network):
         """The squared error on the masked values, for early stopping: (batch,)."""
         z = z_linear + self.encoder(encoder_input)
         return ((self.decode(z) - x).square() * is_masked).sum(dim=-1)
+
+
+def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
+    """E[z | x] for groups of rows that lack the same features: (groups, rows, features) -> k."""
+    k = len(loadings)
+    weights = ~centred[:, 0].isnan() / noise
+    if len(weights) < k:
+        weighted_sums = (weights[:, None] * loadings) @ loadings.mT
+    else:
+        products = (loadings[:, None] * loadings).flatten(0, 1)
+        weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
+    cholesky = torch.linalg.cholesky_ex(weighted_sums + torch.eye(k).to(weighted_sums)).L
+    projected = (centred.nan_to_num() / noise) @ loadings.mT
+    whitened = torch.linalg.solve_triangular(cholesky, projected.mT, upper=False)
+    return torch.linalg.solve_triangular(cholesky.mT, whitened, upper=True).mT
 
 
 def _in_groups(x: Tensor, size: int) -> Tensor:
