@@ -60,6 +60,8 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     _stored: ClassVar[tuple[str, ...]] = ()
     #: Whether the model itself handles missing values (NaN).
     _allows_nan: ClassVar[bool] = False
+    #: Whether it is a ``NeuralModel``. Unlike ``isinstance``, this needs no import of torch.
+    _is_network: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -76,6 +76,7 @@ class NeuralModel(Model):
     cuda_graph: bool = False
 
     _stored: ClassVar[tuple[str, ...]] = ("history_", "codes_")
+    _is_network = True
     #: Whether ``_start`` gets the validation rows as well as the training rows.
     _starts_from_all: ClassVar[bool] = False
     #: The names of the columns of ``history_``, for files of format 1, which do not store them.
