@@ -31,11 +31,8 @@ def test_the_argument_comes_before_the_variable_and_neither_exceeds_the_machine(
     assert usable_cores(n_jobs) == expected
 
 
-@pytest.mark.parametrize(("has_network", "torch_threads"), [(True, 2), (False, 1)])
-def test_only_a_network_gets_several_torch_threads_and_limits_end_with_the_block(
-    has_network, torch_threads
-):
+def test_limits_end_with_the_block():
     before = (torch.get_num_threads(), pyarrow.cpu_count())
-    with limit_threads(2, has_network=has_network):
-        assert (torch.get_num_threads(), pyarrow.cpu_count()) == (torch_threads, 2)
+    with limit_threads(2):
+        assert (torch.get_num_threads(), pyarrow.cpu_count()) == (2, 2)
     assert (torch.get_num_threads(), pyarrow.cpu_count()) == before

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 import joblib
 import pyarrow
-import torch
 from threadpoolctl import threadpool_limits
+
+from pca2vae.support.torch_threads import limit_torch_threads
 
 
 def usable_cores(n_jobs: int | None) -> int:
@@ -22,20 +23,16 @@ def usable_cores(n_jobs: int | None) -> int:
 
 
 @contextmanager
-def limit_threads(n_threads: int, *, has_network: bool = True) -> Iterator[None]:
+def limit_threads(n_threads: int) -> Iterator[None]:
     """Limit the libraries that have threads, and give the calling program its settings back after.
 
-    Those are torch, NumPy and scikit-learn, and pyarrow, which reads Parquet files. Without a
-    network, torch gets one thread. It then only solves thousands of small systems, and on a busy
-    machine its threads would spend more time waiting for each other than working.
+    Those are NumPy and scikit-learn, pyarrow, which reads Parquet files, and torch if it is loaded.
+    Code that loads a network within the block calls ``limit_torch_threads`` afterwards.
     """
-    torch_threads = torch.get_num_threads()
     pyarrow_threads = pyarrow.cpu_count()
     try:
-        with threadpool_limits(n_threads):
-            torch.set_num_threads(n_threads if has_network else 1)
+        with limit_torch_threads(n_threads), threadpool_limits(n_threads):
             pyarrow.set_cpu_count(n_threads)
             yield
     finally:
-        torch.set_num_threads(torch_threads)
         pyarrow.set_cpu_count(pyarrow_threads)

@@ -20,6 +20,7 @@ from pca2vae.io.write_back import files as write_back
 from pca2vae.io.write_back.files import InputTable
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.selection.screening import mask_extreme_values
+from pca2vae.support.torch_threads import limit_torch_threads
 
 MIN_VALUES_FOR_RANGE = 20  # about one new value in ten falls outside the range of 20 values
 ERROR_DIGITS = 3  # an error is estimated from a sample of cells, so more digits would mean nothing
@@ -60,10 +61,12 @@ def impute(
     force: bool,
     read_options: Mapping[str, Any],
     alone: bool,
+    n_threads: int | None = None,
 ) -> None:
     """Write the file back with the missing values in the model's columns imputed.
 
     With ``alone``, the model's predictions are not corrected by the file's similar rows.
+    ``n_threads`` limits the threads of torch, if the model is a network.
     """
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
@@ -77,7 +80,8 @@ def impute(
     screened, warnings = check_new_data(table.dataset, preprocessing)
     _print_warnings(warnings)
     ranges = preprocessing.ranges or _ranges_in_file(screened.values)
-    imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
+    with limit_torch_threads(n_threads):
+        imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
     n_filled = write_back.write_table(table, imputed, ranges, out)
     print(f"Imputed {counted(n_filled, 'missing value')}.", file=sys.stderr)
 

@@ -59,10 +59,11 @@ def run(options: argparse.Namespace) -> None:
     from pca2vae.apply.cores import limit_threads, usable_cores
     from pca2vae.apply.impute import impute, impute_without_model
 
-    with limit_threads(usable_cores(options.n_jobs), has_network=has_model):
+    n_threads = usable_cores(options.n_jobs)
+    with limit_threads(n_threads):
         if has_model:
             model = options.path
             table = options.second_path
-            impute(model, table, options.out, options.force, read_options, options.alone)
+            impute(model, table, options.out, options.force, read_options, options.alone, n_threads)
         else:
             impute_without_model(options.path, options.out, options.force, read_options | roles)

@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> None:
 
     detector = OutlierDetector(**given_flags(options, ["false_alarms", "support_fraction"]))
     read_options = given_flags(options, [*READ_FLAGS, "size"])
-    with limit_threads(usable_cores(options.n_jobs), has_network=False):
+    with limit_threads(usable_cores(options.n_jobs)):
         outliers(
             options.path, options.reference, detector, options.out, options.force, read_options
         )

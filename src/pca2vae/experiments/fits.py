@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from inspect import signature
 from itertools import product
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import sklearn
-import torch
 
 from pca2vae import __version__
 from pca2vae.data.prepared import Prepared
@@ -22,7 +22,7 @@ from pca2vae.models.common.base import Model
 from pca2vae.support.files import to_json
 
 VERSIONS = (
-    f"pca2vae {__version__}, torch {torch.__version__}, scikit-learn {sklearn.__version__}, "
+    f"pca2vae {__version__}, torch {version('torch')}, scikit-learn {sklearn.__version__}, "
     f"numpy {np.__version__}, python {platform.python_version()}"
 )
 # results.csv has a separate column for each of these, so its `settings` column leaves them out.
@@ -94,7 +94,7 @@ class FitResult:
     failure: str | None = None
 
 
-def evaluate(fit: Fit, model: Model, fit_seconds: float) -> FitResult:
+def evaluate(fit: Fit, model: Model, fit_seconds: float, threads: int) -> FitResult:
     """Score ``model``, which is a fitted copy of ``fit.estimator``."""
     scaled_model = ScaledModel(model, fit.data)
     scores = score_splits(scaled_model, fit.most_train) if fit.with_metrics else []
@@ -110,7 +110,7 @@ def evaluate(fit: Fit, model: Model, fit_seconds: float) -> FitResult:
     for epoch, mse in getattr(model, "curve_", {}).items():
         scores.append({"split": "curve", "mse": mse, "epochs_run": epoch})
 
-    description = _describe(fit, model, fit_seconds)
+    description = _describe(fit, model, fit_seconds, threads)
     return FitResult(
         fit,
         rows=[description | row for row in scores],
@@ -120,7 +120,7 @@ def evaluate(fit: Fit, model: Model, fit_seconds: float) -> FitResult:
     )
 
 
-def _describe(fit: Fit, model: Model, fit_seconds: float) -> dict[str, Any]:
+def _describe(fit: Fit, model: Model, fit_seconds: float, threads: int) -> dict[str, Any]:
     """The columns of results.csv that all the rows of a fit share."""
     settings = model.get_params(deep=False)
     for name in PARAMETERS_WITH_A_COLUMN:
@@ -133,7 +133,7 @@ def _describe(fit: Fit, model: Model, fit_seconds: float) -> dict[str, Any]:
         "resize": fit.data.schema.resize,
         "device": model.device_,
         "precision": model.precision_,
-        "threads": torch.get_num_threads(),
+        "threads": threads,
         "epochs_run": len(model.history_) if hasattr(model, "history_") else None,
         "fit_seconds": round(fit_seconds, 2),
         "settings": to_json(settings),

@@ -1,7 +1,7 @@
 """Running a list of fits. The paper, the studies, sweeps and `compare` all use this.
 
-Fits run in parallel on threads of one process. torch releases Python's global lock while it
-computes, the data is not copied, a GPU gets one context, and no worker outlives a killed run.
+Fits run in parallel on threads of one process. torch and NumPy release Python's global lock while
+they compute, the data is not copied, a GPU gets one context, and no worker outlives a killed run.
 
 The unit of work is a bundle: one fit, or several networks that are trained as one stack.
 """
@@ -12,11 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.base import clone
 from threadpoolctl import ThreadpoolController
 
@@ -26,9 +25,11 @@ from pca2vae.experiments import results, scheduling
 from pca2vae.experiments.fits import Fit, FitResult, evaluate
 from pca2vae.experiments.resuming import ProgressFiles
 from pca2vae.models.common.base import Model
-from pca2vae.models.neural.estimator import NeuralModel
-from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.support.cache import caching
+from pca2vae.support.torch_threads import limit_torch_threads, torch_is_loaded
+
+if TYPE_CHECKING:
+    from pca2vae.models.neural.estimator import NeuralModel
 
 Pending = Callable[[], list[FitResult]]  # waits for submitted fits, and returns their results
 OUT_OF_TIME = "The budget ran out."
@@ -90,14 +91,15 @@ class FitRunner:
 
         def limit_threads() -> None:
             # OpenMP keeps a count for each thread, so each worker has to call this.
-            torch.set_num_threads(self.threads or torch.get_num_threads())
             libraries.limit(limits=self.threads, user_api="openmp")
 
         self._exit_stack = ExitStack()
         with self._exit_stack:
-            self._exit_stack.callback(torch.set_num_threads, torch.get_num_threads())
+            self._limits_torch = False
+            self._limit_torch_once_loaded()
             self._exit_stack.enter_context(libraries.limit(limits=self.threads))
-            limit_threads()
+            blas_pools = libraries.select(user_api="blas").info()
+            self._blas_threads = max((pool["num_threads"] for pool in blas_pools), default=1)
             self._pool = ThreadPoolExecutor(self.workers, initializer=limit_threads)
             try:
                 yield self
@@ -113,6 +115,7 @@ class FitRunner:
         """
         if not fits:
             return lambda: []
+        self._limit_torch_once_loaded()
         arrays = (split.X for fit in fits for split in fit.data.splits.values())
         self._exit_stack.enter_context(caching(arrays))
 
@@ -133,6 +136,27 @@ class FitRunner:
             return [by_index[index] for index in range(len(fits))]
 
         return wait_for_results
+
+    def _limit_torch_once_loaded(self) -> None:
+        """Limit torch's threads until the runner closes. The first network may come at any time."""
+        if torch_is_loaded() and not self._limits_torch:
+            self._exit_stack.enter_context(limit_torch_threads(self.threads))
+            self._limits_torch = True
+
+    def _limit_torch_in_worker(self) -> None:
+        """Set torch's count for the calling thread, which may have started before torch loaded."""
+        if self._limits_torch:
+            import torch
+
+            torch.set_num_threads(self.threads or torch.get_num_threads())
+
+    def _threads_of(self, model: Model) -> int:
+        """How many threads this model is fitted with."""
+        if not scheduling.is_network(model):
+            return self._blas_threads
+        import torch
+
+        return torch.get_num_threads()
 
     def _make_bundles(self, fits: Sequence[Fit]) -> list[Bundle]:
         models = [fit.estimator for fit in fits]
@@ -163,6 +187,7 @@ class FitRunner:
 
     def _run(self, bundle: Bundle, deadline: float | None, time_share: float) -> list[FitResult]:
         """Train, score and save a bundle, within ``time_share`` of the time that is left."""
+        self._limit_torch_in_worker()
         start = time.monotonic()
         time_limit = None if deadline is None else (deadline - start) * time_share
         report_progress = self._progress_callback(bundle.cost)
@@ -172,7 +197,7 @@ class FitRunner:
         seconds = time.monotonic() - start
 
         truncated = False
-        if time_limit is not None and isinstance(models[0], NeuralModel):
+        if time_limit is not None and scheduling.is_network(models[0]):
             truncated = seconds >= TRUNCATED_TIME_SHARE * time_limit
 
         fit_results = []
@@ -215,12 +240,13 @@ class FitRunner:
         """Fit a bundle's models in place. Returns each one's error, or None if it had none."""
         inputs = [_training_input(fit) for fit in fits]
         try:
-            if not isinstance(models[0], NeuralModel):  # only networks share a bundle
+            if not scheduling.is_network(models[0]):  # only networks share a bundle
                 X, preprocessing = inputs[0]
                 models[0].fit(X, preprocessing=preprocessing)
                 return [None]
             if time_limit is not None and time_limit <= 0:
                 raise UserError(OUT_OF_TIME)
+            from pca2vae.models.neural.fitting import fit_networks  # torch is slow to import
 
             Xs = [
                 model._check_fit_input(X, preprocessing)
@@ -228,7 +254,7 @@ class FitRunner:
             ]
             files = self._progress_files
             return fit_networks(
-                cast(list[NeuralModel], models),
+                cast(list["NeuralModel"], models),
                 Xs,
                 files.checkpoint_path(fits[0]) if files else None,
                 report_progress,
@@ -242,7 +268,7 @@ class FitRunner:
     def _finish(self, fit: Fit, model: Model, seconds: float, truncated: bool) -> FitResult:
         """Score a fitted model, and save the model and its result."""
         try:
-            result = evaluate(fit, model, seconds)
+            result = evaluate(fit, model, seconds, self._threads_of(model))
         except UserError as error:
             return _failed(fit, error)
         result.truncated = truncated

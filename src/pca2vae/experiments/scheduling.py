@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-
-import torch
+from typing import TYPE_CHECKING, TypeGuard
 
 from pca2vae.models.common.base import Model
-from pca2vae.models.neural.estimator import NeuralModel
 from pca2vae.support.files import to_json
 from pca2vae.support.memory import free_memory
-from pca2vae.training.hardware import pick_device
+
+if TYPE_CHECKING:
+    from pca2vae.models.neural.estimator import NeuralModel
 
 # A stack with more weights than this does not fit in a CPU's cache, and saves no time.
 CPU_STACK_WEIGHTS = 1_500_000
@@ -33,9 +33,14 @@ SECONDS_PER_ROW_AND_WEIGHT = 2e-10
 SECONDS_PER_ROW_AND_PIXEL = 3e-6
 
 
+def is_network(model: Model) -> TypeGuard["NeuralModel"]:
+    """Whether the model is trained by gradient descent."""
+    return model._is_network
+
+
 def training_bytes(model: Model, rows: int, features: int) -> int:
     """An upper estimate of the memory that a fit needs, not counting the data."""
-    if not isinstance(model, NeuralModel):
+    if not is_network(model):
         if getattr(model, "solver", None) == "covariance":
             matrix_rows = features
         else:
@@ -53,7 +58,7 @@ def training_bytes(model: Model, rows: int, features: int) -> int:
 def cost(models: Sequence[Model], rows: int, features: int) -> float:
     """Roughly the seconds that it takes to fit these models together on one core."""
     model = models[0]
-    if not isinstance(model, NeuralModel):
+    if not is_network(model):
         seconds = SECONDS_PER_DECOMPOSITION + rows * features * SECONDS_PER_DECOMPOSED_VALUE
         return len(models) * seconds
 
@@ -79,7 +84,7 @@ def plan_stacks(
     groups: dict[str | int, list[int]] = {}
     for index, model in enumerate(models):
         if (
-            isinstance(model, NeuralModel)
+            is_network(model)
             and model._stackable()
             and (stack_on_cpu or _device_type(model) == "cuda")
         ):
@@ -108,10 +113,14 @@ def count_workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) 
 
 def _device_type(model: Model) -> str:
     """Where a model will be trained. Only networks leave the CPU."""
-    return pick_device(model.device).type if isinstance(model, NeuralModel) else "cpu"
+    if not is_network(model):
+        return "cpu"
+    from pca2vae.training.hardware import pick_device  # torch is slow to import
+
+    return pick_device(model.device).type
 
 
-def _stacking_key(model: NeuralModel) -> str:
+def _stacking_key(model: "NeuralModel") -> str:
     """Text that is equal for networks that can be trained in one stack."""
     parameters = model.get_params()
     parameters["random_state"] = None
@@ -125,10 +134,12 @@ def _stacking_key(model: NeuralModel) -> str:
 def _max_stack_size(model: Model, rows: int, features: int) -> int:
     """How many such networks fit in half of the GPU's free memory, or in the CPU's cache."""
     if _device_type(model) == "cuda":
+        import torch
+
         free_bytes, _ = torch.cuda.mem_get_info()
         free_bytes -= FLOAT32_BYTES * rows * features  # the data
         return max(1, free_bytes // 2 // training_bytes(model, rows, features))
-    assert isinstance(model, NeuralModel)
+    assert is_network(model)
     return max(1, CPU_STACK_WEIGHTS // _count_weights(model, features))
 
 
@@ -139,11 +150,11 @@ def _split_evenly(indices: list[int], max_size: int) -> list[list[int]]:
     return [indices[start : start + size] for start in range(0, len(indices), size)]
 
 
-def _layer_widths(model: NeuralModel, features: int) -> list[int]:
+def _layer_widths(model: "NeuralModel", features: int) -> list[int]:
     return [features, *model._hidden(), model.n_components]
 
 
-def _count_weights(model: NeuralModel, features: int) -> int:
+def _count_weights(model: "NeuralModel", features: int) -> int:
     """The weights of a dense encoder and of a decoder that mirrors it."""
     layers = pairwise(_layer_widths(model, features))
     return 2 * sum(inputs * outputs for inputs, outputs in layers)

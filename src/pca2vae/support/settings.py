@@ -46,18 +46,26 @@ def model_names() -> list[str]:
 
 
 def model_config(name: str) -> Target:
-    """The model that ``conf/model/<name>.yaml`` describes.
+    """The model that ``conf/model/<name>.yaml`` describes."""
+    return _as_target(model_settings(name))
+
+
+def model_settings(name: str) -> dict[str, Any]:
+    """The file ``conf/model/<name>.yaml`` as a dict. The model's class is not imported.
 
     It is read without Hydra, whose global state the calling program may be using.
     """
     # A model's file may refer to values in config.yaml.
     root = OmegaConf.merge(_load_yaml("config"), {"model": _load_model_with_defaults(name)})
-    return split_target(root.model)
+    return to_dict(root.model)
 
 
 def split_target(node: DictConfig) -> Target:
     """Split the settings of a data set or a model into its name, ``_target_`` and arguments."""
-    arguments = to_dict(node)
+    return _as_target(to_dict(node))
+
+
+def _as_target(arguments: dict[str, Any]) -> Target:
     name = arguments.pop("name")
     factory = resolve_name(arguments.pop("_target_"))
     return Target(name, factory, arguments)

@@ -21,6 +21,8 @@ from pca2vae.support.files import Arrays, damaged_file_error, read_arrays, witho
 # Format 1 has no checksum. These scales and counts are never zero in an undamaged file of that
 # format, so a zero in one of them shows that a part of the file was lost.
 NEVER_ZERO_IN_FORMAT_1 = ("preprocessing.deviation", "n_samples_", "network.spread")
+# The files of ``pca2vae.models`` that need no torch. A class is looked for in these first.
+LINEAR_MODULES = ("pca", "ppca")
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -47,8 +49,7 @@ def load_model(path: str | PathLike[str]) -> Model:
 def _model_in_file(path: str | PathLike[str], arrays: Arrays, metadata: dict[str, Any]) -> Model:
     """Find the model's class and check the file's contents, and then build the model."""
     class_name = metadata["class"]
-    if class_name not in MODEL_CLASSES:
-        _import_all_models()
+    _import_models_until_found(class_name)
     if class_name not in MODEL_CLASSES:
         raise UserError(f"{path} holds a {class_name}. Import that class, or upgrade pca2vae.")
     if metadata["format"] == 1 and _has_impossible_zero(arrays):
@@ -56,10 +57,13 @@ def _model_in_file(path: str | PathLike[str], arrays: Arrays, metadata: dict[str
     return _build_model(MODEL_CLASSES[class_name], arrays, metadata)
 
 
-def _import_all_models() -> None:
-    """Import each file of ``pca2vae.models``, which enters its classes in ``MODEL_CLASSES``."""
-    for module in pkgutil.iter_modules(models.__path__):
-        import_module(f"{models.__name__}.{module.name}")
+def _import_models_until_found(class_name: str) -> None:
+    """Import files of ``pca2vae.models``, each of which enters its classes in ``MODEL_CLASSES``."""
+    all_modules = [module.name for module in pkgutil.iter_modules(models.__path__)]
+    for module in [*LINEAR_MODULES, *all_modules]:
+        if class_name in MODEL_CLASSES:
+            return
+        import_module(f"{models.__name__}.{module}")
 
 
 def _has_impossible_zero(arrays: Arrays) -> bool:
