@@ -21,7 +21,7 @@ from pca2vae.selection import sizing
 from pca2vae.selection.candidates import LINEAR_MODELS
 from pca2vae.selection.settings import CompareSettings
 from pca2vae.support.files import to_json
-from pca2vae.support.settings import model_config, read_config
+from pca2vae.support.settings import model_settings, read_config
 
 # The fields of a dataset that say where it was read from. A file that has moved is the same data.
 FIELDS_ON_ORIGIN = ("files", "source", "notes")
@@ -54,7 +54,7 @@ def _configuration(model: str, data: Prepared) -> list[Any]:
     size = sizing.DataSize(n_rows, n_features, math.prod(image_shape[:2]) if image_shape else 0)
     batch_preset = sizing.batch_preset(model, size)
     preset = sizing.preset(model, size, batch_preset.get("batch_size"))
-    return [model_config(model), batch_preset, preset]
+    return [model_settings(model), batch_preset, preset]
 
 
 def _describe(value: Any) -> Any:
