@@ -1,6 +1,7 @@
 """A fitted model that takes and returns standardized rows, whatever units it was fitted in."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any
@@ -42,11 +43,33 @@ class ScaledModel:
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         """Standardized rows to latent codes: (rows, features) -> (rows, k)."""
-        return self.model._encode(self.model._checked(self.to_model_units(X)))
+        return self._encode_model_units(self.to_model_units(X))
+
+    def _encode_model_units(self, X: np.ndarray) -> np.ndarray:
+        model = self.model
+        if model._is_network or not model.preprocessing_:
+            return model._encode(model._checked(X))
+        # The preprocessing made these rows, so they are valid. For a linear model, scikit-learn's
+        # checks of them would take longer than the encoding.
+        if not model._allows_nan:
+            X = model.preprocessing_.fill_missing(X)
+        return model._encode(np.ascontiguousarray(X))
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Latent codes to standardized rows: (rows, k) -> (rows, features)."""
         return self.from_model_units(self.model._decode(codes))
+
+    def predict_hidden(self, X: np.ndarray, masks: Iterable[np.ndarray]) -> np.ndarray:
+        """Hide the values under each mask in turn, and predict them from the rest of their row.
+
+        Each value must be under exactly one mask. All shapes are (rows, features).
+        """
+        X = self.to_model_units(X)
+        predicted = np.empty_like(X)
+        for is_hidden in masks:
+            codes = self._encode_model_units(np.where(is_hidden, np.nan, X))
+            np.copyto(predicted, self.model._decode(codes), where=is_hidden)
+        return self.from_model_units(predicted)
 
     def codes(self, split: str) -> np.ndarray:
         """The latent codes of a split. They are cached, since some models are slow to encode."""

@@ -53,9 +53,10 @@ class OnOtherScale:
 class _WithinTrainingRange(ScaledModel):
     """A linear model can predict a negative price, which is without limit on a log scale."""
 
-    def decode(self, codes: np.ndarray) -> np.ndarray:
-        X = self.data.train.X
-        return np.fmax(np.fmin(super().decode(codes), np.fmax.reduce(X)), np.fmin.reduce(X))
+    def from_model_units(self, X: np.ndarray) -> np.ndarray:
+        low = np.fmin.reduce(self.data.train.X)
+        high = np.fmax.reduce(self.data.train.X)
+        return np.fmax(np.fmin(super().from_model_units(X), high), low)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ BLOCK_CELLS = 2**22
 MAX_PRECISION_FOR_UPDATE = 1e9
 # With so few patterns of missing values, a system of size k for each pattern is the cheapest way.
 FEW_PATTERNS = 32
+# With so many rows for each pattern, a loop that factorizes each A once beats a solve for each row.
+MIN_ROWS_PER_PATTERN = 5
 # Beside a huge W^T P W, rounding loses the I that makes A positive definite. So the diagonal is
 # raised by this share of itself, which is a little more than the rounding error.
 DIAGONAL_JITTER = 1e-14
@@ -78,7 +80,7 @@ def posterior_codes(
     With a ``generator``, each code is a random draw from the posterior instead of its mean.
     """
     is_missing = np.isnan(X)
-    if _has_few_patterns(is_missing):
+    if is_missing.any() and _has_few_patterns(is_missing):
         return _codes_by_pattern(X, model, generator)
 
     k, features = model.loadings.shape
@@ -119,9 +121,8 @@ def _codes_by_update(
         missing_features = np.flatnonzero(is_missing) % X.shape[1]
         u_missing = u.T[missing_features.reshape(len(X), -1)]  # U_M^T: (rows, m, k)
         precision = np.eye(u_missing.shape[1]) - u_missing @ u_missing.mT  # B
-        b = _times(u_missing, projected)
-        y_missing = _solve_gaussian(np.linalg.cholesky(precision), b, generator)
-        projected += _times(u_missing.mT, y_missing)  # U y = U_O y_O + U_M y_M
+        y_missing = _solve_gaussian(precision, u_missing @ projected[..., None], generator)
+        projected += (u_missing.mT @ y_missing)[..., 0]  # U y = U_O y_O + U_M y_M
     if generator is not None:
         projected += generator.standard_normal(projected.shape)
     # z = L^-T (U y + epsilon)
@@ -136,10 +137,26 @@ def _codes_by_pattern(X: np.ndarray, model: FactorModel, generator: Generator | 
     for block in chunks(len(X), max(features, k * k), cells=BLOCK_CELLS):
         observed = ~np.isnan(X[block])
         first_row_of_pattern, pattern_of_row = _distinct_patterns(observed)
-        cholesky = np.linalg.cholesky(_precisions(observed[first_row_of_pattern], model))
+        precisions = _precisions(observed[first_row_of_pattern], model)
         projected = _centred(X[block], model.mean) @ weighted_loadings.T  # W^T P (x - mean)
-        codes[block] = _solve_gaussian(cholesky[pattern_of_row], projected, generator)
+        codes[block] = _solve_each_row(precisions, pattern_of_row, projected, generator)
     return codes
+
+
+def _solve_each_row(
+    precisions: np.ndarray, pattern_of_row: np.ndarray, b: np.ndarray, generator: Generator | None
+) -> np.ndarray:
+    """``_solve_gaussian`` for each row of ``b``, with its pattern's A: (rows, k) -> (rows, k)."""
+    if len(b) < MIN_ROWS_PER_PATTERN * len(precisions):
+        return _solve_gaussian(precisions[pattern_of_row], b[..., None], generator)[..., 0]
+    solutions = np.empty_like(b)
+    rows_by_pattern = np.argsort(pattern_of_row, kind="stable")
+    pattern_ends = np.bincount(pattern_of_row).cumsum()
+    for precision, rows in zip(
+        precisions, np.split(rows_by_pattern, pattern_ends[:-1]), strict=True
+    ):
+        solutions[rows] = _solve_gaussian(precision, b[rows].T, generator).T
+    return solutions
 
 
 def _precisions(observed: np.ndarray, model: FactorModel) -> np.ndarray:
@@ -162,28 +179,14 @@ def _plus_identity(weighted_sums: np.ndarray) -> np.ndarray:
     return identity + weighted_sums * (1 + DIAGONAL_JITTER * identity)
 
 
-def _solve_gaussian(cholesky: np.ndarray, b: np.ndarray, generator: Generator | None) -> np.ndarray:
-    """Each row's A^-1 b, where A = L L^T: (rows, n, n) and (rows, n) -> (rows, n).
-
-    With a ``generator``, it is a draw from N(A^-1 b, A^-1) instead.
-    """
-    # NumPy has no solver for a stack of triangular systems, so this substitutes in all at once.
-    n = b.shape[1]
-    x = b.copy()
-    for i in range(n):  # forward substitution: x <- L^-1 x
-        x[:, i] = (x[:, i] - np.vecdot(cholesky[:, i, :i], x[:, :i])) / cholesky[:, i, i]
+def _solve_gaussian(
+    precision: np.ndarray, b: np.ndarray, generator: Generator | None
+) -> np.ndarray:
+    """A^-1 b, of shape (..., n, columns). With a ``generator``, draws from N(A^-1 b, A^-1)."""
     if generator is not None:
-        # L^-T (L^-1 b + epsilon), with epsilon ~ N(0, I), has the covariance L^-T L^-1 = A^-1.
-        x += generator.standard_normal(x.shape)
-    for i in reversed(range(n)):  # back substitution: x <- L^-T x
-        later = slice(i + 1, n)
-        x[:, i] = (x[:, i] - np.vecdot(cholesky[:, later, i], x[:, later])) / cholesky[:, i, i]
-    return x
-
-
-def _times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Each matrix times its vector: (rows, m, n) and (rows, n) -> (rows, m)."""
-    return (matrices @ vectors[..., None])[..., 0]
+        # With A = L L^T and epsilon ~ N(0, I), A^-1 L epsilon has the covariance A^-1 A A^-1 = A^-1
+        b = b + np.linalg.cholesky(precision) @ generator.standard_normal(b.shape)
+    return np.linalg.solve(precision, b)
 
 
 def _centred(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -194,6 +197,9 @@ def _centred(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 
 def _has_few_patterns(is_missing: np.ndarray) -> bool:
+    """Whether the rows have at most ``FEW_PATTERNS`` different sets of missing features."""
+    if len(is_missing) <= FEW_PATTERNS:
+        return True
     first_row_of_pattern, _ = _distinct_patterns(is_missing)
     return len(first_row_of_pattern) <= FEW_PATTERNS
 

@@ -12,6 +12,7 @@ Both steps are regularized, as their functions describe.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,6 +55,16 @@ class Moments:
     column_of_feature: np.ndarray  # (features,): the levels of a category belong to one column
     effective_rows: float  # a row with missing values counts in part
 
+    @cached_property
+    def variance(self) -> np.ndarray:
+        """The diagonal of the covariance: (features,)."""
+        return _column_sums_of_squares(self.covariance_root)
+
+    @cached_property
+    def ascending_eigenvalues(self) -> np.ndarray:
+        """Those of the covariance. Fits at several k share them."""
+        return np.linalg.eigvalsh(_smaller_gram_matrix(self.covariance_root))
+
 
 def solve_factor_model(
     moments: Moments,
@@ -62,7 +73,7 @@ def solve_factor_model(
     iterations: int = DEFAULT_ITERATIONS,
 ) -> FactorModel:
     """Fit ``k`` factors. ``initial_noise`` and the result are in the features' own units."""
-    variance = _column_sums_of_squares(moments.covariance_root)
+    variance = moments.variance
     column_variance = np.bincount(moments.column_of_feature, variance)
     # Each direction has variance 1, so the total variance is the number of directions.
     dimensions = float(column_variance.sum())
@@ -113,8 +124,9 @@ def _in_original_units(
     """The model of the features as they were before they were divided by ``moments.scale``."""
     loadings = _with_fixed_signs(_sorted_by_variance(loadings * moments.scale))
     # Where fewer than k factors stand out from the noise, the others are zero.
-    loadings = np.vstack([loadings, np.zeros((k - len(loadings), len(noise)))])
-    return FactorModel(moments.mean, loadings, noise * moments.scale**2)
+    padded = np.zeros((k, len(noise)))
+    padded[: len(loadings)] = loadings
+    return FactorModel(moments.mean, padded, noise * moments.scale**2)
 
 
 def solve_without_spurious_factors(moments: Moments, k: int) -> FactorModel:
@@ -136,14 +148,12 @@ def solve_without_spurious_factors(moments: Moments, k: int) -> FactorModel:
 def _deviance(moments: Moments, model: FactorModel) -> float:
     """-2 log-likelihood, up to a constant: n (log det C + trace(C^-1 S)), with C = W W^T + Psi."""
     noise = model.noise_variance / moments.scale**2
-    root = moments.covariance_root / np.sqrt(noise)
     loadings = model.loadings[model.is_in_use] / np.sqrt(model.noise_variance)
     # At unit noise, det C = det M and C^-1 = I - W M^-1 W^T, where M = I + W^T W is k x k.
     inner = np.eye(len(loadings)) + loadings @ loadings.T
-    projected = loadings @ root.T
-    trace = (
-        _column_sums_of_squares(root).sum() - (projected * np.linalg.solve(inner, projected)).sum()
-    )
+    projected = (loadings / np.sqrt(noise)) @ moments.covariance_root.T
+    explained = (projected * np.linalg.solve(inner, projected)).sum()
+    trace = (moments.variance / noise).sum() - explained
     log_determinant = np.log(noise).sum() + np.linalg.slogdet(inner).logabsdet
     return moments.effective_rows * float(log_determinant + trace)
 
@@ -166,8 +176,7 @@ def _noise_upper_bound(moments: Moments) -> np.ndarray:
 
 def _isotropic_noise(moments: Moments, k: int, dimensions: float) -> float:
     """The one noise variance of probabilistic PCA: the mean of the eigenvalues after the k-th."""
-    ascending_eigenvalues = np.linalg.eigvalsh(_smaller_gram_matrix(moments.covariance_root))
-    unexplained = dimensions - float(ascending_eigenvalues[-k:].sum())
+    unexplained = dimensions - float(moments.ascending_eigenvalues[-k:].sum())
     return max(unexplained / max(1, dimensions - k), MIN_NOISE)
 
 
@@ -182,11 +191,13 @@ def _loadings_given_noise(
     # Pure noise of variance 1 has sample eigenvalues up to this (Marchenko and Pastur).
     noise_edge = (1 + gamma**0.5) ** 2
     noise_deviation = np.sqrt(noise)
-    root = moments.covariance_root / noise_deviation
+    root = moments.covariance_root * (1 / noise_deviation)  # multiplying is faster than dividing
     eigenvalues, eigenvectors = _leading_eigenpairs(root, k, above=noise_edge)
     # Noise adds 1 to each eigenvalue, and a finite sample adds about gamma more.
     signal_variances = eigenvalues - 1 - gamma
-    return np.sqrt(signal_variances)[:, None] * eigenvectors * noise_deviation
+    loadings = np.sqrt(signal_variances)[:, None] * eigenvectors
+    loadings *= noise_deviation
+    return loadings
 
 
 def _sorted_by_variance(loadings: np.ndarray) -> np.ndarray:

@@ -73,6 +73,8 @@ def triangular_root(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
     D itself.
     """
     rows, features = X.shape
+    if rows <= features:
+        return X - mean
     block_cells = max(QR_BLOCK_CELLS, QR_ROWS_PER_FEATURE * features**2)
     root = np.empty((0, features))
     for block in chunks(rows, features, cells=block_cells):

@@ -1,5 +1,7 @@
 """The goal ``structure``: do K numbers predict cells that the model was not shown?"""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pca2vae.data.prepared import Prepared
@@ -61,16 +63,17 @@ def predict_masked(scaled_model: ScaledModel, X: np.ndarray) -> np.ndarray:
     schema = scaled_model.data.schema
     n_columns = len(schema.levels) or X.shape[1]
     round_of_cell = schema.repeat_per_feature(_assign_rounds(len(X), n_columns))
-    predicted = np.empty_like(X)
-    for round_number in range(min(N_ROUNDS, n_columns)):
-        hidden = round_of_cell == round_number
-        codes = scaled_model.encode(np.where(hidden, np.nan, X))
-        np.copyto(predicted, scaled_model.decode(codes), where=hidden)
-    return predicted
+    rounds = range(min(N_ROUNDS, n_columns))
+    return scaled_model.predict_hidden(X, (round_of_cell == number for number in rounds))
 
 
 def _assign_rounds(n_rows: int, n_columns: int) -> np.ndarray:
     """The round in which each cell is hidden, the same for every model: (rows, columns)."""
-    in_order = np.tile(np.arange(n_columns) % N_ROUNDS, (min(n_rows, N_PATTERNS), 1))
-    patterns = np.random.default_rng(0).permuted(in_order, axis=1)
-    return patterns[np.arange(n_rows) % N_PATTERNS]
+    return _round_patterns(min(n_rows, N_PATTERNS), n_columns)[np.arange(n_rows) % N_PATTERNS]
+
+
+@lru_cache(maxsize=2)  # the folds of a table have at most two sizes
+def _round_patterns(n_patterns: int, n_columns: int) -> np.ndarray:
+    """Random ways to give each round equally many columns: (patterns, columns)."""
+    in_order = np.tile(np.arange(n_columns) % N_ROUNDS, (n_patterns, 1))
+    return np.random.default_rng(0).permuted(in_order, axis=1).astype(np.int8)
