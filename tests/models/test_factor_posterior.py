@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from pca2vae.data.schema import Schema
+from pca2vae.models.common import factor_model
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factors import impute_em
 
@@ -19,6 +20,14 @@ def model(rng):
     return FactorModel.from_arrays(rng.standard_normal(FEATURES), loadings, noise)
 
 
+@pytest.fixture(params=["by update", "by pattern", "by pattern, row by row"])
+def each_method(request, monkeypatch):
+    """Run the test with each way of solving, whatever the number of patterns."""
+    monkeypatch.setattr(factor_model, "FEW_PATTERNS", 0 if request.param == "by update" else np.inf)
+    is_row_by_row = request.param.endswith("row by row")
+    monkeypatch.setattr(factor_model, "MIN_ROWS_PER_PATTERN", np.inf if is_row_by_row else 1)
+
+
 def gaussian_posterior(row, model):
     observed = ~np.isnan(row)
     w = model.loadings.T[observed]
@@ -26,6 +35,7 @@ def gaussian_posterior(row, model):
     return gain @ (row - model.mean)[observed], np.eye(K) - gain @ w
 
 
+@pytest.mark.usefixtures("each_method")
 def test_rows_with_any_number_of_missing_values_get_the_gaussian_mean(model, rng):
     X = rng.standard_normal((60, FEATURES))
     for index, row in enumerate(X):
@@ -35,6 +45,7 @@ def test_rows_with_any_number_of_missing_values_get_the_gaussian_mean(model, rng
 
 
 @pytest.mark.parametrize("n_missing", [0, 1, 3, 7, FEATURES])
+@pytest.mark.usefixtures("each_method")
 def test_draws_have_the_gaussian_mean_and_covariance(model, rng, n_missing):
     row = rng.standard_normal(FEATURES)
     row[:n_missing] = np.nan
@@ -44,11 +55,21 @@ def test_draws_have_the_gaussian_mean_and_covariance(model, rng, n_missing):
     assert_allclose(np.cov(draws.T), covariance, atol=0.03)
 
 
+@pytest.mark.usefixtures("each_method")
 def test_a_missing_feature_of_huge_variance_does_not_spoil_the_posterior(model, rng):
     model.loadings[:, 0] *= 1e9
     row = rng.standard_normal(FEATURES)
     row[0] = np.nan
     assert_allclose(posterior_codes(row[None], model)[0], gaussian_posterior(row, model)[0])
+
+
+@pytest.mark.usefixtures("each_method")
+def test_one_nearly_noiseless_value_is_reproduced_though_it_cannot_settle_all_factors(model, rng):
+    noiseless = FactorModel(model.mean, model.loadings, np.full(FEATURES, 1e-20))
+    X = np.where(np.eye(FEATURES), rng.standard_normal(FEATURES), np.nan)
+    for generator in (None, rng):
+        codes = posterior_codes(X, noiseless, generator)
+        assert_allclose(np.diag(codes @ model.loadings + model.mean), np.diag(X), atol=1e-6)
 
 
 def test_a_wide_table_is_imputed_by_principal_factors_with_its_own_noise(rng):

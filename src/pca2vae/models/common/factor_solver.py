@@ -192,12 +192,15 @@ def _loadings_given_noise(
     noise_edge = (1 + gamma**0.5) ** 2
     noise_deviation = np.sqrt(noise)
     root = moments.covariance_root * (1 / noise_deviation)  # multiplying is faster than dividing
-    eigenvalues, eigenvectors = _leading_eigenpairs(root, k, above=noise_edge)
+    eigenvalues, eigenvectors = _leading_eigenpairs(_smaller_gram_matrix(root), k, noise_edge)
     # Noise adds 1 to each eigenvalue, and a finite sample adds about gamma more.
     signal_variances = eigenvalues - 1 - gamma
-    loadings = np.sqrt(signal_variances)[:, None] * eigenvectors
-    loadings *= noise_deviation
-    return loadings
+    if eigenvectors.shape[1] == len(noise):
+        return np.sqrt(signal_variances)[:, None] * eigenvectors * noise_deviation
+    # With fewer rows than features, these are the eigenvectors u of R Psi^-1 R^T. Then
+    # v = Psi^-1/2 R^T u / sqrt(lambda), and so Psi^1/2 v = R^T u / sqrt(lambda).
+    weights = np.sqrt(signal_variances / eigenvalues)[:, None] * eigenvectors
+    return weights @ moments.covariance_root
 
 
 def _sorted_by_variance(loadings: np.ndarray) -> np.ndarray:
@@ -240,16 +243,11 @@ def _regularized_noise(
     return column_noise[moments.column_of_feature]
 
 
-def _leading_eigenpairs(root: np.ndarray, k: int, above: float) -> tuple[np.ndarray, np.ndarray]:
-    """At most ``k`` eigenvalues of R^T R that exceed ``above``, and their eigenvectors as rows."""
-    eigenvalues, eigenvectors = np.linalg.eigh(_smaller_gram_matrix(root))  # in ascending order
-    n_kept = min(k, int((eigenvalues > above).sum()))
-    eigenvalues = eigenvalues[::-1][:n_kept]
-    eigenvectors = eigenvectors.T[::-1][:n_kept]
-    if len(root) < root.shape[1]:
-        # If u is an eigenvector of R R^T, then R^T u / sqrt(lambda) is one of R^T R.
-        eigenvectors = (eigenvectors / np.sqrt(eigenvalues)[:, None]) @ root
-    return eigenvalues, eigenvectors
+def _leading_eigenpairs(matrix: np.ndarray, k: int, above: float) -> tuple[np.ndarray, np.ndarray]:
+    """At most ``k`` eigenvalues that exceed ``above``, and their eigenvectors as rows."""
+    eigenvalues, eigenvectors = np.linalg.eigh(matrix)  # in ascending order
+    n_kept = min(k, int(np.count_nonzero(eigenvalues > above)))
+    return eigenvalues[::-1][:n_kept], eigenvectors.T[::-1][:n_kept]
 
 
 def largest_relative_change(noise: np.ndarray, previous_noise: np.ndarray) -> float:

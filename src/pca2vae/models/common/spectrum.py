@@ -41,6 +41,7 @@ def decompose(X: np.ndarray, solver: str) -> Spectrum:
         eigenvalues, axes = _eigenpairs_by_svd(X, mean)
     # Sigma = D^T D / (N - 1). Rounding can leave an eigenvalue just below zero.
     variances = eigenvalues.clip(min=0) / (len(X) - 1)
+    axes = np.ascontiguousarray(axes)  # they are read by rows, which is then faster
     return Spectrum(mean, axes, variances, float(variances.sum()), len(X))
 
 
