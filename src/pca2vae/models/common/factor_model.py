@@ -168,8 +168,11 @@ def _precisions(observed: np.ndarray, model: FactorModel) -> np.ndarray:
         weighted_sums = np.stack([(loadings * weight) @ loadings.T for weight in weights])
     else:
         # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many patterns can share the products W_ja W_jb.
-        products = (loadings[:, None] * loadings).reshape(k * k, -1)
-        weighted_sums = (weights @ products.T).reshape(-1, k, k)
+        a, b = np.nonzero(np.tri(k))  # the matrix is symmetric, so one triangle is enough
+        triangle = weights @ (loadings[a] * loadings[b]).T
+        weighted_sums = np.empty((len(observed), k, k))
+        weighted_sums[:, a, b] = triangle
+        weighted_sums[:, b, a] = triangle
     return _plus_identity(weighted_sums)
 
 
