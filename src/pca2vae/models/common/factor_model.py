@@ -33,6 +33,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pca2vae.data.preprocessing import chunks
+from pca2vae.support.blas_threads import one_blas_thread
 
 # How many values a temporary array may hold: 32 MB in float64.
 BLOCK_CELLS = 2**22
@@ -72,6 +73,7 @@ class FactorModel:
         return replace(self, loadings=self.loadings[: last_in_use + 1])
 
 
+@one_blas_thread()
 def posterior_codes(
     X: np.ndarray, model: FactorModel, generator: Generator | None = None
 ) -> np.ndarray:

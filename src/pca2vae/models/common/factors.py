@@ -29,6 +29,7 @@ from pca2vae.models.common.factor_solver import (
 )
 from pca2vae.models.common.principal_factors import fit_principal_factors
 from pca2vae.models.common.spectrum import triangular_root
+from pca2vae.support.blas_threads import one_blas_thread
 from pca2vae.support.cache import cached_per_array
 
 EM_ITERATIONS = 15
@@ -65,6 +66,7 @@ MIN_OTHER_LEVELS = 1e-6
 
 
 @cached_per_array
+@one_blas_thread()
 def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value."""
     if min(X.shape) <= MAX_EXACT_SIZE:
@@ -74,6 +76,7 @@ def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
 
 
 @cached_per_array
+@one_blas_thread()
 def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """The same, but each factor that the rows give no evidence for is left at zero."""
     if min(X.shape) <= MAX_EXACT_SIZE:
@@ -82,6 +85,7 @@ def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorMode
     return solve_by_subspace_iteration(_imputed_moments(X, schema), k)
 
 
+@one_blas_thread()
 def fit_factor_model_quickly(complete: np.ndarray, schema: Schema) -> FactorModel:
     """Fit a generous number of factors to complete rows, in time linear in rows and features."""
     statistics = _observed_statistics(complete, schema)
@@ -96,6 +100,7 @@ def _imputed_moments(X: np.ndarray, schema: Schema) -> Moments:
 
 
 @cached_per_array
+@one_blas_thread()
 def impute_em(X: np.ndarray, schema: Schema) -> np.ndarray:
     """The rows of ``X`` with each missing value drawn from a model fitted by stochastic EM.
 

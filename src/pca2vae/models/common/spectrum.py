@@ -5,11 +5,13 @@ start from PCA. D is the centred data, X - mean, with one sample in each row (th
 each column). It is built a block of rows at a time, so that no copy of the whole data is made.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from pca2vae.data.preprocessing import chunks
+from pca2vae.support.blas_threads import one_blas_thread
 from pca2vae.support.cache import cached_per_array
 
 SOLVERS = ("svd", "covariance")
@@ -18,6 +20,8 @@ SOLVERS = ("svd", "covariance")
 # step before. A block has at least this many values, and rows per feature, to keep that cheap.
 QR_BLOCK_CELLS = 2**22
 QR_ROWS_PER_FEATURE = 4
+# A decomposition of up to so many multiplications takes a second or two, and gets one thread.
+MAX_WORK_FOR_ONE_THREAD = 2e9
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,22 @@ class Spectrum:
 def decompose(X: np.ndarray, solver: str) -> Spectrum:
     """The principal axes of ``X``, of shape (rows, features), in float64."""
     mean = X.mean(axis=0, dtype=np.float64)
-    if solver == "covariance":
-        eigenvalues, axes = _eigenpairs_by_covariance(X, mean)
-    else:
-        eigenvalues, axes = _eigenpairs_by_svd(X, mean)
+    with one_blas_thread() if _is_small(X, solver) else nullcontext():
+        if solver == "covariance":
+            eigenvalues, axes = _eigenpairs_by_covariance(X, mean)
+        else:
+            eigenvalues, axes = _eigenpairs_by_svd(X, mean)
     # Sigma = D^T D / (N - 1). Rounding can leave an eigenvalue just below zero.
     variances = eigenvalues.clip(min=0) / (len(X) - 1)
     axes = np.ascontiguousarray(axes)  # they are read by rows, which is then faster
     return Spectrum(mean, axes, variances, float(variances.sum()), len(X))
+
+
+def _is_small(X: np.ndarray, solver: str) -> bool:
+    """Whether several threads would save too little to be worth their waiting for each other."""
+    rows, features = X.shape
+    n_axes = features if solver == "covariance" else min(rows, features)
+    return max(rows, features) * n_axes**2 <= MAX_WORK_FOR_ONE_THREAD
 
 
 def _eigenpairs_by_covariance(X: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
