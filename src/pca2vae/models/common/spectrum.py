@@ -7,6 +7,7 @@ each column). It is built a block of rows at a time, so that no copy of the whol
 
 from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -94,5 +95,5 @@ def triangular_root(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
         centred = X[block] - mean
         root = np.vstack([root, centred])
         if len(root) > features:
-            root = np.linalg.qr(root, mode="r")
+            root = cast(np.ndarray, np.linalg.qr(root, mode="r"))
     return root
