@@ -166,8 +166,7 @@ def write_table_page(tmp_path_factory):
         dataset.unit = "line"
         data = prepare(dataset, "files")
         model = ScaledModel(PCA(2).fit(data.train.X), data)
-        setup = SimpleNamespace(dataset=dataset, cv=SimpleNamespace(is_subsampled=False))
-        plot_data, rows = plot_data_with_outliers(setup, {("pca", 2): model})
+        plot_data, rows = plot_data_with_outliers(dataset, np.arange(n_rows), {("pca", 2): model})
         components = explain_components(model)
         text, results = describe_fits(plot_data)
         text = replace(

@@ -6,11 +6,11 @@ import numpy as np
 
 from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, find_faults
 from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
+from pca2vae.data.dataset import Dataset
 from pca2vae.io.rows import original_cell
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report.rows import Rows, has_room
-from pca2vae.selection.evaluation_setup import EvaluationSetup
 
 N_OUTLIERS = 15
 MAX_CELLS_PER_ROW = 100  # nobody reads further down a row that is sorted with the worst first
@@ -21,12 +21,13 @@ MAX_WHOLE_FILE_CELLS = 2_000_000
 
 
 def plot_data_with_outliers(
-    setup: EvaluationSetup, models: Mapping[tuple[str, int], ScaledModel]
+    dataset: Dataset, searched_rows: np.ndarray, models: Mapping[tuple[str, int], ScaledModel]
 ) -> tuple[PlotData, Rows]:
-    """What the models make of the rows, and those rows as the file has them."""
-    dataset = setup.dataset
-    searched_rows = _rows_to_search(setup)
-    searched = dataset.take(searched_rows) if setup.cv.is_subsampled else dataset
+    """What the models make of the rows, and those rows as the file has them.
+
+    Outliers are sought among the rows whose indices are in ``searched_rows``.
+    """
+    searched = dataset.take(searched_rows)
     scorer = Scorer.fit(searched, SUPPORT_FRACTION)
     scores = np.full(len(dataset.values), np.nan)
     scores[searched_rows] = scorer.scores(searched.values)
@@ -54,13 +55,6 @@ def plot_data_with_outliers(
         outliers=np.searchsorted(rows, outliers),
     )
     return plot_data, table_rows
-
-
-def _rows_to_search(setup: EvaluationSetup) -> np.ndarray:
-    """The rows among which outliers are sought: all, or the sample that a budget allows."""
-    if setup.cv.is_subsampled:
-        return np.sort(np.concatenate(setup.cv.splits[0]))
-    return np.arange(len(setup.dataset.values))
 
 
 def _holds_whole_file(n_rows: int, n_columns: int, n_fits: int) -> bool:

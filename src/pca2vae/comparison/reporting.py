@@ -58,7 +58,9 @@ def write_report(findings: Findings, out: Path) -> None:
         table_rows = None
     else:
         others = {key: model for key, model in requested.items() if key not in recommended}
-        plot_data, table_rows = plot_data_with_outliers(setup, recommended | others)
+        models = recommended | others
+        searched_rows = _rows_to_search(setup)
+        plot_data, table_rows = plot_data_with_outliers(setup.dataset, searched_rows, models)
 
     if requested:
         requested_fits = {key: plot_data.fits[key] for key in requested}
@@ -89,6 +91,13 @@ def _requested_models(findings: Findings, data: Prepared) -> ModelsToShow:
         if candidate not in models and (result.model or result.fit.file):
             models[candidate] = ScaledModel(fitted_model(result), data)
     return models
+
+
+def _rows_to_search(setup: EvaluationSetup) -> np.ndarray:
+    """The rows among which outliers are sought: all, or the sample that a budget allows."""
+    if setup.cv.is_subsampled:
+        return np.sort(np.concatenate(setup.cv.splits[0]))
+    return np.arange(len(setup.dataset.values))
 
 
 def _write_figures(plot_data: PlotData, errors: pd.DataFrame, out: Path) -> None:
