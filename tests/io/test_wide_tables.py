@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pca2vae.io.delimited import MIN_WIDE_COLUMNS
+from pca2vae.io.rows import original_cell
 
 WIDTHS = pytest.mark.parametrize("width", [3, 2 * MIN_WIDE_COLUMNS])
 REGIONS = ["EU", "NA", "APAC", "NA", "EU", "APAC"]
@@ -37,3 +38,12 @@ def test_a_row_of_na_is_data_and_an_empty_row_is_not(read_text, width):
     rows[3:3] = [["NA"] * width, [""] * width]
     dataset = read_text(as_csv(rows))
     np.testing.assert_array_equal(dataset.values, np.insert(values, 2, np.nan, axis=0))
+
+
+@WIDTHS
+def test_a_code_further_down_a_column_keeps_its_leading_zeros(read_text, width):
+    _, rows = gene_rows(width)
+    rows[4][2] = "007"
+    dataset = read_text(as_csv(rows))
+    assert dataset.values[3, 2] == 7
+    assert original_cell(dataset, row=3, column=2) == "007"

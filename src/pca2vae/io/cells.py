@@ -76,10 +76,14 @@ def parse_sheet(sheet: Sheet, options: ReadOptions) -> Cells:
         raise UserError("there are no rows of data. If cells are split otherwise, pass --sep.")
     _check_no_extra_cells(sheet, values, text, is_data)
 
-    rows = slice(None) if is_data.all() else is_data  # a slice makes no copy
+    values = values[:, : sheet.width]
+    text = text[:, : sheet.width]
+    if not is_data.all():  # otherwise no copy is needed
+        frame = frame.iloc[is_data]
+        values = values[is_data]
+        text = text[is_data]
     names = _distinct_names(sheet.names or ["" for _ in range(sheet.width)])
-    columns = slice(sheet.width)
-    cells = Cells(sheet, names, frame.iloc[rows], values[rows, columns], text[rows, columns])
+    cells = Cells(sheet, names, frame, values, text)
     if options.na_values is None:
         _restore_levels(cells, options)
     else:

@@ -8,7 +8,7 @@ import csv
 import gzip
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice, zip_longest
@@ -43,6 +43,9 @@ BLOCK_BYTES = 2**18  # lines are counted a block at a time, so that counting nee
 # A file is wide if it has more columns than lines, and more than this. With fewer, the time that
 # pandas spends on the settings of each column is too short to matter.
 MIN_WIDE_COLUMNS = 100
+# pandas parses a file in pieces to save memory, and then joins the pieces of each column. A wide
+# file of up to so many cells is parsed in one piece, which takes about 30 bytes for each.
+MAX_CELLS_AT_ONCE = 10_000_000
 
 # pandas matches missing values exactly, so it is given "na", "NA", "Na" and so on.
 MISSING_SPELLINGS = sorted(
@@ -55,6 +58,7 @@ LINE_BREAK = re.compile(r"\r\n|\r|\n")
 DECIMAL_MARK = re.compile(r"[.,]")
 # Matches the start of "007", "Paris" and "$5", but not of "7", "0.5", "-3" or ".5".
 NOT_PLAIN_NUMBER = re.compile(r"\s*(0\d|[^-+.,\d\s])")
+NOT_PLAIN_NUMBER_IN_LINES = re.compile(r"\n" + NOT_PLAIN_NUMBER.pattern)
 # These match pandas' errors "Expected 3 fields in line 302, saw 5" and "EOF inside string starting
 # at row 2".
 PANDAS_TOO_MANY_CELLS = re.compile(r"in line (?P<line>\d+), saw (?P<cells>\d+)")
@@ -77,8 +81,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Sheet:
         if options.transpose:
             grid = _read_csv(path, separator, options.encoding, columns, first_line=1, dtype=str)
             return sheet_from_grid(_indexed_by_line(grid, first_line=1), options)
-        is_wide = len(columns) > max(n_lines, MIN_WIDE_COLUMNS)
-        return _read_below_header(path, separator, columns, top_rows, options, is_wide)
+        return _read_below_header(path, separator, columns, top_rows, options, n_lines)
 
 
 def _read_below_header(
@@ -87,7 +90,7 @@ def _read_below_header(
     columns: range,
     top_rows: list[Row],
     options: ReadOptions,
-    is_wide: bool,
+    n_lines: int,
 ) -> Sheet:
     notes: list[str] = []
     names, data = header.split_header(top_rows, options, "line", notes)
@@ -100,6 +103,8 @@ def _read_below_header(
     default_decimal_mark = "." if separator == "," else NO_DECIMAL_MARK
     spellings = MISSING_SPELLINGS if options.na_values is None else ["", *options.na_values]
 
+    is_wide = len(columns) > max(n_lines, MIN_WIDE_COLUMNS)
+    parses_at_once = is_wide and n_lines * len(columns) <= MAX_CELLS_AT_ONCE
     read = partial(
         _read_csv,
         path,
@@ -108,6 +113,7 @@ def _read_below_header(
         columns,
         first_line=data[0].line,
         decimal=decimal_mark or default_decimal_mark,
+        low_memory=not parses_at_once,
     )
 
     def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:
@@ -238,18 +244,23 @@ def _count_lines(path: Path) -> int:
 def _text_columns(data: list[Row], names: list[str] | None, options: ReadOptions) -> set[int]:
     """The columns that pandas must keep as text: labels, categories, words and codes like 007."""
     columns = set()
-    for row in data[:TEXT_SAMPLE_ROWS]:
-        for column, cell in enumerate(row.cells):
-            # A missing value such as "NA" says nothing about its column.
-            if NOT_PLAIN_NUMBER.match(cell) and (is_text(cell) or is_number(cell)):
-                columns.add(column)
-    # A column that shows nothing but "NA" or "None" may be a category with that level.
     for column, cells in enumerate(zip_longest(*(row.cells for row in data), fillvalue="")):
-        if not any(map(is_number, cells)) and any(cell.strip().isalpha() for cell in cells):
+        # One search of the whole column clears most of them, which matters in a wide file.
+        if NOT_PLAIN_NUMBER_IN_LINES.search("\n" + "\n".join(cells)) and _needs_text(cells):
             columns.add(column)
     with suppress(UserError):  # tables.read reports a name that is absent
         columns.update(find_names([*options.roles.values(), *options.categorical], names or []))
     return columns
+
+
+def _needs_text(cells: Sequence[str]) -> bool:
+    """Whether these first cells of a column would lose something if pandas read them as numbers."""
+    for cell in cells[:TEXT_SAMPLE_ROWS]:
+        # A missing value such as "NA" says nothing about its column.
+        if NOT_PLAIN_NUMBER.match(cell) and (is_text(cell) or is_number(cell)):
+            return True
+    # A column that shows nothing but "NA" or "None" may be a category with that level.
+    return not any(map(is_number, cells)) and any(cell.strip().isalpha() for cell in cells)
 
 
 def _early_decimal_mark(data: list[Row], text_columns: set[int], separator: str) -> str | None:
