@@ -1,9 +1,11 @@
 """Writing tables and images for a user, without losing a file or turning text into a formula."""
 
+import csv
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from io import StringIO
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -11,11 +13,12 @@ import pandas as pd
 from PIL import Image
 
 from pca2vae.data.dataset import Dataset
+from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT
 from pca2vae.io.images import SUFFIXES as IMAGE_SUFFIXES
-from pca2vae.io.numbers import is_number, is_real_dtype
+from pca2vae.io.numbers import is_number
 from pca2vae.support.files import atomic_write, check_can_be_folder, check_not_inputs, write_text
 
 # A spreadsheet may run a cell that starts with one of these as a formula.
@@ -56,16 +59,15 @@ def write_rows(out: Path | None, dataset: Dataset, table: pd.DataFrame) -> None:
 
 def write_csv(out: Path | None, table: pd.DataFrame) -> None:
     """Write a table, escaping any name or cell that a spreadsheet would run as a formula."""
-    escaped_columns = {
-        name: table[name].map(_escape_formula, na_action="ignore")
-        for name, dtype in table.dtypes.items()
-        if not is_real_dtype(dtype)
-    }
-    escaped = table.assign(**escaped_columns).rename(columns=_escape_formula)
     separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
-    text = escaped.to_csv(
-        index=False, sep=separator, lineterminator="\n", float_format=FLOAT_FORMAT
-    )
+    # DataFrame.to_csv takes several times as long to format the numbers.
+    buffer = StringIO()
+    writer = csv.writer(buffer, delimiter=separator, lineterminator="\n")
+    writer.writerow(map(_escape_formula, table.columns))
+    for chunk in chunks(*table.shape):
+        rows = table.iloc[chunk].to_numpy(object, na_value=None).tolist()
+        writer.writerows(map(_format_cell, row) for row in rows)
+    text = buffer.getvalue()
     if out:
         write_text(out, text)
     else:
@@ -104,6 +106,14 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def _format_cell(cell: float | str | None) -> str:
+    if isinstance(cell, float):
+        return FLOAT_FORMAT % cell
+    if isinstance(cell, str):
+        return _escape_formula(cell)
+    return "" if cell is None else str(cell)
 
 
 def _escape_formula(cell: str) -> str:
