@@ -24,6 +24,8 @@ from pca2vae.plots.tables import SPLITS
 PANEL_HEIGHT = 2.4  # of each panel in a grid
 MIN_PANEL_WIDTH = 2.2
 LOWER_HEIGHT = 2.7  # of the lower part of a figure in two parts
+# The top of the axes. Without it, matplotlib measures every tick label to find a title's place.
+TITLE_Y = 1.0
 
 # A legend of labels, as much of it as fits below a figure.
 LEGEND_LINE_HEIGHT = 0.16
@@ -221,7 +223,12 @@ def reconstructions(
 def _split_in_two(figure: Figure, upper_height: float) -> tuple[SubFigure, SubFigure]:
     """The upper and the lower part of a figure."""
     grid = figure.add_gridspec(2, 1, height_ratios=[upper_height, LOWER_HEIGHT])
-    return figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    upper = figure.add_subfigure(grid[0])
+    lower = figure.add_subfigure(grid[1])
+    # They hold only axes, which the figure measures itself and would otherwise measure twice.
+    upper.set_in_layout(False)
+    lower.set_in_layout(False)
+    return upper, lower
 
 
 # Losses
@@ -343,7 +350,7 @@ def _plot_loading_heatmap(axes: Axes, loadings: pd.DataFrame) -> None:
     title = "Which columns each component carries"
     if len(strongest) < len(loadings):
         title += f" (the strongest {len(strongest)} of {len(loadings):,})"
-    axes.set_title(title)
+    axes.set_title(title, y=TITLE_Y)
     axes.figure.colorbar(image, label="loading (standardized units)")
 
 
@@ -352,7 +359,8 @@ def _plot_column_errors(axes: Axes, mse: pd.Series) -> None:
     names = _shorten_names(worst.index)
     axes.barh(range(len(worst)), worst, color=style.PALETTE[3], tick_label=names)
     axes.tick_params(axis="y", labelsize=7)
-    axes.set(title="The columns that are reconstructed worst", xlabel=style.MSE)
+    axes.set_title("The columns that are reconstructed worst", y=TITLE_Y)
+    axes.set_xlabel(style.MSE)
 
 
 def _plot_variance_explained(axes: Axes, variance: pd.DataFrame) -> None:
@@ -360,7 +368,8 @@ def _plot_variance_explained(axes: Axes, variance: pd.DataFrame) -> None:
     axes.bar(numbers, 100 * variance.variance_explained, color=style.PALETTE[0], label="each")
     axes.plot(numbers, 100 * variance.cumulative, "k.-", label="together")
     axes.locator_params("x", integer=True, min_n_ticks=1)
-    axes.set(title="Variance explained", xlabel="component", ylabel="per cent")
+    axes.set_title("Variance explained", y=TITLE_Y)
+    axes.set(xlabel="component", ylabel="per cent")
     axes.legend()
 
 

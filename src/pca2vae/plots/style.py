@@ -1,6 +1,7 @@
 """The style that all figures share, and how they are saved."""
 
 import warnings
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -45,6 +46,14 @@ RC: Any = {
     "text.parse_math": False,  # a label such as $a_b$ is shown as it was typed
 }
 
+# Arguments of ``savefig``, by the file's suffix.
+SAVE_OPTIONS: dict[str, dict[str, Any]] = {
+    # A figure is mostly runs of one colour, which run-length encoding compresses fastest.
+    ".png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},
+    # Without its date, a PDF has the same bytes on every run.
+    ".pdf": {"metadata": {"CreationDate": None}},
+}
+
 
 def styled() -> Any:
     """A decorator or context manager that applies this style, and then restores the caller's."""
@@ -87,14 +96,29 @@ def save(figure: Figure, *paths: Path) -> None:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         _add_fallback_fonts(figure)
         figure.set_dpi(DPI)
-        figure.draw_without_rendering()
-        figure.set_layout_engine(None)
+        _lay_out(figure)
         box = figure.get_tightbbox().padded(MARGIN)
         for path in paths:
-            # Without its date, a PDF has the same bytes on every run.
-            metadata = {"CreationDate": None} if path.suffix == ".pdf" else None
+            options = SAVE_OPTIONS.get(path.suffix, {})
             with atomic_write(path) as scratch:
-                figure.savefig(scratch, dpi=DPI, bbox_inches=box, metadata=metadata)
+                figure.savefig(scratch, dpi=DPI, bbox_inches=box, **options)
+
+
+def _lay_out(figure: Figure) -> None:
+    """Place the axes for good, so that saving the figure does not measure its text again."""
+    for axes in figure.axes:
+        # Measuring a spine computes its ticks anew, although their labels reach further out.
+        # Only on a shared axis may the ticks have no labels.
+        is_shared = axes in axes.get_shared_x_axes() or axes in axes.get_shared_y_axes()
+        if not is_shared:
+            axes.spines[:].set_in_layout(False)
+
+    engine = figure.get_layout_engine()
+    if any(axes.name == "3d" for axes in figure.axes):
+        figure.draw_without_rendering()  # matplotlib 3.10 places 3-D labels only as it draws them
+    elif engine:
+        engine.execute(figure)
+    figure.set_layout_engine(None)
 
 
 def _add_fallback_fonts(figure: Figure) -> None:
