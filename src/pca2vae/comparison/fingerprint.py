@@ -16,6 +16,7 @@ from sklearn.frozen import FrozenEstimator
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
+from pca2vae.data.schema import Schema
 from pca2vae.experiments.fits import VERSIONS, Fit
 from pca2vae.selection import sizing
 from pca2vae.selection.candidates import LINEAR_MODELS
@@ -91,6 +92,8 @@ def _describe_object(value: Any) -> Any:
     # A frozen estimator is never refitted, so what it has learned counts too.
     if hasattr(value, "get_params") and not isinstance(value, FrozenEstimator):
         return _describe([type(value), value.get_params(deep=False)])
+    if isinstance(value, Schema):  # JSON can hold its thousands of names as they are
+        return [_describe(Schema), value.to_dict()]
     if is_dataclass(value):
         return _describe([type(value), _fields_of(value)])
     try:

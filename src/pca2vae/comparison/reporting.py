@@ -48,7 +48,7 @@ def write_report(findings: Findings, out: Path) -> None:
 
     # Images are shown where they were held out. A table's rows come from the whole file.
     has_images = bool(setup.dataset.schema.image_shape)
-    data = setup.standardized.folds[0] if has_images else setup.standardized.all_rows
+    data = setup.standardized.fold(0) if has_images else setup.standardized.all_rows
     requested = _requested_models(findings, data)
     recommended: ModelsToShow = {
         findings.verdict.recommended: ScaledModel(findings.saved_model, data)

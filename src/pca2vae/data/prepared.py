@@ -1,7 +1,7 @@
 """Data that is split into training and test rows and standardized, as every fit reads it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -57,7 +57,7 @@ class Prepared:
         text = {name: [split.names, split.labels] for name, split in self.splits.items()}
         arrays["text"] = np.frombuffer(to_json(text).encode(), np.uint8)
         metadata = {
-            "layout": asdict(self.schema),
+            "layout": self.schema.to_dict(),
             "fills": self.preprocessing.impute_mean,
             "protocol": self.protocol,
             "name": self.name,

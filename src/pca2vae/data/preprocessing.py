@@ -276,14 +276,17 @@ class Preprocessing:
         return int(self.schema.widths[:column].sum()) if self.schema.levels else column
 
     def _scale(self, features: np.ndarray) -> np.ndarray:
+        scaled = features - self.offset
         # Dividing by infinity sends a constant feature to 0.
-        scaled = (features - self.offset) / np.where(self.scale > 0, self.scale, np.inf)
+        scaled /= np.where(self.scale > 0, self.scale, np.inf)
         if self.bounds is None:
-            return scaled.clip(-MAX_Z_SCORE, MAX_Z_SCORE)
-        return scaled.clip(0, 1)
+            return scaled.clip(-MAX_Z_SCORE, MAX_Z_SCORE, out=scaled)
+        return scaled.clip(0, 1, out=scaled)
 
     def _unscale(self, X: np.ndarray) -> np.ndarray:
-        return X * self.scale + self.offset
+        features: np.ndarray = X * self.scale
+        features += self.offset
+        return features
 
 
 def _mean_and_variance(features: np.ndarray, rounding: float) -> tuple[np.ndarray, np.ndarray]:
@@ -296,14 +299,20 @@ def _mean_and_variance(features: np.ndarray, rounding: float) -> tuple[np.ndarra
     variance = np.empty(n_features)
     for columns in chunks(n_features, n_rows):
         block = features[:, columns].astype(np.float64)
-        all_missing = np.isnan(block).all(axis=0)
-        block[:, all_missing] = 0
-        low = np.nanmin(block, axis=0)
-        high = np.nanmax(block, axis=0)
+        low = np.fmin.reduce(block)  # fmin and fmax skip missing values
+        high = np.fmax.reduce(block)
         largest_magnitude = np.maximum(-low, high)
         varies = high - low > rounding * largest_magnitude
-        mean[columns] = np.nanmean(block, axis=0)
-        variance[columns] = np.where(varies, np.nanvar(block, axis=0), 0)
+
+        # A missing value adds 0 to each sum. np.nanmean and np.nanvar would each copy the block.
+        is_missing = np.isnan(block)
+        n_observed = (n_rows - is_missing.sum(axis=0)).clip(min=1)
+        block[is_missing] = 0
+        mean[columns] = block.sum(axis=0) / n_observed
+        block -= mean[columns]
+        block[is_missing] = 0
+        sum_of_squares = np.square(block, out=block).sum(axis=0)
+        variance[columns] = np.where(varies, sum_of_squares / n_observed, 0)
     return mean, variance
 
 

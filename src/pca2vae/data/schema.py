@@ -1,8 +1,9 @@
 """What a row holds, and the one-hot encoding of its categories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,10 @@ class Schema:
             object.__setattr__(self, "image_shape", tuple(self.image_shape))
         levels = tuple(tuple(column_levels) for column_levels in self.levels)
         object.__setattr__(self, "levels", levels if any(levels) else ())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields by name. ``dataclasses.asdict`` would copy each column's name, one by one."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def widths(self) -> np.ndarray:

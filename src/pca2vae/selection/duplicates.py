@@ -109,7 +109,9 @@ def _near_duplicate_pairs(X: np.ndarray) -> np.ndarray | None:
     max_rank = min(MAX_NEAR_DUPLICATES, len(X) // MIN_ROWS_PER_NEIGHBOUR)
     if max_rank == 0 or len(X) * X.size > MAX_SEARCH_COST:
         return None
-    distances, neighbours = NearestNeighbors(n_neighbors=max_rank + 1).fit(X).kneighbors()
+    # Given float32, scikit-learn fills large float64 buffers, which is slow for few, wide rows.
+    search = NearestNeighbors(n_neighbors=max_rank + 1).fit(X.astype(np.float64))
+    distances, neighbours = search.kneighbors()
     ranks = np.arange(1, max_rank + 1)
     # Distances of a high rank vary less by chance, so a smaller ratio counts as a jump there.
     jump_ratios = 1 + 2 / np.sqrt(ranks)

@@ -1,6 +1,6 @@
 """The folds of a comparison, all scaled in the same way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ NO_ROWS = np.empty(0, dtype=int)
 class ScaledFolds:
     """A data set and its splits, under one scaling. Each part is computed when first used.
 
-    ``Preprocessing.fit_standardizer`` explains the last three fields.
+    ``Preprocessing.fit_standardizer`` explains ``scale`` and the two fields after it.
     """
 
     dataset: Dataset
@@ -24,11 +24,19 @@ class ScaledFolds:
     scale: str
     transforms: dict[int, str] | None = None
     damp_nearly_constant: bool = False
+    _fold_cache: dict[int, Prepared] = field(default_factory=dict, init=False, compare=False)
 
-    @cached_property
+    def fold(self, index: int) -> Prepared:
+        """One split, scaled by its training rows alone."""
+        if index not in self._fold_cache:
+            train, held_out = self.cv.splits[index]
+            self._fold_cache[index] = self.prepare(train, held_out)
+        return self._fold_cache[index]
+
+    @property
     def folds(self) -> list[Prepared]:
-        """Each split, scaled by its training rows alone."""
-        return [self.prepare(train, held_out) for train, held_out in self.cv.splits]
+        """Every split. Where only some are needed, ``fold`` saves scaling the others."""
+        return [self.fold(index) for index in range(len(self.cv.splits))]
 
     @cached_property
     def all_rows(self) -> Prepared:
@@ -38,6 +46,8 @@ class ScaledFolds:
     @cached_property
     def refit_rows(self) -> Prepared:
         """Those that the recommended model is refitted to: all but a test file's."""
+        if np.array_equal(self.cv.refit_rows, np.arange(len(self.dataset.values))):
+            return self.all_rows
         return self.prepare(self.cv.refit_rows, NO_ROWS)
 
     def prepare(self, train: np.ndarray, held_out: np.ndarray) -> Prepared:

@@ -100,7 +100,8 @@ def looks_like_counts(dataset: Dataset) -> bool:
     columns = _numeric_columns(dataset)
     if len(columns) < MIN_COUNT_COLUMNS:
         return False
-    for rows in chunks(len(dataset.values), len(columns)):
+    # Most tables have a fraction in their first row, and need no further look.
+    for rows in [slice(1), *chunks(len(dataset.values), len(columns))]:
         values = np.nan_to_num(dataset.values[rows][:, columns])
         if not np.array_equal(values, values.round().clip(0, MAX_COUNT)):
             return False
@@ -139,20 +140,28 @@ def _suspect_columns(dataset: Dataset) -> list[int]:
     columns = np.array(_numeric_columns(dataset), dtype=int)
     suspects = []
     for chunk in chunks(len(columns), len(dataset.values)):
-        values = dataset.values[:, columns[chunk]].astype(np.float64)
+        values = dataset.values[:, columns[chunk]].astype(np.float64, order="C")
         low = np.fmin.reduce(values)
         high = np.fmax.reduce(values)
         # The two ends are left out of the spread, since either may be a code that recurs.
-        is_inside = (low < values) & (values < high)
-        inside = np.ma.masked_array(values, mask=~is_inside)
-        inside.sort(axis=0)  # masked values sort last
-        n_inside = is_inside.sum(axis=0)
-        rank = np.arange(len(values))[:, None]
-        n_cut = np.ceil(FIRST_LOOK_TRIM * n_inside)
-        inside[(rank < n_cut) | (rank >= n_inside - n_cut)] = np.ma.masked
-        is_wide = high - low > EXTREME_Z * inside.std(axis=0).filled(0)
+        values[(values == low) | (values == high)] = np.nan
+        is_wide = high - low > EXTREME_Z * _trimmed_std(values)
         suspects += columns[chunk][is_wide | _is_code(low) | _is_code(high)].tolist()
     return suspects
+
+
+def _trimmed_std(values: np.ndarray) -> np.ndarray:
+    """Each column's standard deviation without NaN and its two tails, or 0 if nothing is left."""
+    n_observed = np.count_nonzero(~np.isnan(values), axis=0)
+    n_cut = np.ceil(FIRST_LOOK_TRIM * n_observed).astype(int)
+    rank = np.arange(len(values))[:, None]
+    is_kept = (n_cut <= rank) & (rank < n_observed - n_cut)
+    n_kept = is_kept.sum(axis=0).clip(min=1)
+
+    sorted_values = np.sort(values, axis=0)  # NaN sorts last
+    mean = sorted_values.sum(axis=0, where=is_kept) / n_kept
+    variance = np.square(sorted_values - mean).sum(axis=0, where=is_kept) / n_kept
+    return np.sqrt(variance)
 
 
 def _is_code(values: np.ndarray) -> np.ndarray:
