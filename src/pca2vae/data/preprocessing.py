@@ -338,11 +338,20 @@ def _nearly_constant_weights(train: np.ndarray) -> np.ndarray:
     With unit variance, a pixel that is lit in one image of a thousand would be 30 in that image.
     """
     sample = train[subsample(len(train), MAX_ROWS_FOR_MODE)]
-    n_observed = np.count_nonzero(~np.isnan(sample), axis=0).clip(min=1)
+    # A complete column that changes from each row to the next has no usual value to look for.
+    always_changes = (sample[1:] != sample[:-1]).all(axis=0) & ~np.isnan(sample).any(axis=0)
+    weights = np.ones(train.shape[1])
+    weights[~always_changes] = _unusual_share(sample[:, ~always_changes]) / NEARLY_CONSTANT_SHARE
+    return weights.clip(max=1)
+
+
+def _unusual_share(values: np.ndarray) -> np.ndarray:
+    """The share of each column's observed values that differ from its usual one. It is never 0."""
+    n_observed = np.count_nonzero(~np.isnan(values), axis=0).clip(min=1)
     # A value that fills most of a column is its median. NaN sorts last.
-    usual = np.sort(sample, axis=0)[(n_observed - 1) // 2, np.arange(train.shape[1])]
-    n_unusual = n_observed - np.count_nonzero(sample == usual, axis=0)
-    return np.minimum(1, n_unusual.clip(min=1) / n_observed / NEARLY_CONSTANT_SHARE)
+    usual = np.sort(values, axis=0)[(n_observed - 1) // 2, np.arange(values.shape[1])]
+    n_unusual = n_observed - np.count_nonzero(values == usual, axis=0)
+    return n_unusual.clip(min=1) / n_observed
 
 
 def _infer_scale_method(deviation: np.ndarray, schema: Schema) -> str:
