@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pca2vae
 from pca2vae.data.schema import Schema
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factors import impute_em
+from pca2vae.models.masked import grouped_posterior_mean
 from pca2vae.models.ppca import FactorAnalysis, ProbabilisticPCA
 
 
@@ -23,6 +25,10 @@ def test_the_posterior_is_the_conditional_of_the_joint_gaussian(rng):
 
     model = FactorModel.from_arrays(mean, loadings, noise)
     assert_allclose(posterior_codes(row[None], model)[0], expected_mean)
+    for n_groups in (1, 3):  # fewer than the factors, and more
+        groups = torch.tensor(row - mean).expand(n_groups, 1, -1)
+        in_torch = grouped_posterior_mean(groups, torch.tensor(loadings), torch.tensor(noise))
+        assert_allclose(in_torch[-1, 0], expected_mean)
     draws = posterior_codes(np.tile(row, (20_000, 1)), model, rng)
     assert_allclose(np.cov(draws.T), np.eye(2) - gain @ w, atol=0.03)
 

@@ -130,7 +130,7 @@ def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
 
 def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup, n_cores: int) -> int:
     estimators = [fit.estimator for fit in fits]
-    return scheduling.count_workers(estimators, setup.for_verdict.folds[0].train.X.shape, n_cores)
+    return scheduling.count_workers(estimators, setup.for_verdict.fold(0).train.X.shape, n_cores)
 
 
 def _print_the_rest(findings: Findings, first_summary: summary.Summary, out: Path) -> None:

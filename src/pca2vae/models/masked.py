@@ -183,18 +183,33 @@ class MaskedNetwork(Network):
 
 
 def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
-    """E[z | x] for groups of rows that lack the same features: (groups, rows, features) -> k."""
-    k = len(loadings)
-    weights = ~centred[:, 0].isnan() / noise
-    if len(weights) < k:
-        weighted_sums = (weights[:, None] * loadings) @ loadings.mT
-    else:
-        products = (loadings[:, None] * loadings).flatten(0, 1)
-        weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
-    cholesky = torch.linalg.cholesky_ex(weighted_sums + torch.eye(k).to(weighted_sums)).L
+    """E[z | x] for groups of rows: (groups, rows, features) -> (groups, rows, k).
+
+    ``centred`` is x - mean, with NaN for a missing value. All the rows of a group must lack the
+    same features. ``common/factor_model.py`` derives the formula, and has it in NumPy.
+    """
+    # E[z | x] = A^-1 W^T P (x - mean), where A = I + W^T P W = L L^T
+    observed = ~centred[:, 0].isnan()
+    precision = _posterior_precision(observed, loadings, noise)
     projected = (centred.nan_to_num() / noise) @ loadings.mT
+    # Unlike cholesky, cholesky_ex does not make a GPU wait while it checks for failure.
+    cholesky = torch.linalg.cholesky_ex(precision).L
+    # Two triangular solves stand in for cholesky_solve, which torch 2.11 lacks on Apple's GPUs.
     whitened = torch.linalg.solve_triangular(cholesky, projected.mT, upper=False)
     return torch.linalg.solve_triangular(cholesky.mT, whitened, upper=True).mT
+
+
+def _posterior_precision(observed: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
+    """A = I + W^T P W for each group: (groups, features) -> (groups, k, k)."""
+    k = len(loadings)
+    weights = observed / noise  # the diagonal of P
+    if len(observed) < k:
+        weighted_sums = (weights[:, None] * loadings) @ loadings.mT
+    else:
+        # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many groups can share the products W_ja W_jb.
+        products = (loadings[:, None] * loadings).flatten(0, 1)  # (k * k, features)
+        weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
+    return weighted_sums + torch.eye(k).to(weighted_sums)
 
 
 def _in_groups(x: Tensor, size: int) -> Tensor:

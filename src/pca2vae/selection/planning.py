@@ -85,7 +85,7 @@ class FitPlanner:
         setup = self.setup
         if candidate.model == UNTRANSFORMED:
             fit = self._fit_on_fold(candidate, repeat, setup.untransformed)
-            fit = replace(fit, goal=OnOtherScale(setup.goal, setup.for_verdict.folds[fit.fold]))
+            fit = replace(fit, goal=OnOtherScale(setup.goal, setup.for_verdict.fold(fit.fold)))
         else:
             fit = replace(self._fit_on_fold(candidate, repeat, setup.for_verdict), goal=setup.goal)
         return replace(fit, variation=TRIAL, with_metrics=False)
@@ -122,8 +122,8 @@ class FitPlanner:
         )
 
     def _fit_on_fold(self, candidate: Candidate, seed: int, scaled: ScaledFolds) -> Fit:
-        fold = seed % len(scaled.folds)
-        fit = self._fit(candidate, self._spec(candidate.model), seed, scaled.folds[fold])
+        fold = seed % len(scaled.cv.splits)
+        fit = self._fit(candidate, self._spec(candidate.model), seed, scaled.fold(fold))
         return replace(fit, fold=fold)
 
     def _fit(self, candidate: Candidate, spec: ModelSpec, seed: int, data: Prepared) -> Fit:
@@ -189,7 +189,7 @@ class FitPlanner:
             if isinstance(parameters[name], Integral):
                 return int(parameters[name])
         # It has no such setting, or one such as a share of the variance.
-        X = np.nan_to_num(self.setup.for_verdict.folds[0].train.X[:PROBE_ROWS])
+        X = np.nan_to_num(self.setup.for_verdict.fold(0).train.X[:PROBE_ROWS])
         return clone(estimator).fit_transform(X).shape[1]
 
     def _spec(self, name: str) -> ModelSpec:
@@ -218,7 +218,7 @@ class FitPlanner:
         return ModelSpec(estimator_class, settings)
 
     def _data_size(self) -> sizing.DataSize:
-        n_rows, n_features = self.setup.for_verdict.folds[0].train.X.shape
+        n_rows, n_features = self.setup.for_verdict.fold(0).train.X.shape
         image_shape = self.setup.dataset.schema.image_shape
         n_pixels = math.prod(image_shape[:2]) if image_shape else 0
         return sizing.DataSize(n_rows, n_features, n_pixels)

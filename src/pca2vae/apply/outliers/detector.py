@@ -1,6 +1,6 @@
 """``OutlierDetector``: scikit-learn's interface to the outlier scores, for a user's own tables."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -123,7 +123,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             "settings": self.get_params(),
             "n_features": self.n_features_in_,
             "feature_names": getattr(self, "feature_names_in_", None),
-            "layout": asdict(self._schema),
+            "layout": self._schema.to_dict(),
             "offset": self.offset_,
         }
         arrays = self.scorer_.arrays() | {"training_scores": self.training_scores_}

@@ -3,7 +3,6 @@
 import copy
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -210,7 +209,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "terms": self.terms_,
         }
         if self.preprocessing_:
-            metadata["layout"] = asdict(self.preprocessing_.schema)
+            metadata["layout"] = self.preprocessing_.schema.to_dict()
             metadata["fills"] = self.preprocessing_.impute_mean
         return metadata
 
