@@ -14,7 +14,7 @@ def normal(*shape):
 
 def test_orthogonalizing_keeps_the_singular_vectors_and_levels_the_values():
     u, _, vt = torch.linalg.svd(normal(8, 30), full_matrices=False)
-    matrix = u @ torch.logspace(0, -2, 8).diag() @ vt
+    matrix = u @ torch.logspace(0, -1.5, 8).diag() @ vt
     levelled = u.T @ muon.orthogonalized(matrix) @ vt.T
     assert_close(levelled, torch.eye(8), atol=0.35, rtol=0)
     assert_close(levelled, levelled.diagonal().diag(), atol=1e-3, rtol=0)
@@ -35,7 +35,8 @@ def descend(optimizer, weights, learning_rate):
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="torch has Muon from 2.9 on")
 def test_a_kernel_takes_torchs_steps(monkeypatch):
-    monkeypatch.setattr(muon, "STEP_SIZE", 0.2)  # torch's
+    monkeypatch.setattr(muon, "STEP_SIZE", 0.2)  # these two are torch's
+    monkeypatch.setattr(muon, "NEWTON_SCHULZ_ITERATIONS", 5)
     start = normal(16, 20, 3, 3)
     kernel = start.clone().requires_grad_()
     bias = torch.zeros(16, requires_grad=True)

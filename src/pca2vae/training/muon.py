@@ -19,9 +19,9 @@ STEP_SIZE = 0.35
 # A kernel from or to fewer channels reads the pixels or writes them. Adam does better on those.
 MIN_CHANNELS = 16
 
-# The polynomial a s + b s^3 + c s^5. Applied so many times, it takes 0.002 <= s <= 1 to about 1.
+# The polynomial a s + b s^3 + c s^5. Applied so many times, it takes 0.02 <= s <= 1 to about 1.
 NEWTON_SCHULZ_COEFFICIENTS = (3.4445, -4.7750, 2.0315)
-NEWTON_SCHULZ_ITERATIONS = 5
+NEWTON_SCHULZ_ITERATIONS = 3  # the usual 5 reach weaker directions, but train no better here
 MIN_NORM = 1e-12  # keeps a gradient of zeros from being divided by zero
 
 
@@ -73,7 +73,7 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     for _ in range(NEWTON_SCHULZ_ITERATIONS):
         # This keeps U and V, and turns each singular value s into a s + b s^3 + c s^5.
         gram = x @ x.T
-        x = a * x + (b * gram + c * gram @ gram) @ x
+        x = a * x + (b * gram + c * (gram @ gram)) @ x
     return x
 
 
