@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pca2vae.models.neural.estimator import NeuralModel
 
 # A stack with more weights than this does not fit in a CPU's cache, and saves no time.
-CPU_STACK_WEIGHTS = 1_500_000
+CPU_STACK_WEIGHTS = 600_000
 
 # Memory. These counts are generous guesses.
 FLOAT32_BYTES = 4

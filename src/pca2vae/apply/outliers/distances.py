@@ -91,8 +91,9 @@ def _nearest_other_rows(
     that equals the query, or -1. That row is skipped, so a fitted row is scored as a new one is.
     """
     n_neighbours = min(NEIGHBOURS, max(1, len(distinct_rows) // MIN_ROWS_PER_NEIGHBOUR))
-    search = NearestNeighbors(n_neighbors=n_neighbours + 1).fit(distinct_rows)
-    distances, nearest = search.kneighbors(X)
+    # Given float32, scikit-learn fills large float64 buffers, which is slow for few, wide rows.
+    search = NearestNeighbors(n_neighbors=n_neighbours + 1).fit(distinct_rows.astype(np.float64))
+    distances, nearest = search.kneighbors(X.astype(np.float64))
     is_same = distances[:, :1] < SAME_ROW_DISTANCE
     return (
         np.where(is_same, distances[:, 1:], distances[:, :-1]),
