@@ -119,14 +119,14 @@ def check_new_data(dataset: Dataset, preprocessing: Preprocessing) -> tuple[Data
         values[is_removed[:, column]] = np.nan
         observed = values[~np.isnan(values)]
         name = dataset.schema.columns[column]
-        fault = _describe_fault(observed, training)
-        if fault:
+        change = _describe_change(observed, training)
+        if change:
             column_warnings[name] = (
-                f"Column {quoted(name)} does not look as it did in training: {fault}. If it is in "
+                f"Column {quoted(name)} does not look as it did in training: {change}. If it is in "
                 "other units, or columns are swapped, the results are wrong."
             )
         # One repeated outside value is a placeholder, such as 88888. Several are real data.
-        is_shifted = fault and len(np.unique(observed[training.is_outside(observed)])) > 1
+        is_shifted = change and len(np.unique(observed[training.is_outside(observed)])) > 1
         if not is_shifted:
             is_removed[:, column] |= training.is_extreme(values)
 
@@ -199,7 +199,7 @@ def _is_missing_value_code(values: np.ndarray, training: TrainingRange) -> np.nd
     return is_code
 
 
-def _describe_fault(observed: np.ndarray, training: TrainingRange) -> str | None:
+def _describe_change(observed: np.ndarray, training: TrainingRange) -> str | None:
     """How a column's values differ from the training values, or None if they do not."""
     outside = observed[training.is_outside(observed)]
     are_many_or_far = len(outside) >= MANY_VALUES or training.is_far(outside).any()

@@ -4,8 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, find_faults
 from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
+from pca2vae.apply.outliers.worst_cells import (
+    MAX_WORST_CELLS,
+    NO_COLUMN,
+    WorstCells,
+    find_worst_cells,
+)
 from pca2vae.data.dataset import Dataset
 from pca2vae.io.rows import original_cell
 from pca2vae.metrics.scaled_model import ScaledModel
@@ -40,8 +45,8 @@ def plot_data_with_outliers(
         plot_data = make_plot_data(models, extra_rows=outliers.tolist())
     rows = plot_data.rows
 
-    faults = find_faults(scorer, dataset.values[rows])
-    columns = _worst_columns_first(faults)[:, :MAX_CELLS_PER_ROW]
+    worst_cells = find_worst_cells(scorer, dataset.values[rows])
+    columns = _worst_columns_first(worst_cells)[:, :MAX_CELLS_PER_ROW]
     table_rows = Rows(
         places=[dataset.describe_row(row) for row in rows],
         columns=columns,
@@ -49,8 +54,8 @@ def plot_data_with_outliers(
             [original_cell(dataset, row, column) for column in columns_of_row]
             for row, columns_of_row in zip(rows.tolist(), columns.tolist(), strict=True)
         ],
-        expected=np.take_along_axis(faults.expected, columns, axis=1),
-        z_scores=np.take_along_axis(faults.z_scores, columns, axis=1),
+        expected=np.take_along_axis(worst_cells.expected, columns, axis=1),
+        z_scores=np.take_along_axis(worst_cells.z_scores, columns, axis=1),
         scores=scores[rows],
         outliers=np.searchsorted(rows, outliers),
     )
@@ -63,14 +68,14 @@ def _holds_whole_file(n_rows: int, n_columns: int, n_fits: int) -> bool:
     return is_quick and has_room(n_rows, n_cells, n_maps=n_fits, n_reconstructions=1)
 
 
-def _worst_columns_first(faults: Faults) -> np.ndarray:
+def _worst_columns_first(worst_cells: WorstCells) -> np.ndarray:
     """The indices of the columns in each row's own order: (rows, columns).
 
-    Those at fault lead, as ``pca2vae outliers`` names them. The others follow by their z-scores,
+    Those that ``pca2vae outliers`` names come first. The others follow by their z-scores,
     and the missing values come last.
     """
-    fault_rank = np.full(faults.z_scores.shape, MAX_FAULTS)
-    for rank, column_of_row in enumerate(faults.columns.T):
-        has_fault = column_of_row != NO_COLUMN
-        fault_rank[has_fault, column_of_row[has_fault]] = rank
-    return np.lexsort((-faults.z_scores, fault_rank))  # the last key is the first to sort by
+    rank_of_cell = np.full(worst_cells.z_scores.shape, MAX_WORST_CELLS)
+    for rank, column_of_row in enumerate(worst_cells.columns.T):
+        is_named = column_of_row != NO_COLUMN
+        rank_of_cell[is_named, column_of_row[is_named]] = rank
+    return np.lexsort((-worst_cells.z_scores, rank_of_cell))  # the last key is the first to sort by

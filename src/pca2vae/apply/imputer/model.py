@@ -54,9 +54,9 @@ MIN_GAIN = 0.01
 SKEWED_SHARE = 0.65
 # If more than this share of a column is at its minimum, predictions near the minimum are set to it.
 MIN_SHARE_AT_MINIMUM = 0.2
-# A fault is an extreme value, such as -999, that is not used to predict the rest of its row. A new
-# value is one if it lies outside its column's range by this many times the width of that range.
-FAULT_RANGES = 3
+# An extreme value, such as -999, is not used to predict the rest of its row. A new value is extreme
+# if it lies outside its column's range by this many times the width of that range.
+EXTREME_RANGES = 3
 PREDICTION_CELLS = 2**19  # each of about ten predictions is made for this many cells at a time
 
 
@@ -97,7 +97,7 @@ class ImputationModel:
         values = mask_extreme_values(dataset)[0].values.astype(np.float64)
         self.schema = dataset.schema
         self.ranges = ColumnRanges.of(values)
-        self.fault_limits = _fault_limits(dataset.values, self.ranges)
+        self.extreme_limits = _extreme_limits(dataset.values, self.ranges)
         timeline = _timeline(dataset)
         transforms = _typical_value_transforms(values, self.schema, timeline)
         self.scale = CommonScale(values, _standardizer(values, self.schema, transforms))
@@ -106,16 +106,12 @@ class ImputationModel:
         linear = _choose_linear_model(trials[0], self.scale, values)
         uses_neighbours = len(values) >= MIN_ROWS
         regressed = _columns_to_regress(trials[0].truth, columns)
-        for trial in trials:
-            trial_linear = linear if trial is trials[0] else linear.refit(trial.rows.values)
-            predictors = Predictors(
-                trial.rows, self.scale, trial_linear, uses_neighbours, regressed
-            )
-            trial.predictions.update(predictors.predict(trial.rows))
+        self._predict_hidden_cells(trials, linear, uses_neighbours, regressed)
         if len(trials[0].truth) < len(values):  # a large table: drop predictors that gain little
             uses_neighbours = self._keep_if_useful(trials[0], "neighbours")
             regressed = regressed if self._keep_if_useful(trials[0], "regression") else []
 
+        # The error is measured on cells that did not choose the weights. After that, all cells do.
         self._fit_blend(trials, [trial.hidden.validation for trial in trials])
         self.errors = self._test_errors(trials)
         self._fit_blend(trials, [trial.hidden.validation | trial.hidden.test for trial in trials])
@@ -128,8 +124,8 @@ class ImputationModel:
     def fill(self, dataset: Dataset) -> np.ndarray:
         """The values with each NaN replaced, unless its column had no known value at all."""
         filled = dataset.values.astype(np.float64)
-        low, high = self.fault_limits
-        # A fault, such as -999, would distort the predictions for the rest of its row.
+        low, high = self.extreme_limits
+        # An extreme value, such as -999, would distort the predictions for the rest of its row.
         values = np.where((filled <= low) | (filled >= high), np.nan, filled)
         all_rows = self.scale.with_time(values, _timeline(dataset))
 
@@ -141,6 +137,18 @@ class ImputationModel:
             imputed = self._possible_values(self._blend(rows, self.predictors.predict(rows)))
             filled[indices] = np.where(is_fillable[indices], imputed, filled[indices])
         return filled
+
+    def _predict_hidden_cells(
+        self, trials: list[_Trial], linear: LinearModel, uses_neighbours: bool, regressed: list[int]
+    ) -> None:
+        """Fit the predictors to each trial's rows, and store their predictions in the trial."""
+        for trial in trials:
+            # The linear model was fitted to the first trial when it was chosen.
+            trial_linear = linear if trial is trials[0] else linear.refit(trial.rows.values)
+            predictors = Predictors(
+                trial.rows, self.scale, trial_linear, uses_neighbours, regressed
+            )
+            trial.predictions.update(predictors.predict(trial.rows))
 
     def _hide_cells(
         self,
@@ -315,18 +323,18 @@ def _typical_value_transforms(
     return transforms
 
 
-def _fault_limits(values: np.ndarray, ranges: ColumnRanges) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, a lower and an upper limit. A value at or beyond either is a fault.
+def _extreme_limits(values: np.ndarray, ranges: ColumnRanges) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, a lower and an upper limit. A value at or beyond either is extreme.
 
-    ``ranges`` are those of ``values`` after screening, so a value outside them is a known fault.
+    ``ranges`` are those of ``values`` after screening, so a value outside them is extreme too.
     """
     width = ranges.maximum - ranges.minimum
-    margin = np.where(width > 0, FAULT_RANGES * width, np.inf)
-    low_faults = np.where(values < ranges.minimum, values, -np.inf).max(axis=0)
-    high_faults = np.where(values > ranges.maximum, values, np.inf).min(axis=0)
+    margin = np.where(width > 0, EXTREME_RANGES * width, np.inf)
+    low_extremes = np.where(values < ranges.minimum, values, -np.inf).max(axis=0)
+    high_extremes = np.where(values > ranges.maximum, values, np.inf).min(axis=0)
     return (
-        np.fmax(ranges.minimum - margin, low_faults),
-        np.fmin(ranges.maximum + margin, high_faults),
+        np.fmax(ranges.minimum - margin, low_extremes),
+        np.fmin(ranges.maximum + margin, high_extremes),
     )
 
 

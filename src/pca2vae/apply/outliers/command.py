@@ -10,7 +10,7 @@ import pandas as pd
 
 from pca2vae import io
 from pca2vae.apply.outliers.detector import OutlierDetector
-from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix
+from pca2vae.apply.outliers.worst_cells import MAX_WORST_CELLS, NO_COLUMN, WorstCells, rank_suffix
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
@@ -76,32 +76,32 @@ def _read(
 
 
 def outlier_table(dataset: Dataset, detector: OutlierDetector, scores: np.ndarray) -> pd.DataFrame:
-    """A table of each row's score, its flag and, unless it is an image, its cells at fault."""
+    """A table of each row's score, its flag and, unless it is an image, its worst cells."""
     table = pd.DataFrame({"score": scores.round(4)})
     if dataset.lines is not None:
         table.insert(0, "line", dataset.lines)
     if detector.false_alarms is not None:
         table["flag"] = (scores > -detector.offset_).astype(int)
     if dataset.schema.columns:
-        faults = detector._find_faults(dataset)
-        for rank in range(MAX_FAULTS):
-            names = [name + fault_suffix(rank) for name in ("column", "value", "expected")]
-            table[names] = _describe_faults(dataset, faults, rank)
+        worst_cells = detector._find_worst_cells(dataset)
+        for rank in range(MAX_WORST_CELLS):
+            names = [name + rank_suffix(rank) for name in ("column", "value", "expected")]
+            table[names] = _describe_cells(dataset, worst_cells, rank)
     return table
 
 
-def _describe_faults(dataset: Dataset, faults: Faults, rank: int) -> np.ndarray:
-    """The column name, value and expected value of each row's fault of this rank: (rows, 3).
+def _describe_cells(dataset: Dataset, worst_cells: WorstCells, rank: int) -> np.ndarray:
+    """The column name, value and expected value of each row's cell of this rank: (rows, 3).
 
-    The three are empty where a row has fewer faults.
+    The three are empty where a row has fewer cells to name.
     """
     schema = dataset.schema
-    columns = faults.columns[:, rank]
+    columns = worst_cells.columns[:, rank]
     text = np.full((len(columns), 3), "", dtype=object)
     for row in np.flatnonzero(columns != NO_COLUMN).tolist():
         column = columns[row]
         value = original_cell(dataset, row, column)
-        expected = schema.format_value(faults.expected[row, column], column)
+        expected = schema.format_value(worst_cells.expected[row, column], column)
         text[row] = (schema.columns[column], value, expected)
     return text
 

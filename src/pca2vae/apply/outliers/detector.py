@@ -12,12 +12,18 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pca2vae import __version__, io
-from pca2vae.apply.outliers.faults import MAX_FAULTS, NO_COLUMN, Faults, fault_suffix, find_faults
 from pca2vae.apply.outliers.scores import (
     SUPPORT_FRACTION,
     UNKNOWN_LEVEL,
     Scorer,
     held_out_threshold,
+)
+from pca2vae.apply.outliers.worst_cells import (
+    MAX_WORST_CELLS,
+    NO_COLUMN,
+    WorstCells,
+    find_worst_cells,
+    rank_suffix,
 )
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
@@ -98,16 +104,16 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         dataset = self._read(X, like=self._schema)
-        faults = self._find_faults(dataset)
-        parts = [_fault_table(dataset, faults, rank) for rank in range(MAX_FAULTS)]
+        worst_cells = self._find_worst_cells(dataset)
+        parts = [_cells_of_rank(dataset, worst_cells, rank) for rank in range(MAX_WORST_CELLS)]
         table = pd.concat(parts, axis=1)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
-    def _find_faults(self, dataset: Dataset) -> Faults:
+    def _find_worst_cells(self, dataset: Dataset) -> WorstCells:
         """What ``explain`` reports, as arrays over all cells of rows that were already read."""
         if not dataset.schema.columns:
             raise UserError("Images have no columns to name. Use score_samples.")
-        return find_faults(self.scorer_, _with_unknown_levels(dataset))
+        return find_worst_cells(self.scorer_, _with_unknown_levels(dataset))
 
     @property
     def columns_(self) -> tuple[str, ...]:
@@ -203,17 +209,17 @@ def _with_unknown_levels(dataset: Dataset) -> np.ndarray:
     return values
 
 
-def _fault_table(dataset: Dataset, faults: Faults, rank: int) -> pd.DataFrame:
-    """The fault of this rank in each row. A category's value is text, and any other a number."""
+def _cells_of_rank(dataset: Dataset, worst_cells: WorstCells, rank: int) -> pd.DataFrame:
+    """Each row's worst cell of this rank. A category's value is text, and any other a number."""
     schema = dataset.schema
-    cells = np.full((len(faults.columns), 4), np.nan, dtype=object)
-    for row in np.flatnonzero(faults.columns[:, rank] != NO_COLUMN).tolist():
-        column = faults.columns[row, rank]
+    cells = np.full((len(worst_cells.columns), 4), np.nan, dtype=object)
+    for row in np.flatnonzero(worst_cells.columns[:, rank] != NO_COLUMN).tolist():
+        column = worst_cells.columns[row, rank]
         value = dataset.values[row, column]
-        expected = faults.expected[row, column]
+        expected = worst_cells.expected[row, column]
         if schema.levels and schema.levels[column]:
             value = original_cell(dataset, row, column)
             expected = schema.format_value(expected, column)
-        cells[row] = (schema.columns[column], value, expected, faults.z_scores[row, column])
+        cells[row] = (schema.columns[column], value, expected, worst_cells.z_scores[row, column])
     table = pd.DataFrame(cells, columns=["column", "value", "expected", "z_score"])
-    return table.infer_objects().add_suffix(fault_suffix(rank))
+    return table.infer_objects().add_suffix(rank_suffix(rank))

@@ -60,7 +60,7 @@ class Scorer:
     """
 
     preprocessing: Preprocessing
-    model: FactorModel  # of all rows. It imputes, and finds the cells at fault
+    model: FactorModel  # of all rows. It imputes, and finds the worst cells
     robust_model: FactorModel
     neighbours: Neighbours
     calibration: np.ndarray  # (3, distances): the offset, and the median and the IQR of the log
