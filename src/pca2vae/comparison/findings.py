@@ -58,21 +58,10 @@ class Findings:
     refit: Refit | None = None
 
     @property
-    def recommended_model(self) -> Model:
-        """See ``Refit``."""
+    def finished_refit(self) -> Refit:
+        """``refit``, for the steps that come after it."""
         assert self.refit is not None
-        return self.refit.recommended_model
-
-    @property
-    def saved_model(self) -> Model:
-        """See ``Refit``."""
-        assert self.refit is not None
-        return self.refit.saved_model
-
-    @property
-    def neighbours_kept(self) -> float | None:
-        """See ``Refit``."""
-        return self.refit.neighbours_kept if self.refit else None
+        return self.refit
 
     @cached_property
     def requested_results(self) -> list[FitResult]:

@@ -38,7 +38,7 @@ HELD_OUT_IMAGES = {
 def write_report(findings: Findings, out: Path) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
     setup = findings.setup
-    findings.saved_model.save(out / results_folder.MODEL)
+    findings.finished_refit.saved_model.save(out / results_folder.MODEL)
     is_trial = findings.results_table.split == "verdict"
     errors = findings.results_table[~is_trial]
     results.write_csv(out / results.RESULTS, errors)
@@ -51,7 +51,7 @@ def write_report(findings: Findings, out: Path) -> None:
     data = setup.standardized.fold(0) if has_images else setup.standardized.all_rows
     requested = _requested_models(findings, data)
     recommended: ModelsToShow = {
-        findings.verdict.recommended: ScaledModel(findings.saved_model, data)
+        findings.verdict.recommended: ScaledModel(findings.finished_refit.saved_model, data)
     }
     if has_images:
         plot_data = make_plot_data(requested or recommended)
@@ -72,7 +72,8 @@ def write_report(findings: Findings, out: Path) -> None:
 def _write_components(findings: Findings, out: Path) -> ComponentSummary:
     """What each number of the recommended model's code stands for."""
     setup = findings.setup
-    components = explain_components(ScaledModel(findings.saved_model, setup.for_verdict.refit_rows))
+    model = findings.finished_refit.saved_model
+    components = explain_components(ScaledModel(model, setup.for_verdict.refit_rows))
     writing.write_csv(out / "components.csv", components.loadings.reset_index())
     writing.write_csv(out / "variance.csv", components.variance.reset_index())
     writing.write_csv(out / "columns.csv", components.columns.reset_index())

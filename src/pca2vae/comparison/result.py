@@ -27,7 +27,7 @@ class Comparison:
         self.verdict: str = findings.verdict.outcome.value
         self.model: str = findings.verdict.recommended.model
         self.k: int = findings.verdict.recommended.k
-        self.pipeline: Pipeline = as_pipeline(findings.recommended_model)
+        self.pipeline: Pipeline = as_pipeline(findings.finished_refit.recommended_model)
         self.results: pd.DataFrame = findings.results_table
         self.warnings: list[str] = collect_warnings(findings)
         self._findings = findings

@@ -240,9 +240,10 @@ def _remarks(findings: Findings) -> Iterator[str]:
     elif is_linear and findings.verdict.outcome is Outcome.PCA and _network_leads(findings):
         yield "At this K the network is ahead, but the linear model catches up at a larger one."
     yield from _remarks_on_k(findings)
-    if findings.neighbours_kept is not None:
+    neighbours_kept = findings.refit.neighbours_kept if findings.refit else None
+    if neighbours_kept is not None:
         yield (
-            f"Of each row's {N_NEIGHBOURS} nearest neighbours, {findings.neighbours_kept:.0%} are "
+            f"Of each row's {N_NEIGHBOURS} nearest neighbours, {neighbours_kept:.0%} are "
             f"still among its {N_NEIGHBOURS} nearest after the reduction."
         )
     if goal.network_model and findings.planner.external:
@@ -295,7 +296,8 @@ def next_command(findings: Findings, out: Path) -> tuple[str, str]:
     """A sentence on what the model's file holds, and the command that applies it."""
     setup = findings.setup
     file = out / results_folder.MODEL
-    if findings.saved_model is not findings.recommended_model:
+    refit = findings.finished_refit
+    if refit.saved_model is not refit.recommended_model:
         contents = f"{file} holds PCA, since only our own models can be saved."
     elif findings.verdict.outcome is Outcome.DO_NOT_REDUCE or not setup.has_held_out_rows:
         model, k = findings.verdict.recommended

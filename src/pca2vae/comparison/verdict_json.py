@@ -27,7 +27,7 @@ def verdict_record(findings: Findings) -> dict[str, Any]:
         "transforms": {
             setup.dataset.schema.columns[column]: name for column, name in setup.transforms.items()
         },
-        "neighbours_kept": findings.neighbours_kept,
+        "neighbours_kept": findings.finished_refit.neighbours_kept,
         "summary": summary.summarize(findings).sentences,
         "warnings": collect_warnings(findings),
         "notes": setup.notes,

@@ -65,8 +65,8 @@ class FitRunner:
     Attributes:
         threads: how many threads each worker computes with. None keeps the libraries' defaults.
         workers: how many bundles are trained at the same time.
-        group: whether to stack networks on a GPU.
-        on_cpu: whether to stack them on the CPU too. A stacked fit equals a single one only to
+        group: whether networks may be stacked at all. On a GPU they then are.
+        stack_on_cpu: whether they are on the CPU too. A stacked fit equals a single one only to
             rounding.
         progress: the start of the paths of the files from which an interrupted run resumes.
             The caller must make sure that no different run has used it.

@@ -24,7 +24,7 @@ class ScaledModel:
 
     model: Any  # a fitted transformer
     data: Prepared
-    seconds_per_row: float = 0.0  # the time that ``codes`` last took to encode a row
+    seconds_per_row: float = 0.0  # of CPU time, in the last call of ``codes``
     _codes_by_split: dict[str, np.ndarray] = field(default_factory=dict)
 
     def to_model_units(self, X: np.ndarray) -> np.ndarray:
@@ -75,7 +75,7 @@ class ScaledModel:
         """The latent codes of a split. They are cached, since some models are slow to encode."""
         if split not in self._codes_by_split:
             X = self.data.splits[split].X
-            start = time.thread_time()  # the clock would also count the wait for other fits
+            start = time.thread_time()  # elapsed time would count the wait for other fits
             self._codes_by_split[split] = self.encode(X)
             self.seconds_per_row = (time.thread_time() - start) / len(X)
         return self._codes_by_split[split]

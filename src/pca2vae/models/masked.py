@@ -32,15 +32,16 @@ from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import correction
 from pca2vae.training.network import Terms
 
-# Each row masks its columns with a probability drawn uniformly from this range.
+# Each mask hides columns with a probability drawn uniformly from this range.
 MIN_MASK_RATE = 0.1
 MAX_MASK_RATE = 0.4
 # The weight in the loss of the values that the encoder saw. It is small, as they can be copied.
-UNMASKED_WEIGHT = 0.025
+SEEN_WEIGHT = 0.025
 
 # Each mask costs a linear system of size K, so up to this many rows share one mask.
 MAX_ROWS_PER_MASK = 8
-# A value missing in one of those rows is masked in all. At most about this share is.
+# A feature that is missing in one of those rows is masked in all of them. They are few enough
+# that this masks at most about this share of the values.
 MAX_POOLED_MISSING = 0.1
 # Batches are masked together up to this many values, which still fit in a CPU's cache.
 CELLS_MASKED_AT_ONCE = 2**17
@@ -67,7 +68,7 @@ class MaskedNetwork(Network):
     decoder: nn.Sequential
     likelihood: Table
     rows_per_mask = 1
-    broadcasts = True
+    broadcasts = True  # so a stack of these networks needs no vmap
 
     def __init__(
         self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Table
@@ -152,9 +153,9 @@ class MaskedNetwork(Network):
         """
         rows, features = missing.shape
         columns = self.column_of_feature[-1] + 1
-        # A row's first random number sets its rate, and each of the others decides one column.
+        # The first random number sets a mask's rate, and each of the others decides one column.
         uniform = torch.rand(rows, 1 + columns, generator=generator, device=generator.device)
-        uniform = uniform[:: self.rows_per_mask]
+        uniform = uniform[:: self.rows_per_mask]  # the first row of each group
         rate = MIN_MASK_RATE + (MAX_MASK_RATE - MIN_MASK_RATE) * uniform[:, :1]
         mask = uniform[:, 1:] < rate
         if columns < features:
@@ -171,7 +172,7 @@ class MaskedNetwork(Network):
         errors = self.likelihood.errors(self.output(z), x)
         masked_loss = (errors * is_masked).mean(dim=ROWS_AND_FEATURES)
         seen_loss = (errors * is_seen).mean(dim=ROWS_AND_FEATURES)
-        total = masked_loss + UNMASKED_WEIGHT * seen_loss
+        total = masked_loss + SEEN_WEIGHT * seen_loss
         return Terms(total, hidden=masked_loss, seen=seen_loss)
 
     def score(

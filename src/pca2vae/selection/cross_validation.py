@@ -25,8 +25,8 @@ class CrossValidation:
     """Scores candidates on every fold, and never makes a fit twice.
 
     deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
-    n_repeats: how often each candidate is fitted. Repeat r has the seed r, and uses split r.
-        The two sides of a close call get more.
+    n_repeats: how often each candidate is fitted. Repeat r has the seed r. The repeats take the
+        splits of the rows in turn. The two sides of a close call get more repeats.
     losses: every candidate's losses so far.
     fit_results: those of every fit so far.
     baseline_rows: the rows of trials.csv for the baselines, which are no fits.
@@ -45,7 +45,7 @@ class CrossValidation:
 
     @property
     def scored_results(self) -> list[FitResult]:
-        """The results of the fits that took the goal's test."""
+        """The results of the fits whose losses count for the verdict."""
         return [result for result in self.fit_results if result.fit.counts_for_verdict]
 
     def score_baselines(self) -> None:
@@ -62,7 +62,7 @@ class CrossValidation:
                     self.baseline_rows.append(row | results.verdict_row(goal, row_losses))
 
     def repeat_with_other_folds(self, candidates: Sequence[Candidate]) -> bool:
-        """Score the candidates in every repetition of the cross-validation that the table has.
+        """Score the candidates on all splits, including those of a second and third shuffling.
 
         Returns whether that took any new fit.
         """
@@ -112,7 +112,7 @@ class CrossValidation:
         """Wait for fits that were started, and add their losses."""
         new_results = pending()
         self.fit_results += new_results
-        # A candidate that failed on some folds is not judged by the others.
+        # If a candidate failed on any fold, its losses on all folds are discarded.
         failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}
         for result in new_results:
             candidate = candidate_of(result.fit)

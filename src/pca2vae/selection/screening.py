@@ -9,6 +9,7 @@ import numpy as np
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.split import subsample
+from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import quoted
 
 MIN_VALUES = 5  # a column with fewer observed values is not screened
@@ -97,7 +98,7 @@ def looks_like_counts(dataset: Dataset) -> bool:
 
     Answers on a scale, pixels and flags are whole numbers too, but they have a ceiling.
     """
-    columns = _numeric_columns(dataset)
+    columns = _columns_to_screen(dataset)
     if len(columns) < MIN_COUNT_COLUMNS:
         return False
     # Most tables have a fraction in their first row, and need no further look.
@@ -137,7 +138,7 @@ def _suspect_columns(dataset: Dataset) -> list[int]:
 
     All columns are tested at once, so that a wide table needs few of the closer looks.
     """
-    columns = np.array(_numeric_columns(dataset), dtype=int)
+    columns = np.array(_columns_to_screen(dataset), dtype=int)
     suspects = []
     for chunk in chunks(len(columns), len(dataset.values)):
         values = dataset.values[:, columns[chunk]].astype(np.float64, order="C")
@@ -172,14 +173,12 @@ def _is_code(values: np.ndarray) -> np.ndarray:
     return is_code
 
 
-def _numeric_columns(dataset: Dataset) -> list[int]:
+def _columns_to_screen(dataset: Dataset) -> list[int]:
     """The indices of a table's columns of numbers. Images and sequences have none."""
     schema = dataset.schema
-    if schema.channels:
+    if schema.channels or not schema.columns:
         return []
-    if not schema.levels:
-        return list(range(len(schema.columns)))
-    return [column for column, levels in enumerate(schema.levels) if not levels]
+    return numeric_columns(dataset.values, schema)
 
 
 def _extreme_cells(values: np.ndarray, sorted_values: np.ndarray, column: int) -> list[ExtremeCell]:

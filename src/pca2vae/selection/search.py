@@ -58,7 +58,7 @@ class ModelSelector:
 
     def __init__(self, validation: CrossValidation, requested_fits: Sequence[Fit]) -> None:
         self.validation = validation
-        self.scored_fits = [fit for fit in requested_fits if fit.counts_for_verdict]
+        self.fits_to_score = [fit for fit in requested_fits if fit.counts_for_verdict]
         self.losses = validation.losses
         self.goal = validation.setup.goal
         self.influential = InfluentialRows()
@@ -86,28 +86,28 @@ class ModelSelector:
     def _search_linear(self) -> None:
         """Score the linear model at every K that may be of use."""
         validation = self.validation
-        linear_fits = [fit for fit in self.scored_fits if fit.model in LINEAR_MODELS]
+        linear_fits = [fit for fit in self.fits_to_score if fit.model in LINEAR_MODELS]
         validation.run(validation.extended_to_every_fold(linear_fits))
         if self.goal.has_best_k:
             ks = k_grid(self.max_k)
-        else:  # the loss always falls with K, and a network at K must beat PCA at K + 1
+        else:  # the loss always falls with K, so a network must beat PCA with one more component
             ks = [k + 1 for k in self.ks if k <= self.max_k]
         _, n_features = validation.setup.smallest_training_shape
         if self.goal.has_diminishing_returns and n_features > MANY_FEATURES:
-            ks = self._score_until_level(ks)
+            ks = self._score_until_plateau(ks)
         validation.score_if_new(self.goal.linear_model, [*ks, *self.ks])
         self._exclude_influential_rows()
         if self.goal.has_best_k:
             self._bisect_linear_k(self._smallest_good_linear)
         if validation.setup.transforms:
-            # Without the transform it takes more components, so the larger sizes are tried.
+            # Columns without their logarithm or normal scores need more components, not fewer.
             smallest_k = self._smallest_good_linear().k
             validation.score_if_new(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
 
-    def _score_until_level(self, ks: list[int]) -> list[int]:
-        """Score the linear model at each K in turn, and return those that it took.
+    def _score_until_plateau(self, ks: list[int]) -> list[int]:
+        """Score the linear model at each K in turn, and return the K that were scored.
 
-        It stops when all further components, gaining as much as the last did, would add too little.
+        It stops once the last change of the loss, continued up to ``max_k``, would be negligible.
         """
         model = self.goal.linear_model
         self.validation.score_if_new(model, ks[:1])
@@ -124,7 +124,7 @@ class ModelSelector:
     def _search_networks(self) -> None:
         validation = self.validation
         if self.goal.network_model is None:
-            other_fits = [fit for fit in self.scored_fits if fit.model not in LINEAR_MODELS]
+            other_fits = [fit for fit in self.fits_to_score if fit.model not in LINEAR_MODELS]
             validation.run(validation.extended_to_every_fold(other_fits), REQUESTED_NETWORKS_SHARE)
             self._exclude_influential_rows()
         elif validation.planner.network_names:

@@ -2,6 +2,7 @@
 
 The files of conf/model/ hold the settings for the paper's 400 faces. These presets replace them
 in ``compare``, where the data may be 100 rows of 4 columns or 60,000 images.
+``planning.py`` widens any layer that is narrow beside K.
 """
 
 import math
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-WIDE = 256  # from so many features on, layers are wider, steps smaller, and bf16 is the faster
+WIDE = 256  # from so many features on, layers are wider, learning rates lower, and bf16 faster
 MAX_REFINED_CELLS = 20_000_000  # with more, `best`'s encoder is good enough without refining
 NEVER = 10_000  # a patience that no fit exhausts
 
@@ -96,7 +97,7 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
         "refine_steps": 10 if size.cells < MAX_REFINED_CELLS else 0,
     }
     if size.pixels:
-        # A short run cannot move far from its PCA, so that should already suit the augmentation.
+        # A short run stays near its first PCA, so that PCA is fitted to fully augmented images.
         short_run = {"muon": True, "learning_rate": 0.007, "pca_augment_share": 1.0}
         return settings | short_run | {"steps": _best_image_steps(size)}
     return settings | {
@@ -161,7 +162,7 @@ def _masked(size: DataSize, batch_size: int | str | None) -> Settings:
         return settings | {"hidden": [128, 128]}
     if size.rows < 600:
         return settings | {"hidden": [64, 64]}
-    # With rows enough, larger steps let a small code do nearly as well as a generous one.
+    # With rows enough, a higher learning rate lets a small code do nearly as well as a large one.
     return settings | {"hidden": [64, 64], "learning_rate": 0.02}
 
 

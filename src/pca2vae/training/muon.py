@@ -26,7 +26,10 @@ MIN_NORM = 1e-12  # keeps a gradient of zeros from being divided by zero
 
 
 class Muon:
-    """Muon for the inner kernels of a network, and ``Adam`` for all its other parameters."""
+    """Muon for the inner kernels of a network, and ``Adam`` for all its other parameters.
+
+    ``decoupled`` is passed to Adam. The kernels' weight decay is always decoupled, as in AdamW.
+    """
 
     #: The training loop sets this before each step.
     learning_rate: float

@@ -54,7 +54,7 @@ class TrainingRun:
         """The tensors that the optimizer updates."""
         return list(self.network.parameters())
 
-    def tunable_layers(self) -> list[nn.Module]:
+    def layers_to_speed_up(self) -> list[nn.Module]:
         """The layers whose matrix products may be replaced by faster ones."""
         return list(self.network.modules())
 

@@ -62,13 +62,14 @@ class Stack(TrainingRun):
         """The stacked weights."""
         return [tensor for tensor in self.tensors.values() if tensor.requires_grad]
 
-    def tunable_layers(self) -> list[nn.Module]:
-        """No layers, since only torch's own matrix products take stacked weights."""
+    def layers_to_speed_up(self) -> list[nn.Module]:
+        """None, since the faster matrix products cannot take stacked weights."""
         return []
 
     def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:
-        """Yield the batches of one epoch, each as (x, *noise) with a first axis of networks.
+        """Yield the batches of one epoch, each as (x, *extras) with a first axis of networks.
 
+        The extras are the other arguments of ``loss``, such as a VAE's noise.
         A full batch of the same rows is shared and has no such axis, which makes the first layer
         one large matrix product.
         """
@@ -76,8 +77,8 @@ class Stack(TrainingRun):
             xs = [batch[0] for batch in batches]
             is_shared = all(x is xs[0] for x in xs)
             x = xs[0] if is_shared else torch.stack(xs)
-            noise = _stack_batches([batch[1:] for batch in batches])
-            yield x, *noise
+            extras = _stack_batches([batch[1:] for batch in batches])
+            yield x, *extras
 
     def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
         """The sum of the networks' losses, and their terms: (networks, terms)."""

@@ -1,6 +1,7 @@
 """Two ways to run one network's code on the stacked weights of several.
 
-Every stacked tensor, batch and result has a first axis of networks.
+Every stacked tensor, batch and result has a first axis of networks. The exception is an x that
+all the networks share, which only ``VmappedNetworks`` takes.
 """
 
 from functools import partial
@@ -28,14 +29,14 @@ class VmappedNetworks:
         """Each network's score of each row: (networks, rows)."""
         return self._call_each("score", *batch)
 
-    def _call_each(self, method: str, x: Tensor, *noise: Tensor) -> Any:
+    def _call_each(self, method: str, x: Tensor, *extras: Tensor) -> Any:
         def call_one(tensors: dict[str, Tensor], *batch: Tensor) -> Any:
             arguments = (method, *batch)
             return torch.func.functional_call(self.caller, tensors, arguments, tie_weights=False)
 
         x_axis = 0 if x.ndim == 3 else None  # None: the networks share x
-        noise_axes = [0] * len(noise)
-        return torch.vmap(call_one, in_dims=(0, x_axis, *noise_axes))(self.tensors, x, *noise)
+        extra_axes = [0] * len(extras)
+        return torch.vmap(call_one, in_dims=(0, x_axis, *extra_axes))(self.tensors, x, *extras)
 
 
 class _MethodCaller(nn.Module):
@@ -53,9 +54,10 @@ class _MethodCaller(nn.Module):
 
 
 def with_stacked_tensors(network: Trainable, tensors: dict[str, Tensor]) -> Trainable:
-    """Put the stacked tensors into a network that ``broadcasts``, in place of its own.
+    """Make a network that ``broadcasts`` compute with the stacked tensors, and return it.
 
-    On a small table, a step then takes half as long as through ``vmap``.
+    Its linear layers get a new ``forward``, and its buffers are replaced. On a small table, a
+    step then takes half as long as through ``vmap``.
     """
     for name, layer in network.named_modules():
         if isinstance(layer, nn.Linear):

@@ -37,9 +37,9 @@ from pca2vae.support.blas_threads import one_blas_thread
 
 # How many values a temporary array may hold: 32 MB in float64.
 BLOCK_CELLS = 2**22
-# The difference I - U_M^T U_M loses about as many digits as the largest entry of A has. Beyond
-# this size too few of the 16 are left, and every incomplete row gets a system of size k.
-MAX_PRECISION_FOR_UPDATE = 1e9
+# The difference I - U_M^T U_M loses about as many digits as the largest entry of A has. If that
+# entry exceeds this, too few of the 16 are left, and every row gets a system of size k.
+MAX_PRECISION_FOR_WOODBURY = 1e9
 # With so few patterns of missing values, a system of size k for each pattern is the cheapest way.
 FEW_PATTERNS = 32
 # With so many rows for each pattern, a loop that factorizes each A once beats a solve for each row.
@@ -92,23 +92,23 @@ def posterior_codes(
     u = np.linalg.solve(cholesky, weighted_loadings)
 
     # A system of size m costs about m^3, and building one of size k costs k^2 features.
-    max_missing_for_update = (k**2 * features) ** (1 / 3)
-    if precision.max() > MAX_PRECISION_FOR_UPDATE:
-        max_missing_for_update = 0
+    max_missing_for_woodbury = (k**2 * features) ** (1 / 3)
+    if precision.max() > MAX_PRECISION_FOR_WOODBURY:
+        max_missing_for_woodbury = 0
 
     codes = np.empty((len(X), k))
     n_missing = is_missing.sum(axis=1)
     # Rows with equally many missing values have systems of one size, which are solved together.
-    for m in np.unique(n_missing[n_missing <= max_missing_for_update]):
+    for m in np.unique(n_missing[n_missing <= max_missing_for_woodbury]):
         rows = np.flatnonzero(n_missing == m)
         for block in chunks(len(rows), max(features, m * k, m * m), cells=BLOCK_CELLS):
-            codes[rows[block]] = _codes_by_update(X[rows[block]], model, cholesky, u, generator)
-    rows = np.flatnonzero(n_missing > max_missing_for_update)
+            codes[rows[block]] = _codes_by_woodbury(X[rows[block]], model, cholesky, u, generator)
+    rows = np.flatnonzero(n_missing > max_missing_for_woodbury)
     codes[rows] = _codes_by_pattern(X[rows], model, generator)
     return codes
 
 
-def _codes_by_update(
+def _codes_by_woodbury(
     X: np.ndarray,
     model: FactorModel,
     cholesky: np.ndarray,

@@ -68,7 +68,7 @@ def fit_networks(
 
         with (
             _progress_bar(first_model, settings.epochs, progress_bar) as move_bar,
-            faster_linear_layers(run.tunable_layers()),
+            faster_linear_layers(run.layers_to_speed_up()),
             ContentionMonitor() as monitor,
         ):
 
