@@ -17,6 +17,7 @@ BASE_SHAPE = (5000, 200)
 LARGER_SHAPES = [(50_000, 200), (5000, 2000)]
 RANK = 10
 GAP_SHARE = 0.03
+BASE_REPEATS = 5  # a run on the base table takes seconds, and varies by a fifth
 # A child's peak memory starts at that of its parent, so a table is made this many cells at a time.
 BLOCK_CELLS = 100_000
 
@@ -52,17 +53,24 @@ def gaps() -> Iterator[Row]:
         larger_tables = [write_table(Path(scratch), *shape, GAP_SHARE) for shape in LARGER_SHAPES]
         measure("outliers", complete)  # the first run also reads the libraries from the disk
 
-        without_gaps = measure("outliers", complete)
+        without_gaps = median_run("outliers", complete)
         yield without_gaps
         for command in ("outliers", "impute"):
-            with_gaps = measure(command, base)
+            with_gaps = median_run(command, base)
             yield with_gaps | ratios(with_gaps, without_gaps, "outliers without gaps")
             base_name = f"{command} on {base.shape}"
             for table in larger_tables:
                 larger = measure(command, table)
                 yield larger | ratios(larger, with_gaps, base_name)
-            on_one_core = measure(command, base, "--jobs", "1")
+            on_one_core = median_run(command, base, "--jobs", "1")
             yield on_one_core | ratios(on_one_core, with_gaps, base_name)
+
+
+def median_run(command: str, table: Table, *flags: str) -> Row:
+    """Of several runs of a command, the one with the median time."""
+    runs = [measure(command, table, *flags) for _ in range(BASE_REPEATS)]
+    runs.sort(key=lambda run: run["seconds"])
+    return runs[len(runs) // 2]
 
 
 def measure(command: str, table: Table, *flags: str) -> Row:
