@@ -59,8 +59,7 @@ def explain_components(scaled_model: ScaledModel) -> ComponentSummary:
 
 def _sample_of_training_rows(scaled_model: ScaledModel) -> np.ndarray:
     X = scaled_model.data.train.X
-    is_network = bool(scaled_model.model.terms_)  # only a network has the terms of a loss
-    max_decoded = MAX_DECODED_NETWORK if is_network else MAX_DECODED_LINEAR
+    max_decoded = MAX_DECODED_NETWORK if scaled_model.model._is_network else MAX_DECODED_LINEAR
     decoded_per_row = scaled_model.model.n_components_ * X.shape[1]
     n_rows = max(MIN_ROWS, int(max_decoded / decoded_per_row))
     return X[subsample(len(X), n_rows)]

@@ -30,7 +30,7 @@ from sklearn.utils.validation import check_is_fitted
 from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.common.factor_model import FactorModel, posterior_codes
+from pca2vae.models.common.factor_model import FactorModel, expected_features
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
 
@@ -152,7 +152,7 @@ class PCA(Model):
         # Probabilistic PCA is a factor model with the same noise variance for every feature.
         loadings = self._signal_deviations(noise)[:, None] * self.components_
         model = FactorModel(self.mean_, loadings, np.full_like(self.mean_, noise))
-        expected = posterior_codes(X, model) @ loadings + self.mean_
+        expected = expected_features(X, model)
         return np.where(np.isnan(X), expected.astype(X.dtype), X)
 
     def _component_variances(self) -> np.ndarray:

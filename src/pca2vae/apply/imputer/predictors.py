@@ -14,7 +14,7 @@ from pca2vae.apply.imputer.similar_rows import Neighbours
 from pca2vae.apply.imputer.timeline import Interpolation, Timeline
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.split import subsample
-from pca2vae.models.common.factor_model import FactorModel, posterior_codes
+from pca2vae.models.common.factor_model import FactorModel, expected_features
 from pca2vae.models.common.factors import column_of_each_feature, fit_factor_model
 
 # The regressions of all columns share this many rows, which bounds their time.
@@ -86,11 +86,6 @@ class LinearModel:
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The expected value of each feature, given the row's observed ones."""
         return expected_features(X, self.model)
-
-
-def expected_features(X: np.ndarray, model: FactorModel) -> np.ndarray:
-    """W E[z | the observed values] + mean: (rows, features) -> (rows, features)."""
-    return posterior_codes(X, model) @ model.loadings + model.mean
 
 
 class Predictors:

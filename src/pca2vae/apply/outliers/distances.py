@@ -16,7 +16,7 @@ from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import mean_of_observed
-from pca2vae.models.common.factor_model import FactorModel, posterior_codes
+from pca2vae.models.common.factor_model import FactorModel, expected_features
 from pca2vae.models.common.factors import fit_factor_model_quickly
 
 NEIGHBOURS = 10
@@ -131,18 +131,13 @@ def with_noise_floor(model: FactorModel, floor: np.ndarray) -> FactorModel:
     return FactorModel(model.mean, model.loadings, noise)
 
 
-def reconstruct(X: np.ndarray, model: FactorModel) -> np.ndarray:
-    """W z + mean, where z is the expected code given each row's observed values."""
-    return posterior_codes(X, model) @ model.loadings + model.mean
-
-
 def impute(X: np.ndarray, model: FactorModel) -> np.ndarray:
     """``X`` with the expected value in place of each missing one."""
     complete = X.copy()
     incomplete_rows = np.flatnonzero(np.isnan(X).any(axis=1))
     for chunk in chunks(len(incomplete_rows), X.shape[1]):
         rows = incomplete_rows[chunk]
-        complete[rows] = np.where(np.isnan(X[rows]), reconstruct(X[rows], model), X[rows])
+        complete[rows] = np.where(np.isnan(X[rows]), expected_features(X[rows], model), X[rows])
     return complete
 
 
@@ -154,6 +149,6 @@ def mahalanobis_distances(X: np.ndarray, model: FactorModel) -> np.ndarray:
     for chunk in chunks(*X.shape):
         x = X[chunk]
         # x^T C^-1 x = x^T (x - W z) / noise, for a centred x whose expected code is z
-        parts.append(mean_of_observed((x - mean) * (x - reconstruct(x, model)) / noise))
+        parts.append(mean_of_observed((x - mean) * (x - expected_features(x, model)) / noise))
     squared_distances = np.nan_to_num(np.concatenate(parts))
     return np.sqrt(squared_distances.clip(min=0))

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca2vae.apply.outliers.distances import reconstruct
 from pca2vae.apply.outliers.scores import Scorer
 from pca2vae.data.preprocessing import chunks
-from pca2vae.models.common.factor_model import FactorModel
+from pca2vae.models.common.factor_model import FactorModel, expected_features
 
 MAX_WORST_CELLS = 3  # cells named in a row
 MIN_Z_TO_NAME = 3  # standard deviations from the expected value, for any cell but a row's worst
@@ -57,7 +56,7 @@ def _find_worst_cells(scorer: Scorer, values: np.ndarray) -> WorstCells:
 
     worst_columns = np.full((len(X), MAX_WORST_CELLS), NO_COLUMN)
     z_scores = np.full(values.shape, np.nan)  # a hidden cell keeps the last one that it had
-    reconstruction = reconstruct(X, scorer.model)
+    reconstruction = expected_features(X, scorer.model)
     for rank in range(MAX_WORST_CELLS + 1):
         squared_z = np.square(X - reconstruction) / (noise * residual_share)
         z = np.sqrt(schema.sum_per_column(squared_z) / features_per_column)
@@ -72,7 +71,7 @@ def _find_worst_cells(scorer: Scorer, values: np.ndarray) -> WorstCells:
         hidden = np.arange(values.shape[1]) == worst_columns[:, rank, None]
         is_new &= ~hidden
         X[schema.repeat_per_feature(hidden)] = np.nan
-        reconstruction[rows] = reconstruct(X[rows], scorer.model)
+        reconstruction[rows] = expected_features(X[rows], scorer.model)
 
     # As in regression, the residual of a value that is left out is its residual / (1 - leverage).
     left_out = np.where(np.isnan(X), reconstruction, X - (X - reconstruction) / residual_share)

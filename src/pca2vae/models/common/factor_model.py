@@ -73,6 +73,11 @@ class FactorModel:
         return replace(self, loadings=self.loadings[: last_in_use + 1])
 
 
+def expected_features(X: np.ndarray, model: FactorModel) -> np.ndarray:
+    """W E[z | the observed values] + mean: (rows, features) -> (rows, features)."""
+    return posterior_codes(X, model) @ model.loadings + model.mean
+
+
 @one_blas_thread()
 def posterior_codes(
     X: np.ndarray, model: FactorModel, generator: Generator | None = None
