@@ -20,10 +20,10 @@ def model(rng):
     return FactorModel.from_arrays(rng.standard_normal(FEATURES), loadings, noise)
 
 
-@pytest.fixture(params=["by update", "by pattern", "by pattern, row by row"])
+@pytest.fixture(params=["Woodbury", "by pattern", "by pattern, row by row"])
 def each_method(request, monkeypatch):
     """Run the test with each way of solving, whatever the number of patterns."""
-    monkeypatch.setattr(factor_model, "FEW_PATTERNS", 0 if request.param == "by update" else np.inf)
+    monkeypatch.setattr(factor_model, "FEW_PATTERNS", 0 if request.param == "Woodbury" else np.inf)
     is_row_by_row = request.param.endswith("row by row")
     monkeypatch.setattr(factor_model, "MIN_ROWS_PER_PATTERN", np.inf if is_row_by_row else 1)
 

@@ -33,7 +33,6 @@ def descend(optimizer, weights, learning_rate):
     return weights.detach()
 
 
-@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="torch has Muon from 2.9 on")
 def test_a_kernel_takes_torchs_steps(monkeypatch):
     monkeypatch.setattr(muon, "STEP_SIZE", 0.2)  # these two are torch's
     monkeypatch.setattr(muon, "NEWTON_SCHULZ_ITERATIONS", 5)

@@ -16,7 +16,7 @@ from pca2vae.training.adam import Adam
 MOMENTUM_UPDATE = 0.1  # the weight of each gradient in the moving average
 # The root mean square of a step, in learning rates. It is near Adam's, so one rate serves both.
 STEP_SIZE = 0.35
-# A kernel from or to fewer channels reads the pixels or writes them. Adam does better on those.
+# A kernel from or to fewer channels reads the pixels or writes them, and is left to Adam.
 MIN_CHANNELS = 16
 
 # The polynomial a s + b s^3 + c s^5. Applied so many times, it takes 0.02 <= s <= 1 to about 1.

@@ -72,7 +72,7 @@ def _assign_rounds(n_rows: int, n_columns: int) -> np.ndarray:
     return _round_patterns(min(n_rows, N_PATTERNS), n_columns)[np.arange(n_rows) % N_PATTERNS]
 
 
-@lru_cache(maxsize=2)  # the folds of a table have at most two sizes
+@lru_cache(maxsize=2)  # each model asks for the same patterns, which are slow to draw if wide
 def _round_patterns(n_patterns: int, n_columns: int) -> np.ndarray:
     """Random ways to give each round equally many columns: (patterns, columns)."""
     in_order = np.tile(np.arange(n_columns) % N_ROUNDS, (n_patterns, 1))
