@@ -99,7 +99,23 @@ def plan_stacks(
         else:
             max_size = _max_stack_size(models[indices[0]], rows, features)
             index_lists += _split_evenly(indices, max_size)
-    return index_lists
+    return _with_even_number_of_stacks(index_lists, models, rows, features)
+
+
+def _with_even_number_of_stacks(
+    index_lists: list[list[int]], models: Sequence[Model], rows: int, features: int
+) -> list[list[int]]:
+    """Halve the quickest of an odd number of stacks, so that two cores share the work evenly."""
+    stacks = [indices for indices in index_lists if len(indices) > 1]
+    if len(stacks) % 2 == 0 or _device_type(models[stacks[0][0]]) != "cpu":
+        return index_lists
+
+    def cost_of(indices: list[int]) -> float:
+        return cost([models[index] for index in indices], rows, features)
+
+    quickest = min(stacks, key=cost_of)
+    others = [indices for indices in index_lists if indices is not quickest]
+    return others + _split_evenly(quickest, math.ceil(len(quickest) / 2))
 
 
 def count_workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) -> int:

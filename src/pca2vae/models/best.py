@@ -15,7 +15,7 @@ from pca2vae.models.images.shape import check_image_shape
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
-from pca2vae.training.settings import TrainingSettings
+from pca2vae.training.settings import SHORT_RUN_BETAS, TrainingSettings
 
 # The default share of a table's rows for early stopping. Images are augmented instead.
 TABLE_VALIDATION_FRACTION = 0.15
@@ -41,7 +41,8 @@ class BestAutoencoder(AnnealedModel):
     mirror: also mirror images. Right for faces, wrong for digits and text.
     blend: the strength with which images are mixed in pairs. 1 helps where new images will be
         of new subjects.
-    muon: train the convolutions with the Muon optimizer, which needs fewer steps than Adam.
+    muon: for a short run. The convolutions are trained with the Muon optimizer, which needs fewer
+        steps than Adam, and the learning rate stays at its peak for half of the run.
     refine_steps: gradient steps on each code in ``transform``. 0 leaves the encoder's code.
     validation_fraction: None is 0.15 for tables and 0 for images.
     """
@@ -83,7 +84,10 @@ class BestAutoencoder(AnnealedModel):
         cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
 
     def _training_settings(self, rows: int) -> TrainingSettings:
-        return replace(super()._training_settings(rows), muon=self.muon)
+        settings = super()._training_settings(rows)
+        if not self.muon:
+            return settings
+        return replace(settings, muon=True, trapezoidal=True, betas=SHORT_RUN_BETAS)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         return self._apply(lambda network, x: network.refined(x, self.refine_steps), X)

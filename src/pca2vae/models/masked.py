@@ -15,7 +15,7 @@ model's, so any gain over it is due to the corrections.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -31,16 +31,20 @@ from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import correction
 from pca2vae.training.network import Terms
+from pca2vae.training.settings import SHORT_RUN_BETAS, TrainingSettings
 
 # Each mask hides columns with a probability drawn uniformly from this range.
 MIN_MASK_RATE = 0.1
 MAX_MASK_RATE = 0.4
 # The weight in the loss of the values that the encoder saw. It is small, as they can be copied.
-SEEN_WEIGHT = 0.025
+SEEN_WEIGHT = 0.15
 
-# Each mask costs a linear system of size K, so up to this many rows share one mask.
-MAX_ROWS_PER_MASK = 8
-# A feature that is missing in one of those rows is masked in all of them. They are few enough
+# Each mask costs a linear system of size K, so a group of rows shares one mask. The rows that are
+# masked together get about this many masks, within these sizes of a group.
+MASKS_AT_ONCE = 64
+MIN_GROUP_SIZE = 8
+MAX_GROUP_SIZE = 32
+# A feature that is missing in one row of a group is masked in all of them. A group is small enough
 # that this masks at most about this share of the values.
 MAX_POOLED_MISSING = 0.1
 # Batches are masked together up to this many values, which still fit in a CPU's cache.
@@ -51,7 +55,7 @@ ROWS_PER_EPOCH = 3000
 MAX_REPEATS = 50
 
 # With torch's initial weights the layers are nearly linear, and stay so in a short run.
-INITIAL_WEIGHT_GAIN = 2
+INITIAL_WEIGHT_GAIN = 2.5
 # The standard deviation of the initial weights into a code unit that has no loadings.
 UNUSED_UNIT_DEVIATION = 0.1
 
@@ -67,7 +71,7 @@ class MaskedNetwork(Network):
     encoder: nn.Sequential
     decoder: nn.Sequential
     likelihood: Table
-    rows_per_mask = 1
+    max_group_size = 1  # of the rows that share a mask
     broadcasts = True  # so a stack of these networks needs no vmap
 
     def __init__(
@@ -99,24 +103,26 @@ class MaskedNetwork(Network):
 
     def encode(self, x: Tensor) -> Tensor:
         """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k)."""
-        z_linear, encoder_input = self._linear_part(x, group_size=1)
+        is_observed = (~x.isnan()).to(x.dtype)
+        z_linear, encoder_input = self._linear_part(x.nan_to_num(), is_observed)
         return z_linear + self.encoder(encoder_input)
 
-    def _linear_part(self, x: Tensor, group_size: int) -> tuple[Tensor, Tensor]:
+    def _linear_part(self, x: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """The factor model's codes, and the encoder's input. No trained weight enters them.
 
-        Each run of ``group_size`` rows must lack the same features.
+        ``masks`` has 1 for a value that may be seen: (groups, features). The rows take the masks
+        in turn.
         """
-        groups = _in_groups(x - self.mean, group_size)
+        groups = _deal(x - self.mean, len(masks))
         k, features = self.loadings.shape
         z_in_groups = [
-            grouped_posterior_mean(groups[chunk], self.loadings, self.noise)
+            grouped_posterior_mean(groups[chunk], masks[chunk], self.loadings, self.noise)
             for chunk in chunks(max(1, len(groups)), k * max(k, features))
         ]
-        z_linear = torch.cat(z_in_groups).flatten(0, 1)[: len(x)]
-        missing = x.isnan()
-        x_filled = torch.where(missing, z_linear @ self.loadings + self.mean, x)
-        return z_linear, torch.cat([x_filled, missing.to(x.dtype)], dim=1)
+        z_linear = torch.cat(z_in_groups).transpose(0, 1).flatten(0, 1)[: len(x)]
+        is_unseen = _repeat_to(len(x), 1 - masks)
+        x_filled = torch.lerp(x, torch.addmm(self.mean, z_linear, self.loadings), is_unseen)
+        return z_linear, torch.cat([x_filled, is_unseen], dim=1)
 
     def output(self, z: Tensor) -> Tensor:
         """The parameters of p(x|z): (batch, k) -> (batch, features)."""
@@ -125,14 +131,13 @@ class MaskedNetwork(Network):
 
     def make_batch(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
         """Mask some values of ``x``, and return the arguments of ``loss``."""
-        missing = x.isnan()
-        mask = self._draw_mask(missing, generator)
-        z_linear, encoder_input = self._linear_part(
-            x.masked_fill(mask, torch.nan), self.rows_per_mask
-        )
-        is_masked = (mask & ~missing).to(x.dtype)
-        is_seen = (~mask).to(x.dtype)
-        return x.nan_to_num(), z_linear, encoder_input, is_masked, is_seen
+        is_observed = 1 - x.isnan().to(x.dtype)
+        x = x.nan_to_num()
+        masks = self._draw_masks(is_observed, generator)
+        z_linear, encoder_input = self._linear_part(x, masks)
+        is_seen = _repeat_to(len(x), masks)
+        is_masked = is_observed - is_seen
+        return x, z_linear, encoder_input, is_masked, is_seen
 
     def make_batches(
         self, x: Tensor, batch_indices: Sequence[Tensor], generator: torch.Generator
@@ -145,24 +150,21 @@ class MaskedNetwork(Network):
             parts = [tensor.split(sizes) for tensor in self.make_batch(rows, generator)]
             yield from zip(*parts, strict=True)
 
-    def _draw_mask(self, missing: Tensor, generator: torch.Generator) -> Tensor:
-        """True where a value is to be hidden from the encoder: (rows, features).
-
-        The rows of a group must lack the same features to share a solve. So they all use the mask
-        of the group's first row, and also mask any feature that is missing in one of them.
-        """
-        rows, features = missing.shape
+    def _draw_masks(self, is_observed: Tensor, generator: torch.Generator) -> Tensor:
+        """A mask for each group of rows, with 1 where the encoder may see: (groups, features)."""
+        rows, features = is_observed.shape
+        group_size = min(self.max_group_size, max(MIN_GROUP_SIZE, rows // MASKS_AT_ONCE))
+        groups = math.ceil(rows / group_size)
         columns = self.column_of_feature[-1] + 1
         # The first random number sets a mask's rate, and each of the others decides one column.
-        uniform = torch.rand(rows, 1 + columns, generator=generator, device=generator.device)
-        uniform = uniform[:: self.rows_per_mask]  # the first row of each group
+        uniform = torch.rand(groups, 1 + columns, generator=generator, device=generator.device)
         rate = MIN_MASK_RATE + (MAX_MASK_RATE - MIN_MASK_RATE) * uniform[:, :1]
-        mask = uniform[:, 1:] < rate
+        is_kept = uniform[:, 1:] >= rate
         if columns < features:
             # The levels of a category are masked together, since each gives the others away.
-            mask = mask[:, self.column_of_feature]
-        mask = mask | _in_groups(missing, self.rows_per_mask).any(dim=1)
-        return mask.repeat_interleave(self.rows_per_mask, dim=0)[:rows]
+            is_kept = is_kept[:, self.column_of_feature]
+        is_observed_in_group = _deal(is_observed, groups, padding=1).amin(dim=1)
+        return is_kept * is_observed_in_group
 
     def loss(
         self, x: Tensor, z_linear: Tensor, encoder_input: Tensor, is_masked: Tensor, is_seen: Tensor
@@ -183,16 +185,18 @@ class MaskedNetwork(Network):
         return ((self.decode(z) - x).square() * is_masked).sum(dim=-1)
 
 
-def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
+def grouped_posterior_mean(
+    centred: Tensor, observed: Tensor, loadings: Tensor, noise: Tensor
+) -> Tensor:
     """E[z | x] for groups of rows: (groups, rows, features) -> (groups, rows, k).
 
-    ``centred`` is x - mean, with NaN for a missing value. All the rows of a group must lack the
-    same features. ``common/factor_model.py`` derives the formula, and has it in NumPy.
+    ``centred`` is x - mean. ``observed``, (groups, features), has 1 for the features that count
+    in a group. ``common/factor_model.py`` derives the formula, and has it in NumPy.
     """
     # E[z | x] = A^-1 W^T P (x - mean), where A = I + W^T P W = L L^T
-    observed = ~centred[:, 0].isnan()
-    precision = _posterior_precision(observed, loadings, noise)
-    projected = (centred.nan_to_num() / noise) @ loadings.mT
+    weights = observed / noise  # the diagonal of P
+    precision = _posterior_precision(weights, loadings)
+    projected = (centred * weights[:, None]) @ loadings.mT
     # Unlike cholesky, cholesky_ex does not make a GPU wait while it checks for failure.
     cholesky = torch.linalg.cholesky_ex(precision).L
     # Two triangular solves stand in for cholesky_solve, which torch 2.11 lacks on Apple's GPUs.
@@ -200,11 +204,10 @@ def grouped_posterior_mean(centred: Tensor, loadings: Tensor, noise: Tensor) -> 
     return torch.linalg.solve_triangular(cholesky.mT, whitened, upper=True).mT
 
 
-def _posterior_precision(observed: Tensor, loadings: Tensor, noise: Tensor) -> Tensor:
+def _posterior_precision(weights: Tensor, loadings: Tensor) -> Tensor:
     """A = I + W^T P W for each group: (groups, features) -> (groups, k, k)."""
     k = len(loadings)
-    weights = observed / noise  # the diagonal of P
-    if len(observed) < k:
+    if len(weights) < k:
         weighted_sums = (weights[:, None] * loadings) @ loadings.mT
     else:
         # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many groups can share the products W_ja W_jb.
@@ -213,19 +216,29 @@ def _posterior_precision(observed: Tensor, loadings: Tensor, noise: Tensor) -> T
     return weighted_sums + torch.eye(k).to(weighted_sums)
 
 
-def _in_groups(x: Tensor, size: int) -> Tensor:
-    """(rows, features) -> (groups, size, features). Rows of zeros fill up the last group."""
-    groups = math.ceil(len(x) / size)
-    padded = nn.functional.pad(x, (0, 0, 0, groups * size - len(x)))
-    return padded.unflatten(0, (-1, size))
+def _deal(x: Tensor, groups: int, padding: float = 0) -> Tensor:
+    """Deal rows out to groups in turn, like cards: (rows, features) -> (groups, size, features).
+
+    Neighbouring rows, and so those of one batch, get into different groups.
+    """
+    rows, features = x.shape
+    size = math.ceil(rows / groups) if rows else 1
+    padded = nn.functional.pad(x, (0, 0, 0, groups * size - rows), value=padding)
+    return padded.reshape(size, groups, features).transpose(0, 1)
 
 
-def _rows_per_mask(X: np.ndarray) -> int:
+def _repeat_to(rows: int, masks: Tensor) -> Tensor:
+    """The mask of each row: (groups, features) -> (rows, features)."""
+    repeats = math.ceil(rows / len(masks)) if rows else 1
+    return masks.repeat(repeats, 1)[:rows]
+
+
+def _max_group_size(X: np.ndarray) -> int:
     """How many rows may share a mask. The more values are missing, the fewer may."""
     missing_share = np.isnan(X).mean()
     if missing_share == 0:
-        return MAX_ROWS_PER_MASK
-    return int(np.clip(MAX_POOLED_MISSING / missing_share, 1, MAX_ROWS_PER_MASK))
+        return MAX_GROUP_SIZE
+    return int(np.clip(MAX_POOLED_MISSING / missing_share, 1, MAX_GROUP_SIZE))
 
 
 @dataclass(repr=False, eq=False)
@@ -269,7 +282,10 @@ class MaskedAutoencoder(AnnealedModel):
             linear_k = min(linear_k, self.linear_components)
         masked_network = cast(MaskedNetwork, network)
         masked_network.start_from(fit_factors_above_noise(X, self._schema, linear_k), generator)
-        masked_network.rows_per_mask = _rows_per_mask(X)
+        masked_network.max_group_size = _max_group_size(X)
+
+    def _training_settings(self, rows: int) -> TrainingSettings:
+        return replace(super()._training_settings(rows), trapezoidal=True, betas=SHORT_RUN_BETAS)
 
     def _repeats_per_epoch(self, rows: int) -> int:
         return min(MAX_REPEATS, math.ceil(ROWS_PER_EPOCH / rows))

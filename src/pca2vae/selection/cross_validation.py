@@ -102,15 +102,8 @@ class CrossValidation:
 
     def run(self, fits: Sequence[Fit], time_share: float = 1.0) -> None:
         """Make the fits within this share of what is left of the budget, and record them."""
-        self.record(self.start(fits, time_share))
-
-    def start(self, fits: Sequence[Fit], time_share: float = 1.0) -> Pending:
-        """Start the fits, and return at once. They count only when they are given to ``record``."""
-        return self._runner.submit(fits, self._deadline_for(time_share))
-
-    def record(self, pending: Pending) -> None:
-        """Wait for fits that were started, and add their losses."""
-        new_results = pending()
+        wait_for_results = self._runner.submit(fits, self._deadline_for(time_share))
+        new_results = wait_for_results()
         self.fit_results += new_results
         # If a candidate failed on any fold, its losses on all folds are discarded.
         failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}

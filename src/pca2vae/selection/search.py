@@ -37,15 +37,11 @@ def k_grid(max_k: int) -> list[int]:
     return sorted({min(max_k, round(math.sqrt(2) ** exponent)) for exponent in exponents})
 
 
-def ks_at_thirds(low: int, high: int) -> list[int]:
-    """The K that cut a range into thirds on a log scale. Both lie strictly inside the range."""
-    start = max(1, low)
-    ks = []
-    for share in (1 / 3, 2 / 3):
-        k = round(start * (high / start) ** share)
-        k = max(k, low + 1)
-        ks.append(min(k, high - 1))
-    return ks
+def k_between(low: int, high: int) -> int:
+    """The middle of a range of K on a log scale. A range that starts at 0 is halved."""
+    if low == 0:
+        return high // 2
+    return round(math.sqrt(low * high))
 
 
 class ModelSelector:
@@ -131,29 +127,33 @@ class ModelSelector:
             self._search_goals_network(self.goal.network_model)
 
     def _search_goals_network(self, model: str) -> None:
-        """Try the network at a generous K and at the linear model's, and at smaller ones."""
+        """Try the network with a generous code and a small one. If it wins, find its K."""
         validation = self.validation
         plateau_k = self._linear_plateau_k()
         validation.planner.masked_linear_components = plateau_k
         generous_k = min(self.max_k, max(GENEROUS_K, plateau_k))
-        linear_k = self._smallest_good_linear().k
-        ks = [generous_k, *self.ks]
-        if not self.ks and self._decide().outcome is not Outcome.DO_NOT_REDUCE:
-            ks.append(linear_k)
-        validation.score_if_new(model, ks, FIRST_TRIALS_SHARE)
-        self._exclude_influential_rows()
         if self.ks:
+            self._score_network(model, [generous_k, *self.ks], FIRST_TRIALS_SHARE)
             return
 
-        # A network that has not won may still match the linear model with a far smaller code.
-        compact_trials = []
-        is_open = self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED)
-        if is_open and linear_k >= MIN_K_TO_HALVE:
-            compact_trials = validation.missing_trials(model, [linear_k // rules.COMPACT_FACTOR])
-        pending = validation.start(compact_trials, LATER_TRIAL_SHARE)
-        self._repeat_close_call()  # meanwhile, on another core
-        validation.record(pending)
-        self._narrow_network_k(model)
+        linear_k = self._smallest_good_linear().k
+        if self._decide().outcome is Outcome.DO_NOT_REDUCE:
+            ks = [generous_k]
+        elif linear_k >= MIN_K_TO_HALVE:  # tests whether a far smaller code does as well
+            ks = [generous_k, linear_k // rules.COMPACT_FACTOR]
+        else:
+            ks = [generous_k, linear_k]
+        self._score_network(model, ks, FIRST_TRIALS_SHARE)
+
+        # A network that has not won yet gets one more chance, at the linear model's own K.
+        if self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED):
+            self._score_network(model, [linear_k], LATER_TRIAL_SHARE)
+        self._repeat_close_call()
+        self._bisect_network_k(model)
+
+    def _score_network(self, model: str, ks: Sequence[int], time_share: float) -> None:
+        self.validation.score_if_new(model, ks, time_share)
+        self._exclude_influential_rows()
 
     def _repeat_close_call(self) -> None:
         """Where the luck of the split could decide, score the two sides on other folds too."""
@@ -166,19 +166,16 @@ class ModelSelector:
                 return
             self._exclude_influential_rows()
 
-    def _narrow_network_k(self, model: str) -> None:
-        """Look for a smaller K that is good enough, between the largest that is not and the best.
-
-        Each round tries two K, since two trials can run side by side.
-        """
+    def _bisect_network_k(self, model: str) -> None:
+        """Look for a smaller K that is good enough, above the largest that is not."""
         while (verdict := self._decide()).outcome is Outcome.NETWORK:
             adequate_k = verdict.recommended.k
             smaller_ks = [c.k for c in self.losses.of_model(model) if c.k < adequate_k]
             inadequate_k = max(smaller_ks, default=0)
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
                 return
-            ks = ks_at_thirds(inadequate_k, adequate_k)
-            if not self.validation.score_if_new(model, ks, LATER_TRIAL_SHARE):
+            k = k_between(inadequate_k, adequate_k)
+            if not self.validation.score_if_new(model, [k], LATER_TRIAL_SHARE):
                 return
 
     def _score_all_at_recommended_k(self) -> Verdict:

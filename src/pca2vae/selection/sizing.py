@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 WIDE = 256  # from so many features on, layers are wider, learning rates lower, and bf16 faster
+FEW_ROWS = 100
 MAX_REFINED_CELLS = 20_000_000  # with more, `best`'s encoder is good enough without refining
 NEVER = 10_000  # a patience that no fit exhausts
 
@@ -49,6 +50,11 @@ def _dense_steps(size: DataSize) -> int:
     return 2000
 
 
+def _is_short_and_wide(size: DataSize) -> bool:
+    """A wide layer learns so few rows soon, and all of them fit in one batch."""
+    return size.rows < FEW_ROWS and size.features >= WIDE
+
+
 def _dense_batch_size(size: DataSize) -> int:
     return 64 if size.rows < 5000 else 256
 
@@ -63,7 +69,8 @@ def _precision(size: DataSize) -> str:
 def _dense(size: DataSize, batch_size: int | str | None) -> Settings:
     """In a short run, one wide layer learns more than the paper's three with BatchNorm."""
     is_wide = size.features >= WIDE
-    epochs = epochs_for(_dense_steps(size), size.rows, batch_size)
+    steps = 100 if _is_short_and_wide(size) else _dense_steps(size)
+    epochs = epochs_for(steps, size.rows, batch_size)
     return {
         "hidden": [512] if is_wide else [256],
         "batch_norm": "none",
@@ -98,7 +105,7 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
     }
     if size.pixels:
         # A short run stays near its first PCA, so that PCA is fitted to fully augmented images.
-        short_run = {"muon": True, "learning_rate": 0.007, "pca_augment_share": 1.0}
+        short_run = {"muon": True, "learning_rate": 0.005, "pca_augment_share": 1.0}
         return settings | short_run | {"steps": _best_image_steps(size)}
     return settings | {
         "hidden": _best_table_hidden(size),
@@ -109,7 +116,7 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
 
 def _best_image_steps(size: DataSize) -> int:
     if size.rows < 200 or size.pixels >= 32_768:
-        return 180
+        return 120
     if size.pixels >= 8192:
         return 270
     return 360
@@ -150,14 +157,14 @@ def _diffusion(size: DataSize, batch_size: int | str | None) -> Settings:
 
 def _masked(size: DataSize, batch_size: int | str | None) -> Settings:
     if size.rows < 300:
-        steps = 300
+        steps = 200
     elif size.rows < 3000:
-        steps = 600
+        steps = 400
     elif size.rows < 20_000:
-        steps = 1000
+        steps = 700
     else:
-        steps = 3000
-    settings = {"steps": steps, "precision": "float32"}
+        steps = 2000
+    settings = {"steps": steps, "validation_fraction": 0.1, "precision": "float32"}
     if size.features >= 20:
         return settings | {"hidden": [128, 128]}
     if size.rows < 600:
@@ -186,6 +193,8 @@ def batch_preset(model: str, size: DataSize) -> Settings:
         return {"batch_size": 32 if size.rows < 500 else 64}
     if model == "best" and size.pixels:
         return {"batch_size": 32 if size.pixels <= 256 * 256 else 8}
+    if model in (*DENSE_MODELS, "vae") and _is_short_and_wide(size):
+        return {"batch_size": FEW_ROWS}
     if model in (*DENSE_MODELS, "vae", "best"):
         return {"batch_size": _dense_batch_size(size)}
     return {}

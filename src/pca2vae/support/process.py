@@ -9,7 +9,7 @@ from ctypes import CDLL, c_size_t, c_void_p
 from platform import libc_ver
 
 # New objects between two runs of the garbage collector, which by default is 2,000 or fewer.
-GC_THRESHOLD = 100_000
+GC_THRESHOLD = 1_000_000
 # glibc raises its thresholds only for blocks under 32 MB.
 LARGE_BLOCK_BYTES = 31 * 2**20
 

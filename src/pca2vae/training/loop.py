@@ -44,7 +44,7 @@ def train(
     """
     optimizer_class = Muon if settings.muon else Adam
     optimizer = optimizer_class(
-        run.parameters(), settings.weight_decay, decoupled=settings.annealed
+        run.parameters(), settings.weight_decay, decoupled=settings.annealed, betas=settings.betas
     )
     stopping = EarlyStopping(run, settings.patience)
     sizes = batch_sizes(run.rows, settings.batch_size)

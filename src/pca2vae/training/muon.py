@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from pca2vae.training.adam import Adam
+from pca2vae.training.settings import DEFAULT_BETAS
 
-MOMENTUM_UPDATE = 0.1  # the weight of each gradient in the moving average
-# The root mean square of a step, in learning rates. It is near Adam's, so one rate serves both.
-STEP_SIZE = 0.35
+MOMENTUM_UPDATE = 0.3  # the weight of each gradient in the moving average
+# The root mean square of a step, in learning rates. Adam's is at most about 1.
+STEP_SIZE = 0.8
 # A kernel from or to fewer channels reads the pixels or writes them, and is left to Adam.
 MIN_CHANNELS = 16
 
@@ -28,16 +29,22 @@ MIN_NORM = 1e-12  # keeps a gradient of zeros from being divided by zero
 class Muon:
     """Muon for the inner kernels of a network, and ``Adam`` for all its other parameters.
 
-    ``decoupled`` is passed to Adam. The kernels' weight decay is always decoupled, as in AdamW.
+    ``decoupled`` and ``betas`` are Adam's. The kernels' weight decay is always decoupled.
     """
 
     #: The training loop sets this before each step.
     learning_rate: float
 
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float, decoupled: bool) -> None:
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        weight_decay: float,
+        decoupled: bool,
+        betas: tuple[float, float] = DEFAULT_BETAS,
+    ) -> None:
         parameters = list(parameters)
         others = [tensor for tensor in parameters if not _is_inner_kernel(tensor)]
-        self.adam = Adam(others, weight_decay, decoupled)
+        self.adam = Adam(others, weight_decay, decoupled, betas)
         self.weight_decay = weight_decay
         self.kernels = [tensor for tensor in parameters if _is_inner_kernel(tensor)]
         self.momenta = [torch.zeros_like(kernel) for kernel in self.kernels]
@@ -60,8 +67,8 @@ class Muon:
             direction = orthogonalized(look_ahead.flatten(1))  # a row for each output channel
             # The entries of an orthogonal matrix are about 1 / sqrt(its longer side).
             scale = STEP_SIZE * math.sqrt(max(direction.shape))
-            kernel *= 1 - self.learning_rate * self.weight_decay
-            kernel -= self.learning_rate * scale * direction.view(kernel.shape)
+            kernel.mul_(1 - self.learning_rate * self.weight_decay)
+            kernel.sub_(direction.view(kernel.shape), alpha=self.learning_rate * scale)
 
     def state(self) -> dict[str, Tensor]:
         """The tensors that a checkpoint saves and restores in place."""
@@ -76,7 +83,8 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     for _ in range(NEWTON_SCHULZ_ITERATIONS):
         # This keeps U and V, and turns each singular value s into a s + b s^3 + c s^5.
         gram = x @ x.T
-        x = a * x + (b * gram + c * (gram @ gram)) @ x
+        polynomial = torch.addmm(gram, gram, gram, beta=b, alpha=c)  # b gram + c gram^2
+        x = torch.addmm(x, polynomial, x, beta=a)  # a x + polynomial x
     return x
 
 

@@ -43,7 +43,7 @@ class Stack(TrainingRun):
             for name in run_tensors[0]
         }
         for name, _ in widest.named_parameters():
-            self.tensors[name].requires_grad_()
+            self.tensors[name] = _in_gradient_layout(self.tensors[name]).requires_grad_()
         self.state = {widest.stored_name(name): tensor for name, tensor in self.tensors.items()}
 
         self.template = copy.deepcopy(widest)
@@ -111,6 +111,16 @@ class Stack(TrainingRun):
 
 def _count_weights(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
+
+
+def _in_gradient_layout(stacked: Tensor) -> Tensor:
+    """The same values, with each matrix stored column by column.
+
+    A linear layer's gradient comes out like that, and torch would otherwise copy it in each step.
+    """
+    if stacked.ndim < 3:  # biases
+        return stacked
+    return stacked.mT.contiguous().mT
 
 
 def _named_tensors(network: nn.Module) -> dict[str, Tensor]:
