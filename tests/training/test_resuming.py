@@ -27,7 +27,7 @@ def epochs_run(monkeypatch):
 
 @pytest.mark.parametrize(
     "untrained",
-    [VAE(), BestAutoencoder(), BestAutoencoder(image_shape=(3, 4), muon=True)],
+    [VAE(), BestAutoencoder(), BestAutoencoder(image_shape=(3, 4), short_run=True)],
     ids=["vae", "best", "muon"],
 )
 def test_a_resumed_fit_has_the_same_bits(untrained, X, tmp_path, epochs_run):

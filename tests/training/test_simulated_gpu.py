@@ -29,7 +29,7 @@ OTHER_PATHS = [
     ("vae", {"likelihood": "matched"}),
     ("best", {"image_shape": None}),
     ("best", {"mirror": True, "blend": 1.0}),
-    ("best", {"muon": True}),
+    ("best", {"short_run": True}),
     ("diffusion", {"image_shape": None}),
 ]
 CAPTURABLE = ["ae", "vae", "sparse", "contractive", "laplacian", "denoising"]

@@ -13,7 +13,8 @@ from pca2vae.metrics.scaled_model import ScaledModel, mean_of_observed
 MAX_DECODED_LINEAR = 2e8
 MAX_DECODED_NETWORK = 5e6
 MIN_ROWS = 100  # whatever those limits say, since fewer rows estimate a variance poorly
-LOADING_ROWS = 50  # a decoder's slope is averaged over this many codes
+LOADING_ROWS = 50  # a decoder's slope is averaged over this many codes,
+LOADING_IMAGES = 20  # or over this many for images, which are slower to decode
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def _sample_of_training_rows(scaled_model: ScaledModel) -> np.ndarray:
 def _loadings(scaled_model: ScaledModel, codes: np.ndarray) -> np.ndarray:
     """The decoder's slope along each component, per standard deviation: (features, k)."""
     half_steps = np.diag(codes.std(axis=0) / 2)  # row j moves component j alone
-    z = codes[subsample(len(codes), LOADING_ROWS)]
+    n_codes = LOADING_IMAGES if scaled_model.data.schema.image_shape else LOADING_ROWS
+    z = codes[subsample(len(codes), n_codes)]
     loadings = []
     for half_step in half_steps:
         # a central difference: decode(z + std / 2) - decode(z - std / 2)

@@ -15,11 +15,13 @@ from pca2vae.comparison.summary_tables import Table, reconstruction_table
 from pca2vae.comparison.verdict_json import verdict_record
 from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
+from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import results_folder, writing
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots import figures, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
+from pca2vae.report.rows import Rows
 from pca2vae.selection.cross_validation import candidate_of
 from pca2vae.selection.evaluation_setup import EvaluationSetup
 from pca2vae.support.files import to_json, write_text
@@ -35,17 +37,30 @@ HELD_OUT_IMAGES = {
 }
 
 
-def write_report(findings: Findings, out: Path) -> None:
+def write_report(findings: Findings, out: Path, runner: FitRunner) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
-    setup = findings.setup
-    findings.finished_refit.saved_model.save(out / results_folder.MODEL)
     is_trial = findings.results_table.split == "verdict"
     errors = findings.results_table[~is_trial]
+    findings.finished_refit.saved_model.save(out / results_folder.MODEL)
     results.write_csv(out / results.RESULTS, errors)
     results.write_csv(out / results_folder.TRIALS, findings.results_table[is_trial])
     write_text(out / results_folder.VERDICT, to_json(verdict_record(findings), indent=2) + "\n")
-    components = _write_components(findings, out)
 
+    # These two take most of the time, so they run side by side where there are two cores.
+    wait_for_plots = runner.call(lambda: _write_plots(findings, errors, out))
+    wait_for_components = runner.call(lambda: _write_components(findings, out))
+    plot_data, table_rows = wait_for_plots()
+    components = wait_for_components()
+
+    text = _page_text(findings, errors, components if table_rows else None, out)
+    page.write(out / results_folder.PAGE, text, findings.results_table, plot_data, table_rows)
+
+
+def _write_plots(
+    findings: Findings, errors: pd.DataFrame, out: Path
+) -> tuple[PlotData, Rows | None]:
+    """Draw the figures of the models. Returns what the page plots and, for a table, its rows."""
+    setup = findings.setup
     # Images are shown where they were held out. A table's rows come from the whole file.
     has_images = bool(setup.dataset.schema.image_shape)
     data = setup.standardized.fold(0) if has_images else setup.standardized.all_rows
@@ -65,8 +80,7 @@ def write_report(findings: Findings, out: Path) -> None:
     if requested:
         requested_fits = {key: plot_data.fits[key] for key in requested}
         _write_figures(replace(plot_data, fits=requested_fits), errors, out)
-    text = _page_text(findings, errors, None if has_images else components, out)
-    page.write(out / results_folder.PAGE, text, findings.results_table, plot_data, table_rows)
+    return plot_data, table_rows
 
 
 def _write_components(findings: Findings, out: Path) -> ComponentSummary:

@@ -90,7 +90,7 @@ def run_comparison(
         if out:
             from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
 
-            write_report(findings, out)
+            write_report(findings, out, runner)
     return Comparison(findings)
 
 

@@ -107,14 +107,15 @@ def standardize(
     """
     # Only the models of data with named columns can take a missing value as unobserved.
     impute_mean = dataset.impute_mean or not dataset.schema.columns
+    values = {"train": dataset.values[train], "test": dataset.values[test]}
     preprocessing = Preprocessing.fit_standardizer(
-        dataset.values[train], dataset.schema, scale, impute_mean, transforms, damp_nearly_constant
+        values["train"], dataset.schema, scale, impute_mean, transforms, damp_nearly_constant
     )
     splits = {}
     for split_name, rows in {"train": train, "test": test}.items():
         if len(rows) > 0:
             splits[split_name] = Split(
-                X=preprocessing.transform(dataset.values[rows], keep_missing=True),
+                X=preprocessing.transform(values[split_name], keep_missing=True),
                 names=dataset.names[rows].astype(str),
                 labels=take_rows(dataset.labels, rows),
                 rows=rows,

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ from pca2vae.support.torch_threads import limit_torch_threads, torch_is_loaded
 if TYPE_CHECKING:
     from pca2vae.models.neural.estimator import NeuralModel
 
+T = TypeVar("T")
 Pending = Callable[[], list[FitResult]]  # waits for submitted fits, and returns their results
 OUT_OF_TIME = "The budget ran out."
 # A network with a time limit compresses its schedule to end at about that limit. One that used
@@ -136,6 +137,16 @@ class FitRunner:
             return [by_index[index] for index in range(len(fits))]
 
         return wait_for_results
+
+    def call(self, function: Callable[[], T]) -> Callable[[], T]:
+        """Start other work than a fit on a worker, and return a function that waits for it."""
+
+        def in_worker() -> T:
+            self._limit_torch_in_worker()
+            return function()
+
+        future = self._pool.submit(in_worker)
+        return lambda: _result_of(future)
 
     def _limit_torch_once_loaded(self) -> None:
         """Limit torch's threads until the runner closes. The first network may come at any time."""
@@ -279,7 +290,7 @@ class FitRunner:
         return result
 
 
-def _result_of(future: Future[list[FitResult]]) -> list[FitResult]:
+def _result_of(future: Future[T]) -> T:
     """Wait for a worker's result, in a way that Ctrl-C can interrupt on every system."""
     while not future.done():
         wait([future], timeout=WAIT_SECONDS)

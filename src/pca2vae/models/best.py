@@ -37,12 +37,11 @@ class BestAutoencoder(AnnealedModel):
         of 128 (or of 2K, if that is more) for tables.
     steps: the length of training where ``epochs`` is None.
     augment: the strength of random shifts, rotations and zooms of images. 0 turns them off.
-    pca_augment_share: the share of that strength in the images to which the PCA is fitted.
     mirror: also mirror images. Right for faces, wrong for digits and text.
     blend: the strength with which images are mixed in pairs. 1 helps where new images will be
         of new subjects.
-    muon: for a short run. The convolutions are trained with the Muon optimizer, which needs fewer
-        steps than Adam, and the learning rate stays at its peak for half of the run.
+    short_run: for images, set up for a few hundred steps: the Muon optimizer, a learning rate that
+        stays at its peak for longer, a narrower encoder, and a PCA of fully augmented images.
     refine_steps: gradient steps on each code in ``transform``. 0 leaves the encoder's code.
     validation_fraction: None is 0.15 for tables and 0 for images.
     """
@@ -52,10 +51,9 @@ class BestAutoencoder(AnnealedModel):
     _: KW_ONLY
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
-    pca_augment_share: float = 0.5
     mirror: bool = False
     blend: float = 0.0
-    muon: bool = False
+    short_run: bool = False
     refine_steps: int = 40
     validation_fraction: float | None = None  # type: ignore[assignment]
     patience: int = 50
@@ -65,7 +63,6 @@ class BestAutoencoder(AnnealedModel):
         self._check_k(min(rows, features), f"n_samples={rows} and n_features={features}")
         check_count("refine_steps", self.refine_steps, minimum=0)
         check_amount("augment", self.augment)
-        check_amount("pca_augment_share", self.pca_augment_share)
         check_amount("blend", self.blend)
         if self.image_shape is not None:
             check_image_shape(self.image_shape, features)
@@ -77,7 +74,7 @@ class BestAutoencoder(AnnealedModel):
             return DenseResidualNetwork(features, k, self._hidden(), self._likelihood())
         shape = check_image_shape(self.image_shape, features)
         return ImageResidualNetwork(
-            shape, k, self._hidden(), self.augment, self.mirror, self.blend, self.pca_augment_share
+            shape, k, self._hidden(), self.augment, self.mirror, self.blend, self.short_run
         )
 
     def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
@@ -85,7 +82,7 @@ class BestAutoencoder(AnnealedModel):
 
     def _training_settings(self, rows: int) -> TrainingSettings:
         settings = super()._training_settings(rows)
-        if not self.muon:
+        if not self.short_run:
             return settings
         return replace(settings, muon=True, trapezoidal=True, betas=SHORT_RUN_BETAS)
 

@@ -103,8 +103,10 @@ class MaskedNetwork(Network):
 
     def encode(self, x: Tensor) -> Tensor:
         """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k)."""
-        is_observed = (~x.isnan()).to(x.dtype)
-        z_linear, encoder_input = self._linear_part(x.nan_to_num(), is_observed)
+        masks = (~x.isnan()).to(x.dtype)
+        if masks.all():  # complete rows share one mask
+            masks = masks[:1]
+        z_linear, encoder_input = self._linear_part(x.nan_to_num(), masks)
         return z_linear + self.encoder(encoder_input)
 
     def _linear_part(self, x: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,9 +1,10 @@
 """The style that all figures share, and how they are saved."""
 
+import threading
 import warnings
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +55,15 @@ SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".pdf": {"metadata": {"CreationDate": None}},
 }
 
+# matplotlib's settings are global, so only one thread may draw at a time.
+_DRAWING_LOCK = threading.RLock()
 
-def styled() -> Any:
+
+@contextmanager
+def styled() -> Iterator[None]:
     """A decorator or context manager that applies this style, and then restores the caller's."""
-    return matplotlib.rc_context(RC)
+    with _DRAWING_LOCK, matplotlib.rc_context(RC):
+        yield
 
 
 def figure(height: float, width: float = WIDTH) -> Figure:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
 from pca2vae.experiments.runner import FitRunner, Pending
@@ -42,24 +44,26 @@ class CrossValidation:
         self.fit_results: list[FitResult] = []
         self.baseline_rows: list[dict[str, Any]] = []
         self._runner = runner
+        self._n_splits_with_baselines = 0
 
     @property
     def scored_results(self) -> list[FitResult]:
         """The results of the fits whose losses count for the verdict."""
         return [result for result in self.fit_results if result.fit.counts_for_verdict]
 
-    def score_baselines(self) -> None:
-        """Score the goal's baselines. They have no seed, so repeats on one split are the same."""
+    def score_baselines(self, n_repeats: int = 0) -> None:
+        """Score the goal's baselines on the splits of so many repeats, or of the usual number."""
         goal = self.setup.goal
-        folds = self.setup.for_verdict.folds
-        for split, fold in enumerate(folds):
+        n_splits = min(n_repeats or self.n_repeats, len(self.setup.cv.splits))
+        for split in range(self._n_splits_with_baselines, n_splits):
+            fold = self.setup.for_verdict.fold(split)
             for baseline, row_losses in goal.baseline_losses(fold).items():
-                for repeat in range(split, max(self.n_repeats, len(folds)), len(folds)):
-                    self.losses.add(baseline, repeat, row_losses)
+                self._add_for_each_repeat(baseline, split, row_losses)
                 if baseline != MEAN_BASELINE:
                     row = {"model": baseline.model, "k": baseline.k, "variation": TRIAL}
                     row |= {"seed": split, "fold": split}
                     self.baseline_rows.append(row | results.verdict_row(goal, row_losses))
+            self._n_splits_with_baselines += 1
 
     def repeat_with_other_folds(self, candidates: Sequence[Candidate]) -> bool:
         """Score the candidates on all splits, including those of a second and third shuffling.
@@ -67,6 +71,7 @@ class CrossValidation:
         Returns whether that took any new fit.
         """
         n_splits = len(self.setup.cv.splits)
+        self.score_baselines(n_repeats=n_splits)
         trials = []
         for candidate in candidates:
             if not candidate.is_baseline:
@@ -121,13 +126,18 @@ class CrossValidation:
         return self.n_repeats
 
     def _add_losses(self, result: FitResult) -> None:
-        """Count a fit for its repeat. One without a seed counts for every repeat on its split."""
         fit = result.fit
-        self.losses.add(candidate_of(fit), fit.seed, result.losses)
         if self._has_no_seed(fit.model):
-            n_splits = len(self.setup.cv.splits)
-            for repeat in range(fit.seed + n_splits, self.n_repeats, n_splits):
-                self.losses.add(candidate_of(fit), repeat, result.losses)
+            self._add_for_each_repeat(candidate_of(fit), fit.seed, result.losses)
+        else:
+            self.losses.add(candidate_of(fit), fit.seed, result.losses)
+
+    def _add_for_each_repeat(self, candidate: Candidate, repeat: int, losses: np.ndarray) -> None:
+        """Count losses that depend on no seed for this repeat, and for later ones on its split."""
+        n_splits = len(self.setup.cv.splits)
+        self.losses.add(candidate, repeat, losses)
+        for later_repeat in range(repeat + n_splits, self.n_repeats, n_splits):
+            self.losses.add(candidate, later_repeat, losses)
 
     def _has_no_seed(self, model: str) -> bool:
         return model in (self.setup.goal.linear_model, UNTRANSFORMED)

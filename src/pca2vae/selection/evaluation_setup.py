@@ -68,7 +68,8 @@ class EvaluationSetup:
     @property
     def smallest_training_shape(self) -> tuple[int, int]:
         """The rows and features of the fold that has the fewest training rows."""
-        n_rows, n_features = min(fold.train.X.shape for fold in self.for_verdict.folds)
+        n_rows = min(len(train) for train, _ in self.cv.splits)
+        _, n_features = self.for_verdict.fold(0).train.X.shape
         return n_rows, n_features
 
 

@@ -17,7 +17,8 @@ from pca2vae.selection.rules import Outcome, Verdict
 
 K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
 NETWORK_K_RATIO = 1.5  # and for a network, whose fits are dear, once it is known to this factor
-GRID_POINTS_AT_ONCE = 2  # larger K to try in one go, in matching a network's loss
+MAX_NETWORK_K_RANGE = 3  # one round of that search covers at most this factor
+GRID_POINTS_AT_ONCE = 2  # K to try in one go, where a search may stop early. Two keep two cores busy
 GENEROUS_K = 16  # the first network gets at least so many units, as it learns faster with spares
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
@@ -37,11 +38,18 @@ def k_grid(max_k: int) -> list[int]:
     return sorted({min(max_k, round(math.sqrt(2) ** exponent)) for exponent in exponents})
 
 
-def k_between(low: int, high: int) -> int:
-    """The middle of a range of K on a log scale. A range that starts at 0 is halved."""
-    if low == 0:
-        return high // 2
-    return round(math.sqrt(low * high))
+def ks_at_thirds(low: int, high: int) -> list[int]:
+    """Two K strictly between ``low`` and ``high``, at the thirds of a log scale.
+
+    Of a long range only the upper part is cut, since a network seldom does with far fewer units.
+    """
+    start = max(1, low, high / MAX_NETWORK_K_RANGE)
+    ks = []
+    for share in (1 / 3, 2 / 3):
+        k = round(start * (high / start) ** share)
+        k = max(k, low + 1)
+        ks.append(min(k, high - 1))
+    return ks
 
 
 class ModelSelector:
@@ -106,9 +114,10 @@ class ModelSelector:
         It stops once the last change of the loss, continued up to ``max_k``, would be negligible.
         """
         model = self.goal.linear_model
-        self.validation.score_if_new(model, ks[:1])
-        for previous_k, k in pairwise(ks):
-            self.validation.score_if_new(model, [k])
+        self.validation.score_if_new(model, ks[:GRID_POINTS_AT_ONCE])
+        for index, (previous_k, k) in enumerate(pairwise(ks), start=1):
+            if index % GRID_POINTS_AT_ONCE == 0:
+                self.validation.score_if_new(model, ks[index : index + GRID_POINTS_AT_ONCE])
             self._exclude_influential_rows()
             previous_loss = self.losses.mean_loss(Candidate(model, previous_k))
             loss = self.losses.mean_loss(Candidate(model, k))
@@ -149,7 +158,7 @@ class ModelSelector:
         if self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED):
             self._score_network(model, [linear_k], LATER_TRIAL_SHARE)
         self._repeat_close_call()
-        self._bisect_network_k(model)
+        self._narrow_network_k(model)
 
     def _score_network(self, model: str, ks: Sequence[int], time_share: float) -> None:
         self.validation.score_if_new(model, ks, time_share)
@@ -166,16 +175,19 @@ class ModelSelector:
                 return
             self._exclude_influential_rows()
 
-    def _bisect_network_k(self, model: str) -> None:
-        """Look for a smaller K that is good enough, above the largest that is not."""
+    def _narrow_network_k(self, model: str) -> None:
+        """Look for a smaller K that is good enough, between the largest that is not and the best.
+
+        Each round tries two K, since two trials can run side by side.
+        """
         while (verdict := self._decide()).outcome is Outcome.NETWORK:
             adequate_k = verdict.recommended.k
             smaller_ks = [c.k for c in self.losses.of_model(model) if c.k < adequate_k]
             inadequate_k = max(smaller_ks, default=0)
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
                 return
-            k = k_between(inadequate_k, adequate_k)
-            if not self.validation.score_if_new(model, [k], LATER_TRIAL_SHARE):
+            ks = ks_at_thirds(inadequate_k, adequate_k)
+            if not self.validation.score_if_new(model, ks, LATER_TRIAL_SHARE):
                 return
 
     def _score_all_at_recommended_k(self) -> Verdict:

@@ -104,9 +104,8 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
         "refine_steps": 10 if size.cells < MAX_REFINED_CELLS else 0,
     }
     if size.pixels:
-        # A short run stays near its first PCA, so that PCA is fitted to fully augmented images.
-        short_run = {"muon": True, "learning_rate": 0.005, "pca_augment_share": 1.0}
-        return settings | short_run | {"steps": _best_image_steps(size)}
+        steps = _best_image_steps(size)
+        return settings | {"short_run": True, "steps": steps, "learning_rate": 0.005}
     return settings | {
         "hidden": _best_table_hidden(size),
         "steps": _dense_steps(size),
@@ -115,8 +114,10 @@ def _best(size: DataSize, batch_size: int | str | None) -> Settings:
 
 
 def _best_image_steps(size: DataSize) -> int:
-    if size.rows < 200 or size.pixels >= 32_768:
+    if size.rows < 200:
         return 120
+    if size.pixels >= 32_768:
+        return 180
     if size.pixels >= 8192:
         return 270
     return 360

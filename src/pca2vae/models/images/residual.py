@@ -24,9 +24,13 @@ from pca2vae.models.neural.network import normal
 from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
 
 # The channels of the feature maps. Smaller maps have more, since they cost less.
-NARROW_CHANNELS = 32
-MEDIUM_CHANNELS = 48
+ENCODER_CHANNELS = (32, 48, 64)
+SHORT_RUN_ENCODER_CHANNELS = (16, 24, 32)  # in few steps, a wider encoder learns no more
+NARROW_CHANNELS = 32  # of the decoder
 WIDE_CHANNELS = 64
+# The PCA is fitted to images that are augmented with this share of the training's strength.
+PCA_AUGMENT_SHARE = 0.5
+SHORT_RUN_PCA_AUGMENT_SHARE = 1.0  # since a short run stays near the PCA that it starts from
 # Dense layers see at most this many positions a side, so they do not grow with the image.
 MAX_GRID_SIDE = 8
 # Two images are blended in this many regions a side, each with its own random weight.
@@ -53,30 +57,31 @@ class ImageResidualNetwork(ResidualNetwork):
         augment: float,
         mirror: bool,
         blend: float = 0,
-        pca_augment_share: float = 0.5,
+        short_run: bool = False,
     ) -> None:
         super().__init__(math.prod(shape), k)
         self.shape = shape
         self.augment = augment
         self.mirror = mirror
         self.blend = blend
-        self.pca_augment_share = pca_augment_share
+        self.pca_augment_share = SHORT_RUN_PCA_AUGMENT_SHARE if short_run else PCA_AUGMENT_SHARE
         self.warp = Warp(shape)
 
         _, _, channels = shape
         map_height, map_width = halved_sizes(shape, 3)[-1]
         grid = (min(map_height, MAX_GRID_SIDE), min(map_width, MAX_GRID_SIDE))
         pooling = nn.Identity() if grid == (map_height, map_width) else AdaptiveAvgPool(grid)
+        first, second, third = SHORT_RUN_ENCODER_CHANNELS if short_run else ENCODER_CHANNELS
         self.encoder = nn.Sequential(
-            StridedConv2d(channels, NARROW_CHANNELS),
+            StridedConv2d(channels, first),
             nn.SiLU(),
-            StridedConv2d(NARROW_CHANNELS, MEDIUM_CHANNELS),
+            StridedConv2d(first, second),
             nn.SiLU(),
-            StridedConv2d(MEDIUM_CHANNELS, WIDE_CHANNELS),
+            StridedConv2d(second, third),
             nn.SiLU(),
             pooling,
             nn.Flatten(),
-            correction([WIDE_CHANNELS * math.prod(grid), *hidden, k]),
+            correction([third * math.prod(grid), *hidden, k]),
         )
         self.decoder = CorrectionUNet(shape, grid, [k, *reversed(hidden)])
 

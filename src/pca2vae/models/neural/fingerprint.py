@@ -16,10 +16,9 @@ SETTINGS_AFTER_FORMAT_1 = (
     "annealed",
     "blend",
     "dropout",
-    "muon",
     "output",
-    "pca_augment_share",
     "record_every",
+    "short_run",
 )
 
 
