@@ -136,7 +136,7 @@ class ModelSelector:
             self._search_goals_network(self.goal.network_model)
 
     def _search_goals_network(self, model: str) -> None:
-        """Try the network with a generous code and a small one. If it wins, find its K."""
+        """Try the network with a generous code and a smaller one. If it wins, find its K."""
         validation = self.validation
         plateau_k = self._linear_plateau_k()
         validation.planner.masked_linear_components = plateau_k
@@ -146,17 +146,22 @@ class ModelSelector:
             return
 
         linear_k = self._smallest_good_linear().k
+        compact_k = linear_k // rules.COMPACT_FACTOR
+        can_halve = linear_k >= MIN_K_TO_HALVE
         if self._decide().outcome is Outcome.DO_NOT_REDUCE:
             ks = [generous_k]
-        elif linear_k >= MIN_K_TO_HALVE:  # tests whether a far smaller code does as well
-            ks = [generous_k, linear_k // rules.COMPACT_FACTOR]
+        elif can_halve and generous_k <= NETWORK_K_RATIO * linear_k:
+            ks = [generous_k, compact_k]  # a trial at linear_k would say little more
         else:
             ks = [generous_k, linear_k]
         self._score_network(model, ks, FIRST_TRIALS_SHARE)
 
-        # A network that has not won yet gets one more chance, at the linear model's own K.
-        if self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED):
-            self._score_network(model, [linear_k], LATER_TRIAL_SHARE)
+        verdict = self._decide()
+        if verdict.outcome in (Outcome.PCA, Outcome.UNDECIDED):
+            ks = [linear_k]
+            if can_halve and rules.compact_network_may_matter(verdict):
+                ks.append(compact_k)
+            self._score_network(model, ks, LATER_TRIAL_SHARE)
         self._repeat_close_call()
         self._narrow_network_k(model)
 

@@ -43,6 +43,9 @@ class Adam:
             for index, tensor in enumerate(self.parameters)
             if not tensor.is_contiguous()
         }
+        self._weight_views = self._in_memory_order([tensor.detach() for tensor in self.parameters])
+        self._first_moment_views = self._in_memory_order(self.first_moments)
+        self._second_moment_views = self._in_memory_order(self.second_moments)
 
     def zero_grad(self) -> None:
         """Discard the gradients of the last step."""
@@ -59,10 +62,10 @@ class Adam:
         fused_update = torch._fused_adamw_ if self.decoupled else torch._fused_adam_
         with torch.no_grad():
             fused_update(
-                self._in_memory_order(self.parameters),
+                self._weight_views,
                 self._in_memory_order(gradients),
-                self._in_memory_order(self.first_moments),
-                self._in_memory_order(self.second_moments),
+                self._first_moment_views,
+                self._second_moment_views,
                 max_exp_avg_sqs=[],
                 state_steps=self.step_counts,
                 lr=self.learning_rate,
