@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError
-from pca2vae.io import blocks, header, limits, missing
+from pca2vae.io import blocks, header, limits, missing, wide
 from pca2vae.io.header import Row
 from pca2vae.io.numbers import (
     MISSING_MARKERS,
@@ -105,21 +105,28 @@ def _read_below_header(
 
     is_wide = len(columns) > max(n_lines, MIN_WIDE_COLUMNS)
     parses_at_once = is_wide and n_lines * len(columns) <= MAX_CELLS_AT_ONCE
+    first_line = data[0].line
+    decimal = decimal_mark or default_decimal_mark
     read = partial(
         _read_csv,
         path,
         separator,
         options.encoding,
         columns,
-        first_line=data[0].line,
-        decimal=decimal_mark or default_decimal_mark,
+        first_line,
+        decimal=decimal,
         low_memory=not parses_at_once,
     )
 
     def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:
         is_mostly_numbers = len(text_columns) < len(columns) / 2
-        if is_wide and is_mostly_numbers:
-            return _read_with_shared_settings(read, text_columns, spellings)
+        if parses_at_once and is_mostly_numbers:
+            # If the csv module finds a fault, pandas finds it again below, and says where it is.
+            with _open_at(path, options.encoding, first_line) as file, suppress(csv.Error):
+                rows = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+                frame = wide.parse_rows(rows, len(columns), text_columns, decimal, spellings)
+                if frame is not None:
+                    return frame
         # The first column keeps its "NA", to tell a row of missing values from an empty row.
         missing_values = {
             column: [""] if column == 0 or column in text_columns else spellings
@@ -144,7 +151,7 @@ def _read_below_header(
             gaps.update(missing.spellings_of(as_text[column][is_nan[column]].dropna()))
 
     return Sheet(
-        _indexed_by_line(frame, data[0].line),
+        _indexed_by_line(frame, first_line),
         names,
         width=len(names) if names else header.usual_width(data),
         unit="line",
@@ -153,23 +160,6 @@ def _read_below_header(
         gaps_read_as_nan=gaps,
         notes=notes,
     )
-
-
-def _read_with_shared_settings(
-    read: Callable[..., pd.DataFrame], text_columns: set[int], spellings: list[str]
-) -> pd.DataFrame:
-    """The frame that a ``dtype`` and ``na_values`` for each column give, but sooner if it is wide.
-
-    With those, pandas runs Python code for every column. With converters, it does so only for the
-    cells of the text columns.
-    """
-    # Text passes through pandas as bytes, so that its "NA" matches none of the spellings.
-    frame = read(converters=dict.fromkeys(text_columns, str.encode), na_values=spellings)
-    for column in text_columns.intersection(frame.columns):
-        frame[column] = pd.Series([cell.decode() or np.nan for cell in frame[column]], dtype=str)
-    if 0 not in text_columns and frame[0].hasnans:  # the first column keeps its "NA"
-        frame[0] = read(na_values=[""])[0]
-    return frame
 
 
 def _has_na_among_words(frame: pd.DataFrame) -> bool:
@@ -186,6 +176,16 @@ def read_lines(path: Path, encoding: str) -> list[str]:
 def _open(path: Path, mode: str, **settings: Any) -> IO[Any]:
     opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     return opener(path, mode, **settings)
+
+
+@contextmanager
+def _open_at(path: Path, encoding: str, first_line: int) -> Iterator[IO[str]]:
+    """Open a text file, and move to the start of ``first_line``."""
+    with _explaining_errors(encoding), _open(path, "rt", encoding=encoding, newline="") as file:
+        # pandas' `skiprows` would lose a separator that follows a line ending in CR alone.
+        for _ in range(first_line - 1):
+            file.readline()
+        yield file
 
 
 def detect_separator(file: IO[str]) -> str:
@@ -283,13 +283,10 @@ def _read_csv(
 ) -> pd.DataFrame:
     """Parse the file from ``first_line`` on."""
     with (
+        _open_at(path, encoding, first_line) as file,
         _explaining_errors(encoding, lines_skipped=first_line - 1),
-        _open(path, "rt", encoding=encoding, newline="") as file,
         warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
     ):
-        # pandas' `skiprows` would lose a separator that follows a line ending in CR alone.
-        for _ in range(first_line - 1):
-            file.readline()
         return pd.read_csv(
             file,
             sep=separator,

@@ -18,7 +18,9 @@ from pca2vae.selection.rules import Outcome, Verdict
 K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
 NETWORK_K_RATIO = 1.5  # and for a network, whose fits are dear, once it is known to this factor
 MAX_NETWORK_K_RANGE = 3  # one round of that search covers at most this factor
-GRID_POINTS_AT_ONCE = 2  # K to try in one go, where a search may stop early. Two keep two cores busy
+GRID_POINTS_AT_ONCE = (
+    2  # K to try in one go, where a search may stop early. Two keep two cores busy
+)
 GENEROUS_K = 16  # the first network gets at least so many units, as it learns faster with spares
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest

@@ -1,7 +1,7 @@
 """The Adam optimizer: torch's fused update, without ``torch.optim.Optimizer``.
 
-``torch.optim.Adam(fused=True)`` takes the same steps, through the same operator. But it imports torch's
-compiler, and avoiding that saves 17% of a short job (4.4 s of CPU time against 5.3 s).
+``torch.optim.Adam(fused=True)`` takes the same steps through the same operator. But it imports
+torch's compiler, and avoiding that saves 17% of a short job (4.4 s of CPU time against 5.3 s).
 """
 
 from collections.abc import Iterable

@@ -79,10 +79,15 @@ def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
 @one_blas_thread()
 def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
     """The same, but each factor that the rows give no evidence for is left at zero."""
-    if min(X.shape) <= MAX_EXACT_SIZE:
-        return solve_without_spurious_factors(_imputed_moments(X, schema), k)
-    # This solver starts from too much noise, so a spare factor does not take up a column's.
-    return solve_by_subspace_iteration(_imputed_moments(X, schema), k)
+    rows, features = X.shape
+    moments = _imputed_moments(X, schema)
+    if features <= MAX_EXACT_SIZE:
+        return solve_without_spurious_factors(moments, k)
+    # Among so many features, one start is enough. Both solvers below start from too much noise,
+    # so that a spare factor does not take up a column's.
+    if rows <= MAX_EXACT_SIZE:
+        return solve_factor_model(moments, k, initial_noise=moments.scale**2)
+    return solve_by_subspace_iteration(moments, k)
 
 
 @one_blas_thread()
