@@ -74,6 +74,8 @@ def find_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column"
     An exact match is preferred. Failing that, case and spacing are ignored, and "3" finds the
     unnamed "column 3". ``noun`` says in the error message what the names are of.
     """
+    if len(wanted) == 0:
+        return []
     exact = {name: position for position, name in enumerate(names)}
     wanted = list(map(str, wanted))
     if all(name in exact for name in wanted):  # the usual case, and a quick one
