@@ -1,8 +1,9 @@
-"""A wide file gets other settings of pandas than a narrow one, and must be read the same."""
+"""A wide file is parsed in another way than a narrow one, and must be read the same."""
 
 import numpy as np
 import pytest
 
+from pca2vae.errors import UserError
 from pca2vae.io.delimited import MIN_WIDE_COLUMNS
 from pca2vae.io.rows import original_cell
 
@@ -47,3 +48,29 @@ def test_a_code_further_down_a_column_keeps_its_leading_zeros(read_text, width):
     dataset = read_text(as_csv(rows))
     assert dataset.values[3, 2] == 7
     assert original_cell(dataset, row=3, column=2) == "007"
+
+
+@WIDTHS
+def test_a_long_identifier_keeps_its_last_digits(read_text, width):
+    _, rows = gene_rows(width)
+    identifiers = [str(10**17 + 1000 * row + 1) for row in range(len(REGIONS))]
+    rows = [[first, *row] for first, row in zip(["id", *identifiers], rows, strict=True)]
+    assert read_text(as_csv(rows)).names.tolist() == identifiers
+
+
+@WIDTHS
+def test_decimal_commas_quotes_and_a_short_row(read_text, width):
+    values, rows = gene_rows(width)
+    rows[3][1] = f'"{rows[3][1]}"'
+    rows[5].pop()
+    values[4, -1] = np.nan
+    text = as_csv(rows).replace(",", ";").replace(".", ",")
+    np.testing.assert_array_equal(read_text(text).values, values)
+
+
+@WIDTHS
+def test_a_quotation_mark_that_is_never_closed_is_an_error(read_text, width):
+    _, rows = gene_rows(width)
+    rows[-1][-1] = '"7'
+    with pytest.raises(UserError, match="line 7 opens a quotation mark"):
+        read_text(as_csv(rows))

@@ -26,8 +26,11 @@ def test_the_posterior_is_the_conditional_of_the_joint_gaussian(rng):
     model = FactorModel.from_arrays(mean, loadings, noise)
     assert_allclose(posterior_codes(row[None], model)[0], expected_mean)
     for n_groups in (1, 3):  # fewer than the factors, and more
-        groups = torch.tensor(row - mean).expand(n_groups, 1, -1)
-        in_torch = grouped_posterior_mean(groups, torch.tensor(loadings), torch.tensor(noise))
+        groups = torch.tensor(row - mean).nan_to_num(nan=99).expand(n_groups, 1, -1)
+        masks = torch.tensor(observed).expand(n_groups, -1)
+        in_torch = grouped_posterior_mean(
+            groups, masks, torch.tensor(loadings), torch.tensor(noise)
+        )
         assert_allclose(in_torch[-1, 0], expected_mean)
     draws = posterior_codes(np.tile(row, (20_000, 1)), model, rng)
     assert_allclose(np.cov(draws.T), np.eye(2) - gain @ w, atol=0.03)
@@ -47,3 +50,12 @@ def test_both_names_are_one_model_and_a_file_keeps_its_name(model_class, X, tmp_
     loaded = pca2vae.load(tmp_path / "model")
     assert type(loaded) is model_class
     assert_array_equal(loaded.transform(X), FactorAnalysis(3).fit(X).transform(X))
+
+
+@pytest.mark.parametrize("rank", [0, 3])
+def test_a_wide_table_of_few_rows_gets_as_many_factors_as_it_has(rng, rank):
+    signal = rng.standard_normal((40, rank)) @ rng.standard_normal((rank, 2000))
+    model = FactorAnalysis(8).fit(signal + rng.standard_normal(signal.shape))
+    strengths = np.square(model.components_).mean(axis=1)
+    assert np.count_nonzero(strengths > 0.1) == rank
+    assert np.median(model.noise_variance_) == pytest.approx(1, rel=0.25)

@@ -1,6 +1,8 @@
+from threading import Event, Thread
+
 import numpy as np
 import pytest
-from matplotlib import font_manager
+from matplotlib import font_manager, rcParams
 from matplotlib.ft2font import FT2Font
 from PIL import Image
 
@@ -26,3 +28,25 @@ def test_cjk_labels_use_an_installed_font(tmp_path):
         figure.suptitle(label)
         style.save(figure, tmp_path / f"{ord(label)}.png")
     assert len({path.read_bytes() for path in tmp_path.iterdir()}) == 2
+
+
+def test_two_threads_that_draw_leave_matplotlibs_settings_as_they_were():
+    font_size = rcParams["font.size"]
+    first_is_inside = Event()
+    second_is_inside = Event()
+    first_has_left = Event()
+
+    def draw_second():
+        first_is_inside.wait()
+        with style.styled():
+            second_is_inside.set()
+            first_has_left.wait()
+
+    second = Thread(target=draw_second)
+    second.start()
+    with style.styled():
+        first_is_inside.set()
+        second_is_inside.wait(timeout=0.1)  # in vain, unless both can be inside at once
+    first_has_left.set()
+    second.join()
+    assert rcParams["font.size"] == font_size

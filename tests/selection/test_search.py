@@ -10,9 +10,9 @@ from pca2vae.selection.search import ks_at_thirds
 
 @pytest.mark.parametrize(
     ("low", "high", "expected"),
-    [(0, 27, [3, 9]), (8, 64, [16, 32]), (0, 2, [1, 1]), (2, 4, [3, 3])],
+    [(8, 16, [10, 13]), (0, 16, [8, 11]), (2, 16, [8, 11]), (0, 2, [1, 1]), (2, 4, [3, 3])],
 )
-def test_a_range_is_cut_into_thirds_on_a_log_scale(low, high, expected):
+def test_the_upper_part_of_a_range_is_cut_into_thirds_on_a_log_scale(low, high, expected):
     assert ks_at_thirds(low, high) == expected
 
 

@@ -5,15 +5,19 @@ import torch
 from torch.testing import assert_close
 
 from pca2vae.training.adam import Adam
+from pca2vae.training.settings import DEFAULT_BETAS, SHORT_RUN_BETAS
 
 
 @pytest.mark.parametrize("optimizer_class", [torch.optim.Adam, torch.optim.AdamW])
-def test_adam_takes_torchs_steps(optimizer_class):
-    ours = torch.randn(5, 3, generator=torch.Generator().manual_seed(0)).requires_grad_()
-    theirs = ours.detach().clone().requires_grad_()
-    optimizer = Adam([ours], weight_decay=0.1, decoupled=optimizer_class is torch.optim.AdamW)
+@pytest.mark.parametrize("betas", [DEFAULT_BETAS, SHORT_RUN_BETAS])
+@pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1), (1, 2, 0)], ids=str)
+def test_adam_takes_torchs_steps_whatever_the_order_in_memory(optimizer_class, betas, axes):
+    start = torch.randn(2, 5, 3, generator=torch.Generator().manual_seed(0)).permute(axes)
+    theirs = start.clone(memory_format=torch.contiguous_format).requires_grad_()
+    ours = start.requires_grad_()
+    optimizer = Adam([ours], 0.1, decoupled=optimizer_class is torch.optim.AdamW, betas=betas)
     optimizer.learning_rate = 0.01
-    reference = optimizer_class([theirs], lr=0.01, weight_decay=0.1)
+    reference = optimizer_class([theirs], lr=0.01, betas=betas, weight_decay=0.1)
     for _ in range(20):
         optimizer.zero_grad()
         ours.sin().sum().backward()

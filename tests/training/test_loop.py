@@ -6,6 +6,7 @@ from numpy.testing import assert_array_equal
 
 from pca2vae import Autoencoder
 from pca2vae.training.loop import batch_sizes
+from pca2vae.training.settings import TrainingSettings
 
 
 def test_a_last_batch_of_one_row_joins_the_one_before(X):
@@ -37,3 +38,9 @@ def test_a_recorded_curve_is_the_error_of_a_shorter_fit_even_with_dropout(X):
     assert curve[6] != pytest.approx(
         -Autoencoder(epochs=6, **settings | {"dropout": 0}).fit(X).score(X)
     )
+
+
+def test_the_trapezoid_rises_holds_until_half_way_and_falls_to_zero():
+    settings = TrainingSettings(10, 8, 2.0, 0, 10, bf16=False, annealed=True, trapezoidal=True)
+    rates = [settings.learning_rate_at(progress) for progress in (0, 0.025, 0.05, 0.5, 0.75, 1)]
+    assert rates == pytest.approx([0, 1, 2, 2, 1, 0])

@@ -34,8 +34,9 @@ def descend(optimizer, weights, learning_rate):
 
 
 def test_a_kernel_takes_torchs_steps(monkeypatch):
-    monkeypatch.setattr(muon, "STEP_SIZE", 0.2)  # these two are torch's
+    monkeypatch.setattr(muon, "STEP_SIZE", 0.2)  # these three are torch's
     monkeypatch.setattr(muon, "NEWTON_SCHULZ_ITERATIONS", 5)
+    monkeypatch.setattr(muon, "MOMENTUM_UPDATE", 0.1)
     start = normal(16, 20, 3, 3)
     kernel = start.clone().requires_grad_()
     bias = torch.zeros(16, requires_grad=True)

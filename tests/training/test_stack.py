@@ -118,3 +118,17 @@ def test_a_replayed_graph_takes_the_same_steps(batch_size, X):
         fit_stacked(members, X)
     histories = [np.stack([member.history_ for member in members]) for members in both]
     assert_allclose(*histories, rtol=1e-3)
+
+
+def test_of_an_odd_number_of_stacks_on_the_cpu_the_quickest_is_halved():
+    def sizes(*all_epochs):
+        members = [
+            Autoencoder(hidden=[8], epochs=epochs) for epochs in all_epochs for _ in range(5)
+        ]
+        bundles = plan_stacks(members, 100, 10, stack_on_cpu=True)
+        assert sorted(index for bundle in bundles for index in bundle) == list(range(len(members)))
+        return [(members[bundle[0]].epochs, len(bundle)) for bundle in bundles]
+
+    assert sizes(10) == [(10, 3), (10, 2)]
+    assert sizes(10, 20) == [(10, 5), (20, 5)]
+    assert sizes(30, 10, 20) == [(30, 5), (20, 5), (10, 3), (10, 2)]

@@ -5,7 +5,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 from pca2vae.experiments.fits import Fit
 from pca2vae.selection import rules
@@ -111,22 +110,22 @@ class ModelSelector:
             validation.score_if_new(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
 
     def _score_until_plateau(self, ks: list[int]) -> list[int]:
-        """Score the linear model at each K in turn, and return the K that were scored.
-
-        It stops once the last change of the loss, continued up to ``max_k``, would be negligible.
-        """
-        model = self.goal.linear_model
-        self.validation.score_if_new(model, ks[:GRID_POINTS_AT_ONCE])
-        for index, (previous_k, k) in enumerate(pairwise(ks), start=1):
-            if index % GRID_POINTS_AT_ONCE == 0:
-                self.validation.score_if_new(model, ks[index : index + GRID_POINTS_AT_ONCE])
+        """Score the linear model at growing K until its loss levels off. Returns those K."""
+        for end in range(GRID_POINTS_AT_ONCE, len(ks), GRID_POINTS_AT_ONCE):
+            scored_ks = ks[:end]
+            self.validation.score_if_new(self.goal.linear_model, scored_ks)
             self._exclude_influential_rows()
-            previous_loss = self.losses.mean_loss(Candidate(model, previous_k))
-            loss = self.losses.mean_loss(Candidate(model, k))
-            change_per_component = abs(previous_loss - loss) / (k - previous_k)
-            if change_per_component * (self.max_k - k) < PLATEAU_TOLERANCE * loss:
-                return [scored_k for scored_k in ks if scored_k <= k]
+            if self._has_levelled_off(previous_k=scored_ks[-2], k=scored_ks[-1]):
+                return scored_ks
         return ks
+
+    def _has_levelled_off(self, previous_k: int, k: int) -> bool:
+        """Whether the change of the linear model's loss, continued to ``max_k``, is negligible."""
+        model = self.goal.linear_model
+        previous_loss = self.losses.mean_loss(Candidate(model, previous_k))
+        loss = self.losses.mean_loss(Candidate(model, k))
+        change_per_component = abs(previous_loss - loss) / (k - previous_k)
+        return change_per_component * (self.max_k - k) < PLATEAU_TOLERANCE * loss
 
     def _search_networks(self) -> None:
         validation = self.validation
