@@ -11,7 +11,6 @@ from pca2vae.selection.choosing_k import smallest_good_network
 from pca2vae.selection.goals import Compress, Structure
 from pca2vae.selection.influential_rows import exclude_influential_rows
 from pca2vae.selection.losses import CrossValidationLosses
-from pca2vae.selection.paired_comparison import PairedComparison
 
 N_ROWS = 200
 N_FEATURES = 50
@@ -214,22 +213,3 @@ def test_a_row_that_carries_the_error_is_left_out():
     assert rules.decide(losses, make_goal()).outcome == "undecided"
     assert list(exclude_influential_rows(losses).rows) == [17]
     assert rules.decide(losses, make_goal()).outcome == "network"
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "min_effect_size", "may_matter"),
-    [
-        (0.01, 0.03, 0.05, True),  # a sure gain, though a small one
-        (-0.02, 0.10, 0.20, True),  # a compact network would need only 5%
-        (-0.02, 0.10, 0.05, False),  # 5% is already all that it needs
-        (-0.02, 0.02, 0.20, False),  # even 5% is excluded
-    ],
-)
-def test_a_compact_network_is_tried_only_where_it_may_matter(
-    low, high, min_effect_size, may_matter
-):
-    linear = Candidate("ppca", 8)
-    gain = (low + high) / 2
-    comparison = PairedComparison(Candidate("masked", 16), linear, gain, low, high, min_effect_size)
-    verdict = rules.Verdict(rules.outcome_of(comparison), linear, linear, comparison)
-    assert rules.compact_network_may_matter(verdict) == may_matter

@@ -55,7 +55,7 @@ ROWS_PER_EPOCH = 3000
 MAX_REPEATS = 50
 
 # With torch's initial weights the layers are nearly linear, and stay so in a short run.
-INITIAL_WEIGHT_GAIN = 2.5
+INITIAL_WEIGHT_GAIN = 2
 # The standard deviation of the initial weights into a code unit that has no loadings.
 UNUSED_UNIT_DEVIATION = 0.1
 
@@ -215,7 +215,7 @@ def _posterior_precision(weights: Tensor, loadings: Tensor) -> Tensor:
         # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many groups can share the products W_ja W_jb.
         products = (loadings[:, None] * loadings).flatten(0, 1)  # (k * k, features)
         weighted_sums = (weights @ products.mT).unflatten(-1, (k, k))
-    return weighted_sums + torch.eye(k).to(weighted_sums)
+    return weighted_sums + torch.eye(k, dtype=weights.dtype, device=weights.device)
 
 
 def _deal(x: Tensor, groups: int, padding: float = 0) -> Tensor:

@@ -235,19 +235,6 @@ def has_compact_network(losses: CrossValidationLosses, goal: Goal, linear: Candi
     return False
 
 
-def compact_network_may_matter(verdict: Verdict) -> bool:
-    """Whether a network that has not won is worth a trial with half the linear model's numbers.
-
-    It is if the network has some gain, or if a compact one would lower the bar into the interval.
-    """
-    comparison = verdict.comparison
-    if comparison is None:
-        return False
-    has_gain = comparison.low > 0
-    bar_can_fall = comparison.min_effect_size > MIN_GAIN
-    return has_gain or (bar_can_fall and comparison.high >= MIN_GAIN)
-
-
 def leading_network(losses: CrossValidationLosses, verdict: Verdict) -> Candidate:
     """The network to report on: the recommended one, or else the one that came nearest."""
     if verdict.recommended in losses.networks:

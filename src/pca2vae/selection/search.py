@@ -12,19 +12,20 @@ from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, UNTRANSFO
 from pca2vae.selection.choosing_k import smallest_good_k, smallest_matching_linear
 from pca2vae.selection.cross_validation import CrossValidation
 from pca2vae.selection.influential_rows import InfluentialRows, exclude_influential_rows
+from pca2vae.selection.paired_comparison import compare_pair
 from pca2vae.selection.rules import Outcome, Verdict
 
 K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
-NETWORK_K_RATIO = 1.5  # and for a network, whose fits are dear, once it is known to this factor
+NETWORK_K_RATIO = 1.5  # and for a network, whose fits are slow, once it is known to this factor
 MAX_NETWORK_K_RANGE = 3  # one round of that search covers at most this factor
 GRID_POINTS_AT_ONCE = (
     2  # K to try in one go, where a search may stop early. Two keep two cores busy
 )
-GENEROUS_K = 16  # the first network gets at least so many units, as it learns faster with spares
+LARGE_K = 16  # the first network has at least so many code units, since extra ones speed learning
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
 
-# Beyond so many features a linear fit is dear, so its search stops once the loss has levelled off.
+# Beyond so many features a linear fit is slow, so its search stops once the loss has levelled off.
 MANY_FEATURES = 2000
 
 # With a budget, each stage gets this share of the time that is left when it starts.
@@ -42,7 +43,7 @@ def k_grid(max_k: int) -> list[int]:
 def ks_at_thirds(low: int, high: int) -> list[int]:
     """Two K strictly between ``low`` and ``high``, at the thirds of a log scale.
 
-    Of a long range only the upper part is cut, since a network seldom does with far fewer units.
+    They come from the top of a long range, since a network seldom does with far fewer units.
     """
     start = max(1, low, high / MAX_NETWORK_K_RANGE)
     ks = []
@@ -105,7 +106,7 @@ class ModelSelector:
         if self.goal.has_best_k:
             self._bisect_linear_k(self._smallest_good_linear)
         if validation.setup.transforms:
-            # Columns without their logarithm or normal scores need more components, not fewer.
+            # Untransformed columns need at least as many components, so smaller K are skipped.
             smallest_k = self._smallest_good_linear().k
             validation.score_if_new(UNTRANSFORMED, [k for k in ks if k >= smallest_k])
 
@@ -137,34 +138,39 @@ class ModelSelector:
             self._search_goals_network(self.goal.network_model)
 
     def _search_goals_network(self, model: str) -> None:
-        """Try the network with a generous code and a smaller one. If it wins, find its K."""
-        validation = self.validation
+        """Try the network with a large code and with a small one. If it wins, find its K."""
         plateau_k = self._linear_plateau_k()
-        validation.planner.masked_linear_components = plateau_k
-        generous_k = min(self.max_k, max(GENEROUS_K, plateau_k))
-        if self.ks:
-            self._score_network(model, [generous_k, *self.ks], FIRST_TRIALS_SHARE)
-            return
-
-        linear_k = self._smallest_good_linear().k
-        compact_k = linear_k // rules.COMPACT_FACTOR
-        can_halve = linear_k >= MIN_K_TO_HALVE
-        if self._decide().outcome is Outcome.DO_NOT_REDUCE:
-            ks = [generous_k]
-        elif can_halve and generous_k <= NETWORK_K_RATIO * linear_k:
-            ks = [generous_k, compact_k]  # a trial at linear_k would say little more
+        self.validation.planner.masked_linear_components = plateau_k
+        large_k = min(self.max_k, max(LARGE_K, plateau_k))
+        if self.ks or self._decide().outcome is Outcome.DO_NOT_REDUCE:
+            self._score_network(model, [large_k, *self.ks], FIRST_TRIALS_SHARE)
         else:
-            ks = [generous_k, linear_k]
-        self._score_network(model, ks, FIRST_TRIALS_SHARE)
+            self._score_first_networks(model, large_k)
+        if not self.ks:
+            self._repeat_close_call()
+            self._narrow_network_k(model)
 
-        verdict = self._decide()
-        if verdict.outcome in (Outcome.PCA, Outcome.UNDECIDED):
-            ks = [linear_k]
-            if can_halve and rules.compact_network_may_matter(verdict):
-                ks.append(compact_k)
-            self._score_network(model, ks, LATER_TRIAL_SHARE)
-        self._repeat_close_call()
-        self._narrow_network_k(model)
+    def _score_first_networks(self, model: str, large_k: int) -> None:
+        """Score the network at two K and, unless it wins at once, perhaps at a third."""
+        linear = self._smallest_good_linear()
+        # On few rows, a network with spare units may overfit where a compact one wins.
+        small_k = linear.k // rules.COMPACT_FACTOR if linear.k >= MIN_K_TO_HALVE else linear.k
+        is_large_already = linear.k >= LARGE_K
+        first_k = linear.k if is_large_already else large_k
+        self._score_network(model, [first_k, small_k], FIRST_TRIALS_SHARE)
+        if self._decide().outcome not in (Outcome.PCA, Outcome.UNDECIDED):
+            return
+        if not is_large_already:
+            self._score_network(model, [linear.k], LATER_TRIAL_SHARE)
+        elif self._improves_on(linear, model):  # with a few more factors, it may yet win
+            self._score_network(model, [large_k], LATER_TRIAL_SHARE)
+
+    def _improves_on(self, linear: Candidate, model: str) -> bool:
+        """Whether the network beats the linear model at its K, beyond chance and by any amount."""
+        network = Candidate(model, linear.k)
+        if network not in self.losses.networks:  # its fits have failed
+            return False
+        return compare_pair(self.losses, network, linear).low > 0
 
     def _score_network(self, model: str, ks: Sequence[int], time_share: float) -> None:
         self.validation.score_if_new(model, ks, time_share)
