@@ -25,3 +25,11 @@ def test_on_one_split_the_linear_model_is_fitted_once_and_counts_for_every_seed(
     by_repeat = result._findings.losses._by_repeat[Candidate("ppca", 2)]
     assert list(by_repeat) == [0, 1, 2]
     np.testing.assert_array_equal(by_repeat[0], by_repeat[2])
+
+
+def test_a_compact_network_is_tried_even_if_the_large_one_gains_nothing(rng):
+    table = rng.standard_normal((200, 4)) @ rng.standard_normal((4, 12))
+    table += 0.2 * rng.standard_normal(table.shape)
+    result = pca2vae.compare(table, epochs=1, verdict_only=True)
+    assert (result.verdict, result.k) == ("pca", 4)
+    assert set(result.results.query("model == 'masked'").k) == {2, 4, 11}

@@ -39,7 +39,7 @@ HELD_OUT_IMAGES = {
 
 def write_report(findings: Findings, out: Path, runner: FitRunner) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
-    is_trial = findings.results_table.split == "verdict"
+    is_trial = findings.results_table.split == "verdict"  # scores under the goal, and not errors
     errors = findings.results_table[~is_trial]
     findings.finished_refit.saved_model.save(out / results_folder.MODEL)
     results.write_csv(out / results.RESULTS, errors)
@@ -52,7 +52,8 @@ def write_report(findings: Findings, out: Path, runner: FitRunner) -> None:
     plot_data, table_rows = wait_for_plots()
     components = wait_for_components()
 
-    text = _page_text(findings, errors, components if table_rows else None, out)
+    has_images = bool(findings.setup.dataset.schema.image_shape)  # whose page lists no loadings
+    text = _page_text(findings, errors, None if has_images else components, out)
     page.write(out / results_folder.PAGE, text, findings.results_table, plot_data, table_rows)
 
 

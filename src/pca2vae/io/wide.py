@@ -24,10 +24,10 @@ def parse_rows(
     decimal_mark: str,
     missing_spellings: list[str],
 ) -> pd.DataFrame | None:
-    """The rows as a frame, with NaN for an empty or a missing cell.
+    """The rows as a frame. An empty cell is NaN, and so is "NA" in a column of numbers.
 
     Returns None if a row is longer than ``width``, or if a cell outside ``text_columns`` is neither
-    missing nor a number that a float can hold. Such a file has to be parsed column by column.
+    missing nor a number under ``MAX_EXACT_INTEGER``. Such a file is parsed column by column.
     """
     number_columns = [column for column in range(width) if column not in text_columns]
     texts: dict[int, list[str]] = {column: [] for column in {0, *text_columns} if column < width}
@@ -45,9 +45,9 @@ def parse_rows(
     if numbers is None or len(numbers) != n_rows * len(number_columns):
         return None
 
-    # The first column keeps its "NA", to tell a row of missing values from an empty row.
-    first_has_spelled_gap = any(cell and cell in missing_spellings for cell in texts[0])
-    if 0 not in text_columns and not first_has_spelled_gap:
+    # A first column with an "NA" stays text, to tell a row of missing values from an empty row.
+    first_column_has_na = any(cell and cell in missing_spellings for cell in texts[0])
+    if 0 not in text_columns and not first_column_has_na:
         del texts[0]
     number_frame = pd.DataFrame(numbers.reshape(n_rows, -1), columns=number_columns)
     text_frame = pd.DataFrame(texts, dtype=str)

@@ -39,14 +39,14 @@ MAX_MASK_RATE = 0.4
 # The weight in the loss of the values that the encoder saw. It is small, as they can be copied.
 SEEN_WEIGHT = 0.15
 
-# Each mask costs a linear system of size K, so a group of rows shares one mask. The rows that are
-# masked together get about this many masks, within these sizes of a group.
-MASKS_AT_ONCE = 64
+# Each mask costs a linear system of size K, so a group of rows shares one mask. ``make_batch`` aims
+# at this many groups, with a size between the two limits below.
+TARGET_GROUPS = 64
 MIN_GROUP_SIZE = 8
 MAX_GROUP_SIZE = 32
-# A feature that is missing in one row of a group is masked in all of them. A group is small enough
-# that this masks at most about this share of the values.
-MAX_POOLED_MISSING = 0.1
+# A feature that is missing in one row of a group is masked in all of them. So with missing values
+# the groups are made smaller still, until this masks at most about this share of the values.
+MAX_EXTRA_MASKED_SHARE = 0.1
 # Batches are masked together up to this many values, which still fit in a CPU's cache.
 CELLS_MASKED_AT_ONCE = 2**17
 
@@ -103,26 +103,26 @@ class MaskedNetwork(Network):
 
     def encode(self, x: Tensor) -> Tensor:
         """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k)."""
-        masks = (~x.isnan()).to(x.dtype)
-        if masks.all():  # complete rows share one mask
-            masks = masks[:1]
-        z_linear, encoder_input = self._linear_part(x.nan_to_num(), masks)
+        visible = (~x.isnan()).to(x.dtype)
+        if visible.all():  # complete rows form one group
+            visible = visible[:1]
+        z_linear, encoder_input = self._linear_part(x.nan_to_num(), visible)
         return z_linear + self.encoder(encoder_input)
 
-    def _linear_part(self, x: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    def _linear_part(self, x: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         """The factor model's codes, and the encoder's input. No trained weight enters them.
 
-        ``masks`` has 1 for a value that may be seen: (groups, features). The rows take the masks
-        in turn.
+        ``visible`` has 1 where the rows of a group may be seen: (groups, features). Row i belongs
+        to group i % groups.
         """
-        groups = _deal(x - self.mean, len(masks))
+        groups = _deal(x - self.mean, len(visible))
         k, features = self.loadings.shape
         z_in_groups = [
-            grouped_posterior_mean(groups[chunk], masks[chunk], self.loadings, self.noise)
+            grouped_posterior_mean(groups[chunk], visible[chunk], self.loadings, self.noise)
             for chunk in chunks(max(1, len(groups)), k * max(k, features))
         ]
         z_linear = torch.cat(z_in_groups).transpose(0, 1).flatten(0, 1)[: len(x)]
-        is_unseen = _repeat_to(len(x), 1 - masks)
+        is_unseen = _repeat_to(len(x), 1 - visible)
         x_filled = torch.lerp(x, torch.addmm(self.mean, z_linear, self.loadings), is_unseen)
         return z_linear, torch.cat([x_filled, is_unseen], dim=1)
 
@@ -135,9 +135,9 @@ class MaskedNetwork(Network):
         """Mask some values of ``x``, and return the arguments of ``loss``."""
         is_observed = 1 - x.isnan().to(x.dtype)
         x = x.nan_to_num()
-        masks = self._draw_masks(is_observed, generator)
-        z_linear, encoder_input = self._linear_part(x, masks)
-        is_seen = _repeat_to(len(x), masks)
+        visible = self._draw_visible(is_observed, generator)
+        z_linear, encoder_input = self._linear_part(x, visible)
+        is_seen = _repeat_to(len(x), visible)
         is_masked = is_observed - is_seen
         return x, z_linear, encoder_input, is_masked, is_seen
 
@@ -152,10 +152,10 @@ class MaskedNetwork(Network):
             parts = [tensor.split(sizes) for tensor in self.make_batch(rows, generator)]
             yield from zip(*parts, strict=True)
 
-    def _draw_masks(self, is_observed: Tensor, generator: torch.Generator) -> Tensor:
-        """A mask for each group of rows, with 1 where the encoder may see: (groups, features)."""
+    def _draw_visible(self, is_observed: Tensor, generator: torch.Generator) -> Tensor:
+        """Draw a mask for each group of rows. 1 is visible, and 0 masked: (groups, features)."""
         rows, features = is_observed.shape
-        group_size = min(self.max_group_size, max(MIN_GROUP_SIZE, rows // MASKS_AT_ONCE))
+        group_size = min(self.max_group_size, max(MIN_GROUP_SIZE, rows // TARGET_GROUPS))
         groups = math.ceil(rows / group_size)
         columns = self.column_of_feature[-1] + 1
         # The first random number sets a mask's rate, and each of the others decides one column.
@@ -221,7 +221,7 @@ def _posterior_precision(weights: Tensor, loadings: Tensor) -> Tensor:
 def _deal(x: Tensor, groups: int, padding: float = 0) -> Tensor:
     """Deal rows out to groups in turn, like cards: (rows, features) -> (groups, size, features).
 
-    Neighbouring rows, and so those of one batch, get into different groups.
+    That spreads the rows of each batch over many groups.
     """
     rows, features = x.shape
     size = math.ceil(rows / groups) if rows else 1
@@ -229,10 +229,10 @@ def _deal(x: Tensor, groups: int, padding: float = 0) -> Tensor:
     return padded.reshape(size, groups, features).transpose(0, 1)
 
 
-def _repeat_to(rows: int, masks: Tensor) -> Tensor:
-    """The mask of each row: (groups, features) -> (rows, features)."""
-    repeats = math.ceil(rows / len(masks)) if rows else 1
-    return masks.repeat(repeats, 1)[:rows]
+def _repeat_to(rows: int, by_group: Tensor) -> Tensor:
+    """Give each row the values of its group: (groups, features) -> (rows, features)."""
+    repeats = math.ceil(rows / len(by_group)) if rows else 1
+    return by_group.repeat(repeats, 1)[:rows]
 
 
 def _max_group_size(X: np.ndarray) -> int:
@@ -240,7 +240,7 @@ def _max_group_size(X: np.ndarray) -> int:
     missing_share = np.isnan(X).mean()
     if missing_share == 0:
         return MAX_GROUP_SIZE
-    return int(np.clip(MAX_POOLED_MISSING / missing_share, 1, MAX_GROUP_SIZE))
+    return int(np.clip(MAX_EXTRA_MASKED_SHARE / missing_share, 1, MAX_GROUP_SIZE))
 
 
 @dataclass(repr=False, eq=False)
@@ -263,7 +263,7 @@ class MaskedAutoencoder(AnnealedModel):
 
     _allows_nan = True
     # The linear model is fitted to the validation rows too, so that the network starts as exactly
-    # the model with which it is compared.
+    # the model with which it is compared. Early stopping thus slightly favours that start.
     _starts_from_all = True
 
     def check(self, rows: int, features: int) -> None:

@@ -27,8 +27,8 @@ class CrossValidation:
     """Scores candidates on every fold, and never makes a fit twice.
 
     deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
-    n_repeats: how often each candidate is fitted. Repeat r has the seed r. The repeats take the
-        splits of the rows in turn. The two sides of a close call get more repeats.
+    n_repeats: how often each candidate is fitted. A repeat is one fit: repeat r has the seed r and
+        the split r % n_splits. The two sides of a close call get more repeats.
     losses: every candidate's losses so far.
     fit_results: those of every fit so far.
     baseline_rows: the rows of trials.csv for the baselines, which are no fits.

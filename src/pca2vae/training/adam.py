@@ -78,7 +78,7 @@ class Adam:
             )
 
     def _in_memory_order(self, tensors: list[Tensor]) -> list[Tensor]:
-        """Views whose axes are in the order of the memory. torch would copy any other tensor."""
+        """Views with their axes permuted to be contiguous. torch would copy any other tensor."""
         views = list(tensors)
         for index, axes in self._axis_orders.items():
             views[index] = tensors[index].permute(axes)

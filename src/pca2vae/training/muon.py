@@ -14,7 +14,7 @@ from torch import Tensor
 from pca2vae.training.adam import Adam
 from pca2vae.training.settings import DEFAULT_BETAS
 
-MOMENTUM_UPDATE = 0.3  # the weight of each gradient in the moving average
+MOMENTUM_UPDATE = 0.3  # the weight of each gradient in the moving average: 1 - momentum
 # The root mean square of a step, in learning rates. Adam's is at most about 1.
 STEP_SIZE = 0.8
 # A kernel from or to fewer channels reads the pixels or writes them, and is left to Adam.

@@ -34,7 +34,7 @@ class TrainingSettings:
     #: run gets further like that than along the cosine.
     trapezoidal: bool = False
     betas: tuple[float, float] = DEFAULT_BETAS
-    #: Train the convolutions with Muon, and only the other layers with Adam.
+    #: Train the inner convolutions with Muon, and all other layers with Adam.
     muon: bool = False
     #: A time limit. The schedule is shortened, if need be, to end within it.
     max_seconds: float = math.inf
