@@ -40,6 +40,8 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 """,
 ]
 
+TABLE_REPEATS = 3
+IMAGE_REPEATS = 1  # a run on images is long enough to even out the machine's speed
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
 N_IMAGES = 120
 IMAGE_SIZE = (24, 24)
@@ -115,14 +117,20 @@ def release() -> Iterator[Row]:
         for name, data, flags in write_inputs(scratch):
             new_out = scratch / "new"
             old_out = scratch / "old"
-            to_verdict, to_end = seconds_to_verdict_and_end(compare_command(data, new_out, *flags))
-            has_peer = name in SMALL_TABLES  # PCA's likelihood needs a matrix of columns by columns
+            new_command = compare_command(data, new_out, *flags)
             old_command = compare_command(data, old_out, *flags)
+            # The versions take turns, so that a slow minute of the machine affects both.
+            timings = []
+            for _ in range(IMAGE_REPEATS if data.is_dir() else TABLE_REPEATS):
+                new_seconds = seconds_to_verdict_and_end(new_command)
+                timings.append([*new_seconds, seconds_to_run(old_command, source=release_source)])
+            to_verdict, to_end, old_to_end = np.median(timings, axis=0)
+            has_peer = name in SMALL_TABLES  # PCA's likelihood needs a matrix of columns by columns
             yield {
                 "data": name,
                 "to the verdict, s": to_verdict,
                 "whole command, s": to_end,
-                "version 0.2.0, s": seconds_to_run(old_command, source=release_source),
+                "version 0.2.0, s": old_to_end,
                 "grid search, s": seconds_to_run([*GRID_SEARCH, data]) if has_peer else None,
                 "lowest error": lowest_error(new_out),
                 "in version 0.2.0": lowest_error(old_out),
