@@ -1,11 +1,18 @@
 """Which K the search tries, and which fits it spares."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import pca2vae
-from pca2vae.selection.candidates import Candidate
-from pca2vae.selection.search import ks_at_thirds
+from pca2vae.data.prepared import prepare
+from pca2vae.io import read
+from pca2vae.selection import rules
+from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
+from pca2vae.selection.goals import Structure
+from pca2vae.selection.losses import CrossValidationLosses
+from pca2vae.selection.search import ModelSelector, ks_at_thirds
 
 
 @pytest.mark.parametrize(
@@ -33,3 +40,29 @@ def test_a_compact_network_is_tried_even_if_the_large_one_gains_nothing(rng):
     result = pca2vae.compare(table, epochs=1, verdict_only=True)
     assert (result.verdict, result.k) == ("pca", 4)
     assert set(result.results.query("model == 'masked'").k) == {2, 4, 11}
+
+
+def test_the_search_goes_on_below_a_k_that_misses_a_narrow_win_by_chance():
+    rows = np.arange(2000)
+    losses = CrossValidationLosses([(rows[:0], rows)], rows)
+    losses.add(MEAN_BASELINE, 0, np.full(len(rows), 2.0))
+    losses.add(Candidate("ppca", 80), 0, np.ones(len(rows)))
+
+    def score_if_new(model, ks, time_share=1):
+        new_ks = [k for k in ks if Candidate(model, k) not in losses.candidates]
+        for k in new_ks:
+            loss = 0.945 if k >= 5 else 1.1  # a gain of 5.5%, where 5% is needed
+            losses.add(Candidate(model, k), 0, np.full(len(rows), 0.952 if k == 40 else loss))
+        return bool(new_ks)
+
+    dataset = read(np.eye(5))
+    goal = Structure(prepare(dataset, "files"), dataset)
+    validation = SimpleNamespace(
+        losses=losses,
+        setup=SimpleNamespace(goal=goal, smallest_training_shape=(2000, 100)),
+        planner=SimpleNamespace(settings=SimpleNamespace(ks=None)),
+        score_if_new=score_if_new,
+    )
+    score_if_new("masked", [40, 80])
+    ModelSelector(validation, requested_fits=[])._narrow_network_k("masked")
+    assert 5 <= rules.decide(losses, goal).recommended.k <= 7

@@ -77,6 +77,8 @@ def run_comparison(
 
         progress.start()
         wait_for_refit = start_refit(findings, validation, out)
+        if out:  # matplotlib is slow to import, so that is done while the refit runs
+            from pca2vae.comparison.reporting import write_report
         if not settings.verdict_only:
             # These are the models of --models that had no part in the verdict.
             validation.run(
@@ -88,8 +90,6 @@ def run_comparison(
         if verbose and out:
             _print_the_rest(findings, first_summary, out)
         if out:
-            from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
-
             write_report(findings, out, runner)
     return Comparison(findings)
 

@@ -193,7 +193,7 @@ class ModelSelector:
         Each round tries two K, since two trials can run side by side.
         """
         while (verdict := self._decide()).outcome is Outcome.NETWORK:
-            adequate_k = verdict.recommended.k
+            adequate_k = self._smallest_adequate_k(verdict)
             smaller_ks = [c.k for c in self.losses.of_model(model) if c.k < adequate_k]
             inadequate_k = max(smaller_ks, default=0)
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
@@ -201,6 +201,16 @@ class ModelSelector:
             ks = ks_at_thirds(inadequate_k, adequate_k)
             if not self.validation.score_if_new(model, ks, LATER_TRIAL_SHARE):
                 return
+
+    def _smallest_adequate_k(self, verdict: Verdict) -> int:
+        """The winning network's recommended K, or a smaller one that is as good as its best.
+
+        Where the gain is barely useful, such a K may fall short of it by chance. Still smaller
+        ones may not, so the search must go on below it.
+        """
+        networks = self.losses.of_model(verdict.recommended.model)
+        as_good = smallest_good_k(self.losses, self.goal, networks)
+        return min(verdict.recommended.k, as_good.k)
 
     def _score_all_at_recommended_k(self) -> Verdict:
         """Decide, once each side has a score at the recommended K, for the summary to show."""
