@@ -11,7 +11,7 @@ from pca2vae.training.settings import DEFAULT_BETAS, SHORT_RUN_BETAS
 @pytest.mark.parametrize("optimizer_class", [torch.optim.Adam, torch.optim.AdamW])
 @pytest.mark.parametrize("betas", [DEFAULT_BETAS, SHORT_RUN_BETAS])
 @pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1), (1, 2, 0)], ids=str)
-def test_adam_takes_torchs_steps_whatever_the_order_in_memory(optimizer_class, betas, axes):
+def test_adam_takes_torchs_steps(optimizer_class, betas, axes):
     start = torch.randn(2, 5, 3, generator=torch.Generator().manual_seed(0)).permute(axes)
     theirs = start.clone(memory_format=torch.contiguous_format).requires_grad_()
     ours = start.requires_grad_()
