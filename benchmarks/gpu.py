@@ -1,16 +1,18 @@
-"""Time 5 seeds x 5 K x {AE, VAE} in stacks, beside the plain loop fitting them one by one."""
+"""Time the paper's fits and `compare` on a CUDA card."""
 
-import argparse
 import time
+from collections.abc import Iterator
 from itertools import product
 
 import baselines
 import numpy as np
 import pandas as pd
+import public
 import torch
-from measuring import ROOT
+from measuring import ROOT, Row, run_benchmarks
 
-from pca2vae import VAE, Autoencoder
+from pca2vae import VAE, Autoencoder, compare
+from pca2vae.data import olivetti
 from pca2vae.experiments.scheduling import plan_stacks
 from pca2vae.models.neural.fitting import fit_networks
 
@@ -19,85 +21,110 @@ SEEDS = range(5)
 MODELS = {"ae": Autoencoder, "vae": VAE}
 PAPER_EPOCHS = {"ae": 300, "vae": 400}
 
+Fitted = dict[str, list[Autoencoder | VAE]]
+
+
+def gpu_fits() -> Iterator[Row]:
+    """The seconds of 5 seeds x 5 K x {AE, VAE} in stacks, beside a plain loop over the fits."""
+    X = baselines.load_faces("lanczos")  # Table 2's resize
+    warm_up(X)
+    plain_seconds = time_plain_loop(X)
+    yield {
+        "training": "plain loop",
+        "precision": "float32",
+        "seconds": plain_seconds,
+        "speed-up": 1,
+    }
+
+    for precision, cuda_graph in product(["float32", "bf16"], [False, True]):
+        start = time.perf_counter()
+        fitted = {model: fit_stacked(X, model, precision, cuda_graph) for model in MODELS}
+        seconds = time.perf_counter() - start  # a fit ends by copying to the host
+        yield {
+            "training": "stacked, with a CUDA graph" if cuda_graph else "stacked",
+            "precision": precision,
+            "seconds": seconds,
+            "speed-up": plain_seconds / seconds,
+            "errors in the CPU's range": count_in_cpu_range(fitted, X),
+        }
+
+
+def warm_up(X: np.ndarray) -> None:
+    """Load CUDA's libraries, which would otherwise count against the first row."""
+    baselines.fit_plain(X, "vae", k=2, epochs=2, batch_size=len(X), device="cuda")
+    VAE(epochs=2, device="cuda").fit(X)
+
+
+def time_plain_loop(X: np.ndarray) -> float:
+    """The seconds for all fits, made one after another by the plain loop."""
+    start = time.perf_counter()
+    for model, k, seed in product(MODELS, KS, SEEDS):
+        baselines.fit_plain(X, model, k, PAPER_EPOCHS[model], len(X), seed=seed, device="cuda")
+    torch.cuda.synchronize()
+    return time.perf_counter() - start
+
 
 def fit_stacked(
-    X: np.ndarray, model: str, epochs: int, device: str, cuda_graph: bool
+    X: np.ndarray, model: str, precision: str, cuda_graph: bool
 ) -> list[Autoencoder | VAE]:
-    """Fit one model at every K and seed, in stacks as large as the device has memory for."""
+    """Fit one model at every K and seed, in stacks as large as the card has memory for."""
     estimators = [
-        MODELS[model](k, random_state=seed, epochs=epochs, device=device, cuda_graph=cuda_graph)
+        MODELS[model](
+            k,
+            random_state=seed,
+            epochs=PAPER_EPOCHS[model],
+            device="cuda",
+            precision=precision,
+            cuda_graph=cuda_graph,
+        )
         for k, seed in product(KS, SEEDS)
     ]
-    if device == "cuda":
-        stacks = [[estimators[i] for i in indices] for indices in plan_stacks(estimators, *X.shape)]
-    else:
-        stacks = [estimators]
-    for stack in stacks:
+    for indices in plan_stacks(estimators, *X.shape):
+        stack = [estimators[index] for index in indices]
         fit_networks(stack, [estimator._check_fit_input(X, None) for estimator in stack])
     return estimators
 
 
-def reference_bands() -> pd.DataFrame:
-    """The ``low`` and ``high`` training error that the CPU gives, by model and K.
+def count_in_cpu_range(fitted: Fitted, X: np.ndarray) -> str:
+    """How many training errors lie in the range that `make regression` accepts.
 
-    They are Table 2's. K=3 is only in Table 1, whose other resize moves the error a little.
+    The ranges are Table 2's. K=3 is only in Table 1, whose other resize moves the error a little.
     """
     reference = pd.read_csv(ROOT / "tests/reference/paper.csv").query("statistic == 'mse'")
-    return reference.drop_duplicates(["model", "k"], keep="last").set_index(["model", "k"])
-
-
-def time_stacked(X: np.ndarray, epochs: dict[str, int], device: str, cuda_graph: bool) -> float:
-    """The seconds for all fits in stacks. Prints how many of their errors agree with the CPU's."""
-    start = time.perf_counter()
-    fitted = {model: fit_stacked(X, model, epochs[model], device, cuda_graph) for model in MODELS}
-    seconds = time.perf_counter() - start  # a fit ends by copying to the host, so the GPU is done
-
-    bands = reference_bands()
+    ranges = reference.drop_duplicates(["model", "k"], keep="last").set_index(["model", "k"])
     is_inside = []
     for model, estimators in fitted.items():
         for estimator in estimators:
-            band = bands.loc[model, estimator.n_components]
-            is_inside.append(band.low <= -estimator.score(X) <= band.high)
-    print(
-        f"stacked, cuda_graph={cuda_graph}: "
-        f"{sum(is_inside)} of {len(is_inside)} errors are inside the CPU's band"
-    )
-    return seconds
+            accepted = ranges.loc[model, estimator.n_components]
+            is_inside.append(accepted.low <= -estimator.score(X) <= accepted.high)
+    return f"{sum(is_inside)} of {len(is_inside)}"
 
 
-def time_plain_loop(X: np.ndarray, epochs: dict[str, int], device: str) -> float:
-    """The seconds for the same fits, made one after another by the plain loop."""
-    start = time.perf_counter()
-    for model, k, seed in product(MODELS, KS, SEEDS):
-        baselines.fit_plain(X, model, k, epochs[model], len(X), seed=seed, device=device)
-    if device == "cuda":
-        torch.cuda.synchronize()
-    return time.perf_counter() - start
-
-
-def main() -> None:
-    """Time the stacks with and without a CUDA graph, and print their speed-ups."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda")
-    parser.add_argument("--epochs", type=int, help="in place of the paper's")
-    options = parser.parse_args()
-    epochs = {model: options.epochs or PAPER_EPOCHS[model] for model in MODELS}
-    X = baselines.load_faces("lanczos")  # Table 2's resize
-
-    # The graph goes first, so that the device's warm-up counts against it.
-    stacked_seconds = {
-        cuda_graph: time_stacked(X, epochs, options.device, cuda_graph)
-        for cuda_graph in (True, False)
+def gpu_compare() -> Iterator[Row]:
+    """The seconds and the answer of `compare` with its defaults, on the CPU and on the card."""
+    warm_up(baselines.load_faces())
+    inputs = {
+        "wine": public.load_table("wine").features,
+        "digits": public.load_table("digits").features,
+        "400 faces of 64 x 64": olivetti.fetch(),
     }
-    plain_seconds = time_plain_loop(X, epochs, options.device)
+    for (name, data), device in product(inputs.items(), ["cpu", "cuda"]):
+        start = time.perf_counter()
+        result = compare(data, device=device)
+        yield {
+            "data": name,
+            "device": device,
+            "seconds": time.perf_counter() - start,
+            "verdict": result.verdict,
+            "K": result.k,
+            "lowest error": lowest_error(result.results),
+        }
 
-    if options.device == "cuda":
-        print(torch.cuda.get_device_name())
-    print(f"plain loop: {plain_seconds:.1f} s")
-    for cuda_graph, seconds in stacked_seconds.items():
-        speed_up = plain_seconds / seconds
-        print(f"stacked, cuda_graph={cuda_graph}: {seconds:.1f} s, {speed_up:.1f} times as fast")
+
+def lowest_error(results: pd.DataFrame) -> float:
+    """The lowest held-out reconstruction error of any model and K."""
+    return results.query("split == 'test'").groupby(["model", "k"]).mse.mean().min()
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmarks(__doc__, gpu_fits, gpu_compare)

@@ -31,10 +31,13 @@ class MissingDataError(Exception):
 
 
 def describe_hardware() -> str:
-    """The processor, its cores and the version of torch, which every table names."""
+    """The processor, its cores, any CUDA card and the version of torch, which every table names."""
     processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     bf16 = "with bf16" if has_native_bf16(torch.device("cpu")) else "without bf16"
-    return f"{processor} {bf16}, {joblib.cpu_count()} cores, torch {torch.__version__}"
+    parts = [f"{processor} {bf16}", f"{joblib.cpu_count()} cores"]
+    if torch.cuda.is_available():
+        parts.append(torch.cuda.get_device_name())
+    return ", ".join([*parts, f"torch {torch.__version__}"])
 
 
 def publish(name: str, table: pd.DataFrame) -> None:

@@ -2,10 +2,23 @@
 
 import numpy as np
 
+from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.support.settings import compose, split_target
 
 QUICK = {"hidden": (4,), "epochs": 2, "refine_steps": 2, "denoising_steps": 2}
 IMAGE_SHAPE = (3, 4)  # of the twelve features of the fixture X
+# Settings with which a model runs other code than with its defaults.
+OTHER_PATHS = [
+    ("ae", {"dropout": 0.2, "record_every": 1, "batch_size": 32, "batch_norm": "after"}),
+    ("vae", {"likelihood": "gaussian"}),
+    ("vae", {"likelihood": "matched"}),
+    ("best", {"image_shape": None}),
+    ("best", {"mirror": True, "blend": 1.0}),
+    ("best", {"short_run": True}),
+    ("diffusion", {"image_shape": None}),
+]
+# The models whose step a CUDA graph can record.
+CAPTURABLE = ["ae", "vae", "sparse", "contractive", "laplacian", "denoising"]
 
 
 def small_model(name, **settings):
@@ -24,3 +37,8 @@ def fit(model, X, **options):
         rows = np.arange(len(X))
         options["edges"] = np.column_stack([rows[:-1], rows[1:]])
     return model.fit(X, **options)
+
+
+def fit_together(models, X, **options):
+    """Fit the networks to ``X`` as one stack."""
+    return fit_networks(models, [model._check_fit_input(X, None) for model in models], **options)

@@ -11,38 +11,23 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from simulated_gpu import DEVICE, DeviceError, Graph, simulated_gpu
 from sklearn.base import clone
-from small_models import fit, small_model
+from small_models import CAPTURABLE, OTHER_PATHS, fit, fit_together, small_model
 
 import pca2vae
 from pca2vae.models.graph import GraphNetwork
 from pca2vae.models.neural.estimator import NeuralModel
-from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.support.settings import model_names
 from pca2vae.training import checkpoint
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-3}
 # Without BatchNorm, which cancels some biases. Adam turns their rounding noise into full steps.
 STEADY = {"batch_norm": "none"}
-OTHER_PATHS = [
-    ("ae", {"dropout": 0.2, "record_every": 1, "batch_size": 32, "batch_norm": "after"}),
-    ("vae", {"likelihood": "gaussian"}),
-    ("vae", {"likelihood": "matched"}),
-    ("best", {"image_shape": None}),
-    ("best", {"mirror": True, "blend": 1.0}),
-    ("best", {"short_run": True}),
-    ("diffusion", {"image_shape": None}),
-]
-CAPTURABLE = ["ae", "vae", "sparse", "contractive", "laplacian", "denoising"]
 
 
 @pytest.fixture
 def gpu():
     with simulated_gpu() as gpu:
         yield gpu
-
-
-def fit_together(models, X, **options):
-    return fit_networks(models, [model._check_fit_input(X, None) for model in models], **options)
 
 
 @pytest.mark.parametrize(

@@ -109,17 +109,6 @@ def test_stacks_are_sized_from_free_memory(monkeypatch):
     assert sizes([DenoisingAutoencoder(), DenoisingAutoencoder()], 2**40) == [1, 1]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="graph capture needs a GPU")
-@pytest.mark.parametrize("batch_size", [None, 25])
-def test_a_replayed_graph_takes_the_same_steps(batch_size, X):
-    settings = {"device": "cuda", "epochs": 10, "precision": "float32", "batch_size": batch_size}
-    both = [four_models(VAE, cuda_graph=graph, **settings) for graph in (True, False)]
-    for members in both:
-        fit_stacked(members, X)
-    histories = [np.stack([member.history_ for member in members]) for members in both]
-    assert_allclose(*histories, rtol=1e-3)
-
-
 def test_of_an_odd_number_of_stacks_on_the_cpu_the_quickest_is_halved():
     def sizes(*all_epochs):
         members = [
