@@ -12,6 +12,7 @@ from typing import Any
 
 WIDE = 256  # from so many features on, layers are wider, learning rates lower, and bf16 faster
 FEW_ROWS = 100
+SHORT_AND_WIDE_STEPS = 100  # for a table with fewer than FEW_ROWS rows and WIDE features or more
 MAX_REFINED_CELLS = 20_000_000  # with more, `best`'s encoder is good enough without refining
 NEVER = 10_000  # a patience that no fit exhausts
 
@@ -69,7 +70,7 @@ def _precision(size: DataSize) -> str:
 def _dense(size: DataSize, batch_size: int | str | None) -> Settings:
     """In a short run, one wide layer learns more than the paper's three with BatchNorm."""
     is_wide = size.features >= WIDE
-    steps = 100 if _is_short_and_wide(size) else _dense_steps(size)
+    steps = SHORT_AND_WIDE_STEPS if _is_short_and_wide(size) else _dense_steps(size)
     epochs = epochs_for(steps, size.rows, batch_size)
     return {
         "hidden": [512] if is_wide else [256],
@@ -165,7 +166,10 @@ def _masked(size: DataSize, batch_size: int | str | None) -> Settings:
         steps = 700
     else:
         steps = 2000
-    settings = {"steps": steps, "validation_fraction": 0.1, "precision": "float32"}
+    # Early stopping on very few rows keeps an overfitted network by chance, and the verdict's
+    # interval is then too narrow. So a small table gives it a larger share.
+    validation_fraction = 0.15 if size.rows < 1000 else 0.1
+    settings = {"steps": steps, "validation_fraction": validation_fraction, "precision": "float32"}
     if size.features >= 20:
         return settings | {"hidden": [128, 128]}
     if size.rows < 600:
