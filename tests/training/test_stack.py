@@ -7,7 +7,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from pca2vae import VAE, Autoencoder, DenoisingAutoencoder, MaskedAutoencoder, io
+from pca2vae import VAE, Autoencoder, BestAutoencoder, DenoisingAutoencoder, MaskedAutoencoder, io
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.experiments.scheduling import plan_stacks
 from pca2vae.models.neural.fitting import fit_networks
@@ -76,15 +76,24 @@ def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
         assert_allclose(member.transform(X), alone.transform(X), atol=1e-2)
 
 
-def test_a_stack_of_masked_networks_equals_the_same_fits_made_singly(rng):
-    """They are stacked by broadcasting. The table has a category and missing values."""
+@pytest.mark.parametrize(
+    ("model_class", "settings"),
+    [
+        (Autoencoder, {}),
+        (VAE, {"likelihood": "matched"}),
+        (VAE, {"likelihood": "gaussian"}),
+        (BestAutoencoder, {"refine_steps": 0}),
+        (MaskedAutoencoder, {}),
+    ],
+)
+def test_a_stack_equals_single_fits_with_a_category_and_missing_values(model_class, settings, rng):
     table = pd.DataFrame(rng.standard_normal((80, 2)) @ rng.standard_normal((2, 5))).add_prefix("x")
     table["kind"] = pd.cut(table.x0, 3, labels=["low", "middle", "high"]).astype(str)
     table.loc[::9, "x1"] = np.nan
     dataset = io.read(table)
     scaling = Preprocessing.fit_standardizer(dataset.values, dataset.schema, impute_mean=False)
     X = scaling.transform(dataset.values)
-    members = four_models(MaskedAutoencoder, precision="float32", epochs=2)
+    members = four_models(model_class, precision="float32", epochs=2, **settings)
     fit_networks(members, [member._check_fit_input(X, scaling) for member in members])
     for member in members:
         alone = clone(member).fit(X, preprocessing=scaling)

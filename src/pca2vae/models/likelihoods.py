@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pca2vae.data.preprocessing import Preprocessing
-from pca2vae.models.neural.losses import mean_squared_error
+from pca2vae.models.neural.losses import batch_mean, mean_squared_error
 
 LOG_2PI = math.log(2 * math.pi)
 MIN_VARIANCE = 1e-6  # a perfect reconstruction would otherwise have an infinite likelihood
@@ -34,10 +34,7 @@ class Likelihood(nn.Module):
 
         ``counted`` is a mask of ones and zeros. A value with a zero enters the mean as 0.
         """
-        nll = self.nll(output.to(x.dtype), x)
-        if counted is not None:
-            nll = nll * counted
-        return nll.mean()
+        return batch_mean(self.nll(output.to(x.dtype), x), counted)
 
     def mean(self, output: Tensor) -> Tensor:
         """The mean of p(x|z)."""
@@ -68,7 +65,7 @@ class Gaussian(Likelihood):
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
         """The part of the mean ``nll`` that depends on the output."""
-        return mean_squared_error(output, x, counted) / (2 * self.variance)
+        return _batch_mse(output, x, counted) / (2 * self.variance)
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         """Add Gaussian noise to ``mean``."""
@@ -114,8 +111,10 @@ class LearnedGaussian(FittedGaussian):
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
         """The mean ``nll`` at the batch's best variance. In training it updates the average."""
-        error = mean_squared_error(output, x, counted)
-        counted_share = 1.0 if counted is None else counted.mean().clamp(min=MIN_COUNTED_SHARE)
+        error = _batch_mse(output, x, counted)
+        counted_share: float | Tensor = 1.0
+        if counted is not None:
+            counted_share = batch_mean(counted).clamp(min=MIN_COUNTED_SHARE)
         variance = (error.detach() / counted_share).clamp(min=MIN_VARIANCE)
         if self.training:
             self.variance.mul_(1 - VARIANCE_UPDATE).add_(VARIANCE_UPDATE * variance)
@@ -188,7 +187,7 @@ class Table(Likelihood):
         if not self.has_categories:
             return self.numbers.loss(output, x, counted)
         cross_entropy = self._cross_entropy(output.to(x.dtype), x)
-        level_loss = (cross_entropy * counted * self.is_level).mean()
+        level_loss = batch_mean(cross_entropy * counted * self.is_level)
         number_loss = self.numbers.loss(output, x, counted * (1 - self.is_level))
         return level_loss + number_loss
 
@@ -239,3 +238,11 @@ class Table(Likelihood):
 
     def _cross_entropy(self, output: Tensor, x: Tensor) -> Tensor:
         return -self._unscale(x) * self._log_softmax(output)
+
+
+def _batch_mse(output: Tensor, x: Tensor, counted: Tensor | None) -> Tensor:
+    """The mean squared error of a batch, or of each network's batch in a stack."""
+    is_stack = x.ndim == 3
+    if not is_stack:
+        return mean_squared_error(output, x, counted)
+    return batch_mean(functional.mse_loss(output.to(x.dtype), x, reduction="none"), counted)

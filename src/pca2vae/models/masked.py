@@ -28,6 +28,7 @@ from pca2vae.models.common.factor_model import FactorModel
 from pca2vae.models.common.factors import column_of_each_feature, fit_factors_above_noise
 from pca2vae.models.likelihoods import Gaussian, Table
 from pca2vae.models.neural.estimator import AnnealedModel
+from pca2vae.models.neural.losses import batch_mean
 from pca2vae.models.neural.network import Network
 from pca2vae.models.neural.residual import correction
 from pca2vae.training.network import Terms
@@ -59,8 +60,6 @@ INITIAL_WEIGHT_GAIN = 2
 # The standard deviation of the initial weights into a code unit that has no loadings.
 UNUSED_UNIT_DEVIATION = 0.1
 
-ROWS_AND_FEATURES = (-2, -1)  # the axes of a batch. A stack has an axis of networks before them
-
 
 class MaskedNetwork(Network):
     """A fixed factor model, with an encoder and a decoder that learn corrections to it."""
@@ -72,7 +71,6 @@ class MaskedNetwork(Network):
     decoder: nn.Sequential
     likelihood: Table
     max_group_size = 1  # of the rows that share a mask
-    broadcasts = True  # so a stack of these networks needs no vmap
 
     def __init__(
         self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Table
@@ -174,8 +172,8 @@ class MaskedNetwork(Network):
         """The loss on the masked values, plus a little of the loss on those that were seen."""
         z = z_linear + self.encoder(encoder_input)
         errors = self.likelihood.errors(self.output(z), x)
-        masked_loss = (errors * is_masked).mean(dim=ROWS_AND_FEATURES)
-        seen_loss = (errors * is_seen).mean(dim=ROWS_AND_FEATURES)
+        masked_loss = batch_mean(errors, counted=is_masked)
+        seen_loss = batch_mean(errors, counted=is_seen)
         total = masked_loss + SEEN_WEIGHT * seen_loss
         return Terms(total, hidden=masked_loss, seen=seen_loss)
 

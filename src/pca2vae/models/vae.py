@@ -93,7 +93,7 @@ class VariationalNetwork(StoredNamesMixin, Network):
         z = reparameterize(mean, log_var, epsilon)
         # The likelihood averages over the features, and the loss sums over them.
         reconstruction = self.features * self.likelihood.loss(self.decoder(z), x)
-        kl = kl_to_standard_normal(mean, log_var).mean()
+        kl = kl_to_standard_normal(mean, log_var).mean(dim=-1)
         return Terms(reconstruction + self.beta * kl, reconstruction=reconstruction, kl=kl)
 
     def encode(self, x: Tensor) -> Tensor:

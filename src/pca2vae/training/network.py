@@ -31,9 +31,6 @@ class Trainable(nn.Module):
     #: Whether a CUDA graph can capture the loss. It cannot if the loss reads a value on the host,
     #: copies from the host, or makes a tensor whose shape depends on the values.
     capturable: bool = False
-    #: Whether ``loss`` and ``score`` still work if the batch and the buffers get a first axis of
-    #: networks. Only ``nn.Linear`` layers may then have weights.
-    broadcasts: bool = False
 
     def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
         """Draw the random numbers for a batch of ``rows`` rows."""

@@ -11,9 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pca2vae.data.preprocessing import chunks
-from pca2vae.training.network import Trainable
 from pca2vae.training.run import TrainingRun, history_columns
-from pca2vae.training.stacked_networks import VmappedNetworks, with_stacked_tensors
+from pca2vae.training.stacked_layers import use_stacked_tensors
 
 # Networks x rows x features that are scored at once, which bounds the memory used.
 VALIDATION_CELLS = 2**20
@@ -46,12 +45,8 @@ class Stack(TrainingRun):
             self.tensors[name] = _in_gradient_layout(self.tensors[name]).requires_grad_()
         self.state = {widest.stored_name(name): tensor for name, tensor in self.tensors.items()}
 
-        self.template = copy.deepcopy(widest)
-        self.networks: Trainable | VmappedNetworks
-        if widest.broadcasts:
-            self.networks = with_stacked_tensors(self.template, self.tensors)
-        else:
-            self.networks = VmappedNetworks(self.template, self.tensors)
+        self.network = copy.deepcopy(widest)
+        use_stacked_tensors(self.network, self.tensors)
 
         self.has_validation_rows = all(run.has_validation_rows for run in runs)
         self.validation_batch = _stack_batches([run.validation_batch for run in runs])
@@ -70,19 +65,18 @@ class Stack(TrainingRun):
         """Yield the batches of one epoch, each as (x, *extras) with a first axis of networks.
 
         The extras are the other arguments of ``loss``, such as a VAE's noise.
-        A full batch of the same rows is shared and has no such axis, which makes the first layer
-        one large matrix product.
         """
         for batches in zip(*(run.batches(sizes) for run in self.runs), strict=True):
             xs = [batch[0] for batch in batches]
             is_shared = all(x is xs[0] for x in xs)
-            x = xs[0] if is_shared else torch.stack(xs)
+            # A full batch of the same rows is not copied for each network.
+            x = xs[0].expand(self.n_networks, -1, -1) if is_shared else torch.stack(xs)
             extras = _stack_batches([batch[1:] for batch in batches])
             yield x, *extras
 
     def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
         """The sum of the networks' losses, and their terms: (networks, terms)."""
-        terms = self.networks.loss(*batch)
+        terms = self.network.loss(*batch)
         self.term_names = tuple(terms.named)
         return terms.total.sum(), history_columns(terms.named)
 
@@ -91,11 +85,11 @@ class Stack(TrainingRun):
         """Each network's ``score``, summed over its validation rows: (networks,)."""
         x = self.validation_batch[0]  # (networks, rows, features)
         parts = []
-        self.template.eval()
+        self.network.eval()
         for rows in chunks(x.shape[1], x[:, 0].numel(), cells=VALIDATION_CELLS):
             batch = [tensor[:, rows] for tensor in self.validation_batch]
-            parts.append(self.networks.score(*batch))
-        self.template.train()
+            parts.append(self.network.score(*batch))
+        self.network.train()
         errors = torch.cat(parts, dim=1).cpu()
         return errors.where(self.is_validation_row, 0).double().sum(dim=1)
 

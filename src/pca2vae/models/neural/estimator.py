@@ -130,7 +130,10 @@ class NeuralModel(Model):
         return None
 
     def _stackable(self) -> bool:
-        """Whether the network trains the same in a stack, where its K may be padded with zeros."""
+        """Whether the network trains the same in a stack (``training/stack.py``).
+
+        Its code must allow for a first axis of networks, and for a K that is padded with zeros.
+        """
         return False
 
     def _repeats_per_epoch(self, rows: int) -> int:

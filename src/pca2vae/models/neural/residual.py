@@ -74,7 +74,7 @@ class ResidualNetwork(Network):
     def scores(self, x: Tensor) -> Tensor:
         """PCA's scores, scaled to unit variance: (rows, features) -> (rows, k)."""
         with torch.autocast(x.device.type, enabled=False):
-            return (x - self.mean) @ self.axes.T / self.spread.clamp(min=MIN_SPREAD)
+            return (x - self.mean) @ self.axes.mT / self.spread.clamp(min=MIN_SPREAD)
 
     def projection(self, z: Tensor) -> Tensor:
         """PCA's reconstruction from scaled scores: (rows, k) -> (rows, features)."""
