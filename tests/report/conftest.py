@@ -14,6 +14,8 @@ from project import ROOT
 
 from pca2vae import PCA, compare
 from pca2vae.apply.explain import explain_components
+from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
+from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.comparison.page_rows import plot_data_with_outliers
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.prepared import prepare
@@ -166,7 +168,9 @@ def write_table_page(tmp_path_factory):
         dataset.unit = "line"
         data = prepare(dataset, "files")
         model = ScaledModel(PCA(2).fit(data.train.X), data)
-        plot_data, rows = plot_data_with_outliers(dataset, np.arange(n_rows), {("pca", 2): model})
+        scorer = Scorer.fit(dataset, SUPPORT_FRACTION)
+        outlier_scores = OutlierScores(scorer.scores(dataset.values), scorer)
+        plot_data, rows = plot_data_with_outliers(dataset, outlier_scores, {("pca", 2): model})
         components = explain_components(model)
         text, results = describe_fits(plot_data)
         text = replace(

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
 from pca2vae.apply.outliers.worst_cells import (
     MAX_WORST_CELLS,
     NO_COLUMN,
     WorstCells,
     find_worst_cells,
 )
+from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.data.dataset import Dataset
 from pca2vae.io.rows import original_cell
 from pca2vae.metrics.scaled_model import ScaledModel
@@ -26,16 +26,10 @@ MAX_WHOLE_FILE_CELLS = 2_000_000
 
 
 def plot_data_with_outliers(
-    dataset: Dataset, searched_rows: np.ndarray, models: Mapping[tuple[str, int], ScaledModel]
+    dataset: Dataset, outlier_scores: OutlierScores, models: Mapping[tuple[str, int], ScaledModel]
 ) -> tuple[PlotData, Rows]:
-    """What the models make of the rows, and those rows as the file has them.
-
-    Outliers are sought among the rows whose indices are in ``searched_rows``.
-    """
-    searched = dataset.take(searched_rows)
-    scorer = Scorer.fit(searched, SUPPORT_FRACTION)
-    scores = np.full(len(dataset.values), np.nan)
-    scores[searched_rows] = scorer.scores(searched.values)
+    """What the models make of the rows, and those rows as the file has them."""
+    scores, scorer = outlier_scores
     outliers = np.argsort(-scores, kind="stable")[:N_OUTLIERS]  # NaN sorts last
 
     n_rows, n_columns = dataset.values.shape

@@ -10,6 +10,7 @@ from pca2vae.apply.explain import ComponentSummary, explain_components
 from pca2vae.comparison import summary
 from pca2vae.comparison.cautions import collect_warnings
 from pca2vae.comparison.findings import Findings, fitted_model
+from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.comparison.page_rows import plot_data_with_outliers
 from pca2vae.comparison.summary_tables import Table, reconstruction_table
 from pca2vae.comparison.verdict_json import verdict_record
@@ -37,7 +38,9 @@ HELD_OUT_IMAGES = {
 }
 
 
-def write_report(findings: Findings, out: Path, runner: FitRunner) -> None:
+def write_report(
+    findings: Findings, outlier_scores: OutlierScores | None, out: Path, runner: FitRunner
+) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
     is_trial = findings.results_table.split == "verdict"  # scores under the goal, and not errors
     errors = findings.results_table[~is_trial]
@@ -47,7 +50,7 @@ def write_report(findings: Findings, out: Path, runner: FitRunner) -> None:
     write_text(out / results_folder.VERDICT, to_json(verdict_record(findings), indent=2) + "\n")
 
     # These two take most of the time, so they run side by side where there are two cores.
-    wait_for_plots = runner.call(lambda: _write_plots(findings, errors, out))
+    wait_for_plots = runner.call(lambda: _write_plots(findings, outlier_scores, errors, out))
     wait_for_components = runner.call(lambda: _write_components(findings, out))
     plot_data, table_rows = wait_for_plots()
     components = wait_for_components()
@@ -58,7 +61,7 @@ def write_report(findings: Findings, out: Path, runner: FitRunner) -> None:
 
 
 def _write_plots(
-    findings: Findings, errors: pd.DataFrame, out: Path
+    findings: Findings, outlier_scores: OutlierScores | None, errors: pd.DataFrame, out: Path
 ) -> tuple[PlotData, Rows | None]:
     """Draw the figures of the models. Returns what the page plots and, for a table, its rows."""
     setup = findings.setup
@@ -69,14 +72,13 @@ def _write_plots(
     recommended: ModelsToShow = {
         findings.verdict.recommended: ScaledModel(findings.finished_refit.saved_model, data)
     }
-    if has_images:
+    if outlier_scores is None:  # as for images
         plot_data = make_plot_data(requested or recommended)
         table_rows = None
     else:
         others = {key: model for key, model in requested.items() if key not in recommended}
         models = recommended | others
-        searched_rows = _rows_to_search(setup)
-        plot_data, table_rows = plot_data_with_outliers(setup.dataset, searched_rows, models)
+        plot_data, table_rows = plot_data_with_outliers(setup.dataset, outlier_scores, models)
 
     if requested:
         requested_fits = {key: plot_data.fits[key] for key in requested}
@@ -107,13 +109,6 @@ def _requested_models(findings: Findings, data: Prepared) -> ModelsToShow:
         if candidate not in models and (result.model or result.fit.file):
             models[candidate] = ScaledModel(fitted_model(result), data)
     return models
-
-
-def _rows_to_search(setup: EvaluationSetup) -> np.ndarray:
-    """The rows among which outliers are sought: all, or the sample that a budget allows."""
-    if setup.cv.is_subsampled:
-        return np.sort(np.concatenate(setup.cv.splits[0]))
-    return np.arange(len(setup.dataset.values))
 
 
 def _write_figures(plot_data: PlotData, errors: pd.DataFrame, out: Path) -> None:

@@ -1,6 +1,6 @@
 """One comparison, from the rows that were read to the result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from pca2vae.apply.cores import limit_threads, usable_cores
 from pca2vae.comparison import summary
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.fingerprint import fingerprint_of
+from pca2vae.comparison.outlier_search import score_outliers
 from pca2vae.comparison.progress import Progress
 from pca2vae.comparison.refit import start_refit
 from pca2vae.comparison.result import Comparison
@@ -77,21 +78,32 @@ def run_comparison(
 
         progress.start()
         wait_for_refit = start_refit(findings, validation, out)
-        if out:  # matplotlib is slow to import, so that is done while the refit runs
-            from pca2vae.comparison.reporting import write_report
+        remaining_fits = []  # of the models of --models that had no part in the verdict
         if not settings.verdict_only:
-            # These are the models of --models that had no part in the verdict.
-            validation.run(
-                [fit for fit in requested_fits if not fit.counts_for_verdict], REMAINING_FITS_SHARE
-            )
+            remaining_fits = [fit for fit in requested_fits if not fit.counts_for_verdict]
+        wait_for_remaining_fits = validation.start(remaining_fits, REMAINING_FITS_SHARE)
+        finish_report = _start_report(setup, out, runner) if out else None
+
+        wait_for_remaining_fits()
         findings = wait_for_refit()
         findings = replace(findings, fit_results=validation.fit_results)
         progress.close()
         if verbose and out:
             _print_the_rest(findings, first_summary, out)
-        if out:
-            write_report(findings, out, runner)
+        if finish_report:
+            finish_report(findings)
     return Comparison(findings)
+
+
+def _start_report(
+    setup: EvaluationSetup, out: Path, runner: FitRunner
+) -> Callable[[Findings], None]:
+    """Start on what the report needs apart from the fits. Returns a function that writes it."""
+    wait_for_outlier_scores = runner.call(lambda: score_outliers(setup))
+    # This loads matplotlib, which is slow. So it is imported here, while the workers are busy.
+    from pca2vae.comparison.reporting import write_report
+
+    return lambda findings: write_report(findings, wait_for_outlier_scores(), out, runner)
 
 
 def _find_verdict(

@@ -1,7 +1,7 @@
 """Running fits on the folds, and collecting their losses. Nothing here decides anything."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -107,8 +107,15 @@ class CrossValidation:
 
     def run(self, fits: Sequence[Fit], time_share: float = 1.0) -> None:
         """Make the fits within this share of what is left of the budget, and record them."""
+        wait_for_fits = self.start(fits, time_share)
+        wait_for_fits()
+
+    def start(self, fits: Sequence[Fit], time_share: float) -> Callable[[], None]:
+        """Start the fits as ``run`` does. Returns a function that waits for and records them."""
         wait_for_results = self._runner.submit(fits, self._deadline_for(time_share))
-        new_results = wait_for_results()
+        return lambda: self._record(wait_for_results())
+
+    def _record(self, new_results: list[FitResult]) -> None:
         self.fit_results += new_results
         # If a candidate failed on any fold, its losses on all folds are discarded.
         failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}

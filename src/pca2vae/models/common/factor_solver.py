@@ -263,4 +263,5 @@ def _column_sums_of_squares(matrix: np.ndarray) -> np.ndarray:
 def _smaller_gram_matrix(root: np.ndarray) -> np.ndarray:
     """R R^T or R^T R, whichever is smaller. They have the same nonzero eigenvalues."""
     rows, features = root.shape
-    return root @ root.T if rows < features else root.T @ root
+    # Unlike @, np.dot lets other threads run even where the result is small.
+    return np.dot(root, root.T) if rows < features else np.dot(root.T, root)
