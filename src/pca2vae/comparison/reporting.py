@@ -1,5 +1,6 @@
 """Writing a comparison's findings into its folder: the model, tables, figures and the page."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,7 +40,10 @@ HELD_OUT_IMAGES = {
 
 
 def write_report(
-    findings: Findings, outlier_scores: OutlierScores | None, out: Path, runner: FitRunner
+    findings: Findings,
+    wait_for_outliers: Callable[[], OutlierScores | None],
+    out: Path,
+    runner: FitRunner,
 ) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
     is_trial = findings.results_table.split == "verdict"  # scores under the goal, and not errors
@@ -50,8 +54,8 @@ def write_report(
     write_text(out / results_folder.VERDICT, to_json(verdict_record(findings), indent=2) + "\n")
 
     # These two take most of the time, so they run side by side where there are two cores.
-    wait_for_plots = runner.call(lambda: _write_plots(findings, outlier_scores, errors, out))
     wait_for_components = runner.call(lambda: _write_components(findings, out))
+    wait_for_plots = runner.call(lambda: _write_plots(findings, wait_for_outliers(), errors, out))
     plot_data, table_rows = wait_for_plots()
     components = wait_for_components()
 

@@ -99,11 +99,11 @@ def _start_report(
     setup: EvaluationSetup, out: Path, runner: FitRunner
 ) -> Callable[[Findings], None]:
     """Start on what the report needs apart from the fits. Returns a function that writes it."""
-    wait_for_outlier_scores = runner.call(lambda: score_outliers(setup))
+    wait_for_outliers = runner.call(lambda: score_outliers(setup))
     # This loads matplotlib, which is slow. So it is imported here, while the workers are busy.
     from pca2vae.comparison.reporting import write_report
 
-    return lambda findings: write_report(findings, wait_for_outlier_scores(), out, runner)
+    return lambda findings: write_report(findings, wait_for_outliers, out, runner)
 
 
 def _find_verdict(

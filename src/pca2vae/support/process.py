@@ -5,18 +5,24 @@ Only the entry points call ``tune``. A program that imports pca2vae is left as i
 
 import atexit
 import gc
+import sys
 from ctypes import CDLL, c_size_t, c_void_p
 from platform import libc_ver
 
 # New objects between two runs of the garbage collector, which by default is 2,000 or fewer.
 GC_THRESHOLD = 1_000_000
+# How long a thread may keep Python's global lock while another waits. The default is 0.005.
+SWITCH_INTERVAL_SECONDS = 0.0001
 # glibc raises its thresholds only for blocks under 32 MB.
 LARGE_BLOCK_BYTES = 31 * 2**20
 
 
 def tune() -> None:
-    """Tune the garbage collector and the allocator. Call it before torch is imported."""
+    """Tune the garbage collector, the threads and the allocator. Call it before torch loads."""
     _collect_garbage_seldom()
+    # A thread that computes with NumPy needs the lock back after each operation. Beside one that
+    # draws a figure, it would otherwise spend half of its time waiting.
+    sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
     if libc_ver()[0] == "glibc":
         _keep_freed_memory()
 

@@ -189,20 +189,18 @@ def _observed_statistics(X: np.ndarray, schema: Schema) -> _ObservedStatistics:
     high = np.fmax.reduce(X)
     varies = high > low
 
-    mean = np.ones(features)
     squared_scale = np.ones(features)  # a constant feature keeps the scale 1
     varying_features = np.flatnonzero(varies)
     for block in chunks(len(varying_features), rows):
         indices = varying_features[block]
-        values = X[:, indices]
-        mean[indices] = np.nanmean(values, axis=0, dtype=np.float64)
-        squared_scale[indices] = np.nanvar(values, axis=0, dtype=np.float64)
+        squared_scale[indices] = np.nanvar(X[:, indices], axis=0, dtype=np.float64)
 
     if schema.levels:
         # A level of frequency p has variance p (1 - p), and its squared scale is to be p.
         # It is `high` where present and `low` elsewhere, so 1 - p = (high - mean) / (high - low).
         is_level = schema.is_one_hot & varies
-        other_levels = (high - mean)[is_level] / (high - low)[is_level]
+        mean = np.nanmean(X[:, is_level], axis=0, dtype=np.float64)
+        other_levels = (high[is_level] - mean) / (high - low)[is_level]
         squared_scale[is_level] /= other_levels.clip(MIN_OTHER_LEVELS, 1)
 
     observed_rows = rows - np.count_nonzero(np.isnan(X)) / features
