@@ -42,7 +42,7 @@ class Stack(TrainingRun):
             for name in run_tensors[0]
         }
         for name, _ in widest.named_parameters():
-            self.tensors[name] = _in_gradient_layout(self.tensors[name]).requires_grad_()
+            self.tensors[name] = _stored_by_column(self.tensors[name])
         self.state = {widest.stored_name(name): tensor for name, tensor in self.tensors.items()}
 
         self.network = copy.deepcopy(widest)
@@ -52,10 +52,6 @@ class Stack(TrainingRun):
         self.validation_batch = _stack_batches([run.validation_batch for run in runs])
         ones = [torch.ones(len(run.validation_batch[0])) for run in runs]
         self.is_validation_row = _pad_and_stack(ones) > 0  # False for the padding
-
-    def parameters(self) -> list[Tensor]:
-        """The stacked weights."""
-        return [tensor for tensor in self.tensors.values() if tensor.requires_grad]
 
     def layers_to_speed_up(self) -> list[nn.Module]:
         """None, since the faster matrix products cannot take stacked weights."""
@@ -107,10 +103,10 @@ def _count_weights(network: nn.Module) -> int:
     return sum(parameter.numel() for parameter in network.parameters())
 
 
-def _in_gradient_layout(stacked: Tensor) -> Tensor:
+def _stored_by_column(stacked: Tensor) -> Tensor:
     """The same values, with each matrix stored column by column.
 
-    A linear layer's gradient comes out like that, and torch would otherwise copy it in each step.
+    ``StackedLinear`` trains the transpose, which is then contiguous.
     """
     if stacked.ndim < 3:  # biases
         return stacked

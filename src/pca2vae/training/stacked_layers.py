@@ -1,55 +1,75 @@
 """Running one network's code on the stacked weights of several.
 
 Every stacked tensor, batch and result has a first axis of networks. Most of a network's code
-broadcasts over that axis. Only the layers that have weights need another ``forward``.
+broadcasts over that axis. Only the layers that have weights are replaced.
 """
-
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 
-def use_stacked_tensors(network: nn.Module, tensors: dict[str, Tensor]) -> None:
-    """Make ``network`` compute with the stacked ``tensors``, which have the names of its own."""
-    for name, buffer in list(network.named_buffers()):
-        stacked = tensors[name]
-        if buffer.ndim == 1:
-            stacked = stacked[:, None]  # (networks, 1, features), which broadcasts over the rows
-        module_name, _, buffer_name = name.rpartition(".")
-        setattr(network.get_submodule(module_name), buffer_name, stacked)
+class StackedLinear(nn.Module):
+    """The same linear layer of several networks."""
 
-    for name, layer in network.named_modules():
-        if isinstance(layer, nn.Linear):
-            forward = partial(_linear, tensors[f"{name}.weight"], tensors[f"{name}.bias"])
-            layer.forward = forward  # type: ignore[method-assign]
-        elif isinstance(layer, nn.BatchNorm1d):
-            forward = partial(
-                _batch_norm, layer, tensors[f"{name}.weight"], tensors[f"{name}.bias"]
-            )
-            layer.forward = forward  # type: ignore[method-assign]
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        # These are views in the shapes that the product takes, which saves reshaping in each step.
+        self.transposed_weight = nn.Parameter(weight.mT)  # (networks, inputs, outputs)
+        self.bias = nn.Parameter(bias[:, None])  # (networks, 1, outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """x W^T + b: (networks, rows, inputs) -> (networks, rows, outputs)."""
+        return torch.baddbmm(self.bias, x, self.transposed_weight)
 
 
-def _linear(weight: Tensor, bias: Tensor, x: Tensor) -> Tensor:
-    """x W^T + b for each network: (networks, rows, inputs) -> (networks, rows, outputs)."""
-    return torch.baddbmm(bias[:, None], x, weight.mT)
+class StackedBatchNorm(nn.Module):
+    """The same BatchNorm of several networks.
 
-
-def _batch_norm(layer: nn.BatchNorm1d, weight: Tensor, bias: Tensor, x: Tensor) -> Tensor:
-    """BatchNorm for each network: (networks, rows, units) -> the same shape.
-
-    It treats each unit separately, so the units of all networks can pass as one wide layer.
+    BatchNorm treats each unit separately, so the units of all networks pass as one wide layer.
     """
-    networks, _, units = x.shape
-    if layer.training:
-        layer.get_buffer("num_batches_tracked").add_(1)
-    normalized = functional.batch_norm(
-        x.transpose(0, 1).flatten(1),  # (rows, networks * units)
-        layer.get_buffer("running_mean").view(-1),
-        layer.get_buffer("running_var").view(-1),
-        weight.flatten(),
-        bias.flatten(),
-        training=layer.training,
-    )
-    return normalized.unflatten(1, (networks, units)).transpose(0, 1)
+
+    def __init__(
+        self,
+        weight: Tensor,
+        bias: Tensor,
+        running_mean: Tensor,
+        running_var: Tensor,
+        num_batches_tracked: Tensor,
+    ) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(weight.view(-1))  # (networks * units,)
+        self.bias = nn.Parameter(bias.view(-1))
+        self.running_mean = running_mean.view(-1)
+        self.running_var = running_var.view(-1)
+        self.num_batches_tracked = num_batches_tracked
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Normalize each unit over the rows: (networks, rows, units) -> the same shape."""
+        networks, _, units = x.shape
+        if self.training:
+            self.num_batches_tracked += 1
+        side_by_side = x.transpose(0, 1).flatten(1)  # (rows, networks * units)
+        normalized = functional.batch_norm(
+            side_by_side, self.running_mean, self.running_var, self.weight, self.bias, self.training
+        )
+        return normalized.unflatten(1, (networks, units)).transpose(0, 1)
+
+
+def use_stacked_tensors(network: nn.Module, tensors: dict[str, Tensor]) -> None:
+    """Make ``network`` compute with the stacked ``tensors``, which have the names of its own.
+
+    Its layers share their memory with those tensors, so training it changes them.
+    """
+    for layer_name, layer in list(network.named_modules()):
+        prefix = f"{layer_name}." if layer_name else ""
+        if isinstance(layer, nn.Linear | nn.BatchNorm1d):
+            stacked_class = StackedLinear if isinstance(layer, nn.Linear) else StackedBatchNorm
+            arguments = {name: tensors[prefix + name] for name in layer.state_dict()}
+            network.set_submodule(layer_name, stacked_class(**arguments))
+            continue
+        for name, buffer in list(layer.named_buffers(recurse=False)):
+            stacked = tensors[prefix + name]
+            if buffer.ndim == 1:
+                stacked = stacked[:, None]  # (networks, 1, features), to broadcast over the rows
+            setattr(layer, name, stacked)
