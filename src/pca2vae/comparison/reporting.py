@@ -41,11 +41,14 @@ HELD_OUT_IMAGES = {
 
 def write_report(
     findings: Findings,
-    wait_for_outliers: Callable[[], OutlierScores | None],
+    get_outlier_scores: Callable[[], OutlierScores | None],
     out: Path,
     runner: FitRunner,
 ) -> None:
-    """Write every file but those of models/. The page comes last, and marks a finished run."""
+    """Write every file but those of models/. The page comes last, and marks a finished run.
+
+    ``get_outlier_scores`` is called on a worker, so it may compute the scores or wait for them.
+    """
     is_trial = findings.results_table.split == "verdict"  # scores under the goal, and not errors
     errors = findings.results_table[~is_trial]
     findings.finished_refit.saved_model.save(out / results_folder.MODEL)
@@ -55,7 +58,7 @@ def write_report(
 
     # These two take most of the time, so they run side by side where there are two cores.
     wait_for_components = runner.call(lambda: _write_components(findings, out))
-    wait_for_plots = runner.call(lambda: _write_plots(findings, wait_for_outliers(), errors, out))
+    wait_for_plots = runner.call(lambda: _write_plots(findings, get_outlier_scores(), errors, out))
     plot_data, table_rows = wait_for_plots()
     components = wait_for_components()
 
@@ -95,13 +98,13 @@ def _write_components(findings: Findings, out: Path) -> ComponentSummary:
     setup = findings.setup
     model = findings.finished_refit.saved_model
     components = explain_components(ScaledModel(model, setup.for_verdict.refit_rows))
-    writing.write_csv(out / "components.csv", components.loadings.reset_index())
-    writing.write_csv(out / "variance.csv", components.variance.reset_index())
-    writing.write_csv(out / "columns.csv", components.columns.reset_index())
     figure = figures.components(
         components.loadings, components.variance, components.columns, setup.dataset.schema
     )
     style.save(figure, out / "components.png")
+    writing.write_csv(out / "components.csv", components.loadings.reset_index())
+    writing.write_csv(out / "variance.csv", components.variance.reset_index())
+    writing.write_csv(out / "columns.csv", components.columns.reset_index())
     return components
 
 

@@ -10,6 +10,7 @@ from pca2vae.apply.pipeline import as_pipeline
 from pca2vae.comparison import summary
 from pca2vae.comparison.cautions import collect_warnings
 from pca2vae.comparison.findings import Findings, output_files
+from pca2vae.comparison.outlier_search import score_outliers
 from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import results_folder
 
@@ -46,7 +47,7 @@ class Comparison:
             for name, model in models.items():
                 model.save(out / name)
             with FitRunner().open() as runner:
-                write_report(findings, out, runner)
+                write_report(findings, lambda: score_outliers(findings.setup), out, runner)
 
     def __repr__(self) -> str:
         return summary.summarize(self._findings).as_text()

@@ -145,7 +145,7 @@ class Preprocessing:
         )
         features = unscaled._transform_columns(schema.one_hot(train))
         rounding = FLOAT32_ROUNDING if train.dtype == np.float32 else FLOAT64_ROUNDING
-        mean, variance = _mean_and_variance(features, rounding)
+        mean, variance = mean_and_variance(features, rounding)
         variance = _pooled_variance(variance, schema, "shared" if scale == "counts" else scale)
         if damp_nearly_constant and scale == "each":
             variance /= schema.repeat_per_feature(_nearly_constant_weights(train))
@@ -289,7 +289,7 @@ class Preprocessing:
         return features
 
 
-def _mean_and_variance(features: np.ndarray, rounding: float) -> tuple[np.ndarray, np.ndarray]:
+def mean_and_variance(features: np.ndarray, rounding: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance of the observed values: (rows, features) -> twice (features,).
 
     A feature that varies by rounding alone has variance 0. One with no observed value has 0 and 0.

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from io import StringIO
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,8 +66,8 @@ def write_csv(out: Path | None, table: pd.DataFrame) -> None:
     writer = csv.writer(buffer, delimiter=separator, lineterminator="\n")
     writer.writerow(map(_escape_formula, table.columns))
     for chunk in chunks(*table.shape):
-        rows = table.iloc[chunk].to_numpy(object, na_value=None).tolist()
-        writer.writerows(map(_format_cell, row) for row in rows)
+        columns = table.iloc[chunk].to_numpy(object, na_value=None).T.tolist()
+        writer.writerows(zip(*map(_format_column, columns), strict=True))
     text = buffer.getvalue()
     if out:
         write_text(out, text)
@@ -106,6 +107,12 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def _format_column(cells: list[Any]) -> list[str]:
+    if set(map(type, cells)) == {float}:  # the usual case, which needs no look at each cell
+        return [FLOAT_FORMAT % cell for cell in cells]
+    return [_format_cell(cell) for cell in cells]
 
 
 def _format_cell(cell: float | str | None) -> str:

@@ -124,5 +124,8 @@ class ScaledModel:
 
 def mean_of_observed(cells: np.ndarray, axis: int = 1) -> np.ndarray:
     """``np.nanmean``, but without its warning where every value is missing."""
+    is_observed = ~np.isnan(cells)
+    if cells.size > 0 and is_observed.all():  # np.nansum would copy the cells
+        return cells.mean(axis, dtype=np.float64)
     with np.errstate(invalid="ignore"):
-        return np.nansum(cells, axis) / np.count_nonzero(~np.isnan(cells), axis)
+        return np.nansum(cells, axis) / np.count_nonzero(is_observed, axis)

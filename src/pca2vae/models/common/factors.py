@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pca2vae.data.preprocessing import chunks
+from pca2vae.data.preprocessing import chunks, mean_and_variance
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
 from pca2vae.models.common.factor_model import BLOCK_CELLS, FactorModel, posterior_codes
@@ -185,22 +185,17 @@ class _ObservedStatistics:
 @cached_per_array
 def _observed_statistics(X: np.ndarray, schema: Schema) -> _ObservedStatistics:
     rows, features = X.shape
-    low = np.fmin.reduce(X)  # unlike nanmin, fmin does not warn of a feature that is all NaN
-    high = np.fmax.reduce(X)
-    varies = high > low
-
-    squared_scale = np.ones(features)  # a constant feature keeps the scale 1
-    varying_features = np.flatnonzero(varies)
-    for block in chunks(len(varying_features), rows):
-        indices = varying_features[block]
-        squared_scale[indices] = np.nanvar(X[:, indices], axis=0, dtype=np.float64)
+    mean, variance = mean_and_variance(X, rounding=0)
+    varies = variance > 0
+    squared_scale = np.where(varies, variance, 1)  # a constant feature keeps the scale 1
 
     if schema.levels:
         # A level of frequency p has variance p (1 - p), and its squared scale is to be p.
         # It is `high` where present and `low` elsewhere, so 1 - p = (high - mean) / (high - low).
         is_level = schema.is_one_hot & varies
-        mean = np.nanmean(X[:, is_level], axis=0, dtype=np.float64)
-        other_levels = (high[is_level] - mean) / (high - low)[is_level]
+        low = np.nanmin(X[:, is_level], axis=0)
+        high = np.nanmax(X[:, is_level], axis=0)
+        other_levels = (high - mean[is_level]) / (high - low)
         squared_scale[is_level] /= other_levels.clip(MIN_OTHER_LEVELS, 1)
 
     observed_rows = rows - np.count_nonzero(np.isnan(X)) / features
