@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pca2vae.errors import UserError
+from pca2vae.io import wide
 from pca2vae.io.delimited import MIN_WIDE_COLUMNS
 from pca2vae.io.rows import original_cell
 
@@ -66,6 +67,26 @@ def test_decimal_commas_quotes_and_a_short_row(read_text, width):
     values[4, -1] = np.nan
     text = as_csv(rows).replace(",", ";").replace(".", ",")
     np.testing.assert_array_equal(read_text(text).values, values)
+
+
+@WIDTHS
+@pytest.mark.parametrize(("separator", "decimal_mark"), [(",", "."), (";", ",")])
+def test_a_word_far_down_a_column_is_named(read_text, width, separator, decimal_mark):
+    _, rows = gene_rows(width)
+    rows += [list(row) for row in rows[1:] * 5]  # beyond the rows that decide a column's type
+    rows[-1][2] = "oops"
+    text = as_csv(rows).replace(",", separator).replace(".", decimal_mark)
+    with pytest.raises(UserError, match='"g2" has "oops" at line 37'):
+        read_text(text)
+
+
+def test_the_blocks_of_a_wide_file_join_up_around_a_cell_that_is_text(read_text, monkeypatch):
+    width = 2 * MIN_WIDE_COLUMNS
+    monkeypatch.setattr(wide, "CELLS_AT_ONCE", 5 * width)
+    values, rows = gene_rows(width)
+    rows += [list(row) for row in rows[1:] * 5]
+    rows[-1][2] = f"${rows[-1][2]}"
+    np.testing.assert_array_equal(read_text(as_csv(rows)).values, np.tile(values, (6, 1)))
 
 
 @WIDTHS

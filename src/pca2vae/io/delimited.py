@@ -43,8 +43,8 @@ BLOCK_BYTES = 2**18  # lines are counted a block at a time, so that counting nee
 # A file is wide if it has more columns than lines, and more than this. With fewer, the time that
 # pandas spends on the settings of each column is too short to matter.
 MIN_WIDE_COLUMNS = 100
-# pandas parses a file in pieces to save memory, and then joins the pieces of each column. A wide
-# file of up to so many cells is parsed in one piece, which takes about 30 bytes for each.
+# pandas parses a file in pieces to save memory, and then joins the pieces of each column. It gets
+# a wide file of up to so many cells in one piece, which takes about 30 bytes for each.
 MAX_CELLS_AT_ONCE = 10_000_000
 
 # pandas matches missing values exactly, so it is given "na", "NA", "Na" and so on.
@@ -120,13 +120,15 @@ def _read_below_header(
 
     def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:
         is_mostly_numbers = len(text_columns) < len(columns) / 2
-        if parses_at_once and is_mostly_numbers:
+        if is_wide and is_mostly_numbers:
             # If the csv module finds a fault, pandas finds it again below, and says where it is.
             with _open_at(path, options.encoding, first_line) as file, suppress(csv.Error):
                 rows = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-                frame = wide.parse_rows(rows, len(columns), text_columns, decimal, spellings)
-                if frame is not None:
-                    return frame
+                parsed = wide.parse_rows(rows, len(columns), text_columns, decimal, spellings)
+                if parsed and parsed.columns_with_words:
+                    return read_with_text_in(text_columns | parsed.columns_with_words)
+                if parsed:
+                    return parsed.frame
         # The first column keeps its "NA", to tell a row of missing values from an empty row.
         missing_values = {
             column: [""] if column == 0 or column in text_columns else spellings

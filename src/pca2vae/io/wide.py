@@ -1,12 +1,14 @@
 """Parsing a file of few rows and thousands of columns, as a study of genes has.
 
-pandas spends more time on setting up a column than on a few hundred cells. So it is given all the
+pandas spends more time on setting up a column than on a few hundred cells. So it is given the
 numbers as one long column, which is then folded back into rows.
 """
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from io import StringIO
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,14 @@ from pca2vae.io.numbers import is_real_dtype
 
 UNUSED_SEPARATOR = "\x02"  # no number holds it, so each line of the long column is one cell
 MAX_EXACT_INTEGER = 2**53  # a float loses the last digits of a larger one, such as an ID
+CELLS_AT_ONCE = 2**17  # few, since one word makes pandas slow on all the cells that come with it
+
+
+class ParsedRows(NamedTuple):
+    """The rows, and the columns in which a cell that was no number has been lost."""
+
+    frame: pd.DataFrame
+    columns_with_words: set[int]
 
 
 def parse_rows(
@@ -23,45 +33,56 @@ def parse_rows(
     text_columns: set[int],
     decimal_mark: str,
     missing_spellings: list[str],
-) -> pd.DataFrame | None:
-    """The rows as a frame. An empty cell is NaN, and so is "NA" in a column of numbers.
+) -> ParsedRows | None:
+    """The rows as a frame. An empty cell is NaN, and so is "NA" or a word in a column of numbers.
 
-    Returns None if a row is longer than ``width``, or if a cell outside ``text_columns`` is neither
-    missing nor a number under ``MAX_EXACT_INTEGER``. Such a file is parsed column by column.
+    Returns None if a row is longer than ``width``, or if a cell outside ``text_columns`` holds a
+    line break or a number beyond ``MAX_EXACT_INTEGER``. Such a file is parsed column by column.
     """
     number_columns = [column for column in range(width) if column not in text_columns]
     texts: dict[int, list[str]] = {column: [] for column in {0, *text_columns} if column < width}
-    long_column = StringIO()
-    for cells in rows:
-        if len(cells) > width:
-            return None
-        padded = cells + [""] * (width - len(cells))
-        long_column.write("\n".join([padded[column] for column in number_columns]) + "\n")
-        for column, column_texts in texts.items():
-            column_texts.append(padded[column])
+    number_blocks = []
+    columns_with_words = set()
+    for block in _in_blocks(iter(rows), max(1, CELLS_AT_ONCE // width)):
+        long_column = StringIO()
+        for cells in block:
+            if len(cells) > width:
+                return None
+            padded = cells + [""] * (width - len(cells))
+            long_column.write("\n".join([padded[column] for column in number_columns]) + "\n")
+            for column, column_texts in texts.items():
+                column_texts.append(padded[column])
 
-    numbers = _parse_numbers(long_column, decimal_mark, missing_spellings)
-    n_rows = len(texts[0])
-    if numbers is None or len(numbers) != n_rows * len(number_columns):
-        return None
+        numbers, is_word = _parse_numbers(long_column, decimal_mark, missing_spellings)
+        has_one_for_each_cell = len(numbers) == len(block) * len(number_columns)
+        if not has_one_for_each_cell or (np.abs(numbers) >= MAX_EXACT_INTEGER).any():
+            return None
+        number_blocks.append(numbers.reshape(len(block), -1))
+        has_word = is_word.reshape(len(block), -1).any(axis=0)
+        columns_with_words |= {number_columns[index] for index in np.flatnonzero(has_word)}
 
     # A first column with an "NA" stays text, to tell a row of missing values from an empty row.
     first_column_has_na = any(cell and cell in missing_spellings for cell in texts[0])
     if 0 not in text_columns and not first_column_has_na:
         del texts[0]
-    number_frame = pd.DataFrame(numbers.reshape(n_rows, -1), columns=number_columns)
+    number_frame = pd.DataFrame(np.concatenate(number_blocks), columns=number_columns, copy=False)
     text_frame = pd.DataFrame(texts, dtype=str)
     parts = [
         number_frame.drop(columns=list(texts), errors="ignore"),
         text_frame.mask(text_frame == ""),
     ]
-    return pd.concat(parts, axis=1).reindex(columns=range(width))
+    return ParsedRows(pd.concat(parts, axis=1).reindex(columns=range(width)), columns_with_words)
+
+
+def _in_blocks(rows: Iterator[list[str]], size: int) -> Iterator[list[list[str]]]:
+    while block := list(islice(rows, size)):
+        yield block
 
 
 def _parse_numbers(
     lines: StringIO, decimal_mark: str, missing_spellings: list[str]
-) -> np.ndarray | None:
-    """The number on each line, or None if some line has another kind of text."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The number on each line, and whether the line has a word instead: twice (lines,)."""
     lines.seek(0)
     column = pd.read_csv(
         lines,
@@ -74,6 +95,12 @@ def _parse_numbers(
         na_values=missing_spellings,
         low_memory=False,
     ).number
-    if not is_real_dtype(column.dtype) or (column.abs() >= MAX_EXACT_INTEGER).any():
-        return None
-    return column.to_numpy(np.float64)
+    if is_real_dtype(column.dtype):
+        return column.to_numpy(np.float64), np.zeros(len(column), dtype=bool)
+
+    cells = column.astype("string")
+    if decimal_mark != ".":
+        # Here a point is no decimal mark, so it is exchanged for a character that is not one.
+        cells = cells.str.translate({ord(decimal_mark): ".", ord("."): ","})
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    return numbers, np.isnan(numbers) & column.notna().to_numpy()

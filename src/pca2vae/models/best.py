@@ -40,8 +40,9 @@ class BestAutoencoder(AnnealedModel):
     mirror: also mirror images. Right for faces, wrong for digits and text.
     blend: the strength with which images are mixed in pairs. 1 helps where new images will be
         of new subjects.
-    short_run: for images, set up for a few hundred steps: the Muon optimizer, a learning rate that
-        stays at its peak for longer, a narrower encoder, and a PCA of fully augmented images.
+    short_run: set up for a few hundred steps. The learning rate stays at its peak for longer, and
+        Adam forgets old gradients sooner. Images also get the Muon optimizer, a narrower encoder,
+        and a PCA of fully augmented images.
     refine_steps: gradient steps on each code in ``transform``. 0 leaves the encoder's code.
     validation_fraction: None is 0.15 for tables and 0 for images.
     """

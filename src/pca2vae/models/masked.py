@@ -39,6 +39,8 @@ MIN_MASK_RATE = 0.1
 MAX_MASK_RATE = 0.4
 # The weight in the loss of the values that the encoder saw. It is small, as they can be copied.
 SEEN_WEIGHT = 0.15
+# On a table with categories, a weight that large makes small codes predict worse.
+SEEN_WEIGHT_WITH_CATEGORIES = 0.025
 
 # Each mask costs a linear system of size K, so a group of rows shares one mask. ``make_batch`` aims
 # at this many groups, with a size between the two limits below.
@@ -77,6 +79,7 @@ class MaskedNetwork(Network):
     ) -> None:
         super().__init__(likelihood)
         self.column_of_feature = column_of_feature
+        self.seen_weight = SEEN_WEIGHT_WITH_CATEGORIES if likelihood.has_categories else SEEN_WEIGHT
         features = len(column_of_feature)
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("loadings", torch.zeros(k, features))
@@ -113,14 +116,14 @@ class MaskedNetwork(Network):
         ``visible`` has 1 where the rows of a group may be seen: (groups, features). Row i belongs
         to group i % groups.
         """
-        groups = _deal(x - self.mean, len(visible))
+        groups = _split_into_groups(x - self.mean, len(visible))
         k, features = self.loadings.shape
         z_in_groups = [
             grouped_posterior_mean(groups[chunk], visible[chunk], self.loadings, self.noise)
             for chunk in chunks(max(1, len(groups)), k * max(k, features))
         ]
         z_linear = torch.cat(z_in_groups).transpose(0, 1).flatten(0, 1)[: len(x)]
-        is_unseen = _repeat_to(len(x), 1 - visible)
+        is_unseen = _for_each_row(len(x), 1 - visible)
         x_filled = torch.lerp(x, torch.addmm(self.mean, z_linear, self.loadings), is_unseen)
         return z_linear, torch.cat([x_filled, is_unseen], dim=1)
 
@@ -135,7 +138,7 @@ class MaskedNetwork(Network):
         x = x.nan_to_num()
         visible = self._draw_visible(is_observed, generator)
         z_linear, encoder_input = self._linear_part(x, visible)
-        is_seen = _repeat_to(len(x), visible)
+        is_seen = _for_each_row(len(x), visible)
         is_masked = is_observed - is_seen
         return x, z_linear, encoder_input, is_masked, is_seen
 
@@ -163,7 +166,7 @@ class MaskedNetwork(Network):
         if columns < features:
             # The levels of a category are masked together, since each gives the others away.
             is_kept = is_kept[:, self.column_of_feature]
-        is_observed_in_group = _deal(is_observed, groups, padding=1).amin(dim=1)
+        is_observed_in_group = _split_into_groups(is_observed, groups, padding=1).amin(dim=1)
         return is_kept * is_observed_in_group
 
     def loss(
@@ -174,7 +177,7 @@ class MaskedNetwork(Network):
         errors = self.likelihood.errors(self.output(z), x)
         masked_loss = batch_mean(errors, counted=is_masked)
         seen_loss = batch_mean(errors, counted=is_seen)
-        total = masked_loss + SEEN_WEIGHT * seen_loss
+        total = masked_loss + self.seen_weight * seen_loss
         return Terms(total, hidden=masked_loss, seen=seen_loss)
 
     def score(
@@ -216,8 +219,8 @@ def _posterior_precision(weights: Tensor, loadings: Tensor) -> Tensor:
     return weighted_sums + torch.eye(k, dtype=weights.dtype, device=weights.device)
 
 
-def _deal(x: Tensor, groups: int, padding: float = 0) -> Tensor:
-    """Deal rows out to groups in turn, like cards: (rows, features) -> (groups, size, features).
+def _split_into_groups(x: Tensor, groups: int, padding: float = 0) -> Tensor:
+    """Put row i into group i % groups: (rows, features) -> (groups, size, features).
 
     That spreads the rows of each batch over many groups.
     """
@@ -227,7 +230,7 @@ def _deal(x: Tensor, groups: int, padding: float = 0) -> Tensor:
     return padded.reshape(size, groups, features).transpose(0, 1)
 
 
-def _repeat_to(rows: int, by_group: Tensor) -> Tensor:
+def _for_each_row(rows: int, by_group: Tensor) -> Tensor:
     """Give each row the values of its group: (groups, features) -> (rows, features)."""
     repeats = math.ceil(rows / len(by_group)) if rows else 1
     return by_group.repeat(repeats, 1)[:rows]
