@@ -13,6 +13,7 @@ from speed import resources_used
 
 from pca2vae.data.preprocessing import chunks
 
+COMMANDS = ["outliers", "impute"]
 BASE_SHAPE = (5000, 200)
 LARGER_SHAPES = [(50_000, 200), (5000, 2000)]
 RANK = 10
@@ -53,24 +54,32 @@ def gaps() -> Iterator[Row]:
         larger_tables = [write_table(Path(scratch), *shape, GAP_SHARE) for shape in LARGER_SHAPES]
         measure("outliers", complete)  # the first run also reads the libraries from the disk
 
-        without_gaps = median_run("outliers", complete)
+        without_gaps, *with_gaps_by_command = median_runs(
+            [("outliers", complete), *((command, base) for command in COMMANDS)]
+        )
         yield without_gaps
-        for command in ("outliers", "impute"):
-            with_gaps = median_run(command, base)
+        for command, with_gaps in zip(COMMANDS, with_gaps_by_command, strict=True):
             yield with_gaps | ratios(with_gaps, without_gaps, "outliers without gaps")
             base_name = f"{command} on {base.shape}"
             for table in larger_tables:
                 larger = measure(command, table)
                 yield larger | ratios(larger, with_gaps, base_name)
-            on_one_core = median_run(command, base, "--jobs", "1")
+            (on_one_core,) = median_runs([(command, base)], "--jobs", "1")
             yield on_one_core | ratios(on_one_core, with_gaps, base_name)
 
 
-def median_run(command: str, table: Table, *flags: str) -> Row:
-    """Of several runs of a command, the one with the median time."""
-    runs = [measure(command, table, *flags) for _ in range(BASE_REPEATS)]
-    runs.sort(key=lambda run: run["seconds"])
-    return runs[len(runs) // 2]
+def median_runs(jobs: list[tuple[str, Table]], *flags: str) -> list[Row]:
+    """For each command and table, the run with the median time.
+
+    The jobs take turns, so that a slow minute of the machine affects all of them.
+    """
+    runs_by_job: list[list[Row]] = [[] for _ in jobs]
+    for _ in range(BASE_REPEATS):
+        for (command, table), runs in zip(jobs, runs_by_job, strict=True):
+            runs.append(measure(command, table, *flags))
+    for runs in runs_by_job:
+        runs.sort(key=lambda run: run["seconds"])
+    return [runs[BASE_REPEATS // 2] for runs in runs_by_job]
 
 
 def measure(command: str, table: Table, *flags: str) -> Row:

@@ -40,8 +40,8 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 """,
 ]
 
-TABLE_REPEATS = 3
-IMAGE_REPEATS = 1  # a run on images is long enough to even out the machine's speed
+TABLE_REPEATS = 5
+IMAGE_REPEATS = 3  # fewer, since the release takes minutes on them
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
 N_IMAGES = 120
 IMAGE_SIZE = (24, 24)

@@ -104,7 +104,7 @@ def test_a_stack_equals_single_fits_with_a_category_and_missing_values(model_cla
 def test_stacks_are_sized_from_free_memory(monkeypatch):
     def sizes(members, free):
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, free))
-        return [len(bundle) for bundle in plan_stacks(members, 400, 2500)]
+        return [len(stack) for stack in plan_stacks(members, 400, 2500)]
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(hardware, "_kernel_error", lambda _: None)
@@ -123,9 +123,9 @@ def test_of_an_odd_number_of_stacks_on_the_cpu_the_quickest_is_halved():
         members = [
             Autoencoder(hidden=[8], epochs=epochs) for epochs in all_epochs for _ in range(5)
         ]
-        bundles = plan_stacks(members, 100, 10, stack_on_cpu=True)
-        assert sorted(index for bundle in bundles for index in bundle) == list(range(len(members)))
-        return [(members[bundle[0]].epochs, len(bundle)) for bundle in bundles]
+        stacks = plan_stacks(members, 100, 10, stack_on_cpu=True)
+        assert sorted(index for stack in stacks for index in stack) == list(range(len(members)))
+        return [(members[stack[0]].epochs, len(stack)) for stack in stacks]
 
     assert sizes(10) == [(10, 3), (10, 2)]
     assert sizes(10, 20) == [(10, 5), (20, 5)]

@@ -3,7 +3,7 @@
 Fits run in parallel on threads of one process. torch and NumPy release Python's global lock while
 they compute, the data is not copied, a GPU gets one context, and no worker outlives a killed run.
 
-The unit of work is a bundle: one fit, or several networks that are trained as one stack.
+A worker takes one task at a time: one fit, or several networks that are trained as one stack.
 """
 
 import threading
@@ -51,7 +51,7 @@ class ProgressListener:
         """Take note that this much more of the work is done."""
 
 
-class Bundle(NamedTuple):
+class Task(NamedTuple):
     """Fits that are trained together."""
 
     fits: list[Fit]
@@ -65,7 +65,7 @@ class FitRunner:
 
     Attributes:
         threads: how many threads each worker computes with. None keeps the libraries' defaults.
-        workers: how many bundles are trained at the same time.
+        workers: how many tasks are trained at the same time.
         group: whether networks may be stacked at all. On a GPU they then are.
         stack_on_cpu: whether they are on the CPU too. A stacked fit equals a single one only to
             rounding.
@@ -120,20 +120,20 @@ class FitRunner:
         arrays = (split.X for fit in fits for split in fit.data.splits.values())
         self._exit_stack.enter_context(caching(arrays))
 
-        bundles = self._make_bundles(fits)
-        remaining_cost = sum(bundle.cost for bundle in bundles)
-        # The longest go first, so that the run does not end with one worker on a long bundle.
-        bundles.sort(key=lambda bundle: bundle.cost, reverse=True)
+        tasks = self._make_tasks(fits)
+        remaining_cost = sum(task.cost for task in tasks)
+        # The longest go first, so that the run does not end with one worker on a long task.
+        tasks.sort(key=lambda task: task.cost, reverse=True)
         futures = []
-        for bundle in bundles:
-            time_share = min(1, self.workers * bundle.cost / remaining_cost)
-            remaining_cost -= bundle.cost
-            futures.append(self._start(bundle, deadline, time_share))
+        for task in tasks:
+            time_share = min(1, self.workers * task.cost / remaining_cost)
+            remaining_cost -= task.cost
+            futures.append(self._start(task, deadline, time_share))
 
         def wait_for_results() -> list[FitResult]:
             by_index: dict[int, FitResult] = {}
-            for bundle, future in zip(bundles, futures, strict=True):
-                by_index.update(zip(bundle.indices, _result_of(future), strict=True))
+            for task, future in zip(tasks, futures, strict=True):
+                by_index.update(zip(task.indices, _result_of(future), strict=True))
             return [by_index[index] for index in range(len(fits))]
 
         return wait_for_results
@@ -169,7 +169,7 @@ class FitRunner:
 
         return torch.get_num_threads()
 
-    def _make_bundles(self, fits: Sequence[Fit]) -> list[Bundle]:
+    def _make_tasks(self, fits: Sequence[Fit]) -> list[Task]:
         models = [fit.estimator for fit in fits]
         rows, features = fits[0].data.train.X.shape
         if self.group:
@@ -177,34 +177,34 @@ class FitRunner:
         else:
             index_lists = [[index] for index in range(len(fits))]
 
-        bundles = []
+        tasks = []
         for indices in index_lists:
             cost = scheduling.cost([models[index] for index in indices], rows, features)
-            bundles.append(Bundle([fits[index] for index in indices], indices, cost))
-        return bundles
+            tasks.append(Task([fits[index] for index in indices], indices, cost))
+        return tasks
 
     def _start(
-        self, bundle: Bundle, deadline: float | None, time_share: float
+        self, task: Task, deadline: float | None, time_share: float
     ) -> Future[list[FitResult]]:
-        """Queue a bundle to be fitted, or to be read back if an earlier run finished it."""
+        """Queue a task to be fitted, or to be read back if an earlier run finished it."""
         files = self._progress_files
-        if files and all(files.has_result(fit) for fit in bundle.fits):
+        if files and all(files.has_result(fit) for fit in task.fits):
             if self.listener:
-                self.listener.planned(0, len(bundle.fits))
-            return self._pool.submit(lambda: [files.load_result(fit) for fit in bundle.fits])
+                self.listener.planned(0, len(task.fits))
+            return self._pool.submit(lambda: [files.load_result(fit) for fit in task.fits])
         if self.listener:
-            self.listener.planned(bundle.cost, 0)
-        return self._pool.submit(self._run, bundle, deadline, time_share)
+            self.listener.planned(task.cost, 0)
+        return self._pool.submit(self._run, task, deadline, time_share)
 
-    def _run(self, bundle: Bundle, deadline: float | None, time_share: float) -> list[FitResult]:
-        """Train, score and save a bundle, within ``time_share`` of the time that is left."""
+    def _run(self, task: Task, deadline: float | None, time_share: float) -> list[FitResult]:
+        """Train, score and save a task, within ``time_share`` of the time that is left."""
         self._limit_torch_in_worker()
         start = time.monotonic()
         time_limit = None if deadline is None else (deadline - start) * time_share
-        report_progress = self._progress_callback(bundle.cost)
+        report_progress = self._progress_callback(task.cost)
         # Copies are fitted, so that the list of fits does not keep every model in memory.
-        models = [clone(fit.estimator) for fit in bundle.fits]
-        errors = self._train(bundle.fits, models, time_limit, report_progress)
+        models = [clone(fit.estimator) for fit in task.fits]
+        errors = self._train(task.fits, models, time_limit, report_progress)
         seconds = time.monotonic() - start
 
         truncated = False
@@ -212,7 +212,7 @@ class FitRunner:
             truncated = seconds >= TRUNCATED_TIME_SHARE * time_limit
 
         fit_results = []
-        for fit, model, error in zip(bundle.fits, models, errors, strict=True):
+        for fit, model, error in zip(task.fits, models, errors, strict=True):
             self._raise_if_stopping()
             if error:
                 fit_results.append(_failed(fit, error))
@@ -222,7 +222,7 @@ class FitRunner:
         return fit_results
 
     def _progress_callback(self, cost: float) -> Callable[[float], None]:
-        """A function to call with the share of a bundle's work that is done.
+        """A function to call with the share of a task's work that is done.
 
         It tells the listener, and raises ``CancelledError`` once the runner is being closed.
         """
@@ -248,10 +248,10 @@ class FitRunner:
         time_limit: float | None,
         report_progress: Callable[[float], None],
     ) -> list[UserError | None]:
-        """Fit a bundle's models in place. Returns each one's error, or None if it had none."""
+        """Fit a task's models in place. Returns each one's error, or None if it had none."""
         inputs = [_training_input(fit) for fit in fits]
         try:
-            if not scheduling.is_network(models[0]):  # only networks share a bundle
+            if not scheduling.is_network(models[0]):  # only networks share a task
                 X, preprocessing = inputs[0]
                 models[0].fit(X, preprocessing=preprocessing)
                 return [None]

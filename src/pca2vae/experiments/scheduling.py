@@ -76,9 +76,9 @@ def cost(models: Sequence[Model], rows: int, features: int) -> float:
 def plan_stacks(
     models: Sequence[Model], rows: int, features: int, stack_on_cpu: bool = False
 ) -> list[list[int]]:
-    """Divide the models into bundles that are trained as one stack. Returns their indices.
+    """Divide the models into stacks, some of which hold just one. Returns their indices.
 
-    Networks that differ only in K and seed go together, as many as memory allows. The bundles
+    Networks that differ only in K and seed go together, as many as memory allows. The stacks
     do not depend on the number of workers, so the results do not either.
     """
     groups: dict[str | int, list[int]] = {}
@@ -121,7 +121,7 @@ def _with_even_number_of_stacks(
 def count_workers(models: Sequence[Model], shape: tuple[int, ...], wanted: int) -> int:
     """The number of workers to use: ``wanted``, or as many as fit in half of the free memory."""
     if any(_device_type(model) != "cpu" for model in models):
-        return 1  # a GPU trains one bundle at a time
+        return 1  # a GPU trains one stack at a time
     bytes_per_worker = max(training_bytes(model, *shape) for model in models)
     affordable = free_memory() // (2 * bytes_per_worker)
     return max(1, min(wanted, affordable))
