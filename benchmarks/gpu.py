@@ -18,6 +18,7 @@ from pca2vae.models.neural.fitting import fit_networks
 
 KS = [2, 3, 5, 10, 100]
 SEEDS = range(5)
+PRECISIONS = ["float32", "bf16"]
 MODELS = {"ae": Autoencoder, "vae": VAE}
 PAPER_EPOCHS = {"ae": 300, "vae": 400}
 
@@ -36,7 +37,7 @@ def gpu_fits() -> Iterator[Row]:
         "speed-up": 1,
     }
 
-    for precision, cuda_graph in product(["float32", "bf16"], [False, True]):
+    for precision, cuda_graph in product(PRECISIONS, [False, True]):
         start = time.perf_counter()
         fitted = {model: fit_stacked(X, model, precision, cuda_graph) for model in MODELS}
         seconds = time.perf_counter() - start  # a fit ends by copying to the host
@@ -45,14 +46,15 @@ def gpu_fits() -> Iterator[Row]:
             "precision": precision,
             "seconds": seconds,
             "speed-up": plain_seconds / seconds,
-            "errors in the CPU's range": count_in_cpu_range(fitted, X),
+            "fits whose MSE agrees with the CPU's": count_in_cpu_range(fitted, X),
         }
 
 
 def warm_up(X: np.ndarray) -> None:
     """Load CUDA's libraries, which would otherwise count against the first row."""
     baselines.fit_plain(X, "vae", k=2, epochs=2, batch_size=len(X), device="cuda")
-    VAE(epochs=2, device="cuda").fit(X)
+    for precision in PRECISIONS:
+        VAE(epochs=2, device="cuda", precision=precision).fit(X)
 
 
 def time_plain_loop(X: np.ndarray) -> float:
@@ -88,7 +90,8 @@ def fit_stacked(
 def count_in_cpu_range(fitted: Fitted, X: np.ndarray) -> str:
     """How many training errors lie in the range that `make regression` accepts.
 
-    The ranges are Table 2's. K=3 is only in Table 1, whose other resize moves the error a little.
+    The ranges are those of Table 2. For K=3 they come from Table 1, whose faces are resized by
+    another method, which moves the error a little.
     """
     reference = pd.read_csv(ROOT / "tests/reference/paper.csv").query("statistic == 'mse'")
     ranges = reference.drop_duplicates(["model", "k"], keep="last").set_index(["model", "k"])

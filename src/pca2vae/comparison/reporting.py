@@ -25,7 +25,6 @@ from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
 from pca2vae.report.rows import Rows
 from pca2vae.selection.cross_validation import candidate_of
-from pca2vae.selection.evaluation_setup import EvaluationSetup
 from pca2vae.support.files import to_json, write_text
 
 ModelsToShow = dict[tuple[str, int], ScaledModel]  # by model and K
@@ -49,7 +48,8 @@ def write_report(
 
     ``get_outlier_scores`` is called on a worker, so it may compute the scores or wait for them.
     """
-    is_trial = findings.results_table.split == "verdict"  # scores under the goal, and not errors
+    # These rows hold the scores that decided the verdict. The others hold reconstruction errors.
+    is_trial = findings.results_table.split == "verdict"
     errors = findings.results_table[~is_trial]
     findings.finished_refit.saved_model.save(out / results_folder.MODEL)
     results.write_csv(out / results.RESULTS, errors)
@@ -145,7 +145,7 @@ def _page_text(
         scores=_by_caption(words.table),
         reasons=words.reasons,
         tables=_by_caption(reconstruction_table(findings)),
-        selection=_describe_first_fold(setup),
+        held_out_note=_describe_first_fold(findings),
         error_units="the data's own units" if setup.scale == "none" else "standardized units",
         command=findings.command,
         notes=setup.notes,
@@ -162,9 +162,11 @@ def _by_caption(table: Table | None) -> dict[str, pd.DataFrame]:
     return {table.caption: table.cells} if table else {}
 
 
-def _describe_first_fold(setup: EvaluationSetup) -> str:
+def _describe_first_fold(findings: Findings) -> str:
     """How many images the first fold holds out, and how they were chosen."""
-    if not setup.has_held_out_rows:
+    setup = findings.setup
+    # If no model of --models was fitted, the page shows the refit, which has seen every image.
+    if not setup.has_held_out_rows or not findings.requested_results:
         return ""
     _, held_out = setup.cv.splits[0]
     return (
@@ -179,5 +181,8 @@ def _score_curves(findings: Findings) -> pd.DataFrame:
     for candidate in sorted(findings.losses.candidates, key=lambda candidate: candidate.k):
         estimate = findings.losses.estimate(candidate)
         score = findings.setup.goal.to_score(estimate.mean)
-        rows.append((candidate.model, candidate.k, score, estimate.margin()))
-    return pd.DataFrame(rows, columns=["model", "k", "value", "margin"]).replace(np.inf, 0)
+        margin = estimate.margin()
+        if np.isinf(margin):  # it has no ends, so the page draws no bar
+            margin = 0
+        rows.append((candidate.model, candidate.k, score, margin))
+    return pd.DataFrame(rows, columns=["model", "k", "value", "margin"])

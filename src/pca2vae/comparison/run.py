@@ -28,7 +28,7 @@ from pca2vae.selection.search import ModelSelector
 from pca2vae.selection.settings import CompareSettings
 
 COPIES_OF_DATA = 3  # that a fit may hold at once
-REMAINING_FITS_SHARE = 0.6  # of what is left of a budget. The rest is for the report
+REMAINING_FITS_SHARE = 0.6  # of the time budget that is left. The rest is for the report
 
 
 def run_comparison(
@@ -53,17 +53,17 @@ def run_comparison(
     fingerprint = fingerprint_of(dataset, settings, requested_fits)
 
     with ExitStack() as stack:
-        progress_prefix = None
+        resume_prefix = None  # of the files from which an interrupted run resumes
         if out:
             files = output_files(requested_fits)
             stack.enter_context(results_folder.claim(out, fingerprint, files, dataset.files, force))
-            progress_prefix = results_folder.progress_prefix(out, fingerprint)
+            resume_prefix = results_folder.progress_prefix(out, fingerprint)
         progress = stack.enter_context(Progress(verbose))
         runner = FitRunner(
             threads=1,
             workers=_n_workers(requested_fits, setup, n_cores),
             stack_on_cpu=True,
-            progress=progress_prefix,
+            progress=resume_prefix,
             listener=progress,
         )
         stack.enter_context(runner.open())

@@ -61,7 +61,7 @@ def parse_rows(
         has_word = is_word.reshape(len(block), -1).any(axis=0)
         columns_with_words |= {number_columns[index] for index in np.flatnonzero(has_word)}
 
-    # A first column with an "NA" stays text, to tell a row of missing values from an empty row.
+    # A first column with an "NA" stays text, or a row of missing values would be dropped as empty.
     first_column_has_na = any(cell and cell in missing_spellings for cell in texts[0])
     if 0 not in text_columns and not first_column_has_na:
         del texts[0]
@@ -82,7 +82,7 @@ def _in_blocks(rows: Iterator[list[str]], size: int) -> Iterator[list[list[str]]
 def _parse_numbers(
     lines: StringIO, decimal_mark: str, missing_spellings: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The number on each line, and whether the line has a word instead: twice (lines,)."""
+    """The number on each line, and whether the line has a word instead. Both are (lines,)."""
     lines.seek(0)
     column = pd.read_csv(
         lines,
@@ -100,7 +100,7 @@ def _parse_numbers(
 
     cells = column.astype("string")
     if decimal_mark != ".":
-        # Here a point is no decimal mark, so it is exchanged for a character that is not one.
+        # Swap the two marks, so that "1,5" is a number and "1.5" is not.
         cells = cells.str.translate({ord(decimal_mark): ".", ord("."): ","})
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     return numbers, np.isnan(numbers) & column.notna().to_numpy()

@@ -178,6 +178,7 @@ class MaskedNetwork(Network):
         masked_loss = batch_mean(errors, counted=is_masked)
         seen_loss = batch_mean(errors, counted=is_seen)
         total = masked_loss + self.seen_weight * seen_loss
+        # Saved models name the first term "hidden", as in hidden values.
         return Terms(total, hidden=masked_loss, seen=seen_loss)
 
     def score(

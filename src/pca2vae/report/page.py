@@ -53,7 +53,7 @@ class PageText:
     # The tables that the conclusion rests on, by caption, and the paragraphs that follow them.
     scores: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     reasons: Sequence[str] = ()
-    selection: str = ""  # which of the images the models were scored on, if not all
+    held_out_note: str = ""  # which of the images the models were scored on, if not all
     error_units: str = "standardized units"  # of the reconstruction errors
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()

@@ -28,7 +28,7 @@ def tune() -> None:
 
 
 def _collect_garbage_seldom() -> None:
-    """Spare the search of torch's and scikit-learn's objects for cycles, on import and on exit.
+    """Avoid scanning the libraries' many objects for reference cycles, on import and on exit.
 
     This saves 18% of a short job (4.4 s of CPU time against 5.4 s).
     """

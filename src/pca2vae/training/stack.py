@@ -19,11 +19,12 @@ VALIDATION_CELLS = 2**20
 
 
 class Stack(TrainingRun):
-    """Runs that differ only in seed, K and rows, which the loop trains as if they were one.
+    """Runs that differ only in seed, code size K and rows, which the loop trains as one.
 
     Each keeps its own BatchNorm statistics and random generator, and Adam updates each weight
     separately, so no run affects another. A smaller K is padded with zeros. A padded unit is zero
     and feeds the decoder through zeros, so it has no KL and no gradient, and stays zero.
+    A run with fewer rows than the others sees some of them twice in an epoch.
     """
 
     def __init__(self, runs: Sequence[TrainingRun]) -> None:
@@ -43,6 +44,7 @@ class Stack(TrainingRun):
         }
         for name, _ in widest.named_parameters():
             self.tensors[name] = _stored_by_column(self.tensors[name])
+        # The same tensors, under the names that checkpoints have for them.
         self.state = {widest.stored_name(name): tensor for name, tensor in self.tensors.items()}
 
         self.network = copy.deepcopy(widest)
@@ -54,7 +56,7 @@ class Stack(TrainingRun):
         self.is_validation_row = _pad_and_stack(ones) > 0  # False for the padding
 
     def layers_to_speed_up(self) -> list[nn.Module]:
-        """None, since the faster matrix products cannot take stacked weights."""
+        """No layers: the faster products of ``products.py`` cannot take stacked weights."""
         return []
 
     def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:

@@ -59,7 +59,8 @@ class StackedBatchNorm(nn.Module):
 def use_stacked_tensors(network: nn.Module, tensors: dict[str, Tensor]) -> None:
     """Make ``network`` compute with the stacked ``tensors``, which have the names of its own.
 
-    Its layers share their memory with those tensors, so training it changes them.
+    Its layers share their memory with those tensors, so training it changes them. Only linear
+    layers and BatchNorm with its default settings may have weights.
     """
     for layer_name, layer in list(network.named_modules()):
         prefix = f"{layer_name}." if layer_name else ""
