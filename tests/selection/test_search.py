@@ -42,8 +42,14 @@ def test_a_compact_network_is_tried_even_if_the_large_one_gains_nothing(rng):
     assert set(result.results.query("model == 'masked'").k) == {2, 4, 11}
 
 
-def test_the_search_goes_on_below_a_k_that_misses_a_narrow_win_by_chance():
+@pytest.mark.parametrize(
+    ("loss_at_40", "noise_at_40"),
+    [(0.952, 0), (0.97, 1)],
+    ids=["within the tolerance of the best", "within the interval of the best"],
+)
+def test_the_search_goes_on_below_a_k_that_misses_a_narrow_win_by_chance(loss_at_40, noise_at_40):
     rows = np.arange(2000)
+    signs = np.resize([-1.0, 1.0], len(rows))  # noise with a mean of exactly zero
     losses = CrossValidationLosses([(rows[:0], rows)], rows)
     losses.add(MEAN_BASELINE, 0, np.full(len(rows), 2.0))
     losses.add(Candidate("ppca", 80), 0, np.ones(len(rows)))
@@ -51,8 +57,13 @@ def test_the_search_goes_on_below_a_k_that_misses_a_narrow_win_by_chance():
     def score_if_new(model, ks, time_share=1):
         new_ks = [k for k in ks if Candidate(model, k) not in losses.candidates]
         for k in new_ks:
-            loss = 0.945 if k >= 5 else 1.1  # a gain of 5.5%, where 5% is needed
-            losses.add(Candidate(model, k), 0, np.full(len(rows), 0.952 if k == 40 else loss))
+            if k == 40:
+                row_losses = loss_at_40 + noise_at_40 * signs
+            elif k >= 5:
+                row_losses = 0.945 + 0.3 * signs  # a gain of 5.5%, where 5% is needed
+            else:
+                row_losses = 1.1 + 0.3 * signs
+            losses.add(Candidate(model, k), 0, row_losses)
         return bool(new_ks)
 
     dataset = read(np.eye(5))

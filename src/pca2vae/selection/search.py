@@ -203,14 +203,19 @@ class ModelSelector:
                 return
 
     def _smallest_adequate_k(self, verdict: Verdict) -> int:
-        """The winning network's recommended K, or a smaller one that is as good as its best.
+        """The winning network's recommended K, or a smaller one that may be as good as its best.
 
         Where the gain is barely useful, such a K may fall short of it by chance. Still smaller
         ones may not, so the search must go on below it.
         """
         networks = self.losses.of_model(verdict.recommended.model)
-        as_good = smallest_good_k(self.losses, self.goal, networks)
-        return min(verdict.recommended.k, as_good.k)
+        adequate = [verdict.recommended, smallest_good_k(self.losses, self.goal, networks)]
+        if rules.is_close_call(verdict):
+            for network in networks:
+                is_surely_worse = compare_pair(self.losses, verdict.best, network).low > 0
+                if not is_surely_worse:
+                    adequate.append(network)
+        return min(network.k for network in adequate)
 
     def _score_all_at_recommended_k(self) -> Verdict:
         """Decide, once each side has a score at the recommended K, for the summary to show."""
