@@ -1,6 +1,8 @@
 """Finding and composing the Hydra settings in conf/."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, cast
@@ -82,7 +84,14 @@ def as_list(value: Any) -> list[Any]:
 
 
 def _load_yaml(name: str) -> DictConfig:
-    return cast(DictConfig, OmegaConf.load(CONF / f"{name}.yaml"))
+    path = CONF / f"{name}.yaml"
+    return deepcopy(_parse_yaml(path, path.read_bytes()))  # a copy, which the caller may change
+
+
+@cache
+def _parse_yaml(path: Path, content: bytes) -> DictConfig:
+    """Parsing is slow, so it is cached. With ``content`` in the key, an edit is not missed."""
+    return cast(DictConfig, OmegaConf.load(path))
 
 
 def _load_model_with_defaults(name: str) -> DictConfig:
