@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import public
 import torch
-from measuring import ROOT, Row, run_benchmarks
+from measuring import ROOT, Row, lowest_error, run_benchmarks
 
 from pca2vae import VAE, Autoencoder, compare
 from pca2vae.data import olivetti
@@ -122,11 +122,6 @@ def gpu_compare() -> Iterator[Row]:
             "K": result.k,
             "lowest error": lowest_error(result.results),
         }
-
-
-def lowest_error(results: pd.DataFrame) -> float:
-    """The lowest held-out reconstruction error of any model and K."""
-    return results.query("split == 'test'").groupby(["model", "k"]).mse.mean().min()
 
 
 if __name__ == "__main__":

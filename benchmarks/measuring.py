@@ -40,6 +40,11 @@ def describe_hardware() -> str:
     return ", ".join([*parts, f"torch {torch.__version__}"])
 
 
+def lowest_error(results: pd.DataFrame) -> float:
+    """The lowest held-out reconstruction error of any model and K."""
+    return results.query("split == 'test'").groupby(["model", "k"]).mse.mean().min()
+
+
 def publish(name: str, table: pd.DataFrame) -> None:
     """Print a benchmark's table, and write it where `make docs` finds it."""
     hardware = describe_hardware()

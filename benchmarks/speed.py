@@ -14,7 +14,7 @@ import generated
 import numpy as np
 import pandas as pd
 import public
-from measuring import ROOT, Row, run_benchmarks
+from measuring import ROOT, Row, lowest_error, run_benchmarks
 from PIL import Image
 
 Command = Sequence[object]
@@ -132,8 +132,8 @@ def release() -> Iterator[Row]:
                 "whole command, s": to_end,
                 "version 0.2.0, s": old_to_end,
                 "grid search, s": seconds_to_run([*GRID_SEARCH, data]) if has_peer else None,
-                "lowest error": lowest_error(new_out),
-                "in version 0.2.0": lowest_error(old_out),
+                "lowest error": lowest_error(pd.read_csv(new_out / "results.csv")),
+                "in version 0.2.0": lowest_error(pd.read_csv(old_out / "results.csv")),
             }
 
 
@@ -158,12 +158,6 @@ def write_inputs(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
     file = folder / "wide.csv"
     pd.DataFrame(values).add_prefix("gene ").to_csv(file, index=False, float_format="%.4f")
     yield f"{n_rows} x {n_columns:,}, --models pca", file, ["--models", "pca"]
-
-
-def lowest_error(out: Path) -> float:
-    """The lowest held-out reconstruction error of any model and K, in a folder of results."""
-    held_out = pd.read_csv(out / "results.csv").query("split == 'test'")
-    return held_out.groupby(["model", "k"]).mse.mean().min()
 
 
 def busy() -> Iterator[Row]:

@@ -7,6 +7,8 @@ from pca2vae.support.settings import compose, split_target
 
 QUICK = {"hidden": (4,), "epochs": 2, "refine_steps": 2, "denoising_steps": 2}
 IMAGE_SHAPE = (3, 4)  # of the twelve features of the fixture X
+# Without BatchNorm, which cancels some biases. Adam turns their rounding noise into full steps.
+STEADY = {"batch_norm": "none"}
 # Settings with which a model runs other code than with its defaults.
 OTHER_PATHS = [
     ("ae", {"dropout": 0.2, "record_every": 1, "batch_size": 32, "batch_norm": "after"}),

@@ -11,7 +11,7 @@ import torch
 from known_tables import curved_table, linear_table
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from small_models import CAPTURABLE, OTHER_PATHS, fit, fit_together, small_model
+from small_models import CAPTURABLE, OTHER_PATHS, STEADY, fit, fit_together, small_model
 
 import pca2vae
 from pca2vae.support.settings import model_names
@@ -20,8 +20,6 @@ from pca2vae.training import checkpoint
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
 NETWORKS = [name for name in model_names() if "device" in small_model(name).get_params()]
-# Without BatchNorm, which cancels some biases. Adam turns their rounding noise into full steps.
-STEADY = {"batch_norm": "none"}
 
 
 @pytest.mark.parametrize("precision", ["float32", "bf16"])

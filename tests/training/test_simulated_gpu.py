@@ -11,7 +11,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from simulated_gpu import DEVICE, DeviceError, Graph, simulated_gpu
 from sklearn.base import clone
-from small_models import CAPTURABLE, OTHER_PATHS, fit, fit_together, small_model
+from small_models import CAPTURABLE, OTHER_PATHS, STEADY, fit, fit_together, small_model
 
 import pca2vae
 from pca2vae.models.graph import GraphNetwork
@@ -20,8 +20,6 @@ from pca2vae.support.settings import model_names
 from pca2vae.training import checkpoint
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-3}
-# Without BatchNorm, which cancels some biases. Adam turns their rounding noise into full steps.
-STEADY = {"batch_norm": "none"}
 
 
 @pytest.fixture

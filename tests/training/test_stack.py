@@ -6,6 +6,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from small_models import fit_together
 
 from pca2vae import VAE, Autoencoder, BestAutoencoder, DenoisingAutoencoder, MaskedAutoencoder, io
 from pca2vae.data.preprocessing import Preprocessing
@@ -16,10 +17,6 @@ from pca2vae.training import hardware
 # The weight decay gives a real gradient to the biases that BatchNorm cancels. Without one,
 # Adam would blow their rounding noise up into full steps.
 SETTINGS = {"hidden": (16, 8), "epochs": 4, "weight_decay": 0.1, "device": "cpu"}
-
-
-def fit_stacked(members, X):
-    return fit_networks(members, [member._check_fit_input(X, None) for member in members])
 
 
 def four_models(model_class, **settings):
@@ -34,7 +31,7 @@ def four_models(model_class, **settings):
 )
 def test_a_stack_equals_the_same_fits_made_singly(model_class, settings, batch_size, X):
     members = four_models(model_class, batch_size=batch_size, precision="float32", **settings)
-    assert fit_stacked(members, X) == [None] * 4
+    assert fit_together(members, X) == [None] * 4
     for member in members:
         alone = clone(member).fit(X)
         assert_allclose(member.history_, alone.history_, rtol=1e-4)
@@ -45,7 +42,7 @@ def test_a_stack_equals_the_same_fits_made_singly(model_class, settings, batch_s
 @pytest.mark.parametrize("model_class", [Autoencoder, VAE])
 def test_a_stack_in_bf16_follows_the_single_fits(model_class, X):
     members = four_models(model_class, precision="bf16")
-    fit_stacked(members, X)
+    fit_together(members, X)
     for member in members:
         assert_allclose(member.history_, clone(member).fit(X).history_, rtol=0.03)
 
@@ -53,9 +50,9 @@ def test_a_stack_in_bf16_follows_the_single_fits(model_class, X):
 def test_a_diverging_member_does_not_spoil_the_others(X, monkeypatch):
     healthy = four_models(VAE)
     members = four_models(VAE)
-    fit_stacked(healthy, X)
+    fit_together(healthy, X)
     monkeypatch.setattr(members[1], "_start", lambda net, *_: net.log_var.bias.data.fill_(1e4))
-    outcomes = fit_stacked(members, X)
+    outcomes = fit_together(members, X)
     assert "epoch 1" in str(outcomes.pop(1))
     assert outcomes == [None] * 3
     for index in (0, 2, 3):
