@@ -14,9 +14,13 @@ def draw():
     return lambda *shape: torch.randn(shape, generator=generator, dtype=torch.float64)
 
 
-@pytest.mark.parametrize(("name", "expected"), [("AMD EPYC", True), ("Intel Xeon", False)])
-def test_products_go_to_onednn_on_amd_only(monkeypatch, name, expected):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": name})
+@pytest.mark.parametrize(
+    ("name", "has_avx512", "expected"),
+    [("AMD EPYC", True, True), ("AMD EPYC", False, False), ("Intel Xeon", True, False)],
+)
+def test_products_go_to_onednn_only_on_amd_with_avx512(monkeypatch, name, has_avx512, expected):
+    capabilities = {"cpu_name": name, "avx512_f": has_avx512}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
     monkeypatch.setattr(torch.backends.mkl, "is_available", lambda: True)
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     assert products.prefers_onednn.__wrapped__() is expected

@@ -1,7 +1,8 @@
 """Faster matrix products for ``nn.Linear`` on some CPUs. They give its results, up to rounding.
 
-- On AMD, large float32 products go to oneDNN, which can be twice as fast there as torch's default,
-  MKL. On Intel a fit through oneDNN takes 13% longer, so Intel keeps MKL.
+- On an AMD CPU with AVX-512 instructions, large float32 products go to the library oneDNN. It can
+  be twice as fast there as torch's default, MKL. On Intel, and on AMD without AVX-512, a fit
+  through oneDNN takes over 10% longer, so those keep MKL.
 - On a CPU without bf16 instructions, bf16 products are computed in float32. A bf16 fit is then over
   four times as fast as with torch's own emulation (one thread, oneDNN limited to AVX2).
 """
@@ -60,9 +61,12 @@ def _float_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 
 @cache
 def prefers_onednn() -> bool:
-    """Whether this is an AMD CPU on which torch would use MKL, and oneDNN works."""
-    is_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
-    if not (is_amd and torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
+    """Whether this is an AMD CPU with AVX-512, on which torch would use MKL and oneDNN works."""
+    capabilities = torch.cpu.get_capabilities()
+    is_amd = "AMD" in capabilities.get("cpu_name", "")
+    if not (is_amd and capabilities.get("avx512_f")):
+        return False
+    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
         return False
     try:  # the call is private, so another version of torch may lack it
         return bool(onednn_product(torch.ones(1, 2), torch.ones(1, 2)) == 2)
