@@ -115,6 +115,12 @@ def test_stacks_are_sized_from_free_memory(monkeypatch):
     assert sizes([DenoisingAutoencoder(), DenoisingAutoencoder()], 2**40) == [1, 1]
 
 
+def test_masked_networks_of_different_k_share_their_stacks():
+    members = [MaskedAutoencoder(k, hidden=[8]) for k in (2, 4, 9) for _ in range(5)]
+    stacks = plan_stacks(members, 100, 10, stack_on_cpu=True)
+    assert [len(stack) for stack in stacks] == [8, 7]
+
+
 def test_of_an_odd_number_of_stacks_on_the_cpu_the_quickest_is_halved():
     def sizes(*all_epochs):
         members = [

@@ -140,10 +140,7 @@ def _stacking_key(model: "NeuralModel") -> str:
     """Text that is equal for networks that can be trained in one stack."""
     parameters = model.get_params()
     parameters["random_state"] = None
-    # Codes are padded to the largest K in a stack. That is cheap, except for a model of missing
-    # values, which solves a K x K system for each row.
-    if not model._allows_nan:
-        parameters["n_components"] = None
+    parameters["n_components"] = None  # codes are padded to the largest K in a stack
     return to_json([type(model).__name__, parameters])
 
 

@@ -46,10 +46,26 @@ def smallest_good_network(
     losses: CrossValidationLosses, goal: Goal, networks: Sequence[Candidate], linear: Candidate
 ) -> Candidate:
     """The smallest that is as good as the best, or keeps most of its gain over ``linear``."""
-    best_gain = losses.mean_loss(linear) - losses.mean_loss(losses.best(networks))
-    highest_loss = losses.mean_loss(linear) - MIN_SHARE_OF_GAIN * best_gain
-    good = [network for network in networks if losses.mean_loss(network) <= highest_loss]
+    best = losses.best(networks)
+    good = [
+        network
+        for network in networks
+        if keeps_share_of_gain(losses, network, best, linear, MIN_SHARE_OF_GAIN)
+    ]
     return min([smallest_good_k(losses, goal, networks), *good], key=lambda network: network.k)
+
+
+def keeps_share_of_gain(
+    losses: CrossValidationLosses,
+    network: Candidate,
+    best: Candidate,
+    linear: Candidate,
+    share: float,
+) -> bool:
+    """Whether the network's gain over ``linear`` is at least this share of the best one's."""
+    gain = losses.mean_loss(linear) - losses.mean_loss(network)
+    best_gain = losses.mean_loss(linear) - losses.mean_loss(best)
+    return gain >= share * best_gain
 
 
 def smallest_matching_linear(losses: CrossValidationLosses, network: Candidate) -> Candidate | None:

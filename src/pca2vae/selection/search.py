@@ -9,7 +9,11 @@ from collections.abc import Callable, Sequence
 from pca2vae.experiments.fits import Fit
 from pca2vae.selection import rules
 from pca2vae.selection.candidates import LINEAR_MODELS, MEAN_BASELINE, UNTRANSFORMED, Candidate
-from pca2vae.selection.choosing_k import smallest_good_k, smallest_matching_linear
+from pca2vae.selection.choosing_k import (
+    keeps_share_of_gain,
+    smallest_good_k,
+    smallest_matching_linear,
+)
 from pca2vae.selection.cross_validation import CrossValidation
 from pca2vae.selection.influential_rows import InfluentialRows, exclude_influential_rows
 from pca2vae.selection.paired_comparison import compare_pair
@@ -18,13 +22,14 @@ from pca2vae.selection.rules import Outcome, Verdict
 K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
 NETWORK_K_RATIO = 1.5  # and for a network, whose fits are slow, once it is known to this factor
 MAX_NETWORK_K_RANGE = 3  # one round of that search covers at most this factor
-GRID_POINTS_AT_ONCE = (
-    2  # K to try in one go, where a search may stop early. Two keep two cores busy
-)
+GRID_POINTS_AT_ONCE = 2  # where a search may stop early. Two K keep two cores busy
+AMPLE_SHARE = 0.95  # of the best network's gain: halfway from the 90% that is good enough to all
 LARGE_K = 16  # the first network has at least so many code units, since extra ones speed learning
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
 
+# With fewer training rows, networks that are trained together take little longer than one alone.
+FEW_ROWS = 300
 # Beyond so many features a linear fit is slow, so its search stops once the loss has levelled off.
 MANY_FEATURES = 2000
 
@@ -151,19 +156,29 @@ class ModelSelector:
             self._narrow_network_k(model)
 
     def _score_first_networks(self, model: str, large_k: int) -> None:
-        """Score the network at two K and, unless it wins at once, perhaps at a third."""
+        """Score the network at half of the linear model's K, at that K, and at ``large_k``.
+
+        Two of them are tried first. The third is of use only if neither wins.
+        """
         linear = self._smallest_good_linear()
-        # On few rows, a network with spare units may overfit where a compact one wins.
+        # A network with spare units may overfit where a compact one wins.
         small_k = linear.k // rules.COMPACT_FACTOR if linear.k >= MIN_K_TO_HALVE else linear.k
-        is_large_already = linear.k >= LARGE_K
-        first_k = linear.k if is_large_already else large_k
-        self._score_network(model, [first_k, small_k], FIRST_TRIALS_SHARE)
-        if self._decide().outcome not in (Outcome.PCA, Outcome.UNDECIDED):
-            return
-        if not is_large_already:
-            self._score_network(model, [linear.k], LATER_TRIAL_SHARE)
-        elif self._improves_on(linear, model):  # with a few more factors, it may yet win
-            self._score_network(model, [large_k], LATER_TRIAL_SHARE)
+        n_rows, _ = self.validation.setup.smallest_training_shape
+
+        if linear.k >= LARGE_K:
+            self._score_network(model, [small_k, linear.k], FIRST_TRIALS_SHARE)
+            # If it is ahead but has not won, it may yet win with a few more units.
+            if self._network_has_not_won() and self._improves_on(linear, model):
+                self._score_network(model, [large_k], LATER_TRIAL_SHARE)
+        elif n_rows < FEW_ROWS:  # the third costs too little to be worth waiting for
+            self._score_network(model, [small_k, linear.k, large_k], FIRST_TRIALS_SHARE)
+        else:
+            self._score_network(model, [small_k, large_k], FIRST_TRIALS_SHARE)
+            if self._network_has_not_won():
+                self._score_network(model, [linear.k], LATER_TRIAL_SHARE)
+
+    def _network_has_not_won(self) -> bool:
+        return self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED)
 
     def _improves_on(self, linear: Candidate, model: str) -> bool:
         """Whether the network beats the linear model at its K, beyond chance and by any amount."""
@@ -190,7 +205,7 @@ class ModelSelector:
     def _narrow_network_k(self, model: str) -> None:
         """Look for a smaller K that is good enough, between the largest that is not and the best.
 
-        Each round tries two K, since two trials can run side by side.
+        A round usually tries two K, since two trials can run side by side.
         """
         while (verdict := self._decide()).outcome is Outcome.NETWORK:
             adequate_k = self._smallest_adequate_k(verdict)
@@ -199,8 +214,21 @@ class ModelSelector:
             if adequate_k <= max(inadequate_k + 1, NETWORK_K_RATIO * inadequate_k):
                 return
             ks = ks_at_thirds(inadequate_k, adequate_k)
+            if self._is_barely_adequate(Candidate(model, adequate_k), verdict):
+                ks = [max(ks)]  # it will probably fall short, and then a smaller K would too
             if not self.validation.score_if_new(model, ks, LATER_TRIAL_SHARE):
                 return
+
+    def _is_barely_adequate(self, network: Candidate, verdict: Verdict) -> bool:
+        """Whether the network has given up much of the best one's gain over the linear model.
+
+        In a close call the answer is no, since the losses are then too noisy to tell.
+        """
+        if rules.is_close_call(verdict):
+            return False
+        assert verdict.comparison is not None
+        linear = verdict.comparison.reference
+        return not keeps_share_of_gain(self.losses, network, verdict.best, linear, AMPLE_SHARE)
 
     def _smallest_adequate_k(self, verdict: Verdict) -> int:
         """The winning network's recommended K, or a smaller one that may be as good as its best.
