@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from project import fitted
 
-from pca2vae import VAE
+from pca2vae import VAE, FactorAnalysis
 from pca2vae.data import digits
 from pca2vae.data.prepared import prepare
 from pca2vae.data.preprocessing import chunks
@@ -42,3 +42,21 @@ def test_a_bernoulli_vae_is_scored_in_standardized_units(data):
     reconstructed = 16 * model.inverse_transform(model.transform((pixels / 16).clip(0, 1)))
     scale = np.where(data.preprocessing.scale > 0, data.preprocessing.scale, np.inf)
     assert results.mse[0] == pytest.approx(np.mean(((reconstructed - pixels) / scale) ** 2))
+
+
+@pytest.mark.parametrize("masks_at_once", [1, 2, 3])
+def test_a_hidden_value_is_predicted_by_its_conditional_mean(data, masks_at_once, monkeypatch):
+    X = data.splits["test"].X
+    model = FactorAnalysis(4).fit(data.train.X)
+    group_of_feature = np.arange(X.shape[1]) % 3
+    masks = [np.broadcast_to(group_of_feature == group, X.shape) for group in range(3)]
+    monkeypatch.setattr(scaled_model, "CELLS_ENCODED_AT_ONCE", masks_at_once * X.size)
+    predicted = ScaledModel(model, data).predict_hidden(X, masks)
+
+    covariance = model.components_.T @ model.components_ + np.diag(model.noise_variance_)
+    for group in range(3):
+        hidden = group_of_feature == group
+        seen = ~hidden
+        weights = np.linalg.solve(covariance[seen][:, seen], covariance[seen][:, hidden])
+        expected = model.mean_[hidden] + (X - model.mean_)[:, seen] @ weights
+        np.testing.assert_allclose(predicted[:, hidden], expected, atol=1e-4)

@@ -1,7 +1,7 @@
 """A fitted model that takes and returns standardized rows, whatever units it was fitted in."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any
@@ -12,6 +12,8 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import chunks
 
 MIN_PROBABILITY = 1e-12  # a linear decoder can predict 0 or less, which has no logarithm
+# A small table's masked copies are encoded together, up to so many values, which saves calls.
+CELLS_ENCODED_AT_ONCE = 20_000
 
 
 @dataclass
@@ -59,16 +61,19 @@ class ScaledModel:
         """Latent codes to standardized rows: (rows, k) -> (rows, features)."""
         return self.from_model_units(self.model._decode(codes))
 
-    def predict_hidden(self, X: np.ndarray, masks: Iterable[np.ndarray]) -> np.ndarray:
+    def predict_hidden(self, X: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
         """Hide the values under each mask in turn, and predict them from the rest of their row.
 
         Each value must be under exactly one mask. All shapes are (rows, features).
         """
         X = self.to_model_units(X)
         predicted = np.empty_like(X)
-        for is_hidden in masks:
-            codes = self._encode_model_units(np.where(is_hidden, np.nan, X))
-            np.copyto(predicted, self.model._decode(codes), where=is_hidden)
+        for chunk in chunks(len(masks), X.size, cells=CELLS_ENCODED_AT_ONCE):
+            masked_copies = [np.where(is_hidden, np.nan, X) for is_hidden in masks[chunk]]
+            codes = self._encode_model_units(np.concatenate(masked_copies))
+            predictions = np.split(self.model._decode(codes), len(masked_copies))
+            for is_hidden, prediction in zip(masks[chunk], predictions, strict=True):
+                np.copyto(predicted, prediction, where=is_hidden)
         return self.from_model_units(predicted)
 
     def codes(self, split: str) -> np.ndarray:

@@ -64,7 +64,7 @@ def predict_masked(scaled_model: ScaledModel, X: np.ndarray) -> np.ndarray:
     n_columns = len(schema.levels) or X.shape[1]
     round_of_cell = schema.repeat_per_feature(_assign_rounds(len(X), n_columns))
     rounds = range(min(N_ROUNDS, n_columns))
-    return scaled_model.predict_hidden(X, (round_of_cell == number for number in rounds))
+    return scaled_model.predict_hidden(X, [round_of_cell == number for number in rounds])
 
 
 def _assign_rounds(n_rows: int, n_columns: int) -> np.ndarray:
