@@ -84,8 +84,9 @@ def as_list(value: Any) -> list[Any]:
 
 
 def _load_yaml(name: str) -> DictConfig:
+    """The file ``conf/<name>.yaml``. All callers share the result, and must not change it."""
     path = CONF / f"{name}.yaml"
-    return deepcopy(_parse_yaml(path, path.read_bytes()))  # a copy, which the caller may change
+    return _parse_yaml(path, path.read_bytes())
 
 
 @cache
@@ -96,7 +97,7 @@ def _parse_yaml(path: Path, content: bytes) -> DictConfig:
 
 def _load_model_with_defaults(name: str) -> DictConfig:
     """A model's file, merged over the files that its ``defaults`` list names."""
-    settings = _load_yaml(f"model/{name}")
+    settings = deepcopy(_load_yaml(f"model/{name}"))  # a copy, since ``pop`` changes it
     base_names = [base for base in settings.pop("defaults", []) if base != "_self_"]
     bases = [_load_model_with_defaults(base) for base in base_names]
     return cast(DictConfig, OmegaConf.merge(*bases, settings))
