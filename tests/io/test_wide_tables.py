@@ -82,7 +82,7 @@ def test_a_word_far_down_a_column_is_named(read_text, width, separator, decimal_
 
 def test_the_blocks_of_a_wide_file_join_up_around_a_cell_that_is_text(read_text, monkeypatch):
     width = 2 * MIN_WIDE_COLUMNS
-    monkeypatch.setattr(wide, "CELLS_AT_ONCE", 5 * width)
+    monkeypatch.setattr(wide, "CELLS_PER_BLOCK", 5 * width)
     values, rows = gene_rows(width)
     rows += [list(row) for row in rows[1:] * 5]
     rows[-1][2] = f"${rows[-1][2]}"

@@ -45,7 +45,7 @@ BLOCK_BYTES = 2**18  # lines are counted a block at a time, so that counting nee
 MIN_WIDE_COLUMNS = 100
 # pandas parses a file in pieces to save memory, and then joins the pieces of each column. It gets
 # a wide file of up to so many cells in one piece, which takes about 30 bytes for each.
-MAX_CELLS_AT_ONCE = 10_000_000
+MAX_CELLS_IN_ONE_PIECE = 10_000_000
 
 # pandas matches missing values exactly, so it is given "na", "NA", "Na" and so on.
 MISSING_SPELLINGS = sorted(
@@ -104,7 +104,7 @@ def _read_below_header(
     spellings = MISSING_SPELLINGS if options.na_values is None else ["", *options.na_values]
 
     is_wide = len(columns) > max(n_lines, MIN_WIDE_COLUMNS)
-    parses_at_once = is_wide and n_lines * len(columns) <= MAX_CELLS_AT_ONCE
+    parses_in_one_piece = is_wide and n_lines * len(columns) <= MAX_CELLS_IN_ONE_PIECE
     first_line = data[0].line
     decimal = decimal_mark or default_decimal_mark
     read = partial(
@@ -115,7 +115,7 @@ def _read_below_header(
         columns,
         first_line,
         decimal=decimal,
-        low_memory=not parses_at_once,
+        low_memory=not parses_in_one_piece,
     )
 
     def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:

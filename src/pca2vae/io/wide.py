@@ -17,7 +17,7 @@ from pca2vae.io.numbers import is_real_dtype
 
 UNUSED_SEPARATOR = "\x02"  # no number holds it, so each line of the long column is one cell
 MAX_EXACT_INTEGER = 2**53  # a float loses the last digits of a larger one, such as an ID
-CELLS_AT_ONCE = 2**17  # few, since one word makes pandas slow on all the cells that come with it
+CELLS_PER_BLOCK = 2**17  # few, since one word makes pandas slow on all the cells that come with it
 
 
 class ParsedRows(NamedTuple):
@@ -43,16 +43,14 @@ def parse_rows(
     texts: dict[int, list[str]] = {column: [] for column in {0, *text_columns} if column < width}
     number_blocks = []
     columns_with_words = set()
-    for block in _in_blocks(iter(rows), max(1, CELLS_AT_ONCE // width)):
-        long_column = StringIO()
-        for cells in block:
-            if len(cells) > width:
-                return None
-            padded = cells + [""] * (width - len(cells))
-            long_column.write("\n".join([padded[column] for column in number_columns]) + "\n")
-            for column, column_texts in texts.items():
-                column_texts.append(padded[column])
+    for block in _in_blocks(iter(rows), max(1, CELLS_PER_BLOCK // width)):
+        if any(len(cells) > width for cells in block):
+            return None
+        padded_rows = [cells + [""] * (width - len(cells)) for cells in block]
+        for column, column_texts in texts.items():
+            column_texts += [cells[column] for cells in padded_rows]
 
+        long_column = _one_cell_per_line(padded_rows, number_columns)
         numbers, is_word = _parse_numbers(long_column, decimal_mark, missing_spellings)
         has_one_for_each_cell = len(numbers) == len(block) * len(number_columns)
         if not has_one_for_each_cell or (np.abs(numbers) >= MAX_EXACT_INTEGER).any():
@@ -66,12 +64,25 @@ def parse_rows(
     if 0 not in text_columns and not first_column_has_na:
         del texts[0]
     number_frame = pd.DataFrame(np.concatenate(number_blocks), columns=number_columns, copy=False)
+    return ParsedRows(_with_text_columns(number_frame, texts, width), columns_with_words)
+
+
+def _one_cell_per_line(rows: list[list[str]], columns: list[int]) -> str:
+    """The cells of these columns, row after row."""
+    lines = [cells[column] for cells in rows for column in columns]
+    return "\n".join(lines) + "\n"
+
+
+def _with_text_columns(
+    numbers: pd.DataFrame, texts: dict[int, list[str]], width: int
+) -> pd.DataFrame:
+    """All columns in their order. One that is in both ``numbers`` and ``texts`` is text."""
     text_frame = pd.DataFrame(texts, dtype=str)
     parts = [
-        number_frame.drop(columns=list(texts), errors="ignore"),
+        numbers.drop(columns=list(texts), errors="ignore"),
         text_frame.mask(text_frame == ""),
     ]
-    return ParsedRows(pd.concat(parts, axis=1).reindex(columns=range(width)), columns_with_words)
+    return pd.concat(parts, axis=1).reindex(columns=range(width))
 
 
 def _in_blocks(rows: Iterator[list[str]], size: int) -> Iterator[list[list[str]]]:
@@ -80,12 +91,11 @@ def _in_blocks(rows: Iterator[list[str]], size: int) -> Iterator[list[list[str]]
 
 
 def _parse_numbers(
-    lines: StringIO, decimal_mark: str, missing_spellings: list[str]
+    lines: str, decimal_mark: str, missing_spellings: list[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The number on each line, and whether the line has a word instead. Both are (lines,)."""
-    lines.seek(0)
     column = pd.read_csv(
-        lines,
+        StringIO(lines),
         sep=UNUSED_SEPARATOR,
         names=["number"],
         quoting=csv.QUOTE_NONE,
