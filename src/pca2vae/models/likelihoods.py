@@ -40,8 +40,11 @@ class Likelihood(nn.Module):
         """The mean of p(x|z)."""
         return output
 
-    def output_for(self, mean: Tensor) -> Tensor:
-        """An output that has this ``mean``, for a network that starts from a linear model."""
+    def link(self, mean: Tensor) -> Tensor:
+        """The inverse of ``mean``, as in a generalized linear model: the output with this mean.
+
+        Only a network that starts from a linear model needs it, and its numbers are Gaussian.
+        """
         return mean
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
@@ -138,7 +141,7 @@ class Bernoulli(Likelihood):
         return (generator.random(mean.shape) < mean).astype(mean.dtype)
 
 
-class Table(Likelihood):
+class TableLikelihood(Likelihood):
     """The likelihood of a table's row, which may have categories and missing values.
 
     A category has one feature for each level, and a softmax over them (section 4.3). The numeric
@@ -207,7 +210,7 @@ class Table(Likelihood):
         scaled = (probabilities - self.offset) / scale
         return self._merge(levels=scaled, numbers=self.numbers.mean(output))
 
-    def output_for(self, mean: Tensor) -> Tensor:
+    def link(self, mean: Tensor) -> Tensor:
         """``mean``, with the scaled probabilities of the levels turned into logits."""
         if not self.has_categories:
             return mean
@@ -243,6 +246,6 @@ class Table(Likelihood):
 def _batch_mse(output: Tensor, x: Tensor, counted: Tensor | None) -> Tensor:
     """The mean squared error of a batch, or of each network's batch in a stack."""
     is_stack = x.ndim == 3
-    if not is_stack:
+    if not is_stack:  # torch then has one operation for it, which cannot keep a first axis
         return mean_squared_error(output, x, counted)
     return batch_mean(functional.mse_loss(output.to(x.dtype), x, reduction="none"), counted)

@@ -26,7 +26,7 @@ from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.errors import check_count
 from pca2vae.models.common.factor_model import FactorModel
 from pca2vae.models.common.factors import column_of_each_feature, fit_factors_above_noise
-from pca2vae.models.likelihoods import Gaussian, Table
+from pca2vae.models.likelihoods import Gaussian, TableLikelihood
 from pca2vae.models.neural.estimator import AnnealedModel
 from pca2vae.models.neural.losses import batch_mean
 from pca2vae.models.neural.network import Network
@@ -71,11 +71,15 @@ class MaskedNetwork(Network):
     noise: Tensor  # (features,) variances
     encoder: nn.Sequential
     decoder: nn.Sequential
-    likelihood: Table
+    likelihood: TableLikelihood
     max_group_size = 1  # of the rows that share a mask
 
     def __init__(
-        self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int], likelihood: Table
+        self,
+        column_of_feature: np.ndarray,
+        k: int,
+        hidden: Sequence[int],
+        likelihood: TableLikelihood,
     ) -> None:
         super().__init__(likelihood)
         self.column_of_feature = column_of_feature
@@ -130,7 +134,7 @@ class MaskedNetwork(Network):
     def output(self, z: Tensor) -> Tensor:
         """The parameters of p(x|z): (batch, k) -> (batch, features)."""
         linear_reconstruction = z @ self.loadings + self.mean
-        return self.likelihood.output_for(linear_reconstruction) + self.decoder(z)
+        return self.likelihood.link(linear_reconstruction) + self.decoder(z)
 
     def make_batch(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
         """Mask some values of ``x``, and return the arguments of ``loss``."""
@@ -276,7 +280,7 @@ class MaskedAutoencoder(AnnealedModel):
 
     def _network(self, features: int) -> Network:
         no_scaling = Preprocessing(np.zeros(features), np.ones(features), self._schema)
-        likelihood = Table(Gaussian(), self.preprocessing_ or no_scaling)
+        likelihood = TableLikelihood(Gaussian(), self.preprocessing_ or no_scaling)
         column_of_feature = column_of_each_feature(self._schema, features)
         return MaskedNetwork(column_of_feature, self.n_components, self.hidden, likelihood)
 

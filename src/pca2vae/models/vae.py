@@ -20,7 +20,7 @@ from pca2vae.models.likelihoods import (
     Gaussian,
     LearnedGaussian,
     Likelihood,
-    Table,
+    TableLikelihood,
 )
 from pca2vae.models.neural.dense import DenseModel
 from pca2vae.models.neural.estimator import DataRange
@@ -209,7 +209,7 @@ class VAE(DenseModel):
             MIN_RESIDUAL_VARIANCE,
         )
         likelihood = network.likelihood
-        gaussian = likelihood.numbers if isinstance(likelihood, Table) else likelihood
+        gaussian = likelihood.numbers if isinstance(likelihood, TableLikelihood) else likelihood
         gaussian.get_buffer("variance").fill_(residual_variance / X.shape[1])
 
     def _data_range(self) -> DataRange | None:

@@ -14,6 +14,9 @@ WIDE = 256  # from so many features on, layers are wider, learning rates lower, 
 FEW_ROWS = 100
 SHORT_AND_WIDE_STEPS = 100  # for a table with fewer than FEW_ROWS rows and WIDE features or more
 MAX_REFINED_CELLS = 20_000_000  # with more, `best`'s encoder is good enough without refining
+# Early stopping on very few rows keeps an overfitted network by chance, and the verdict's interval
+# is then too narrow. So in a smaller table, the masked network validates on more than a tenth.
+MIN_ROWS_TO_VALIDATE_ON_A_TENTH = 1000
 NEVER = 10_000  # a patience that no fit exhausts
 
 Settings = dict[str, Any]
@@ -166,9 +169,7 @@ def _masked(size: DataSize, batch_size: int | str | None) -> Settings:
         steps = 700
     else:
         steps = 2000
-    # Early stopping on very few rows keeps an overfitted network by chance, and the verdict's
-    # interval is then too narrow. So a small table gives it a larger share.
-    validation_fraction = 0.15 if size.rows < 1000 else 0.1
+    validation_fraction = 0.1 if size.rows >= MIN_ROWS_TO_VALIDATE_ON_A_TENTH else 0.15
     settings = {"steps": steps, "validation_fraction": validation_fraction, "precision": "float32"}
     if size.features >= 20:
         return settings | {"hidden": [128, 128]}

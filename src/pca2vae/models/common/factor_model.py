@@ -176,6 +176,7 @@ def _precisions(observed: np.ndarray, model: FactorModel) -> np.ndarray:
     else:
         # (W^T P W)_ab = sum_j P_j W_ja W_jb. Many patterns can share the products W_ja W_jb.
         a, b = np.nonzero(np.tri(k))  # the matrix is symmetric, so one triangle is enough
+        # Unlike @, np.dot lets other threads run even where the result is small.
         triangle = np.dot(weights, (loadings[a] * loadings[b]).T)
         weighted_sums = np.empty((len(observed), k, k))
         weighted_sums[:, a, b] = triangle

@@ -17,7 +17,7 @@ from torch import Tensor
 from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
+from pca2vae.models.likelihoods import Gaussian, Likelihood, TableLikelihood
 from pca2vae.models.neural.fingerprint import fit_fingerprint
 from pca2vae.models.neural.fitting import fit_networks
 from pca2vae.models.neural.mixture import sample_mixture
@@ -162,7 +162,7 @@ class NeuralModel(Model):
             return numbers
         keeps_missing_values = not preprocessing.impute_mean
         if preprocessing.schema.levels or keeps_missing_values:
-            return Table(numbers, preprocessing)
+            return TableLikelihood(numbers, preprocessing)
         return numbers
 
     # Fitting. ``fit_networks`` calls ``_prepare_run``, trains, and calls ``_finish_fit``.

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pca2vae.models.likelihoods import Gaussian, Likelihood, Table
+from pca2vae.models.likelihoods import Gaussian, Likelihood, TableLikelihood
 from pca2vae.models.neural.losses import mean_squared_error, squared_error
 from pca2vae.training.network import Terms, Trainable
 
@@ -36,7 +36,7 @@ class Network(Trainable):
 
     def visible(self, x: Tensor) -> Tensor:
         """The encoder's input. A table's missing values become 0, which is their column's mean."""
-        return x.nan_to_num() if isinstance(self.likelihood, Table) else x
+        return x.nan_to_num() if isinstance(self.likelihood, TableLikelihood) else x
 
     def output(self, z: Tensor) -> Tensor:
         """The parameters of p(x|z), such as means or logits: (rows, k) -> (rows, features)."""

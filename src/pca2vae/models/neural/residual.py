@@ -133,7 +133,7 @@ class DenseResidualNetwork(ResidualNetwork):
 
     def output(self, z: Tensor) -> Tensor:
         """PCA's reconstruction plus the decoder's correction."""
-        return self.likelihood.output_for(self.projection(z)) + self.decoder(z)
+        return self.likelihood.link(self.projection(z)) + self.decoder(z)
 
 
 def correction(widths: Sequence[int]) -> nn.Sequential:
