@@ -71,10 +71,7 @@ def _write_plots(
     findings: Findings, outlier_scores: OutlierScores | None, errors: pd.DataFrame, out: Path
 ) -> tuple[PlotData, Rows | None]:
     """Draw the figures of the models. Returns what the page plots and, for a table, its rows."""
-    setup = findings.setup
-    # Images are shown where they were held out. A table's rows come from the whole file.
-    has_images = bool(setup.dataset.schema.image_shape)
-    data = setup.standardized.fold(0) if has_images else setup.standardized.all_rows
+    data = _rows_to_show(findings)
     requested = _requested_models(findings, data)
     recommended: ModelsToShow = {
         findings.verdict.recommended: ScaledModel(findings.finished_refit.saved_model, data)
@@ -85,12 +82,23 @@ def _write_plots(
     else:
         others = {key: model for key, model in requested.items() if key not in recommended}
         models = recommended | others
-        plot_data, table_rows = plot_data_with_outliers(setup.dataset, outlier_scores, models)
+        dataset = findings.setup.dataset
+        plot_data, table_rows = plot_data_with_outliers(dataset, outlier_scores, models)
 
     if requested:
         requested_fits = {key: plot_data.fits[key] for key in requested}
         _write_figures(replace(plot_data, fits=requested_fits), errors, out)
     return plot_data, table_rows
+
+
+def _rows_to_show(findings: Findings) -> Prepared:
+    """All rows of a table, or the images that the models on the page were scored on."""
+    standardized = findings.setup.standardized
+    if not findings.setup.dataset.schema.image_shape:
+        return standardized.all_rows
+    if findings.requested_results:
+        return standardized.fold(0)
+    return standardized.refit_rows  # the only model is the refit, which held out no fold
 
 
 def _write_components(findings: Findings, out: Path) -> ComponentSummary:
