@@ -14,6 +14,7 @@ from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 
 from pca2vae import VAE, compare, load
+from pca2vae.experiments import runner
 from pca2vae.io import read
 from pca2vae.selection.evaluation_setup import set_up_evaluation
 from pca2vae.selection.settings import CompareSettings
@@ -79,6 +80,21 @@ def test_force_refits_a_finished_run_and_resumes_an_unfinished_one(cli, table, t
     assert "Resumed from" not in again.err
     (tmp_path / "out/report.html").unlink()
     assert "Resumed from" in cli(*command).err
+
+
+def test_a_quick_trial_is_fitted_again_and_a_slow_one_is_resumed(cli, table, tmp_path, monkeypatch):
+    def run_twice(min_seconds):
+        monkeypatch.setattr(runner, "MIN_SECONDS_TO_STORE", min_seconds)
+        out = tmp_path / str(min_seconds)
+        cli("compare", table, "--out", out, *QUICK)
+        messages = cli("compare", table, "--out", out, *QUICK).err
+        return messages, pd.read_csv(out / "trials.csv").query("model == 'ppca'")
+
+    messages_if_slow, trials_if_slow = run_twice(min_seconds=0)
+    assert f"Resumed from {len(trials_if_slow)} finished fits" in messages_if_slow
+    messages_if_quick, trials_if_quick = run_twice(min_seconds=1000)
+    assert f"Resumed from {len(trials_if_slow)} finished fits" not in messages_if_quick
+    assert trials_if_quick.score.tolist() == trials_if_slow.score.tolist()
 
 
 @pytest.mark.parametrize("name", ["report.html", "losses.png", "pca2vae.json"])
@@ -157,7 +173,9 @@ def test_a_killed_run_goes_on_to_the_same_bits(cli, table, tmp_path):
     child = f"""
 import pathlib, time
 from pca2vae.cli import main
+from pca2vae.experiments import runner
 from pca2vae.training.checkpoint import Checkpoint
+runner.MIN_SECONDS_TO_STORE = 0  # so that there are finished fits to resume from too
 save = Checkpoint.save_if_due
 def stall(self, state, history):
     self.due = 0
@@ -283,5 +301,7 @@ def test_the_page_calls_images_unseen_only_if_they_are(verdict_only, tmp_path, r
     images = rng.integers(0, 256, (40, 4, 4), dtype=np.uint8)
     result = compare(images, models=["pca"], goal="structure", verdict_only=verdict_only)
     result.save(tmp_path)
-    is_called_unseen = "were not fitted to:" in (tmp_path / "report.html").read_text("utf-8")
-    assert is_called_unseen == (not verdict_only)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert ("were not fitted to:" in page) == (not verdict_only)
+    assert ("one held-out image" in page) == (not verdict_only)
+    assert ("one training image" in page) == verdict_only

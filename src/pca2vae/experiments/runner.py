@@ -37,6 +37,8 @@ OUT_OF_TIME = "The budget ran out."
 # A network with a time limit compresses its schedule to end at about that limit. One that used
 # this share of its limit is therefore taken to have been cut short.
 TRUNCATED_TIME_SHARE = 0.9
+# A quicker fit is made again after an interruption, since storing its result would slow it down.
+MIN_SECONDS_TO_STORE = 0.05
 # On Windows, Ctrl-C is noticed only between two waits, so no wait lasts longer than this.
 WAIT_SECONDS = 0.1
 
@@ -278,14 +280,18 @@ class FitRunner:
 
     def _finish(self, fit: Fit, model: Model, seconds: float, truncated: bool) -> FitResult:
         """Score a fitted model, and save the model and its result."""
+        scoring_start = time.monotonic()
         try:
             result = evaluate(fit, model, seconds, self._threads_of(model))
         except UserError as error:
             return _failed(fit, error)
         result.truncated = truncated
+        total_seconds = seconds + time.monotonic() - scoring_start
+
         if fit.file:
             model.save(fit.file)
-        if self._progress_files:
+        is_slow_to_redo = scheduling.is_network(model) or total_seconds >= MIN_SECONDS_TO_STORE
+        if self._progress_files and (fit.file or is_slow_to_redo):
             self._progress_files.save_result(result)
         return result
 
