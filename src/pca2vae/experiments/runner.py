@@ -37,7 +37,7 @@ OUT_OF_TIME = "The budget ran out."
 # A network with a time limit compresses its schedule to end at about that limit. One that used
 # this share of its limit is therefore taken to have been cut short.
 TRUNCATED_TIME_SHARE = 0.9
-# A quicker fit is made again after an interruption, since storing its result would slow it down.
+# A fit that takes less time is not stored for resuming, since that would slow it down noticeably.
 MIN_SECONDS_TO_STORE = 0.05
 # On Windows, Ctrl-C is noticed only between two waits, so no wait lasts longer than this.
 WAIT_SECONDS = 0.1
@@ -279,7 +279,7 @@ class FitRunner:
             return [error] * len(fits)
 
     def _finish(self, fit: Fit, model: Model, seconds: float, truncated: bool) -> FitResult:
-        """Score a fitted model, and save the model and its result."""
+        """Score a fitted model, save it if it has a file, and store its result for resuming."""
         scoring_start = time.monotonic()
         try:
             result = evaluate(fit, model, seconds, self._threads_of(model))

@@ -17,7 +17,7 @@ from pca2vae.io.numbers import is_real_dtype
 
 UNUSED_SEPARATOR = "\x02"  # no number holds it, so each line of the long column is one cell
 MAX_EXACT_INTEGER = 2**53  # a float loses the last digits of a larger one, such as an ID
-CELLS_PER_BLOCK = 2**17  # few, since one word makes pandas slow on all the cells that come with it
+CELLS_PER_BLOCK = 2**17  # few, since one cell that is no number slows pandas on its whole block
 
 
 class ParsedRows(NamedTuple):
@@ -36,8 +36,10 @@ def parse_rows(
 ) -> ParsedRows | None:
     """The rows as a frame. An empty cell is NaN, and so is "NA" or a word in a column of numbers.
 
+    A first column with an "NA" is the exception, and stays text.
+
     Returns None if a row is longer than ``width``, or if a cell outside ``text_columns`` holds a
-    line break or a number beyond ``MAX_EXACT_INTEGER``. Such a file is parsed column by column.
+    line break or a number as large as ``MAX_EXACT_INTEGER``. The caller then parses by column.
     """
     number_columns = [column for column in range(width) if column not in text_columns]
     texts: dict[int, list[str]] = {column: [] for column in {0, *text_columns} if column < width}
@@ -59,7 +61,7 @@ def parse_rows(
         has_word = is_word.reshape(len(block), -1).any(axis=0)
         columns_with_words |= {number_columns[index] for index in np.flatnonzero(has_word)}
 
-    # A first column with an "NA" stays text, or a row of missing values would be dropped as empty.
+    # The caller drops rows that are all NaN as empty lines. A row of "NA" must not become one.
     first_column_has_na = any(cell and cell in missing_spellings for cell in texts[0])
     if 0 not in text_columns and not first_column_has_na:
         del texts[0]

@@ -43,7 +43,8 @@ class Likelihood(nn.Module):
     def link(self, mean: Tensor) -> Tensor:
         """The inverse of ``mean``, as in a generalized linear model: the output with this mean.
 
-        Only a network that starts from a linear model needs it, and its numbers are Gaussian.
+        Only a network that starts from a linear model needs it. Its numeric columns are Gaussian,
+        for which the link is the identity.
         """
         return mean
 
@@ -195,7 +196,7 @@ class TableLikelihood(Likelihood):
         return level_loss + number_loss
 
     def errors(self, output: Tensor, x: Tensor) -> Tensor:
-        """The squared error of each number and the cross-entropy of each level. None is missing."""
+        """Each number's squared error and each level's cross-entropy. ``x`` must have no NaN."""
         squared_errors = functional.mse_loss(output.to(x.dtype), x, reduction="none")
         if not self.has_categories:
             return squared_errors
@@ -246,6 +247,6 @@ class TableLikelihood(Likelihood):
 def _batch_mse(output: Tensor, x: Tensor, counted: Tensor | None) -> Tensor:
     """The mean squared error of a batch, or of each network's batch in a stack."""
     is_stack = x.ndim == 3
-    if not is_stack:  # torch then has one operation for it, which cannot keep a first axis
+    if not is_stack:  # torch's fused MSE is faster, but cannot give one value for each network
         return mean_squared_error(output, x, counted)
     return batch_mean(functional.mse_loss(output.to(x.dtype), x, reduction="none"), counted)

@@ -27,7 +27,7 @@ def is_as_good(
     tolerance = max(tolerance, goal.min_tolerance * baseline_loss)
 
     # The one-standard-error rule, capped so that noise never excuses a loss of practical size.
-    # A count of mistakes is coarse, so its cap is a share of all that there is to gain.
+    # An error rate moves in coarse steps, so its cap is a share of the baseline's loss instead.
     cap = MIN_GAIN * (best_loss if goal.loss_is_squared_error else baseline_loss)
     noise = min(excess.standard_error, cap)
     return excess.mean <= max(tolerance, noise)

@@ -23,8 +23,9 @@ K_RESOLUTION = 30  # bisection stops once K is known to one part in so many
 NETWORK_K_RATIO = 1.5  # and for a network, whose fits are slow, once it is known to this factor
 MAX_NETWORK_K_RANGE = 3  # one round of that search covers at most this factor
 GRID_POINTS_AT_ONCE = 2  # where a search may stop early. Two K keep two cores busy
-AMPLE_SHARE = 0.95  # of the best network's gain: halfway from the 90% that is good enough to all
-LARGE_K = 16  # the first network has at least so many code units, since extra ones speed learning
+# A network is adequate with 90% of the best one's gain. With less than this, it is barely so.
+AMPLE_SHARE_OF_GAIN = 0.95
+LARGE_K = 16  # a large code has this many units if the data allow it. Spare ones speed learning
 MIN_K_TO_HALVE = 4  # below this, a code of half the size saves too little to be worth a trial
 PLATEAU_TOLERANCE = 0.005  # the linear model's loss has stopped falling within this of its lowest
 
@@ -46,9 +47,9 @@ def k_grid(max_k: int) -> list[int]:
 
 
 def ks_at_thirds(low: int, high: int) -> list[int]:
-    """Two K strictly between ``low`` and ``high``, at the thirds of a log scale.
+    """Two K, perhaps equal, strictly between ``low`` and ``high`` at the thirds of a log scale.
 
-    They come from the top of a long range, since a network seldom does with far fewer units.
+    They come from the top of a long range, since a network seldom works with far fewer units.
     """
     start = max(1, low, high / MAX_NETWORK_K_RANGE)
     ks = []
@@ -140,9 +141,9 @@ class ModelSelector:
             validation.run(validation.extended_to_every_fold(other_fits), REQUESTED_NETWORKS_SHARE)
             self._exclude_influential_rows()
         elif validation.planner.network_names:
-            self._search_goals_network(self.goal.network_model)
+            self._search_network_of_goal(self.goal.network_model)
 
-    def _search_goals_network(self, model: str) -> None:
+    def _search_network_of_goal(self, model: str) -> None:
         """Try the network with a large code and with a small one. If it wins, find its K."""
         plateau_k = self._linear_plateau_k()
         self.validation.planner.masked_linear_components = plateau_k
@@ -156,9 +157,9 @@ class ModelSelector:
             self._narrow_network_k(model)
 
     def _score_first_networks(self, model: str, large_k: int) -> None:
-        """Score the network at half of the linear model's K, at that K, and at ``large_k``.
+        """Score the network at up to three K: half the linear model's K, that K, and ``large_k``.
 
-        Two of them are tried first. The third is of use only if neither wins.
+        The third is needed only if neither of the first two wins.
         """
         linear = self._smallest_good_linear()
         # A network with spare units may overfit where a compact one wins.
@@ -170,7 +171,7 @@ class ModelSelector:
             # If it is ahead but has not won, it may yet win with a few more units.
             if self._network_has_not_won() and self._improves_on(linear, model):
                 self._score_network(model, [large_k], LATER_TRIAL_SHARE)
-        elif n_rows < FEW_ROWS:  # the third costs too little to be worth waiting for
+        elif n_rows < FEW_ROWS:  # these fits are cheap, so all three are trained together
             self._score_network(model, [small_k, linear.k, large_k], FIRST_TRIALS_SHARE)
         else:
             self._score_network(model, [small_k, large_k], FIRST_TRIALS_SHARE)
@@ -181,7 +182,7 @@ class ModelSelector:
         return self._decide().outcome in (Outcome.PCA, Outcome.UNDECIDED)
 
     def _improves_on(self, linear: Candidate, model: str) -> bool:
-        """Whether the network beats the linear model at its K, beyond chance and by any amount."""
+        """Whether the network beats the linear model at its K beyond chance, however slightly."""
         network = Candidate(model, linear.k)
         if network not in self.losses.networks:  # its fits have failed
             return False
@@ -203,7 +204,7 @@ class ModelSelector:
             self._exclude_influential_rows()
 
     def _narrow_network_k(self, model: str) -> None:
-        """Look for a smaller K that is good enough, between the largest that is not and the best.
+        """Narrow the gap between the network's smallest adequate K and the next smaller one tried.
 
         A round usually tries two K, since two trials can run side by side.
         """
@@ -228,13 +229,14 @@ class ModelSelector:
             return False
         assert verdict.comparison is not None
         linear = verdict.comparison.reference
-        return not keeps_share_of_gain(self.losses, network, verdict.best, linear, AMPLE_SHARE)
+        best = verdict.best
+        return not keeps_share_of_gain(self.losses, network, best, linear, AMPLE_SHARE_OF_GAIN)
 
     def _smallest_adequate_k(self, verdict: Verdict) -> int:
         """The winning network's recommended K, or a smaller one that may be as good as its best.
 
-        Where the gain is barely useful, such a K may fall short of it by chance. Still smaller
-        ones may not, so the search must go on below it.
+        In a narrow win, one K may miss the required gain by chance while a smaller K reaches it.
+        So the search must go on below that K.
         """
         networks = self.losses.of_model(verdict.recommended.model)
         adequate = [verdict.recommended, smallest_good_k(self.losses, self.goal, networks)]

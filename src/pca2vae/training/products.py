@@ -93,7 +93,7 @@ class _OneDnnLinear(torch.autograd.Function):
         needs_x, needs_weight, needs_bias = ctx.needs_input_grad
         # Only torch's own product can be differentiated a second time.
         product = functional.linear if torch.is_grad_enabled() else onednn_product
-        # dL/dx = delta W, dL/dW = delta^T x and dL/db = delta, section 4.4.2
+        # dL/dx = delta W, dL/dW = delta^T x and dL/db = delta summed over the rows, section 4.4.2
         return (
             product(delta, weight.T) if needs_x else None,
             product(delta.T, x.T) if needs_weight else None,
