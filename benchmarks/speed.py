@@ -42,6 +42,7 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 
 TABLE_REPEATS = 5
 IMAGE_REPEATS = 3  # fewer, since the release takes minutes on them
+BUSY_REPEATS = 3
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
 N_IMAGES = 120
 IMAGE_SIZE = (24, 24)
@@ -174,15 +175,20 @@ def busy() -> Iterator[Row]:
 
 
 def slowdowns(job: str, command: Command, second_run: Command) -> Row:
-    """A command's seconds alone, and its slowdown beside a busy process and ``second_run``."""
-    quiet_seconds = seconds_to_run(command)
-    with running(OCCUPY_ONE_CORE):
-        busy_seconds = seconds_to_run(command)
+    """A command's median time alone, and its slowdown beside a busy process and ``second_run``."""
+    timings = []
+    for _ in range(BUSY_REPEATS):
+        alone = seconds_to_run(command)
+        with running(OCCUPY_ONE_CORE):
+            beside_busy_process = seconds_to_run(command)
+        beside_second_run = seconds_to_run(command, second_run)
+        timings.append([alone, beside_busy_process, beside_second_run])
+    alone, beside_busy_process, beside_second_run = np.median(timings, axis=0)
     return {
         "job": job,
-        "quiet, s": quiet_seconds,
-        "beside a busy process": busy_seconds / quiet_seconds,
-        "two at once": seconds_to_run(command, second_run) / quiet_seconds,
+        "quiet, s": alone,
+        "beside a busy process": beside_busy_process / alone,
+        "two at once": beside_second_run / alone,
     }
 
 
