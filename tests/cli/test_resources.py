@@ -117,6 +117,10 @@ def test_impute_and_outliers_load_no_network_and_no_figure(on_one_core):
     assert not {"torch", "pca2vae.models.neural", "pca2vae.training", "matplotlib"} & set(modules)
 
 
+def test_a_text_file_loads_no_library_for_workbooks(on_one_core):
+    assert "openpyxl" not in on_one_core["modules"]
+
+
 @pytest.mark.parametrize("command", ["outliers", "impute"])
 def test_one_job_leaves_every_library_one_thread(on_one_core, command):
     assert set(on_one_core["threads"][command]) == {1}

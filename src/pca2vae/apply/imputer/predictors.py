@@ -85,7 +85,7 @@ class LinearModel:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """The expected value of each feature, given the row's observed ones."""
-        return expected_features(X, self.model)
+        return expected_features(X, self.model.without_unused_factors())
 
 
 class Predictors:

@@ -25,7 +25,6 @@ from pca2vae.io import sources, tables
 from pca2vae.io.cells import Cells
 from pca2vae.io.numbers import as_written, parse
 from pca2vae.io.options import NO_LABEL, ReadOptions
-from pca2vae.io.write_back.excel import Workbook
 from pca2vae.io.write_back.grid import CSV_SUFFIXES, Fill, Grid, Place
 from pca2vae.io.write_back.numbers import NumberFormat
 from pca2vae.io.write_back.parquet import ParquetFile
@@ -167,6 +166,8 @@ def _open_file(
         return text, text.positions_of(frame), columns
 
     if path.suffix.lower() in sources.WORKBOOK_SUFFIXES:
+        from pca2vae.io.write_back.excel import Workbook  # it loads openpyxl, which is slow
+
         first_column = int(frame.columns[0]) - 1 if options.transpose else 0
         return Workbook(path, options), rows, first_column + columns
 

@@ -4,9 +4,9 @@ import codecs
 import gzip
 import re
 import sys
+from collections import defaultdict
 from functools import cache
 from io import StringIO
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -82,24 +82,25 @@ class TextFile:
         """Write the file with the fills in it, and return how many cells were filled."""
         separator = self._separator_for(out)
         is_quoted = cache(self._is_quoted_needlessly)
-        filled_rows = {}
-        for row, row_replacements in groupby(sorted(replacements), key=lambda fill: fill.place.row):
+        fills_by_row = defaultdict(list)
+        for fill in replacements:
+            fills_by_row[fill.place.row].append(fill)
+
+        rows = list(self.rows)
+        for row, written in enumerate(self.rows):
+            if row not in fills_by_row and separator == self.separator:
+                continue
             cells = self._cells_for_separator(row, separator)
-            for fill in row_replacements:
+            for fill in fills_by_row[row]:
                 column = fill.place.column
-                cells += ["" for _ in range(len(cells), column + 1)]  # a row may stop short
+                while len(cells) <= column:  # a row may stop short
+                    cells.append("")
                 text = without_formula(fill.text)
                 if _needs_quotes(text, separator) or (fill.example and is_quoted(fill.example)):
                     text = _quote(text)
                 cells[column] = _with_spaces_of(cells[column], text)
-            filled_rows[row] = cells
-
-        rows = list(self.rows)
-        for row, written in enumerate(self.rows):
-            if row in filled_rows or separator != self.separator:
-                cells = filled_rows.get(row) or self._cells_for_separator(row, separator)
-                line_ending = written.removeprefix(written.rstrip("\r\n"))
-                rows[row] = separator.join(cells) + line_ending
+            line_ending = written.removeprefix(written.rstrip("\r\n"))
+            rows[row] = separator.join(cells) + line_ending
         self._save(self.mark + "".join(rows), out)
         return len(replacements)
 
@@ -161,7 +162,7 @@ def _codec_that_keeps_mark(encoding: str, content: bytes) -> str:
 
 
 def _needs_quotes(text: str, separator: str) -> bool:
-    return any(character in text for character in (separator, '"', "\r", "\n"))
+    return separator in text or '"' in text or "\r" in text or "\n" in text
 
 
 def _quote(text: str) -> str:
