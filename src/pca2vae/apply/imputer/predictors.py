@@ -22,7 +22,7 @@ ROWS_FOR_ALL_REGRESSIONS = 100_000
 
 
 class Rows(NamedTuple):
-    """Rows in the user's units, with their neighbours in time if they have a time."""
+    """Rows in the user's units, and their interpolation if the table is a time series."""
 
     values: np.ndarray  # (rows, columns)
     interpolation: Interpolation | None  # on the common scale
@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
 
 class CommonScale:
-    """The scale of all predictions: standardized features, a few of them transformed first."""
+    """The scale of all predictions: standardized features, with skewed ones transformed first."""
 
     def __init__(self, values: np.ndarray, preprocessing: Preprocessing) -> None:
         self.preprocessing = preprocessing
@@ -151,14 +151,17 @@ class Predictors:
         """The predictions by interpolation. They are NaN where a series has no other value."""
         if not rows.interpolation or not self.change_model:
             return {}
-        linear, wider, _ = rows.interpolation
+        interpolated = rows.interpolation.linear
+        wider = rows.interpolation.wider  # between the second-nearest known values
+        # For a lone gap in evenly spaced times, this is the cubic through the four nearest values.
+        cubic = interpolated + (interpolated - wider) / 3
         # An hour that is warmer than those around it is likely to be drier than they are, too.
         change = expected_features(self._changes(rows), self.change_model)
         return {
-            "interpolation": linear,
-            "adjusted interpolation": linear + change,
+            "interpolation": interpolated,
+            "adjusted interpolation": interpolated + change,
             "wider interpolation": wider,  # averages out the noise of single values
-            "cubic interpolation": linear + (linear - wider) / 3,  # exact for evenly spaced times
+            "cubic interpolation": cubic,
         }
 
     def _changes(self, rows: Rows) -> np.ndarray:
@@ -201,7 +204,8 @@ class ColumnRegression:
         ]
         if not rows.interpolation:
             return inputs, linear_prediction
-        linear, wider, _ = (array[:, self.features] for array in rows.interpolation)
-        linear = np.where(np.isnan(linear), linear_prediction, linear)
+        interpolated = rows.interpolation.linear[:, self.features]
+        wider = rows.interpolation.wider[:, self.features]
+        interpolated = np.where(np.isnan(interpolated), linear_prediction, interpolated)
         wider = np.where(np.isnan(wider), linear_prediction, wider)
-        return np.hstack([inputs, linear, wider]), linear
+        return np.hstack([inputs, interpolated, wider]), interpolated

@@ -46,10 +46,11 @@ class TextFile:
         self.rows: list[str] = re.findall(row_pattern, text)
 
     def positions_of(self, frame: pd.DataFrame) -> np.ndarray:
-        """The positions of the rows that the reader found, from some line to the end.
+        """The index in ``self.rows`` of each row of ``frame``, which runs to the file's end.
 
-        ``frame`` is indexed by line number, and its columns are positions within a row. The reader
-        must have split the file as this class does, or a fill could overwrite a known cell.
+        ``frame`` is what ``io/delimited.py`` read. It is indexed by line number, and its columns
+        are positions within a row. That reader must have split the file as this class does, or a
+        fill could overwrite a known cell.
         """
         first = max(0, len(self.rows) - len(frame))
         line = 1 + len(LINE_BREAK.findall("".join(self.rows[:first])))
@@ -81,7 +82,7 @@ class TextFile:
     def write(self, replacements: list[Fill], out: Path | None) -> int:
         """Write the file with the fills in it, and return how many cells were filled."""
         separator = self._separator_for(out)
-        is_quoted = cache(self._is_quoted_needlessly)
+        is_quoted_needlessly = cache(self._is_quoted_needlessly)
         fills_by_row = defaultdict(list)
         for fill in replacements:
             fills_by_row[fill.place.row].append(fill)
@@ -96,7 +97,8 @@ class TextFile:
                 while len(cells) <= column:  # a row may stop short
                     cells.append("")
                 text = without_formula(fill.text)
-                if _needs_quotes(text, separator) or (fill.example and is_quoted(fill.example)):
+                column_is_quoted = fill.example and is_quoted_needlessly(fill.example)
+                if column_is_quoted or _needs_quotes(text, separator):
                     text = _quote(text)
                 cells[column] = _with_spaces_of(cells[column], text)
             line_ending = written.removeprefix(written.rstrip("\r\n"))
