@@ -61,7 +61,8 @@ regression: dvc
 	.venv/bin/python pipelines/stage.py paper.regression check
 
 # Replace the reference that `make regression` compares with.
-reference: .venv/installed
+reference: dvc
+	.venv/bin/dvc repro
 	.venv/bin/python pipelines/stage.py paper.regression refresh
 
 # Put the current outputs into the tables of the README and docs/.

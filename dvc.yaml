@@ -1,6 +1,7 @@
 # The paper. Each stage tracks the files of conf/ that it composes.
-# A stage that fits models tracks the core alone, so an edit to a reader, a figure or the page
-# reruns no fit. A report lists only its own source, since it is rerun whenever its fits are.
+# A stage that fits models tracks the libraries' versions and the code that computes its numbers, so
+# an edit to anything else reruns no fit. That code includes pca.py and ae.py, on which other models
+# build. A report lists only its own source, since it is rerun whenever its fits are.
 # Only the demo's outputs are in DVC's cache. `dvc exp apply` restores the cached outputs of all
 # pipelines, and so it would fail for anyone who has not run every one of them.
 vars:
@@ -16,11 +17,9 @@ stages:
       data=olivetti experiment=${item.experiment} data.fetched=data/olivetti.safetensors
     deps:
       - data/olivetti.safetensors
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
-      - src/pca2vae/experiments
+      - src/pca2vae/experiments/prepare.py
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
@@ -42,19 +41,21 @@ stages:
       hydra.run.dir=outputs/paper/fits/${item.experiment}/${item.model} hydra.output_subdir=null
     deps:
       - data/${item.experiment}.safetensors
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
       - src/pca2vae/training
       - src/pca2vae/models/common
-      - src/pca2vae/models/neural
       - src/pca2vae/models/images
-      - src/pca2vae/models/likelihoods.py
+      - src/pca2vae/models/pca.py
+      - src/pca2vae/models/ae.py
       - src/pca2vae/models/${item.model}.py
       - src/pca2vae/metrics
-      - src/pca2vae/experiments
-      - src/pca2vae/job.py
+      - src/pca2vae/experiments/jobs.py
+      - src/pca2vae/experiments/prepare.py
+      - src/pca2vae/experiments/fits.py
+      - src/pca2vae/experiments/runner.py
+      - src/pca2vae/experiments/stacking.py
+      - src/pca2vae/experiments/results.py
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
@@ -71,7 +72,6 @@ stages:
       - outputs/finding.md
       - data/${paper.experiment[0]}.safetensors
       - data/${paper.experiment[1]}.safetensors
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/report
       - src/pca2vae/paper

@@ -17,7 +17,7 @@ prepared: null    # a file from the prepare stage, read in place of data, protoc
 
 # For the models that take them.
 device: auto      # auto, cpu, cuda or mps
-precision: auto   # auto, float32 or bf16
+precision: auto   # auto, float64 (the same results on every machine), float32 or bf16
 epochs: null      # replaces each network's own number
 mirror: false     # whether a mirrored image is as likely as the original; data files set it
 cuda_graph: false # replay the step from a CUDA graph

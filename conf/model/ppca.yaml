@@ -1,2 +1,2 @@
-_target_: pca2vae.models.ppca.ProbabilisticPCA
+_target_: pca2vae.models.ppca.FactorAnalysis
 name: ppca

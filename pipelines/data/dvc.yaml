@@ -16,13 +16,9 @@ stages:
     cmd: python pipelines/stage.py experiments.fetch data/olivetti.safetensors
     deps:
       - data/params.done
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
-      - src/pca2vae/data
-      - src/pca2vae/experiments
+      - src/pca2vae/data/olivetti.py
+      - src/pca2vae/experiments/fetch.py
     params:
-      - conf/config.yaml:
-      - conf/data/olivetti.yaml:
+      - conf/data/olivetti.yaml: [data.mat]
     outs:
       - data/olivetti.safetensors: {cache: false}

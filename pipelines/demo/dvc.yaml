@@ -13,11 +13,9 @@ stages:
       data=digits experiment=${item.experiment}
     deps:
       - data/params.done
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
-      - src/pca2vae/experiments
+      - src/pca2vae/experiments/prepare.py
     params:
       - conf/config.yaml:
       - conf/data/digits.yaml:
@@ -38,19 +36,21 @@ stages:
       hydra.run.dir=outputs/demo/fits/${item.experiment}/${item.model} hydra.output_subdir=null
     deps:
       - data/${item.experiment}.safetensors
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
       - src/pca2vae/training
       - src/pca2vae/models/common
-      - src/pca2vae/models/neural
       - src/pca2vae/models/images
-      - src/pca2vae/models/likelihoods.py
+      - src/pca2vae/models/pca.py
+      - src/pca2vae/models/ae.py
       - src/pca2vae/models/${item.model}.py
       - src/pca2vae/metrics
-      - src/pca2vae/experiments
-      - src/pca2vae/job.py
+      - src/pca2vae/experiments/jobs.py
+      - src/pca2vae/experiments/prepare.py
+      - src/pca2vae/experiments/fits.py
+      - src/pca2vae/experiments/runner.py
+      - src/pca2vae/experiments/stacking.py
+      - src/pca2vae/experiments/results.py
     params:
       - conf/config.yaml:
       - conf/data/digits.yaml:
@@ -67,7 +67,6 @@ stages:
       - outputs/demo/fits
       - data/${demo.experiment[0]}.safetensors
       - data/${demo.experiment[1]}.safetensors
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/report
       - src/pca2vae/paper

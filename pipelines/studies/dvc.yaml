@@ -14,20 +14,21 @@ stages:
       hydra.run.dir=outputs/studies/fits/${item.study}/${item.experiment}/${item.model}
     deps:
       - data/olivetti.safetensors
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
       - src/pca2vae/training
       - src/pca2vae/models/common
-      - src/pca2vae/models/neural
       - src/pca2vae/models/images
-      - src/pca2vae/models/likelihoods.py
       - src/pca2vae/models/pca.py
+      - src/pca2vae/models/ae.py
       - src/pca2vae/models/${item.model}.py
       - src/pca2vae/metrics
-      - src/pca2vae/experiments
-      - src/pca2vae/job.py
+      - src/pca2vae/experiments/jobs.py
+      - src/pca2vae/experiments/prepare.py
+      - src/pca2vae/experiments/fits.py
+      - src/pca2vae/experiments/runner.py
+      - src/pca2vae/experiments/stacking.py
+      - src/pca2vae/experiments/results.py
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
@@ -118,18 +119,21 @@ stages:
     cmd: python pipelines/stage.py paper.studies.joint_search data.fetched=data/olivetti.safetensors
     deps:
       - data/olivetti.safetensors
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
       - src/pca2vae/training
       - src/pca2vae/models/common
-      - src/pca2vae/models/neural
-      - src/pca2vae/models/likelihoods.py
+      - src/pca2vae/models/images
+      - src/pca2vae/models/pca.py
       - src/pca2vae/models/ae.py
       - src/pca2vae/models/vae.py
       - src/pca2vae/metrics
-      - src/pca2vae/experiments
+      - src/pca2vae/experiments/jobs.py
+      - src/pca2vae/experiments/prepare.py
+      - src/pca2vae/experiments/fits.py
+      - src/pca2vae/experiments/runner.py
+      - src/pca2vae/experiments/stacking.py
+      - src/pca2vae/experiments/results.py
       - src/pca2vae/paper/published.py
       - src/pca2vae/paper/studies/joint_search.py
     params:
@@ -148,7 +152,6 @@ stages:
     cmd: python pipelines/stage.py paper.studies.seeds
     deps:
       - outputs/studies/fits/seeds
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -164,7 +167,6 @@ stages:
       - outputs/studies/fits/seeds
       - outputs/studies/fits/readings
       - outputs/studies/fits/resizes
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -178,7 +180,6 @@ stages:
     cmd: python pipelines/stage.py paper.studies.held_out
     deps:
       - outputs/studies/fits/held_out
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -193,7 +194,6 @@ stages:
     cmd: python pipelines/stage.py paper.studies.beta
     deps:
       - outputs/studies/fits/beta
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -207,7 +207,6 @@ stages:
     cmd: python pipelines/stage.py paper.studies.linear
     deps:
       - outputs/studies/fits/linear
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -224,7 +223,6 @@ stages:
       - outputs/studies/readings.csv
       - outputs/studies/held_out.csv
       - outputs/studies/fits/seeds
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -241,7 +239,6 @@ stages:
       - outputs/studies/fits/generation
       - outputs/studies/fits/diffusion
       - data/olivetti.safetensors
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -266,7 +263,6 @@ stages:
       - outputs/studies/fits/held_out
       - outputs/studies/fits/variants
       - outputs/studies/fits/variants_best
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -281,7 +277,6 @@ stages:
     deps:
       - outputs/studies/fits/variants_best
       - data/olivetti.safetensors
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -294,7 +289,6 @@ stages:
     cmd: python pipelines/stage.py paper.studies.people
     deps:
       - outputs/studies/fits/variants_people
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -308,16 +302,10 @@ stages:
     cmd: python pipelines/stage.py paper.studies.learning_curve data.fetched=data/olivetti.safetensors
     deps:
       - data/olivetti.safetensors
-      - pipelines/stage.py
-      - src/pca2vae/errors.py
-      - src/pca2vae/support
+      - constraints.txt
       - src/pca2vae/data
-      - src/pca2vae/training
       - src/pca2vae/models/common
-      - src/pca2vae/models/neural
       - src/pca2vae/models/pca.py
-      - src/pca2vae/metrics
-      - src/pca2vae/experiments
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -335,7 +323,6 @@ stages:
     deps:
       - outputs/studies/fits/seeds
       - outputs/studies/fits/matched
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:
@@ -350,7 +337,6 @@ stages:
       - outputs/studies/fits/joint
       - outputs/studies/seeds.csv
       - outputs/studies/readings.csv
-      - pipelines/stage.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     outs:

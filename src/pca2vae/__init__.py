@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from pca2vae.models.ae import Autoencoder as Autoencoder
     from pca2vae.models.bayesian import BayesianAutoencoder as BayesianAutoencoder
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
+    from pca2vae.models.common.layers import Network as Network
+    from pca2vae.models.common.neural import NeuralModel as NeuralModel
     from pca2vae.models.common.storage import load as load
     from pca2vae.models.contractive import ContractiveAutoencoder as ContractiveAutoencoder
     from pca2vae.models.conv import ConvolutionalAutoencoder as ConvolutionalAutoencoder
@@ -28,12 +30,11 @@ if TYPE_CHECKING:
     from pca2vae.models.pca import PCA as PCA
     from pca2vae.models.pca_augmented import AugmentedPCA as AugmentedPCA
     from pca2vae.models.ppca import FactorAnalysis as FactorAnalysis
-    from pca2vae.models.ppca import ProbabilisticPCA as ProbabilisticPCA
     from pca2vae.models.recurrent import RecurrentAutoencoder as RecurrentAutoencoder
     from pca2vae.models.sparse import SparseAutoencoder as SparseAutoencoder
     from pca2vae.models.vae import VAE as VAE
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Each public name, and the module that defines it.
 _MODULES = {
@@ -44,6 +45,8 @@ _MODULES = {
     "OutlierDetector": "apply.outliers.detector",
     "load": "models.common.storage",
     "load_pipeline": "apply.pipeline",
+    "NeuralModel": "models.common.neural",
+    "Network": "models.common.layers",
     "PCA": "models.pca",
     "Autoencoder": "models.ae",
     "VAE": "models.vae",
@@ -59,7 +62,6 @@ _MODULES = {
     "LaplacianAutoencoder": "models.laplacian",
     "MaskedAutoencoder": "models.masked",
     "FactorAnalysis": "models.ppca",
-    "ProbabilisticPCA": "models.ppca",
     "SparseAutoencoder": "models.sparse",
 }
 __all__ = list(_MODULES)

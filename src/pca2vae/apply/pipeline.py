@@ -54,7 +54,7 @@ class Columns(TransformerMixin, BaseEstimator):
         if not is_identity(self.preprocessing_):
             standardizer = replace(self.preprocessing_, bounds=None)
             standardized = standardizer.transform(values, keep_missing=True)
-            self.preprocessing_ = standardizer.for_model(standardized, model.needs_unit_interval)
+            self.preprocessing_ = standardizer.for_model(standardized, model.data_range is not None)
         return self.preprocessing_.transform(values, keep_missing=True)
 
     def transform(self, X: Any) -> np.ndarray:

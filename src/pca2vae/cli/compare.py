@@ -108,7 +108,7 @@ def _add_model_arguments(parser: argparse.ArgumentParser) -> None:
         help="the likelihood of the VAE's decoder",
     )
     group.add_argument("--device", choices=["auto", "cpu", "cuda", "mps"])
-    group.add_argument("--precision", choices=["auto", "float32", "bf16"])
+    group.add_argument("--precision", choices=["auto", "float64", "float32", "bf16"])
 
 
 def run(options: argparse.Namespace) -> None:

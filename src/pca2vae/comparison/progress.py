@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from tqdm import tqdm
 
 from pca2vae.errors import counted
-from pca2vae.experiments.runner import ProgressListener
+from pca2vae.experiments.runner import Listener
 
 BAR_FORMAT = "Fitting {percentage:3.0f}% |{bar:30}| {elapsed}{desc}"
 SECONDS_BETWEEN_REDRAWS = 0.2
@@ -16,11 +16,13 @@ SECONDS_BETWEEN_LINES = 15  # where there is no terminal to draw a bar on
 MIN_SHARE_FOR_ESTIMATE = 0.02  # of the work. Before that, the pace says too little
 
 
-class Progress(ProgressListener, AbstractContextManager["Progress"]):
+class Progress(Listener, AbstractContextManager["Progress"]):
     """Shows the share of the planned work that is done, and the time left at the pace so far.
 
     A search that turns out to need more fits adds to the planned work.
     """
+
+    shows_progress = True
 
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose

@@ -15,7 +15,7 @@ from pca2vae.comparison.refit import start_refit
 from pca2vae.comparison.result import Comparison
 from pca2vae.comparison.summary_tables import reconstruction_table
 from pca2vae.data.dataset import Dataset
-from pca2vae.experiments import scheduling
+from pca2vae.experiments import estimates
 from pca2vae.experiments.fits import Fit
 from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import limits, results_folder
@@ -27,7 +27,7 @@ from pca2vae.selection.rules import Outcome, Verdict
 from pca2vae.selection.search import ModelSelector
 from pca2vae.selection.settings import CompareSettings
 
-COPIES_OF_DATA = 3  # that a fit may hold at once
+COPIES_OF_DATA = 2  # beside those that a fit makes
 REMAINING_FITS_SHARE = 0.6  # of the time budget that is left. The rest is for the report
 
 
@@ -136,13 +136,13 @@ def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
     n_rows, n_features = X.shape
     for fit in fits:
         needed = COPIES_OF_DATA * X.nbytes
-        needed += scheduling.training_bytes(fit.estimator, n_rows, n_features)
+        needed += estimates.training_bytes(fit.estimator, n_rows, n_features)
         limits.check_memory(needed, f"Fitting {fit.model} to {n_features:,} features")
 
 
 def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup, n_cores: int) -> int:
     estimators = [fit.estimator for fit in fits]
-    return scheduling.count_workers(estimators, setup.for_verdict.fold(0).train.X.shape, n_cores)
+    return estimates.count_workers(estimators, setup.for_verdict.fold(0).train.X.shape, n_cores)
 
 
 def _print_the_rest(findings: Findings, first_summary: summary.Summary, out: Path) -> None:

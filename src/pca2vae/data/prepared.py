@@ -1,11 +1,13 @@
 """Data that is split into training and test rows and standardized, as every fit reads it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pca2vae.data.dataset import Dataset, take_rows
 from pca2vae.data.preprocessing import Preprocessing
@@ -18,7 +20,7 @@ from pca2vae.support.files import read_arrays, to_json, write_arrays
 class Split:
     """The training rows or the test rows. Each array has an entry for each row."""
 
-    X: np.ndarray  # (rows, features), standardized, float32, NaN for a missing value
+    X: np.ndarray  # (rows, features), standardized, with NaN for a missing value
     names: np.ndarray
     labels: np.ndarray | None
     rows: np.ndarray | None = None  # indices into the whole data set
@@ -49,6 +51,15 @@ class Prepared:
         """What a row holds."""
         return self.preprocessing.schema
 
+    @cached_property
+    def in_float32(self) -> Self:
+        """The same data for a fit in a lower precision than float64."""
+        splits = {
+            name: replace(split, X=split.X.astype(np.float32, copy=False))
+            for name, split in self.splits.items()
+        }
+        return replace(self, splits=splits)
+
     def save(self, path: Path) -> None:
         """Write one safetensors file. The splits' ``rows`` and ``groups`` are not kept."""
         arrays = {name: split.X for name, split in self.splits.items()}
@@ -66,10 +77,9 @@ class Prepared:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read a file that ``save`` wrote, in any format."""
+        """Read a file that ``save`` wrote."""
         arrays, metadata = read_arrays(path, "dataset")
-        text_in_header = metadata["format"] == 1
-        text = metadata["text"] if text_in_header else json.loads(arrays["text"].tobytes())
+        text = json.loads(arrays["text"].tobytes())
 
         splits = {}
         for name in ("train", "test"):
@@ -78,16 +88,17 @@ class Prepared:
                 label_array = None if labels is None else np.array(labels)
                 splits[name] = Split(arrays[name], np.array(row_names), label_array)
         schema = Schema(**metadata["layout"])
-        preprocessing = Preprocessing.from_arrays(arrays, schema, metadata.get("fills", True))
+        preprocessing = Preprocessing.from_arrays(arrays, schema, metadata["fills"])
         return cls(splits, preprocessing, metadata["protocol"], metadata["name"])
 
 
 def prepare(
     dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2, fold: int = 0
 ) -> Prepared:
-    """Hold out test rows as ``holdout_mask`` describes, and standardize both splits."""
+    """Hold out test rows as ``holdout_mask`` describes, and standardize both in float64."""
     is_test = holdout_mask(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
-    return standardize(dataset, np.flatnonzero(~is_test), np.flatnonzero(is_test), protocol, name)
+    train = np.flatnonzero(~is_test)
+    return standardize(dataset, train, np.flatnonzero(is_test), protocol, name, dtype=np.float64)
 
 
 def standardize(
@@ -100,10 +111,11 @@ def standardize(
     groups: np.ndarray | None = None,
     transforms: dict[int, str] | None = None,
     damp_nearly_constant: bool = False,
+    dtype: DTypeLike = np.float32,
 ) -> Prepared:
     """Standardize the rows indexed by ``train`` and ``test``, with the statistics of ``train``.
 
-    ``Preprocessing.fit_standardizer`` explains the scale and the last two arguments.
+    ``Preprocessing.fit_standardizer`` explains ``scale``, ``transforms`` and the damping.
     """
     # Only the models of data with named columns can take a missing value as unobserved.
     impute_mean = dataset.impute_mean or not dataset.schema.columns
@@ -115,7 +127,7 @@ def standardize(
     for split_name, rows in {"train": train, "test": test}.items():
         if len(rows) > 0:
             splits[split_name] = Split(
-                X=preprocessing.transform(values[split_name], keep_missing=True),
+                X=preprocessing.transform(values[split_name], keep_missing=True, dtype=dtype),
                 names=dataset.names[rows].astype(str),
                 labels=take_rows(dataset.labels, rows),
                 rows=rows,

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pca2vae.data import counts
 from pca2vae.data.ranges import ColumnRanges
@@ -94,13 +95,10 @@ class Preprocessing:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, schema: Schema, impute_mean: bool) -> Self:
-        """Undo ``arrays``. Files before format 3 have neither a recipe nor ranges."""
+        """Undo ``arrays``."""
         mean = arrays["mean"]
         deviation = arrays["deviation"]
-        if "recipe" in arrays:
-            recipe = json.loads(arrays["recipe"].tobytes())
-        else:
-            recipe = {"transforms": [], "scale_method": _infer_scale_method(deviation, schema)}
+        recipe = json.loads(arrays["recipe"].tobytes())
         recipe["transforms"] = {
             stored["column"]: TRANSFORMS[stored["name"]](**stored["fields"])
             for stored in recipe["transforms"]
@@ -183,13 +181,15 @@ class Preprocessing:
             high = np.full_like(high, high.max())
         return replace(self, bounds=np.stack([low, high]))
 
-    def transform(self, values: np.ndarray, keep_missing: bool = False) -> np.ndarray:
-        """A user's values as a model's input: (rows, columns) -> float32 (rows, features).
+    def transform(
+        self, values: np.ndarray, keep_missing: bool = False, dtype: DTypeLike = np.float32
+    ) -> np.ndarray:
+        """A user's values as a model's input: (rows, columns) -> (rows, features).
 
         Values are centred in float64, so that those far from zero keep their digits. With
         ``keep_missing``, missing values stay NaN even if ``impute_mean`` is set.
         """
-        X = np.empty((len(values), len(self.mean)), np.float32)
+        X = np.empty((len(values), len(self.mean)), dtype)
         for rows in chunks(*X.shape):
             X[rows] = self._from_features(self.schema.one_hot(values[rows]))
         return X if keep_missing else self.fill_missing(X)
@@ -244,11 +244,11 @@ class Preprocessing:
         """Rows that the map ``source`` made, as this map would have made them."""
         if self.transforms != source.transforms or self.typical_total != source.typical_total:
             features = (source.to_features(X[rows]) for rows in chunks(*X.shape))
-            return np.concatenate(list(map(self._from_features, features)), dtype=np.float32)
+            return np.concatenate(list(map(self._from_features, features)), dtype=X.dtype)
         if np.array_equal(self.offset, source.offset) and np.array_equal(self.scale, source.scale):
             return X
         converted = [self._scale(source._unscale(X[rows])) for rows in chunks(*X.shape)]
-        return np.concatenate(converted, dtype=np.float32)
+        return np.concatenate(converted, dtype=X.dtype)
 
     def _from_features(self, features: np.ndarray) -> np.ndarray:
         return self._scale(self._transform_columns(features))
@@ -352,14 +352,6 @@ def _unusual_share(values: np.ndarray) -> np.ndarray:
     usual = np.sort(values, axis=0)[(n_observed - 1) // 2, np.arange(values.shape[1])]
     n_unusual = n_observed - np.count_nonzero(values == usual, axis=0)
     return n_unusual.clip(min=1) / n_observed
-
-
-def _infer_scale_method(deviation: np.ndarray, schema: Schema) -> str:
-    """For a file that does not say: "shared" if all columns of numbers have the same deviation."""
-    of_numbers = deviation[~schema.is_one_hot] if schema.levels else deviation
-    by_step = of_numbers.reshape(-1, schema.channels or 1)
-    is_shared = len(by_step) > 1 and (by_step == by_step[0]).all()
-    return "shared" if is_shared else "each"
 
 
 def chunks(count: int, width: int, *, cells: int = 2**21) -> list[slice]:

@@ -18,24 +18,24 @@ METHODS = ("bilinear", *PILLOW_FILTERS, "none")
 
 
 def resize(image: np.ndarray, height: int, width: int, method: str) -> np.ndarray:
-    """Resize one image: (any height, any width, channels) -> float32 (height, width, channels).
+    """Resize one image: (any height, any width, channels) -> float64 (height, width, channels).
 
     ``bilinear`` works in floats, with half-pixel centres and no antialiasing, as OpenCV and
     torch do. ``none`` keeps the image's size. The other methods are Pillow's.
     """
     check_choice("resize", method, METHODS)
     if method == "none" or image.shape[:2] == (height, width):
-        return image.astype(np.float32)
+        return image.astype(np.float64)
     if method == "bilinear":
         from scipy.ndimage import zoom  # slow to import, and only this method needs it
 
         factors = (height / image.shape[0], width / image.shape[1], 1)
-        return zoom(image.astype(np.float32), factors, order=1, grid_mode=True, mode="nearest")
+        return zoom(image.astype(np.float64), factors, order=1, grid_mode=True, mode="nearest")
     return _resize_with_pillow(image, height, width, PILLOW_FILTERS[method])
 
 
 def resize_grey_images(images: np.ndarray, size: Sequence[int], method: str) -> np.ndarray:
-    """Resize (images, any height, any width) to float32 (images, size[0], size[1], 1)."""
+    """Resize (images, any height, any width) to float64 (images, size[0], size[1], 1)."""
     return np.stack([resize(image[..., None], size[0], size[1], method) for image in images])
 
 
@@ -44,9 +44,9 @@ def _resize_with_pillow(
 ) -> np.ndarray:
     """Resize each channel by itself. Pillow rounds an 8-bit image back to 8 bits."""
     if image.dtype != np.uint8:
-        image = image.astype(np.float32)
+        image = image.astype(np.float32)  # Pillow has no float64
     channels = [
         np.asarray(Image.fromarray(channel).resize((width, height), resampling))
         for channel in image.transpose(2, 0, 1)
     ]
-    return np.stack(channels, axis=-1).astype(np.float32)
+    return np.stack(channels, axis=-1).astype(np.float64)

@@ -14,6 +14,7 @@ import sklearn
 
 from pca2vae import __version__
 from pca2vae.data.prepared import Prepared
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_count
 from pca2vae.experiments import results
 from pca2vae.metrics.scaled_model import ScaledModel
@@ -80,6 +81,13 @@ class Fit:
         """The fit's name in messages and files, such as ``vae-k10-seed0``."""
         return results.fit_name(*self.key)
 
+    def training_input(self) -> tuple[np.ndarray, Preprocessing, np.ndarray | None]:
+        """The training rows in the units that the model needs, the map to those, and the groups."""
+        train = self.data.train
+        standardization = self.data.preprocessing
+        preprocessing = standardization.for_model(train.X, self.estimator.data_range is not None)
+        return preprocessing.convert(train.X, standardization), preprocessing, train.groups
+
 
 @dataclass
 class FitResult:
@@ -87,6 +95,8 @@ class FitResult:
 
     fit: Fit
     rows: list[dict[str, Any]] = field(default_factory=list)  # its rows of results.csv
+    #: For each term of a network's loss, its name and its value in each epoch.
+    history: list[tuple[str, list[float]]] = field(default_factory=list)
     losses: np.ndarray = field(default_factory=lambda: np.empty(0))  # under the fit's goal
     seconds_per_row: float = 0.0  # the time that it takes to encode a row
     truncated: bool = False  # whether a deadline cut its training short
@@ -110,10 +120,15 @@ def evaluate(fit: Fit, model: Model, fit_seconds: float, threads: int) -> FitRes
     for epoch, mse in getattr(model, "curve_", {}).items():
         scores.append({"split": "curve", "mse": mse, "epochs_run": epoch})
 
+    history = []
+    if hasattr(model, "history_"):
+        history = list(zip(model.terms_, model.history_.T.tolist(), strict=True))
+
     description = _describe(fit, model, fit_seconds, threads)
     return FitResult(
         fit,
         rows=[description | row for row in scores],
+        history=history,
         losses=losses,
         seconds_per_row=scaled_model.seconds_per_row,
         model=model if fit.keep_model else None,

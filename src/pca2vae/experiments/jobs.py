@@ -9,10 +9,11 @@ from omegaconf import DictConfig
 
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import check_count
-from pca2vae.experiments import results, scheduling
-from pca2vae.experiments.fits import Fit, plan_fits
+from pca2vae.experiments import estimates, results
+from pca2vae.experiments.fits import Fit, FitResult, plan_fits
 from pca2vae.experiments.prepare import from_settings
 from pca2vae.experiments.runner import FitRunner, results_table
+from pca2vae.models.common.base import Model
 from pca2vae.support.settings import as_list, split_target, to_dict
 
 # The keys of conf/config.yaml that are passed on to any estimator that takes them.
@@ -20,7 +21,7 @@ SHARED_SETTINGS = ("device", "precision", "epochs", "cuda_graph", "mirror")
 
 
 def run(settings: DictConfig, out: Path) -> list[str]:
-    """Run a job, and write results.csv and the models into ``out``.
+    """Run a job, and write results.csv, losses.csv and the models into ``out``.
 
     Returns a message for each fit that failed.
     """
@@ -30,7 +31,7 @@ def run(settings: DictConfig, out: Path) -> list[str]:
     data = from_settings(settings)
     fits = _plan(settings, data, out)
 
-    workers = scheduling.count_workers(
+    workers = estimates.count_workers(
         [fit.estimator for fit in fits], data.train.X.shape, max_workers
     )
     threads = settings.threads
@@ -42,6 +43,7 @@ def run(settings: DictConfig, out: Path) -> list[str]:
         fit_results = wait()
     table = results_table(fit_results)
     if not table.empty:
+        _write_losses(fit_results, out / results.LOSSES)
         path = out / results.RESULTS
         results.write_csv(path, table)
         _print_errors(table)
@@ -69,10 +71,32 @@ def _plan(settings: DictConfig, data: Prepared, out: Path) -> list[Fit]:
         optional_settings={key: settings[key] for key in SHARED_SETTINGS},
         variations=to_dict(settings.variations).get(name),
     )
-    fits = [replace(fit, most_train=settings.get("most_train")) for fit in fits]
-    if settings.save_models:
-        fits = [replace(fit, file=results.model_path(out, *fit.key)) for fit in fits]
-    return fits
+    return [
+        replace(
+            fit,
+            data=data if _needs_float64(fit.estimator) else data.in_float32,
+            most_train=settings.most_train,
+            file=results.model_path(out, *fit.key) if settings.save_models else None,
+        )
+        for fit in fits
+    ]
+
+
+def _needs_float64(model: Model) -> bool:
+    """A model without a setting for its precision computes in float64."""
+    return model.get_params().get("precision", "float64") == "float64"
+
+
+def _write_losses(fit_results: list[FitResult], path: Path) -> None:
+    """Write a row for each network and epoch, with a column for each term of the loss."""
+    tables = []
+    for result in fit_results:
+        if result.history:
+            table = pd.DataFrame(dict(result.history))
+            keys = pd.DataFrame(result.fit.key._asdict() | {"epoch": table.index + 1})
+            tables.append(keys.join(table, rsuffix="_term"))
+    if tables:
+        results.write_csv(path, pd.concat(tables))
 
 
 def _print_errors(table: pd.DataFrame) -> None:

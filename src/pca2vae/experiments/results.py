@@ -10,8 +10,11 @@ import pandas as pd
 from pca2vae.support.files import write_text
 
 RESULTS = "results.csv"
+LOSSES = "losses.csv"
 ERROR = "error.txt"  # says why a job failed
 DEFAULT = "default"  # the variation that changes no setting
+# Fits in float64 agree to about ten digits on all machines, so these few hardly ever differ.
+EXACT_DIGITS = 6
 
 LEADING = ["model", "k", "seed", "protocol", "split", "mse", "variation"]
 SCORES = ["kl", "active_units", "mse_sampled", "nn_accuracy", "silhouette", "trustworthiness"]
@@ -43,9 +46,9 @@ def verdict_row(goal: Any, losses: np.ndarray) -> dict[str, Any]:
     return row
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Write a table with eight significant digits, and the same line ends on every system."""
-    write_text(path, table.to_csv(index=False, float_format="%.8g", lineterminator="\n"))
+def write_csv(path: Path, table: pd.DataFrame, digits: int = 8) -> None:
+    """Write a table with so many significant digits, and the same line ends on every system."""
+    write_text(path, table.to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\n"))
 
 
 def read(runs: Iterable[Path]) -> pd.DataFrame:

@@ -1,13 +1,12 @@
 """The files from which an interrupted run resumes: checkpoints and finished results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pca2vae.experiments.fits import Fit, FitResult
 from pca2vae.models.common.storage import load
 from pca2vae.support.files import read_arrays, write_arrays
-
-TRUNCATED_KEY = "hurried"  # what the released file formats call ``FitResult.truncated``
 
 
 @dataclass(frozen=True)
@@ -16,9 +15,12 @@ class ProgressFiles:
 
     prefix: str
 
-    def checkpoint_path(self, fit: Fit) -> Path:
-        """Where a network keeps its state while it trains."""
-        return Path(f"{self.prefix}{fit.name}.checkpoint")
+    def checkpoint_path(self, fits: Sequence[Fit]) -> Path:
+        """Where a network, or a stack of them, keeps its state while it trains.
+
+        The size of a stack is in the name, since on a GPU it depends on the free memory.
+        """
+        return Path(f"{self.prefix}{fits[0].name}-of{len(fits)}.checkpoint")
 
     def has_result(self, fit: Fit) -> bool:
         """Whether a fit's result is stored, along with its model if that is needed."""
@@ -32,8 +34,9 @@ class ProgressFiles:
         """Store a result without its model, which is saved in ``Fit.file``."""
         metadata = {
             "rows": result.rows,
+            "history": result.history,
             "seconds_per_row": result.seconds_per_row,
-            TRUNCATED_KEY: result.truncated,
+            "truncated": result.truncated,
         }
         write_arrays(self._result_path(result.fit), "result", {"losses": result.losses}, metadata)
 
@@ -43,9 +46,10 @@ class ProgressFiles:
         return FitResult(
             fit,
             rows=metadata["rows"],
+            history=metadata["history"],
             losses=arrays["losses"],
             seconds_per_row=metadata["seconds_per_row"],
-            truncated=metadata[TRUNCATED_KEY],
+            truncated=metadata["truncated"],
             model=load(fit.file) if fit.keep_model and fit.file else None,
         )
 

@@ -13,6 +13,7 @@ from omegaconf import OmegaConf
 
 from pca2vae.errors import UserError
 from pca2vae.experiments import results
+from pca2vae.support import migrations
 from pca2vae.support.files import to_json, write_text
 from pca2vae.support.settings import CONF
 
@@ -106,11 +107,7 @@ def _folders_of_jobs(sweep: Path, jobs: list[Overrides]) -> dict[Overrides, Path
     records = sorted(sweep.rglob(OVERRIDES_FILE), key=lambda path: path.stat().st_mtime)
     if records:
         return {tuple(json.loads(path.read_bytes())): path.parent for path in records}
-
-    # Earlier releases wrote no such file. Their jobs can be found only under Hydra's default names.
-    if "subdir: ${hydra.job.num}\n" not in (sweep / "multirun.yaml").read_text(encoding="utf-8"):
-        return {}
-    return {overrides: sweep / str(number) for number, overrides in enumerate(jobs)}
+    return migrations.folders_of_old_sweep(sweep, jobs)
 
 
 def _other_overrides(overrides: Overrides) -> str:

@@ -14,6 +14,7 @@ from pathlib import Path
 from pca2vae.errors import UserError, quoted_list
 from pca2vae.experiments.results import RESULTS
 from pca2vae.io.images import MANIFEST
+from pca2vae.support import migrations
 from pca2vae.support.files import (
     FORMAT,
     PARTIAL_PREFIX,
@@ -29,10 +30,10 @@ VERDICT = "verdict.json"
 TRIALS = "trials.csv"  # apart from results.csv, in which every row has a file in models/
 PROGRESS = ".progress"  # the subfolder of checkpoints and finished fits
 
-FILES_OF_FORMAT_1 = (RESULTS, PAGE, "errors.png", "codes.png", "losses.png", "reconstructions.png")
 #: All that `compare` may write, beside its progress and the files in models/.
 FILES = (
-    *FILES_OF_FORMAT_1,
+    RESULTS,
+    PAGE,
     MODEL,
     VERDICT,
     TRIALS,
@@ -40,6 +41,10 @@ FILES = (
     "variance.csv",
     "columns.csv",
     "components.png",
+    "errors.png",
+    "codes.png",
+    "losses.png",
+    "reconstructions.png",
 )
 
 # A file in the folder itself, in models/ or in .progress/. A manifest cannot point elsewhere.
@@ -122,7 +127,7 @@ def _read_manifest(out: Path) -> Manifest:
     try:
         stored = json.loads(path.read_text(encoding="utf-8"))
         if stored["format"] == 1:
-            files = _files_of_format_1(stored["fits"])
+            files = migrations.files_of_old_manifest(stored)
         else:
             files = [*stored["files"], *_progress_files(out, stored["fingerprint"])]
         return Manifest(stored["fingerprint"], set(filter(PATH_IN_FOLDER.fullmatch, files)))
@@ -135,13 +140,3 @@ def _read_manifest(out: Path) -> Manifest:
 def _progress_files(out: Path, fingerprint: str) -> list[str]:
     pattern = Path(progress_prefix(out, fingerprint)).name + "*"
     return [f"{PROGRESS}/{path.name}" for path in (out / PROGRESS).glob(pattern)]
-
-
-def _files_of_format_1(fit_names: Sequence[str]) -> list[str]:
-    """A manifest of format 1 lists the names of its fits, and no files."""
-    files = list(FILES_OF_FORMAT_1)
-    for name in fit_names:
-        files.append(f"models/{name}.safetensors")
-        files.append(f"{PROGRESS}/{name}.done")
-        files.append(f"{PROGRESS}/{name}.checkpoint")
-    return files

@@ -94,7 +94,7 @@ def _posterior_scores(scaled_model: ScaledModel, X: np.ndarray) -> Scores:
     with np.errstate(over="ignore"):
         variance = np.exp(log_var, dtype=np.float64)
         epsilon = np.random.default_rng(0).standard_normal(mean.shape)
-        z = (mean + np.sqrt(variance) * epsilon).astype(np.float32)
+        z = (mean + np.sqrt(variance) * epsilon).astype(mean.dtype)
     mse_sampled = None
     if np.isfinite(z).all():
         mse_sampled = np.nanmean(scaled_model.row_errors(X, z))

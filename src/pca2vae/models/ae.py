@@ -1,78 +1,66 @@
 """The paper's autoencoder (section 4)."""
 
-from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pca2vae.errors import check_choice
-from pca2vae.models.likelihoods import Gaussian, SquashedGaussian
-from pca2vae.models.neural.dense import DenseModel
-from pca2vae.models.neural.estimator import DataRange
-from pca2vae.models.neural.network import DenseNetwork, Network
-from pca2vae.training.network import Terms
+from pca2vae.models.common.base import DataRange
+from pca2vae.models.common.layers import (
+    CODE_ACTIVATIONS,
+    Network,
+    check_dense_settings,
+    dense_layers,
+)
+from pca2vae.models.common.likelihoods import Gaussian
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.training.run import Terms
+
+OUTPUT_ACTIVATIONS = {"linear": nn.Identity, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
 
 
-class AutoencoderNetwork(DenseNetwork):
-    """The encoder f and the decoder g, trained so that g(f(x)) is close to x."""
-
-    def loss(self, x: Tensor) -> Terms:
-        """The reconstruction error of a batch ``x``, (rows, features)."""
-        # L = mean (x - g(f(x)))^2, section 4.1, which is the loss of a Gaussian likelihood
-        z = self.encode(x)
-        error = self.likelihood.loss(self.decoder(z), x)
-        return Terms(error, reconstruction=error)
-
-
-@dataclass(repr=False, eq=False)
-class Autoencoder(DenseModel):
+class Autoencoder(NeuralModel):
     """A dense autoencoder that minimizes the mean squared error. The defaults are the paper's.
 
-    n_components: K, the size of the code.
-    hidden: the encoder's widths, mirrored in the decoder. ``()`` gives a linear autoencoder.
-    epochs: passes over the data.
-    batch_size: rows per step. ``None`` is the full batch; ``"auto"`` is too, up to 1,024 rows,
-        and 512 beyond.
-    random_state: the seed of the weights, the batches and any noise.
-    device: ``"auto"``, ``"cpu"``, ``"cuda"`` or ``"mps"``.
-    precision: ``"float32"``, ``"bf16"`` products, or ``"auto"``: bf16 where it is native.
-    learning_rate, weight_decay: Adam's.
+    ``hidden=()`` gives a linear autoencoder.
+
     batch_norm: ``"before"`` or ``"after"`` the ReLU, or ``"none"``.
     code_activation: ``"linear"`` or ``"relu"``.
     output: ``"linear"``, ``"sigmoid"`` for data in [0, 1], or ``"tanh"`` for [-1, 1] (section 4.3).
     dropout: the share of the hidden units that each step switches off.
-    record_every: record the training error in ``curve_`` after every so many epochs.
-    validation_fraction, patience: use this share of the rows as validation rows, stop once their
-        error has not fallen for ``patience`` epochs, and keep the best weights. 0 turns that off.
-    annealed: AdamW with a short warm-up and a cosine decay, in place of constant Adam.
-    cuda_graph: replay the step from a CUDA graph. Where that cannot be done, it warns why.
-
-    After ``fit``, ``history_`` holds each epoch's terms of the loss, which ``terms_`` names.
     """
 
-    _: KW_ONLY
+    batch_norm: str = "before"
+    code_activation: str = "linear"
     output: str = "linear"
+    dropout: float = 0.0
+
+    def build(self, features: int) -> Network:
+        """The encoder f, from the features through ``hidden`` to K, and its mirror image g."""
+        widths = [features, *self.hidden, self.n_components]
+        encoder = dense_layers(widths, self.batch_norm, self.dropout)
+        encoder.append(CODE_ACTIVATIONS[self.code_activation]())
+        decoder = dense_layers(widths[::-1], self.batch_norm, self.dropout)
+        return Network(encoder, decoder, Gaussian(activation=OUTPUT_ACTIVATIONS[self.output]()))
+
+    def loss(self, network: Network, x: Tensor, *noise: Any, **unused: Any) -> Terms:
+        """The reconstruction error of a batch ``x``, (rows, features)."""
+        # L = mean (x - g(f(x)))^2, section 4.1, which is the loss of a Gaussian likelihood
+        z = network.encode(x)
+        error = network.likelihood.loss(network.decoder(z), x)
+        return {"loss": error, "reconstruction": error}
 
     def check(self, rows: int, features: int) -> None:
         """Refuse bad settings for data of this shape."""
         super().check(rows, features)
-        check_choice("output", self.output, ("linear", "sigmoid", "tanh"))
+        check_dense_settings(self.batch_norm, self.code_activation, self.dropout)
+        check_choice("output", self.output, OUTPUT_ACTIVATIONS)
 
-    def _network(self, features: int) -> Network:
-        likelihood = Gaussian()
-        if self.output == "sigmoid":
-            likelihood = SquashedGaussian(torch.sigmoid)
-        elif self.output == "tanh":
-            likelihood = SquashedGaussian(torch.tanh)
-        return AutoencoderNetwork(**self._layers(features, numbers=likelihood))
-
-    def _data_range(self) -> DataRange | None:
+    @property
+    def data_range(self) -> DataRange | None:
+        """The range of the output's activation."""
         if self.output == "sigmoid":
             return DataRange('output="sigmoid"', low=0, high=1)
         if self.output == "tanh":
             return DataRange('output="tanh"', low=-1, high=1)
         return None
-
-    def _stackable(self) -> bool:
-        # A subclass may have another network, so it has to declare this for itself.
-        return type(self) is Autoencoder and not self.dropout and not self.record_every

@@ -1,7 +1,6 @@
 """The Bayesian autoencoder (section 4.6.2): a distribution over the weights."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -11,11 +10,10 @@ from torch import Tensor, nn
 
 from pca2vae.errors import UserError, check_amount, check_choice, check_count
 from pca2vae.models.common.base import Seed, as_generator
-from pca2vae.models.likelihoods import LearnedGaussian, Likelihood
-from pca2vae.models.neural.estimator import AnnealedModel
-from pca2vae.models.neural.losses import squared_error
-from pca2vae.models.neural.network import Network, normal
-from pca2vae.training.network import Terms
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.likelihoods import LearnedGaussian, squared_error
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.training.run import Terms
 
 # A full covariance has inputs^2 entries, so a layer with more inputs gets a diagonal one.
 MAX_CORRELATED_INPUTS = 512
@@ -88,31 +86,15 @@ def _bayesian_stack(widths: Sequence[int], prior: float) -> nn.Sequential:
 class BayesianNetwork(Network):
     """An autoencoder of Bayesian layers. ``encode`` and ``decode`` use the mean of each weight."""
 
-    encoder: nn.Sequential
-    decoder: nn.Sequential
-
-    def __init__(self, widths: Sequence[int], prior: float, likelihood: Likelihood) -> None:
-        super().__init__(likelihood)
-        self.encoder = _bayesian_stack(widths, prior)
-        self.decoder = _bayesian_stack(widths[::-1], prior)
+    def __init__(self, widths: Sequence[int], prior: float) -> None:
+        encoder = _bayesian_stack(widths, prior)
+        decoder = _bayesian_stack(widths[::-1], prior)
+        super().__init__(encoder, decoder, LearnedGaussian())
 
     @property
     def bayesian_layers(self) -> list[BayesianLinear]:
         """The layers that have weights, from the input to the output."""
         return [layer for layer in self.modules() if isinstance(layer, BayesianLinear)]
-
-    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """One epsilon ~ N(0, I) for each Bayesian layer, of shape (rows, its outputs)."""
-        return tuple(normal(generator, rows, layer.out_features) for layer in self.bayesian_layers)
-
-    def loss(self, x: Tensor, *epsilons: Tensor) -> Terms:
-        """The negative evidence lower bound per row, given an epsilon for each Bayesian layer."""
-        # L = E_q(w)[-log p(x|w)] + KL(q(w) || p(w)) / N
-        # The KL is divided by the N training rows, so that it counts once for the whole data set.
-        features = x.shape[1]
-        reconstruction = features * self.likelihood.loss(self.sample_output(x, epsilons), x)
-        kl = torch.stack([layer.kl() for layer in self.bayesian_layers]).sum() / self.rows
-        return Terms(reconstruction + kl, reconstruction=reconstruction, kl=kl)
 
     def sample_output(self, x: Tensor, epsilons: Sequence[Tensor]) -> Tensor:
         """The decoder's output for ``x`` under one sample of all the weights."""
@@ -125,38 +107,43 @@ class BayesianNetwork(Network):
                 hidden = layer(hidden)
         return hidden
 
-    def posterior_std(self, x: Tensor, of: str, n_samples: int, seed: int) -> Tensor:
-        """``BayesianAutoencoder.uncertainty`` for one batch: (batch, features) -> (batch,)."""
-        generator = torch.Generator().manual_seed(seed)
-        total = x.new_zeros(())
-        total_of_squares = x.new_zeros(())
-        for _ in range(n_samples):
-            # All rows share one draw, so that a row's result does not depend on the other rows.
-            epsilons = self.draw(1, generator)
-            value = self.likelihood.mean(self.sample_output(x, epsilons))
-            if of == "error":
-                value = squared_error(value, x)[:, None] / x.shape[1]
-            value = value.double()
-            total = total + value
-            total_of_squares = total_of_squares + value.square()
-        variance = (total_of_squares - total**2 / n_samples) / (n_samples - 1)
-        return variance.mean(dim=1).clamp(min=0).sqrt()
 
-
-@dataclass(repr=False, eq=False)
-class BayesianAutoencoder(AnnealedModel):
+class BayesianAutoencoder(NeuralModel):
     """A dense autoencoder with a Gaussian for each weight, fitted by variational inference.
 
     prior: a weight's prior standard deviation is ``prior / sqrt(inputs of its layer)``.
     """
 
     hidden: Sequence[int] = (256,)
+    epochs: int | None = None
     batch_size: int | str | None = 128
-    _: KW_ONLY
-    steps: int = 2000
-    prior: float = 1.0
     learning_rate: float = 0.01
     weight_decay: float = 0.0  # the prior already pulls the weights towards zero
+    steps: int = 2000
+    annealed: bool = True
+    prior: float = 1.0
+
+    def build(self, features: int) -> BayesianNetwork:
+        """Dense Bayesian layers, with no BatchNorm."""
+        return BayesianNetwork([features, *self.hidden, self.n_components], self.prior)
+
+    def draw(
+        self, network: BayesianNetwork, x: Tensor, generator: torch.Generator
+    ) -> tuple[Tensor, ...]:
+        """One epsilon ~ N(0, I) for each Bayesian layer, of shape (batch, its outputs)."""
+        return tuple(
+            torch.randn(len(x), layer.out_features, generator=generator, dtype=self._dtype)
+            for layer in network.bayesian_layers
+        )
+
+    def loss(self, network: BayesianNetwork, x: Tensor, *epsilons: Tensor) -> Terms:
+        """The negative evidence lower bound per row."""
+        # L = E_q(w)[-log p(x|w)] + KL(q(w) || p(w)) / N
+        # The KL is divided by the N training rows, so that it counts once for the whole data set.
+        output = network.sample_output(x, epsilons)
+        reconstruction = x.shape[1] * network.likelihood.loss(output, x)
+        kl = torch.stack([layer.kl() for layer in network.bayesian_layers]).sum() / self.n_samples_
+        return {"loss": reconstruction + kl, "reconstruction": reconstruction, "kl": kl}
 
     def uncertainty(
         self, X: ArrayLike, n_samples: int = 200, random_state: Seed = 0, *, of: str = "error"
@@ -170,8 +157,23 @@ class BayesianAutoencoder(AnnealedModel):
         check_count("n_samples", n_samples, minimum=2)
         check_choice("of", of, ("error", "output"))
         seed = int(as_generator(random_state).integers(2**63))
-        rows = self._checked(X)
-        return self._apply(lambda network, x: network.posterior_std(x, of, n_samples, seed), rows)
+
+        def deviation(network: BayesianNetwork, x: Tensor) -> Tensor:
+            generator = torch.Generator().manual_seed(seed)
+            total = x.new_zeros(())
+            total_of_squares = x.new_zeros(())
+            for _ in range(n_samples):
+                # All rows share one draw, so that a row's result does not depend on the others.
+                epsilons = self.draw(network, x[:1], generator)
+                value = network.likelihood.mean(network.sample_output(x, epsilons))
+                if of == "error":
+                    value = squared_error(value, x)[:, None] / x.shape[1]
+                total = total + value.double()
+                total_of_squares = total_of_squares + value.double().square()
+            variance = (total_of_squares - total**2 / n_samples) / (n_samples - 1)
+            return variance.mean(dim=1).clamp(min=0).sqrt()
+
+        return self._apply(deviation, self._checked(X))
 
     def check(self, rows: int, features: int) -> None:
         """Also require a positive ``prior``."""
@@ -179,7 +181,3 @@ class BayesianAutoencoder(AnnealedModel):
         check_amount("prior", self.prior)
         if self.prior == 0:
             raise UserError("prior=0 must be above 0.")
-
-    def _network(self, features: int) -> Network:
-        widths = [features, *self.hidden, self.n_components]
-        return BayesianNetwork(widths, self.prior, self._likelihood(LearnedGaussian()))

@@ -1,21 +1,22 @@
 """The autoencoder that aims at the lowest held-out error from exactly K numbers per row.
 
-It is not in the paper. Its networks are in ``neural/residual.py`` and ``images/residual.py``.
+It is not in the paper. Its networks are in ``common/residual.py`` and ``images/residual.py``.
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import cast
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from pca2vae.errors import check_amount, check_count
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.models.common.residual import DenseResidualNetwork, ResidualNetwork
 from pca2vae.models.images.residual import ImageResidualNetwork
 from pca2vae.models.images.shape import check_image_shape
-from pca2vae.models.neural.estimator import AnnealedModel
-from pca2vae.models.neural.network import Network
-from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork
-from pca2vae.training.settings import SHORT_RUN_BETAS, TrainingSettings
+from pca2vae.training import schedules
+from pca2vae.training.muon import Muon
+from pca2vae.training.run import Terms
 
 # The default share of a table's rows for early stopping. Images are augmented instead.
 TABLE_VALIDATION_FRACTION = 0.15
@@ -25,8 +26,7 @@ IMAGE_HIDDEN = (256,)
 MIN_TABLE_WIDTH = 128
 
 
-@dataclass(repr=False, eq=False)
-class BestAutoencoder(AnnealedModel):
+class BestAutoencoder(NeuralModel):
     """An autoencoder that starts as PCA and learns a correction to it.
 
     With ``image_shape`` it is convolutional and trains on augmented images. Without, it is dense
@@ -35,7 +35,6 @@ class BestAutoencoder(AnnealedModel):
 
     hidden: the dense layers on each side of the code. None is one of 256 for images, and two
         of 128 (or of 2K, if that is more) for tables.
-    steps: the length of training where ``epochs`` is None.
     augment: the strength of random shifts, rotations and zooms of images. 0 turns them off.
     mirror: also mirror images. Right for faces, wrong for digits and text.
     blend: the strength with which images are mixed in pairs. 1 helps where new images will be
@@ -48,16 +47,66 @@ class BestAutoencoder(AnnealedModel):
     """
 
     hidden: Sequence[int] | None = None  # type: ignore[assignment]
+    epochs: int | None = None
     batch_size: int | str | None = 32
-    _: KW_ONLY
+    learning_rate: float = 0.003
+    weight_decay: float = 0.05
+    validation_fraction: float | None = None  # type: ignore[assignment]
+    patience: int = 50
+    annealed: bool = True
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
     mirror: bool = False
     blend: float = 0.0
     short_run: bool = False
     refine_steps: int = 40
-    validation_fraction: float | None = None  # type: ignore[assignment]
-    patience: int = 50
+
+    def build(self, features: int) -> ResidualNetwork:
+        """A dense network for a table, or a convolutional one for images."""
+        k = self.n_components
+        if self.image_shape is None:
+            width = max(MIN_TABLE_WIDTH, 2 * k)
+            hidden = (width, width) if self.hidden is None else self.hidden
+            return DenseResidualNetwork(features, k, hidden)
+        shape = check_image_shape(self.image_shape, features)
+        hidden = IMAGE_HIDDEN if self.hidden is None else self.hidden
+        return ImageResidualNetwork(
+            shape, k, hidden, self.augment, self.mirror, self.blend, self.short_run
+        )
+
+    def initialize(
+        self,
+        network: ResidualNetwork,
+        X: np.ndarray,
+        rows: np.ndarray,
+        generator: np.random.Generator,
+    ) -> None:
+        """Start as the PCA of the training rows."""
+        network.start_as_pca(X[rows], self.preprocessing_, generator)
+
+    def draw(
+        self, network: ResidualNetwork, x: Tensor, generator: torch.Generator
+    ) -> tuple[Tensor, ...]:
+        """Draw the numbers that augment images. A table needs none."""
+        return network.draw_augmentation(x, generator)
+
+    def loss(self, network: ResidualNetwork, x: Tensor, *augmentation: Tensor) -> Terms:
+        """The reconstruction error of the augmented rows."""
+        x = network.augmented(x, *augmentation)
+        error = network.likelihood.loss(network.output(network.encode(x)), x)
+        return {"loss": error, "reconstruction": error}
+
+    def optimizer(self, network: torch.nn.Module) -> torch.optim.Optimizer:
+        """Adam or, for a short run, Muon."""
+        if not self.short_run:
+            return super().optimizer(network)
+        return Muon(network.parameters(), betas=schedules.SHORT_RUN_BETAS, **self._adam_settings())
+
+    def learning_rate_at(self, progress: float) -> float:
+        """A short run stays at the peak for longer."""
+        if self.short_run and self.annealed:
+            return self.learning_rate * schedules.trapezoid(progress)
+        return super().learning_rate_at(progress)
 
     def check(self, rows: int, features: int) -> None:
         """Refuse settings that are out of range, or an ``image_shape`` that does not fit."""
@@ -69,40 +118,10 @@ class BestAutoencoder(AnnealedModel):
             check_image_shape(self.image_shape, features)
         super().check(rows, features)
 
-    def _network(self, features: int) -> Network:
-        k = self.n_components
-        if self.image_shape is None:
-            return DenseResidualNetwork(features, k, self._hidden(), self._likelihood())
-        shape = check_image_shape(self.image_shape, features)
-        return ImageResidualNetwork(
-            shape, k, self._hidden(), self.augment, self.mirror, self.blend, self.short_run
-        )
-
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        cast(ResidualNetwork, network).start_as_pca(X, self.preprocessing_, generator)
-
-    def _training_settings(self, rows: int) -> TrainingSettings:
-        settings = super()._training_settings(rows)
-        if not self.short_run:
-            return settings
-        return replace(settings, muon=True, trapezoidal=True, betas=SHORT_RUN_BETAS)
-
     def _encode(self, X: np.ndarray) -> np.ndarray:
         return self._apply(lambda network, x: network.refined(x, self.refine_steps), X)
-
-    def _hidden(self) -> Sequence[int]:
-        if self.hidden is not None:
-            return self.hidden
-        if self.image_shape is not None:
-            return IMAGE_HIDDEN
-        width = max(MIN_TABLE_WIDTH, 2 * self.n_components)
-        return (width, width)
 
     def _validation_share(self) -> float:
         if self.validation_fraction is not None:
             return self.validation_fraction
         return TABLE_VALIDATION_FRACTION if self.image_shape is None else 0.0
-
-    def _stackable(self) -> bool:
-        # A subclass may have another network, and the convolutional one cannot be stacked.
-        return type(self) is BestAutoencoder and self.image_shape is None

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 
 from torch import Tensor, nn
 
 from pca2vae.errors import UserError
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.neural import NeuralModel
 from pca2vae.models.images.shape import (
     BatchNorm2d,
     Shape,
@@ -17,9 +18,7 @@ from pca2vae.models.images.shape import (
     to_images,
     to_rows,
 )
-from pca2vae.models.neural.estimator import NeuralModel
-from pca2vae.models.neural.network import Network
-from pca2vae.training.network import Terms
+from pca2vae.training.run import Terms
 
 
 class ConvolutionalNetwork(Network):
@@ -56,24 +55,17 @@ class ConvolutionalNetwork(Network):
         """Flattened images to codes: (batch, features) -> (batch, k)."""
         return super().encode(to_images(x, self.shape))
 
-    def decode(self, z: Tensor) -> Tensor:
+    def output(self, z: Tensor) -> Tensor:
         """Codes to flattened images: (batch, k) -> (batch, features)."""
         height, width, _ = self.shape
         # Doubling gives one pixel too many along a side of odd length.
         return to_rows(self.decoder(z)[..., :height, :width])
-
-    def loss(self, x: Tensor) -> Terms:
-        """The mean squared error over the pixels."""
-        # L = mean (x - decode(encode(x)))^2
-        reconstruction = self.likelihood.loss(self.decode(self.encode(x)), x)
-        return Terms(reconstruction, reconstruction=reconstruction)
 
 
 def _with_norm_and_relu(convolution: nn.Conv2d) -> list[nn.Module]:
     return [convolution, BatchNorm2d(convolution.out_channels), nn.ReLU()]
 
 
-@dataclass(repr=False, eq=False)
 class ConvolutionalAutoencoder(NeuralModel):
     """A convolutional autoencoder for images of any size.
 
@@ -82,10 +74,19 @@ class ConvolutionalAutoencoder(NeuralModel):
     """
 
     hidden: Sequence[int] = (16, 32, 64)
-    epochs: int = 100
+    epochs: int | None = 100
     batch_size: int | str | None = 32
-    _: KW_ONLY
     image_shape: Sequence[int] | None = None
+
+    def build(self, features: int) -> Network:
+        """The convolutions for images of ``image_shape``."""
+        shape = check_image_shape(self.image_shape, features)
+        return ConvolutionalNetwork(shape, self.n_components, self.hidden)
+
+    def loss(self, network: Network, x: Tensor) -> Terms:
+        """The mean squared error over the pixels."""
+        error = network.likelihood.loss(network.output(network.encode(x)), x)
+        return {"loss": error, "reconstruction": error}
 
     def check(self, rows: int, features: int) -> None:
         """Also require an ``image_shape`` that fits the rows, and at least one convolution."""
@@ -93,7 +94,3 @@ class ConvolutionalAutoencoder(NeuralModel):
         super().check(rows, features)
         if len(self.hidden) == 0:
             raise UserError("hidden must give the channels of at least one convolution.")
-
-    def _network(self, features: int) -> Network:
-        shape = check_image_shape(self.image_shape, features)
-        return ConvolutionalNetwork(shape, self.n_components, self.hidden)

@@ -8,10 +8,8 @@ Since alpha^2 + sigma^2 = 1, x_t and v together give both x_0 and epsilon.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import pairwise
-from typing import cast
 
 import numpy as np
 import torch
@@ -19,13 +17,13 @@ from torch import Tensor, nn
 
 from pca2vae.errors import check_amount, check_count
 from pca2vae.models.common.base import Seed, as_generator
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.likelihoods import squared_error
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.models.common.residual import DenseResidualNetwork, ResidualNetwork, correction
 from pca2vae.models.images.residual import CorrectionUNet, ImageResidualNetwork
 from pca2vae.models.images.shape import check_image_shape, to_images, to_rows
-from pca2vae.models.neural.estimator import AnnealedModel
-from pca2vae.models.neural.losses import squared_error
-from pca2vae.models.neural.network import Network, normal
-from pca2vae.models.neural.residual import DenseResidualNetwork, ResidualNetwork, correction
-from pca2vae.training.network import Terms
+from pca2vae.training.run import Terms
 
 # The denoiser is given the time as a sine and a cosine at each of this many frequencies.
 TIME_FREQUENCIES = 4
@@ -47,7 +45,7 @@ def ddim_sample(velocity: Callable[[Tensor, Tensor], Tensor], noise: Tensor, ste
     ``velocity(x_t, t)`` predicts v from (batch, features) and (batch, 1).
     """
     x_t = noise
-    for t, next_t in pairwise(torch.linspace(1, 0, steps + 1).to(noise)):
+    for t, next_t in pairwise(torch.linspace(1, 0, steps + 1, dtype=noise.dtype)):
         alpha, sigma = cosine_schedule(t)
         v = velocity(x_t, t.expand(len(x_t), 1))
         x_0 = alpha * x_t - sigma * v
@@ -64,7 +62,6 @@ class DiffusionNetwork(Network):
     with that code. The diffusion model's x_0 is the residual x - draft, scaled to unit size.
     """
 
-    # Stored models hold their tensors under these names.
     plain: ResidualNetwork  # the ordinary autoencoder
     denoiser: nn.Module
     usual: Tensor  # (), the root mean square of the residual
@@ -73,7 +70,7 @@ class DiffusionNetwork(Network):
     def __init__(
         self, autoencoder: ResidualNetwork, hidden: Sequence[int], denoising_steps: int
     ) -> None:
-        super().__init__(autoencoder.likelihood)
+        super().__init__()
         self.plain = autoencoder
         self.denoising_steps = denoising_steps
         k, features = autoencoder.axes.shape
@@ -114,31 +111,7 @@ class DiffusionNetwork(Network):
         images, _flow = self.denoiser(condition, planes)
         return to_rows(images)
 
-    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """t ~ U(0, 1) and epsilon ~ N(0, I) for each row, then the draws that augment images."""
-        t = torch.rand(rows, 1, generator=generator, device=generator.device)
-        epsilon = normal(generator, rows, len(self.start))
-        return t, epsilon, *self.plain.draw(rows, generator)
-
-    def loss(self, x: Tensor, t: Tensor, epsilon: Tensor, *augmentation: Tensor) -> Terms:
-        """The autoencoder's reconstruction loss plus the denoiser's error."""
-        # L = mean (x - draft)^2 + E_t,epsilon mean (v - velocity(x_t, t, z))^2
-        x = self.plain.augmented(x, *augmentation)
-        z = self.encode(x)
-        output = self.plain.output(z)
-        reconstruction = self.likelihood.loss(output, x)
-        draft = self.likelihood.mean(output)
-        denoising = self._velocity_error(x, z, draft, t, epsilon).mean()
-        return Terms(reconstruction + denoising, reconstruction=reconstruction, denoising=denoising)
-
-    def score(self, x: Tensor, t: Tensor, epsilon: Tensor, *augmentation: Tensor) -> Tensor:
-        """Each row's two errors without augmentation, both in the units of ``x``: (batch,)."""
-        z = self.encode(x)
-        draft = self.plain.decode(z)
-        reconstruction = squared_error(draft, x) / x.shape[1]
-        return reconstruction + self.usual**2 * self._velocity_error(x, z, draft, t, epsilon)
-
-    def _velocity_error(
+    def velocity_error(
         self, x: Tensor, z: Tensor, draft: Tensor, t: Tensor, epsilon: Tensor
     ) -> Tensor:
         """The mean squared error of the predicted v, for each row: (batch,)."""
@@ -156,8 +129,7 @@ class DiffusionNetwork(Network):
         return squared_error(self.velocity(x_t, t, z, draft), v) / x.shape[1]
 
 
-@dataclass(repr=False, eq=False)
-class DiffusionAutoencoder(AnnealedModel):
+class DiffusionAutoencoder(NeuralModel):
     """An autoencoder whose decoder gives one likely row for a code, by diffusion.
 
     Other decoders give the mean of all rows with that code. So this one's output is sharper, and
@@ -168,13 +140,79 @@ class DiffusionAutoencoder(AnnealedModel):
     """
 
     hidden: Sequence[int] = (256,)
+    epochs: int | None = None
     batch_size: int | str | None = 32
-    _: KW_ONLY
+    learning_rate: float = 0.003
+    weight_decay: float = 0.05
     steps: int = 2500
+    annealed: bool = True
     denoising_steps: int = 40
     image_shape: Sequence[int] | None = None
     augment: float = 0.75
     mirror: bool = False
+
+    def build(self, features: int) -> DiffusionNetwork:
+        """The denoiser, and the ordinary autoencoder that makes the code and the draft."""
+        k = self.n_components
+        autoencoder: ResidualNetwork
+        if self.image_shape is None:
+            autoencoder = DenseResidualNetwork(features, k, self.hidden)
+        else:
+            shape = check_image_shape(self.image_shape, features)
+            autoencoder = ImageResidualNetwork(shape, k, self.hidden, self.augment, self.mirror)
+            # Any other interpolation would blur the detail that the denoiser has to learn.
+            autoencoder.warp.interpolation = "nearest"
+        return DiffusionNetwork(autoencoder, self.hidden, self.denoising_steps)
+
+    def initialize(
+        self,
+        network: DiffusionNetwork,
+        X: np.ndarray,
+        rows: np.ndarray,
+        generator: np.random.Generator,
+    ) -> None:
+        """Start the ordinary autoencoder as the PCA of the training rows."""
+        network.plain.start_as_pca(X[rows], self.preprocessing_, generator)
+
+    def draw(
+        self, network: DiffusionNetwork, x: Tensor, generator: torch.Generator
+    ) -> tuple[Tensor, ...]:
+        """t ~ U(0, 1) and epsilon ~ N(0, I) for each row, then the draws that augment images."""
+        t = torch.rand(len(x), 1, generator=generator, dtype=x.dtype)
+        epsilon = torch.randn(x.shape, generator=generator, dtype=x.dtype)
+        return t, epsilon, *network.plain.draw_augmentation(x, generator)
+
+    def loss(
+        self,
+        network: DiffusionNetwork,
+        x: Tensor,
+        t: Tensor,
+        epsilon: Tensor,
+        *augmentation: Tensor,
+    ) -> Terms:
+        """The autoencoder's reconstruction loss plus the denoiser's error."""
+        # L = mean (x - draft)^2 + E_t,epsilon mean (v - velocity(x_t, t, z))^2
+        x = network.plain.augmented(x, *augmentation)
+        z = network.encode(x)
+        output = network.plain.output(z)
+        error = network.likelihood.loss(output, x)
+        draft = network.likelihood.mean(output)
+        denoising = network.velocity_error(x, z, draft, t, epsilon).mean()
+        return {"loss": error + denoising, "reconstruction": error, "denoising": denoising}
+
+    def validation_errors(
+        self,
+        network: DiffusionNetwork,
+        x: Tensor,
+        t: Tensor,
+        epsilon: Tensor,
+        *augmentation: Tensor,
+    ) -> Tensor:
+        """Each row's two errors without augmentation, both in the units of ``x``."""
+        z = network.encode(x)
+        draft = network.plain.decode(z)
+        error = squared_error(draft, x) / x.shape[1]
+        return error + network.usual**2 * network.velocity_error(x, z, draft, t, epsilon)
 
     def sample(
         self, n: int = 1, random_state: Seed = None, *, prior: str = "mixture"
@@ -198,20 +236,3 @@ class DiffusionAutoencoder(AnnealedModel):
         if self.image_shape is not None:
             check_image_shape(self.image_shape, features)
         super().check(rows, features)
-
-    def _network(self, features: int) -> Network:
-        return DiffusionNetwork(self._autoencoder(features), self.hidden, self.denoising_steps)
-
-    def _autoencoder(self, features: int) -> ResidualNetwork:
-        """The ordinary autoencoder that makes the code and the draft."""
-        k = self.n_components
-        if self.image_shape is None:
-            return DenseResidualNetwork(features, k, self.hidden, self._likelihood())
-        shape = check_image_shape(self.image_shape, features)
-        autoencoder = ImageResidualNetwork(shape, k, self.hidden, self.augment, self.mirror)
-        # Any other interpolation would blur the detail that the denoiser has to learn.
-        autoencoder.warp.interpolation = "nearest"
-        return autoencoder
-
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        cast(DiffusionNetwork, network).plain.start_as_pca(X, self.preprocessing_, generator)

@@ -1,9 +1,8 @@
 """The graph autoencoder (section 4.6.2; Kipf and Welling, 2016), on sparse edges."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,10 +15,11 @@ from torch.nn.functional import softplus
 
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_amount
-from pca2vae.models.neural.estimator import NeuralModel
-from pca2vae.models.neural.fitting import fit_networks
-from pca2vae.models.neural.network import Network
-from pca2vae.training.network import Terms
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.training.hardware import pick_device, training_on
+from pca2vae.training.loop import train
+from pca2vae.training.run import Terms
 
 # Every code is scaled to this length. Otherwise nodes with few neighbours get short codes, and
 # so low scores for all their links.
@@ -29,7 +29,7 @@ SQUARED_NORM_FLOOR = 1e-6
 NEEDS_EDGES = "A graph autoencoder needs edges: fit(X, edges=E), or the command `pca2vae links`."
 
 
-def normalized_adjacency(edges: Tensor, n_nodes: int) -> Tensor:
+def normalized_adjacency(edges: Tensor, n_nodes: int, dtype: torch.dtype) -> Tensor:
     """D^-1/2 (A + I) D^-1/2: (edges, 2) -> sparse (nodes, nodes).
 
     A is the adjacency matrix of the undirected graph, and D holds the degrees of A + I.
@@ -37,7 +37,7 @@ def normalized_adjacency(edges: Tensor, n_nodes: int) -> Tensor:
     self_loops = torch.arange(n_nodes, device=edges.device).expand(2, -1)
     indices = torch.cat([edges.T, edges.T.flip(0), self_loops], dim=1)
     sources, targets = indices
-    inverse_sqrt_degree = torch.bincount(sources, minlength=n_nodes).rsqrt()
+    inverse_sqrt_degree = torch.bincount(sources, minlength=n_nodes).to(dtype).rsqrt()
     weights = inverse_sqrt_degree[sources] * inverse_sqrt_degree[targets]
     shape = (n_nodes, n_nodes)
     return torch.sparse_coo_tensor(indices, weights, shape, check_invariants=False).coalesce()
@@ -56,9 +56,8 @@ class GraphNetwork(Network):
     mean: Tensor  # (features,)
     scale: Tensor  # ()
 
-    def __init__(self, widths: Sequence[int], edge_dropout: float) -> None:
+    def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.edge_dropout = edge_dropout
         self.layers = nn.ModuleList(
             nn.Linear(inputs, outputs, bias=False) for inputs, outputs in pairwise(widths)
         )
@@ -81,7 +80,7 @@ class GraphNetwork(Network):
     def encode_nodes(self, x: Tensor, edges: Tensor) -> Tensor:
         """The code of every node: (nodes, features) and (edges, 2) -> (nodes, k)."""
         # H' = relu(A H W), with A normalized and no ReLU after the last layer
-        adjacency = normalized_adjacency(edges, len(x)).to(x.dtype)
+        adjacency = normalized_adjacency(edges, len(x), x.dtype)
         first_layer, *later_layers = self.layers
         # ((x - mean) / scale) W, rearranged so that x is not copied at each step
         hidden = (first_layer(x) - first_layer(self.mean)) / self.scale
@@ -98,36 +97,7 @@ class GraphNetwork(Network):
         z_j = z.index_select(0, pairs[:, 1])
         return (z_i * z_j).sum(dim=1) + self.offset
 
-    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """Uniform numbers for each edge: two that pick a random pair, and one for edge dropout."""
-        uniform = torch.rand(rows, 3, generator=generator, device=generator.device)
-        return uniform[:, :2], uniform[:, 2]
 
-    def loss(self, x: Tensor, pair_uniform: Tensor, dropout_uniform: Tensor) -> Terms:
-        """The cross-entropy of telling the edges ``x`` from as many random pairs of nodes."""
-        # The encoder sees only some edges, so that it learns to predict edges that it cannot see.
-        edges = x.long()
-        z = self.encode_nodes(self.node_features, edges[dropout_uniform >= self.edge_dropout])
-        random_pairs = _random_pairs(pair_uniform, len(z))
-        # L = mean -log sigmoid(logit) over edges + mean -log(1 - sigmoid(logit)) over random pairs
-        edge_loss = softplus(-self.link_logits(z, edges)).mean()
-        random_pair_loss = softplus(self.link_logits(z, random_pairs)).mean()
-        return Terms(edge_loss + random_pair_loss, links=edge_loss, others=random_pair_loss)
-
-    def score(self, x: Tensor, pair_uniform: Tensor, dropout_uniform: Tensor) -> Tensor:
-        """The loss of each validation edge, when the encoder sees all the training edges."""
-        z = self.encode_nodes(self.node_features, self.train_edges)
-        random_pairs = _random_pairs(pair_uniform, len(z))
-        edge_losses = softplus(-self.link_logits(z, x.long()))
-        return edge_losses + softplus(self.link_logits(z, random_pairs))
-
-
-def _random_pairs(uniform: Tensor, n_nodes: int) -> Tensor:
-    """Numbers in [0, 1) as node numbers. The clamp catches a product that rounds up."""
-    return (uniform * n_nodes).long().clamp(max=n_nodes - 1)
-
-
-@dataclass(repr=False, eq=False)
 class GraphAutoencoder(NeuralModel):
     """Graph convolutions give each node a code, and two codes' inner product scores their link.
 
@@ -138,10 +108,9 @@ class GraphAutoencoder(NeuralModel):
 
     n_components: int = 16
     hidden: Sequence[int] = (256,)
-    epochs: int = 100
+    epochs: int | None = 100
     batch_size: int | str | None = None
     precision: str = "float32"
-    _: KW_ONLY
     hide: float = 0.6
     learning_rate: float = 0.01
     weight_decay: float = 0.0
@@ -163,22 +132,73 @@ class GraphAutoencoder(NeuralModel):
         """
         if edges is None:
             raise UserError(NEEDS_EDGES)
-        # It exists during the fit only. ``_start`` reads it, and ``check`` takes its
-        # presence to mean that edges were given.
-        self._node_features = np.empty(0)
-        try:
-            self._node_features = self._check_fit_input(_to_dense(X), preprocessing).astype(
-                np.float32
+        X = self._training_rows(_to_dense(X), preprocessing)
+        check_amount("hide", self.hide, below=1)
+        if self.batch_size or self.record_every or self.precision not in ("float32", "float64"):
+            raise UserError(
+                "A graph is trained on all its edges at once, in float32 or float64, and records "
+                "no curve."
             )
-            pairs = _undirected_edges(edges, len(self._node_features))
-            if len(pairs) < 2:
-                raise UserError("A graph needs at least two edges between different nodes.")
-            (error,) = fit_networks([self], [pairs.astype(np.float32)])
-            if error:
-                raise error
-        finally:
-            del self._node_features
+        # A code also describes the node's neighbours, so it may be longer than the node's features.
+        super().check(len(X), max(X.shape[1], self.n_components))
+        pairs = _undirected_edges(edges, len(X))
+        if len(pairs) < 2:
+            raise UserError("A graph needs at least two edges between different nodes.")
+
+        self._node_features = np.nan_to_num(X)  # until ``initialize`` hands them to the network
+        with training_on(pick_device(self.device)):
+            run = self._start(pairs, groups=None)
+            train(run)
+            self._keep_network(run)
+        network = self.network_
+        self.codes_ = network.encode_nodes(network.node_features, network.train_edges).numpy()
+        del network.node_features, network.train_edges
+        self._check_finite(self.codes_)
+        self.n_components_ = self.n_components
         return self
+
+    def build(self, features: int) -> GraphNetwork:
+        """A graph convolution to each width of ``hidden``, and one to the code."""
+        return GraphNetwork([features, *self.hidden, self.n_components])
+
+    def initialize(
+        self, network: GraphNetwork, X: np.ndarray, rows: np.ndarray, generator: np.random.Generator
+    ) -> None:
+        """Give the network its graph. ``X[rows]`` are the training edges."""
+        self.edges_ = X[rows]
+        node_features = torch.tensor(self._node_features, dtype=self._dtype)
+        del self._node_features
+        network.attach_graph(node_features, torch.tensor(self.edges_))
+
+    def draw(
+        self, network: GraphNetwork, x: Tensor, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """For each edge, a random pair of nodes, and whether the encoder may see the edge."""
+        uniform = torch.rand(len(x), 3, generator=generator, dtype=x.dtype)
+        n_nodes = len(network.node_features)
+        # The clamp catches a product that rounds up.
+        random_pairs = (uniform[:, :2] * n_nodes).long().clamp(max=n_nodes - 1)
+        return random_pairs, uniform[:, 2] >= self.hide
+
+    def loss(
+        self, network: GraphNetwork, x: Tensor, random_pairs: Tensor, is_seen: Tensor
+    ) -> Terms:
+        """The cross-entropy of telling the edges ``x`` from as many random pairs of nodes."""
+        # The encoder sees only some edges, so that it learns to predict edges that it cannot see.
+        edges = x.long()
+        z = network.encode_nodes(network.node_features, edges[is_seen])
+        # L = mean -log sigmoid(logit) over edges + mean -log(1 - sigmoid(logit)) over random pairs
+        links = softplus(-network.link_logits(z, edges)).mean()
+        others = softplus(network.link_logits(z, random_pairs)).mean()
+        return {"loss": links + others, "links": links, "others": others}
+
+    def validation_errors(
+        self, network: GraphNetwork, x: Tensor, random_pairs: Tensor, is_seen: Tensor
+    ) -> Tensor:
+        """The loss of each validation edge, when the encoder sees all the training edges."""
+        z = network.encode_nodes(network.node_features, network.train_edges)
+        links = softplus(-network.link_logits(z, x.long()))
+        return links + softplus(network.link_logits(z, random_pairs))
 
     def transform(self, X: ArrayLike, edges: ArrayLike | None = None) -> np.ndarray:
         """The nodes' codes in the fitted graph or, with ``edges``, in another graph."""
@@ -192,51 +212,26 @@ class GraphAutoencoder(NeuralModel):
                 f"The fitted graph has {len(self.codes_):,} nodes, not {len(rows):,}. For another "
                 "graph, pass its edges."
             )
-        network = cast(GraphNetwork, self.network_)
-        x = torch.tensor(np.nan_to_num(rows), dtype=torch.float32)
-        with torch.no_grad():
-            codes = network.encode_nodes(x, torch.tensor(pairs))
+        x = torch.tensor(np.nan_to_num(rows), dtype=self._dtype)
+        codes = self.network_.encode_nodes(x, torch.tensor(pairs))
         return codes.numpy().astype(rows.dtype)
 
     def link_scores(self, pairs: ArrayLike) -> np.ndarray:
         """Score pairs of nodes from 0 to 1, higher for a likelier edge: (pairs, 2) -> (pairs,)."""
         check_is_fitted(self)
-        network = cast(GraphNetwork, self.network_)
         node_pairs = torch.tensor(_checked_pairs(pairs, len(self.codes_)))
-        logits = network.link_logits(torch.tensor(self.codes_), node_pairs)
+        logits = self.network_.link_logits(torch.tensor(self.codes_), node_pairs)
         return expit(logits.double().numpy())
 
     def check(self, rows: int, features: int) -> None:
-        """Also refuse a fit without edges, in mini-batches, or in a lower precision."""
-        if not hasattr(self, "_node_features"):
-            raise UserError(NEEDS_EDGES)
-        check_amount("hide", self.hide, below=1)
-        if self.batch_size is not None or self.precision != "float32":
-            raise UserError("A graph is trained on all its edges at once, in float32.")
-        # A code also describes the node's neighbours, so it may be longer than the node's features.
-        super().check(rows, max(features, self.n_components))
+        """Refuse to be fitted to rows alone, as a job would."""
+        raise UserError(NEEDS_EDGES)
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         return self.transform(X)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         raise UserError("A graph autoencoder decodes links, not features. Use link_scores.")
-
-    def _network(self, features: int) -> Network:
-        return GraphNetwork([features, *self.hidden, self.n_components], edge_dropout=self.hide)
-
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        """Give the network its graph. ``X`` holds the training edges."""
-        self.edges_ = X.astype(np.int64)
-        node_features = torch.from_numpy(np.nan_to_num(self._node_features))
-        cast(GraphNetwork, network).attach_graph(node_features, torch.tensor(self.edges_))
-
-    def _store_codes(self, X: np.ndarray) -> list[np.ndarray]:
-        """Keep the code of every node, and drop the network's copy of the graph."""
-        network = cast(GraphNetwork, self.network_)
-        self.codes_ = network.encode_nodes(network.node_features, network.train_edges).numpy()
-        del network.node_features, network.train_edges
-        return [self.codes_]
 
 
 def _to_dense(X: Any) -> Any:

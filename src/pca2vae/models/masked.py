@@ -15,24 +15,22 @@ model's, so any gain over it is due to the corrections.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import cast
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pca2vae.data.preprocessing import Preprocessing, chunks
+from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import check_count
 from pca2vae.models.common.factor_model import FactorModel
 from pca2vae.models.common.factors import column_of_each_feature, fit_factors_above_noise
-from pca2vae.models.likelihoods import Gaussian, TableLikelihood
-from pca2vae.models.neural.estimator import AnnealedModel
-from pca2vae.models.neural.losses import batch_mean
-from pca2vae.models.neural.network import Network
-from pca2vae.models.neural.residual import correction
-from pca2vae.training.network import Terms
-from pca2vae.training.settings import SHORT_RUN_BETAS, TrainingSettings
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.likelihoods import batch_mean
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.models.common.residual import correction
+from pca2vae.training import schedules
+from pca2vae.training.run import Run, Terms
 
 # Each mask hides columns with a probability drawn uniformly from this range.
 MIN_MASK_RATE = 0.1
@@ -42,8 +40,8 @@ SEEN_WEIGHT = 0.15
 # On a table with categories, a weight that large makes small codes predict worse.
 SEEN_WEIGHT_WITH_CATEGORIES = 0.025
 
-# Each mask costs a linear system of size K, so a group of rows shares one mask. ``make_batch`` aims
-# at this many groups, with a size between the two limits below.
+# Each mask costs a linear system of size K, so a group of rows shares one mask. ``draw_visible``
+# aims at this many groups, with a size between the two limits below.
 TARGET_GROUPS = 64
 MIN_GROUP_SIZE = 8
 MAX_GROUP_SIZE = 32
@@ -69,21 +67,12 @@ class MaskedNetwork(Network):
     mean: Tensor  # (features,)
     loadings: Tensor  # (k, features): W transposed
     noise: Tensor  # (features,) variances
-    encoder: nn.Sequential
-    decoder: nn.Sequential
-    likelihood: TableLikelihood
+    likelihood: Any  # a Gaussian, or that of a table
     max_group_size = 1  # of the rows that share a mask
 
-    def __init__(
-        self,
-        column_of_feature: np.ndarray,
-        k: int,
-        hidden: Sequence[int],
-        likelihood: TableLikelihood,
-    ) -> None:
-        super().__init__(likelihood)
+    def __init__(self, column_of_feature: np.ndarray, k: int, hidden: Sequence[int]) -> None:
+        super().__init__()
         self.column_of_feature = column_of_feature
-        self.seen_weight = SEEN_WEIGHT_WITH_CATEGORIES if likelihood.has_categories else SEEN_WEIGHT
         features = len(column_of_feature)
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("loadings", torch.zeros(k, features))
@@ -102,19 +91,19 @@ class MaskedNetwork(Network):
         self.noise.copy_(torch.as_tensor(linear.noise_variance))
         # A unit without loadings would stay at zero for lack of a gradient, so it starts at random.
         unused = ~self.loadings.any(dim=1)
-        weight = cast(Tensor, self.encoder[-1].weight).data
+        weight = self.encoder[-1].weight.data
         initial = generator.normal(0, UNUSED_UNIT_DEVIATION, weight[unused].shape)
-        weight[unused] = torch.tensor(initial).float()
+        weight[unused] = torch.tensor(initial).to(weight)
 
     def encode(self, x: Tensor) -> Tensor:
         """The codes of rows in which NaN is a missing value: (batch, features) -> (batch, k)."""
         visible = (~x.isnan()).to(x.dtype)
         if visible.all():  # complete rows form one group
             visible = visible[:1]
-        z_linear, encoder_input = self._linear_part(x.nan_to_num(), visible)
+        z_linear, encoder_input = self.linear_part(x.nan_to_num(), visible)
         return z_linear + self.encoder(encoder_input)
 
-    def _linear_part(self, x: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
+    def linear_part(self, x: Tensor, visible: Tensor) -> tuple[Tensor, Tensor]:
         """The factor model's codes, and the encoder's input. No trained weight enters them.
 
         ``visible`` has 1 where the rows of a group may be seen: (groups, features). Row i belongs
@@ -136,61 +125,21 @@ class MaskedNetwork(Network):
         linear_reconstruction = z @ self.loadings + self.mean
         return self.likelihood.link(linear_reconstruction) + self.decoder(z)
 
-    def make_batch(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """Mask some values of ``x``, and return the arguments of ``loss``."""
-        is_observed = 1 - x.isnan().to(x.dtype)
-        x = x.nan_to_num()
-        visible = self._draw_visible(is_observed, generator)
-        z_linear, encoder_input = self._linear_part(x, visible)
-        is_seen = _for_each_row(len(x), visible)
-        is_masked = is_observed - is_seen
-        return x, z_linear, encoder_input, is_masked, is_seen
-
-    def make_batches(
-        self, x: Tensor, batch_indices: Sequence[Tensor], generator: torch.Generator
-    ) -> Iterator[tuple[Tensor, ...]]:
-        """Make several batches as one and split it, which takes fewer calls to torch."""
-        cells_per_batch = len(batch_indices[0]) * x.shape[1]
-        for chunk in chunks(len(batch_indices), cells_per_batch, cells=CELLS_MASKED_AT_ONCE):
-            sizes = [len(indices) for indices in batch_indices[chunk]]
-            rows = x.index_select(0, torch.cat(list(batch_indices[chunk])))
-            parts = [tensor.split(sizes) for tensor in self.make_batch(rows, generator)]
-            yield from zip(*parts, strict=True)
-
-    def _draw_visible(self, is_observed: Tensor, generator: torch.Generator) -> Tensor:
+    def draw_visible(self, is_observed: Tensor, generator: torch.Generator) -> Tensor:
         """Draw a mask for each group of rows. 1 is visible, and 0 masked: (groups, features)."""
         rows, features = is_observed.shape
         group_size = min(self.max_group_size, max(MIN_GROUP_SIZE, rows // TARGET_GROUPS))
         groups = math.ceil(rows / group_size)
         columns = self.column_of_feature[-1] + 1
         # The first random number sets a mask's rate, and each of the others decides one column.
-        uniform = torch.rand(groups, 1 + columns, generator=generator, device=generator.device)
+        uniform = torch.rand(groups, 1 + columns, generator=generator, dtype=is_observed.dtype)
         rate = MIN_MASK_RATE + (MAX_MASK_RATE - MIN_MASK_RATE) * uniform[:, :1]
         is_kept = uniform[:, 1:] >= rate
         if columns < features:
             # The levels of a category are masked together, since each gives the others away.
             is_kept = is_kept[:, self.column_of_feature]
         is_observed_in_group = _split_into_groups(is_observed, groups, padding=1).amin(dim=1)
-        return is_kept * is_observed_in_group
-
-    def loss(
-        self, x: Tensor, z_linear: Tensor, encoder_input: Tensor, is_masked: Tensor, is_seen: Tensor
-    ) -> Terms:
-        """The loss on the masked values, plus a little of the loss on those that were seen."""
-        z = z_linear + self.encoder(encoder_input)
-        errors = self.likelihood.errors(self.output(z), x)
-        masked_loss = batch_mean(errors, counted=is_masked)
-        seen_loss = batch_mean(errors, counted=is_seen)
-        total = masked_loss + self.seen_weight * seen_loss
-        # Saved models name the first term "hidden", as in hidden values.
-        return Terms(total, hidden=masked_loss, seen=seen_loss)
-
-    def score(
-        self, x: Tensor, z_linear: Tensor, encoder_input: Tensor, is_masked: Tensor, is_seen: Tensor
-    ) -> Tensor:
-        """The squared error on the masked values, for early stopping: (batch,)."""
-        z = z_linear + self.encoder(encoder_input)
-        return ((self.decode(z) - x).square() * is_masked).sum(dim=-1)
+        return is_kept.to(is_observed) * is_observed_in_group
 
 
 def grouped_posterior_mean(
@@ -249,8 +198,18 @@ def _max_group_size(X: np.ndarray) -> int:
     return int(np.clip(MAX_EXTRA_MASKED_SHARE / missing_share, 1, MAX_GROUP_SIZE))
 
 
-@dataclass(repr=False, eq=False)
-class MaskedAutoencoder(AnnealedModel):
+class MaskedRun(Run):
+    """A run that masks several batches as one and splits them, which takes fewer calls to torch."""
+
+    def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:
+        """Yield the batches of one epoch."""
+        batch_rows = self.shuffled_rows(sizes).split(sizes)
+        for chunk in chunks(len(sizes), sizes[0] * self.x.shape[1], cells=CELLS_MASKED_AT_ONCE):
+            tensors = self.batch(torch.cat(batch_rows[chunk]), self.generator)
+            yield from zip(*(tensor.split(sizes[chunk]) for tensor in tensors), strict=True)
+
+
+class MaskedAutoencoder(NeuralModel):
     """An autoencoder that starts as ``FactorAnalysis`` and learns to predict missing values.
 
     NaN is a missing value, in ``fit`` and in ``transform``. Early stopping may keep the untrained
@@ -260,17 +219,88 @@ class MaskedAutoencoder(AnnealedModel):
     """
 
     hidden: Sequence[int] = (128, 128)
+    epochs: int | None = None
     batch_size: int | str | None = 128
-    _: KW_ONLY
-    steps: int = 1500
-    linear_components: int | None = None
     learning_rate: float = 0.01
+    weight_decay: float = 0.05
+    steps: int = 1500
     validation_fraction: float = 0.15
+    annealed: bool = True
+    linear_components: int | None = None
 
     _allows_nan = True
-    # The linear model is fitted to the validation rows too, so that the network starts as exactly
-    # the model with which it is compared. Early stopping thus slightly favours that start.
-    _starts_from_all = True
+
+    def build(self, features: int) -> MaskedNetwork:
+        """The two corrections. ``initialize`` adds the factor model."""
+        column_of_feature = column_of_each_feature(self._schema, features)
+        return MaskedNetwork(column_of_feature, self.n_components, self.hidden)
+
+    def initialize(
+        self,
+        network: MaskedNetwork,
+        X: np.ndarray,
+        rows: np.ndarray,
+        generator: np.random.Generator,
+    ) -> None:
+        """Start as the factor model of all rows, with which the network will be compared.
+
+        That model has seen the validation rows, so early stopping slightly favours the start.
+        """
+        linear_k = min(self.n_components, self.linear_components or self.n_components)
+        network.start_from(fit_factors_above_noise(X, self._schema, linear_k), generator)
+        network.max_group_size = _max_group_size(X)
+
+    def draw(
+        self, network: MaskedNetwork, x: Tensor, generator: torch.Generator
+    ) -> tuple[Tensor, ...]:
+        """Mask some values of ``x``, and compute all that follows without a trained weight."""
+        is_observed = 1 - x.isnan().to(x.dtype)
+        visible = network.draw_visible(is_observed, generator)
+        z_linear, encoder_input = network.linear_part(x.nan_to_num(), visible)
+        is_seen = _for_each_row(len(x), visible)
+        is_masked = is_observed - is_seen
+        return z_linear, encoder_input, is_masked, is_seen
+
+    def loss(
+        self,
+        network: MaskedNetwork,
+        x: Tensor,
+        z_linear: Tensor,
+        encoder_input: Tensor,
+        is_masked: Tensor,
+        is_seen: Tensor,
+    ) -> Terms:
+        """The loss on the values that were hidden, plus a little of the loss on the others."""
+        z = z_linear + network.encoder(encoder_input)
+        errors = network.likelihood.errors(network.output(z), x.nan_to_num())
+        hidden = batch_mean(errors, counted=is_masked)
+        seen = batch_mean(errors, counted=is_seen)
+        seen_weight = SEEN_WEIGHT_WITH_CATEGORIES if self._schema.levels else SEEN_WEIGHT
+        return {"loss": hidden + seen_weight * seen, "hidden": hidden, "seen": seen}
+
+    def validation_errors(
+        self,
+        network: MaskedNetwork,
+        x: Tensor,
+        z_linear: Tensor,
+        encoder_input: Tensor,
+        is_masked: Tensor,
+        is_seen: Tensor,
+    ) -> Tensor:
+        """Each row's squared error on the values that were hidden."""
+        z = z_linear + network.encoder(encoder_input)
+        return ((network.decode(z) - x.nan_to_num()).square() * is_masked).sum(dim=-1)
+
+    def optimizer(self, network: nn.Module) -> torch.optim.Optimizer:
+        """Adam with the short memory that suits a short run."""
+        betas = schedules.SHORT_RUN_BETAS
+        return torch.optim.Adam(network.parameters(), betas=betas, **self._adam_settings())
+
+    def learning_rate_at(self, progress: float) -> float:
+        """The rate stays at its peak for half of the run."""
+        if self.annealed:
+            return self.learning_rate * schedules.trapezoid(progress)
+        return self.learning_rate
 
     def check(self, rows: int, features: int) -> None:
         """Refuse bad training settings, or a ``linear_components`` that is not a count."""
@@ -278,25 +308,10 @@ class MaskedAutoencoder(AnnealedModel):
         if self.linear_components is not None:
             check_count("linear_components", self.linear_components)
 
-    def _network(self, features: int) -> Network:
-        no_scaling = Preprocessing(np.zeros(features), np.ones(features), self._schema)
-        likelihood = TableLikelihood(Gaussian(), self.preprocessing_ or no_scaling)
-        column_of_feature = column_of_each_feature(self._schema, features)
-        return MaskedNetwork(column_of_feature, self.n_components, self.hidden, likelihood)
-
-    def _start(self, network: Network, X: np.ndarray, generator: np.random.Generator) -> None:
-        linear_k = self.n_components
-        if self.linear_components is not None:
-            linear_k = min(linear_k, self.linear_components)
-        masked_network = cast(MaskedNetwork, network)
-        masked_network.start_from(fit_factors_above_noise(X, self._schema, linear_k), generator)
-        masked_network.max_group_size = _max_group_size(X)
-
-    def _training_settings(self, rows: int) -> TrainingSettings:
-        return replace(super()._training_settings(rows), trapezoidal=True, betas=SHORT_RUN_BETAS)
-
-    def _repeats_per_epoch(self, rows: int) -> int:
-        return min(MAX_REPEATS, math.ceil(ROWS_PER_EPOCH / rows))
-
-    def _stackable(self) -> bool:
-        return type(self) is MaskedAutoencoder  # a subclass may have another network
+    def _new_run(
+        self, network: Network, x: Tensor, rows: Tensor, validation_rows: Tensor, generator: Any
+    ) -> Run:
+        """An epoch passes over a small table several times, with new masks each time."""
+        repeats = min(MAX_REPEATS, math.ceil(ROWS_PER_EPOCH / len(x)))
+        rows = rows.repeat(repeats)
+        return MaskedRun(self, network, x, rows, validation_rows.repeat(repeats), generator)

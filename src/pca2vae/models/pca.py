@@ -1,39 +1,19 @@
-"""Principal component analysis (section 3), and probabilistic PCA for likelihoods and samples.
+"""Principal component analysis (section 3), and probabilistic PCA for likelihoods and samples."""
 
-This is the whole of PCA, for an array ``X`` of shape (rows, features) and ``k`` components::
-
-    mean = X.mean(axis=0)
-    D = X - mean                                    # centre, section 3.4.1
-    if solver == "covariance":
-        covariance = D.T @ D / (len(X) - 1)
-        variances, V = np.linalg.eigh(covariance)   # Sigma v = lambda v, section 3.4.2
-        W = V[:, ::-1][:, :k]                       # eigh puts the largest eigenvalue last
-    else:
-        U, S, Vt = np.linalg.svd(D)                 # D = U S V^T, section 3.5
-        W = Vt[:k].T                                # the same eigenvectors
-    Z = D @ W                                       # project, section 3.6
-    X_hat = Z @ W.T + mean                          # reconstruct, section 3.7
-
-The class does the same in ``_fit``, ``_encode`` and ``_decode``, a block of rows at a time so that
-large data fits in memory. Its eigenvectors come from ``decompose`` in ``common/spectrum.py``,
-which the networks that start from PCA also use.
-"""
-
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from pca2vae.data.preprocessing import chunks
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_choice, check_count
 from pca2vae.models.common.base import Model, Seed, as_generator
 from pca2vae.models.common.factor_model import FactorModel, expected_features
 from pca2vae.models.common.factors import impute_em
-from pca2vae.models.common.spectrum import SOLVERS, Spectrum, decompose
+from pca2vae.support.cache import cached_per_array
 
+SOLVERS = ("svd", "covariance")
 # A variance of at most this share of the largest one is zero, apart from rounding.
 NEGLIGIBLE_VARIANCE = 1e-12
 # Imputation divides by the noise variance, which is zero if the components explain everything.
@@ -42,13 +22,45 @@ MIN_NOISE_SHARE = 0.1
 MIN_NOISE = 1e-9
 
 
-@dataclass(repr=False, eq=False)
+class Spectrum(NamedTuple):
+    """The eigenvectors and eigenvalues of a covariance matrix, the largest variance first."""
+
+    mean: np.ndarray  # (features,)
+    axes: np.ndarray  # (axes, features): the eigenvectors
+    variances: np.ndarray  # (axes,): the eigenvalues
+    total_variance: float  # the sum over all directions, including any that `axes` leaves out
+    rows: int  # N
+
+
+@cached_per_array  # so that the fits at several K share it
+def decompose(X: np.ndarray, solver: str) -> Spectrum:
+    """The paper's Algorithm 1: the principal axes of ``X``, which has a sample in each row."""
+    rows, features = X.shape
+    mean = X.mean(axis=0, dtype=np.float64)
+    centred = X - mean  # D, section 3.4.1
+    if solver == "covariance":
+        # Sigma v = lambda v, section 3.4.2. eigh puts the largest eigenvalue last.
+        covariance = centred.T @ centred / (rows - 1)
+        eigenvalues, eigenvectors = np.linalg.eigh(covariance)
+        variances = eigenvalues[::-1].clip(min=0)  # rounding can leave one just below zero
+        axes = eigenvectors.T[::-1]
+    else:
+        if rows > features:
+            # R of D = Q R has the same S and V as D. Its U is small, where D's is as large as D.
+            centred = np.linalg.qr(centred, mode="r")
+        # D = U S V^T, section 3.5. It is written for D^T = V S U^T, on which LAPACK is faster.
+        eigenvectors, singular_values, _ = np.linalg.svd(centred.T, full_matrices=False)
+        variances = singular_values**2 / (rows - 1)
+        axes = eigenvectors.T
+    return Spectrum(mean, axes, variances, float(variances.sum()), rows)
+
+
 class PCA(Model):
     """Principal component analysis, in float64.
 
     ``n_components`` is K or, between 0 and 1, the share of the variance to explain.
-    ``solver`` is ``"svd"``, which builds nothing larger than the data, or ``"covariance"``, which
-    builds the features-by-features matrix. The largest entry of each component is positive.
+    ``solver`` is ``"svd"``, which builds no matrix larger than the data, or ``"covariance"``, which
+    builds the features-by-features one. The largest entry of each component is positive.
 
     After ``fit``: ``components_`` (W transposed), ``mean_``, ``explained_variance_`` (with the
     divisor N - 1), ``explained_variance_ratio_`` and ``noise_variance_`` (maximum likelihood).
@@ -66,12 +78,17 @@ class PCA(Model):
         "n_samples_",
     )
 
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+    def fit(
+        self, X: ArrayLike, y: Any = None, *, preprocessing: Preprocessing | None = None
+    ) -> Self:
+        """Find the principal axes of ``X``. ``preprocessing`` says how it was scaled."""
+        X = self._training_rows(X, preprocessing)
+        self.check(*X.shape)
         complete = impute_em(X, self._schema)  # X itself, unless it has missing values
-        # Centre the rows, and find the eigenvectors of their covariance, sections 3.4 and 3.5.
         spectrum = decompose(complete, self.solver)
         # Imputation may have repeated the rows, and the copies do not count.
-        self._keep_leading_axes(replace(spectrum, rows=len(X)))
+        self._keep_leading_axes(spectrum._replace(rows=len(X)))
+        return self
 
     def _keep_leading_axes(self, spectrum: Spectrum) -> None:
         """Set the fitted attributes from the K eigenvectors with the largest eigenvalues."""
@@ -88,10 +105,9 @@ class PCA(Model):
         self.n_components_ = k
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
-        X = self._impute(X)
         # z = W^T (x - mean), section 3.6
-        z = [(X[block] - self.mean_) @ self.components_.T for block in chunks(*X.shape)]
-        return np.concatenate(z, dtype=X.dtype)
+        codes = (self._impute(X) - self.mean_) @ self.components_.T
+        return codes.astype(X.dtype, copy=False)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         # x_hat = W z + mean, section 3.7
@@ -122,14 +138,12 @@ class PCA(Model):
                 "direction, so there is no density. Use a smaller n_components."
             )
         # -2 log p(x) = sum over the directions of (distance^2 / variance + log(2 pi variance))
-        total = np.empty(len(rows))
-        for block in chunks(*rows.shape):
-            centred = rows[block] - self.mean_
-            z = centred @ self.components_.T
-            total[block] = (z**2 / variances).sum(axis=1) + np.log(variances).sum()
-            if discarded:
-                residual = centred - z @ self.components_
-                total[block] += (residual**2).sum(axis=1) / noise + discarded * np.log(noise)
+        centred = rows - self.mean_
+        z = centred @ self.components_.T
+        total = (z**2 / variances).sum(axis=1) + np.log(variances).sum()
+        if discarded:
+            residual = centred - z @ self.components_
+            total += (residual**2).sum(axis=1) / noise + discarded * np.log(noise)
         return -0.5 * (total + self.n_features_in_ * np.log(2 * np.pi))
 
     def sample(self, n: int = 1, random_state: Seed = None, *, noise: bool = True) -> np.ndarray:

@@ -4,19 +4,19 @@ It is the fair baseline for ``BestAutoencoder``, which also trains on augmented 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import torch
+from numpy.typing import ArrayLike
 
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_amount, check_count
 from pca2vae.models.common.base import Seed, as_generator
-from pca2vae.models.common.spectrum import Spectrum, decompose
 from pca2vae.models.images.augmented_spectrum import augmented_spectrum
 from pca2vae.models.images.shape import check_image_shape
 from pca2vae.models.images.warp import Warp
-from pca2vae.models.pca import PCA
+from pca2vae.models.pca import PCA, Spectrum, decompose
 
 # The share of the rows on which the augmentations are compared.
 VALIDATION_FRACTION = 0.25
@@ -31,7 +31,6 @@ class Augmentation(NamedTuple):
     mirror: bool  # whether about half of the copies are mirrored
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
 class AugmentedPCA(PCA):
     """PCA on augmented images, at whichever of ``strengths`` does best on validation rows.
 
@@ -56,12 +55,18 @@ class AugmentedPCA(PCA):
             raise UserError(f"Choosing a strength needs at least {MIN_ROWS} rows, not {rows}.")
         super().check(rows, features)
 
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+    def fit(
+        self, X: ArrayLike, y: Any = None, *, preprocessing: Preprocessing | None = None
+    ) -> Self:
+        """Choose the augmentation, and find the principal axes with it."""
+        X = self._training_rows(X, preprocessing)
+        self.check(*X.shape)
         generator = as_generator(self.random_state)
         augmentation = self._choose_augmentation(X, generator)
         self.strength_ = augmentation.strength
         self.mirror_ = augmentation.mirror
         self._keep_leading_axes(self._spectrum(X, augmentation, generator))
+        return self
 
     def _choose_augmentation(self, X: np.ndarray, generator: np.random.Generator) -> Augmentation:
         """The candidate with the lowest reconstruction error on random validation rows."""
@@ -95,5 +100,6 @@ class AugmentedPCA(PCA):
         if strength == 0 and not mirror:
             return decompose(X, self.solver)
         warp = Warp(check_image_shape(self.image_shape, X.shape[1]))
+        warp.to(torch.float64 if X.dtype == np.float64 else torch.float32)
         warp.adapt(X, self.preprocessing_)
         return augmented_spectrum(X, self.n_components, warp, strength, mirror, generator)

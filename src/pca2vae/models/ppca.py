@@ -3,11 +3,10 @@
 ``common/factor_model.py`` explains the model, and ``common/factors.py`` explains the fit.
 """
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import ClassVar
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from pca2vae.data.preprocessing import Preprocessing
@@ -20,13 +19,11 @@ from pca2vae.models.common.factors import fit_factors_above_noise
 MIN_PROBABILITY = 1e-9
 
 
-@dataclass(repr=False, eq=False)
 class FactorAnalysis(Model):
     """Factor analysis: x = W z + mean + noise, with a noise variance for each column.
 
     Probabilistic PCA is the special case of one variance for all columns. With one for each, no
-    result depends on a column's unit. ``ProbabilisticPCA`` and the model name ``ppca`` are other
-    names for this model.
+    result depends on a column's unit. Its name in ``conf/model/`` is ``ppca``.
 
     NaN is a missing value, and ``transform`` gives the expected z from the observed ones. A
     component that is no stronger than sampling error is left at zero.
@@ -36,16 +33,22 @@ class FactorAnalysis(Model):
 
     n_components: int = 2
 
-    _stored: ClassVar[tuple[str, ...]] = ("mean_", "components_", "noise_variance_")
+    _stored = ("mean_", "components_", "noise_variance_")
     _allows_nan = True
 
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+    def fit(
+        self, X: ArrayLike, y: Any = None, *, preprocessing: Preprocessing | None = None
+    ) -> Self:
+        """Find the factors of ``X``. ``preprocessing`` says which features are one category."""
+        X = self._training_rows(X, preprocessing)
+        self.check(*X.shape)
         model = fit_factors_above_noise(X, self._schema, self.n_components)
         # These are copies, since other fits may share the cached model.
         self.mean_ = model.mean.copy()
         self.components_ = model.loadings.copy()
         self.noise_variance_ = model.noise_variance.copy()
         self.n_components_ = self.n_components
+        return self
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         # E[z | the observed values of x]
@@ -71,14 +74,6 @@ class FactorAnalysis(Model):
         if noise:
             return rows + np.sqrt(self.noise_variance_) * generator.standard_normal(rows.shape)
         return rows
-
-
-class ProbabilisticPCA(FactorAnalysis):
-    """``FactorAnalysis`` under another name. It has a noise variance for each column too.
-
-    It is a subclass and not an alias, because the name of the class appears in saved files, in
-    ``get_feature_names_out`` and in the step names of scikit-learn's ``make_pipeline``.
-    """
 
 
 def _with_valid_probabilities(rows: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:

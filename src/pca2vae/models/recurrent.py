@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -16,10 +15,10 @@ from torch.nn.functional import pad
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_count
 from pca2vae.models.common.base import FLOATS
-from pca2vae.models.neural.estimator import AnnealedModel
-from pca2vae.models.neural.losses import mean_squared_error
-from pca2vae.models.neural.network import Network
-from pca2vae.training.network import Terms
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.likelihoods import squared_error
+from pca2vae.models.common.neural import NeuralModel
+from pca2vae.training.run import Terms
 
 # A GRU reads one input after another, which is slow for a long sequence. So consecutive steps are
 # joined into patches, of a size that cuts the longest training sequence into at most this many.
@@ -68,7 +67,7 @@ class RecurrentNetwork(Network):
         final_state = (states * (positions == last)[..., None]).sum(dim=1)
         return self.to_code(torch.cat([mean_state, final_state], dim=1)).to(x.dtype)
 
-    def output(self, z: Tensor, features: int | None = None) -> Tensor:
+    def decode(self, z: Tensor, features: int | None = None) -> Tensor:
         """Decode ``features`` values, by default as many as in training: (batch, features)."""
         features = features or self.features
         n_patches = math.ceil(features / self.patch_size)
@@ -76,14 +75,6 @@ class RecurrentNetwork(Network):
         inputs = self.from_code(z)[:, None].expand(-1, n_patches, -1).to(z.dtype)
         states = _gru_states(self.decoder, inputs)
         return self.to_steps(states).flatten(1)[:, :features]
-
-    def loss(self, x: Tensor) -> Terms:
-        """The mean squared error over the observed values."""
-        # L = sum observed (x - x_hat)^2 / sum observed
-        observed = (~x.isnan()).to(x.dtype)
-        x_hat = self.output(self.encode(x))
-        reconstruction = mean_squared_error(x_hat, x.nan_to_num(), observed) / observed.mean()
-        return Terms(reconstruction, reconstruction=reconstruction)
 
 
 def _gru_states(gru: nn.Module, inputs: Tensor) -> Tensor:
@@ -105,8 +96,7 @@ def _with_positions(inputs: Tensor) -> Tensor:
     return torch.cat([inputs, angles.sin(), angles.cos()], dim=2)
 
 
-@dataclass(repr=False, eq=False)
-class RecurrentAutoencoder(AnnealedModel):
+class RecurrentAutoencoder(NeuralModel):
     """One GRU encodes a sequence, and another reconstructs it from the code.
 
     ``X`` is (rows, steps, channels), a list of arrays (steps, channels) of any lengths, or flat
@@ -116,15 +106,27 @@ class RecurrentAutoencoder(AnnealedModel):
     """
 
     hidden: Sequence[int] = (64,)
+    epochs: int | None = None
     batch_size: int | str | None = 32
-    _: KW_ONLY
-    steps: int = 2000
-    channels: int = 1
     learning_rate: float = 0.005
+    weight_decay: float = 0.05
+    steps: int = 2000
+    annealed: bool = True
+    channels: int = 1
 
     # ``axes_`` is 3 if the sequences given to ``fit`` had an axis of channels, and otherwise 2.
-    _stored = (*AnnealedModel._stored, "channels_", "axes_")
+    _stored = (*NeuralModel._stored, "channels_", "axes_")
     _allows_nan = True
+
+    def build(self, features: int) -> Network:
+        """The two GRUs, for sequences of up to ``features`` values."""
+        return RecurrentNetwork(features, self.channels_, self.n_components, self.hidden)
+
+    def loss(self, network: Network, x: Tensor) -> Terms:
+        """The mean squared error over the observed values."""
+        x_hat = network.decode(network.encode(x))
+        error = squared_error(x_hat, x).sum() / (~x.isnan()).sum()
+        return {"loss": error, "reconstruction": error}
 
     def inverse_transform(self, X: ArrayLike, steps: int | None = None) -> np.ndarray:
         """Decode codes into sequences, with the axes of those that ``fit`` was given.
@@ -136,7 +138,7 @@ class RecurrentAutoencoder(AnnealedModel):
             check_count("steps", steps)
             codes = np.asarray(X, rows.dtype)
             features = steps * self.channels_
-            rows = self._apply(lambda network, z: network.output(z, features), codes)
+            rows = self._apply(lambda network, z: network.decode(z, features), codes)
         if self.axes_ == 3:
             return rows.reshape(len(rows), -1, self.channels_)
         return rows
@@ -149,17 +151,14 @@ class RecurrentAutoencoder(AnnealedModel):
         return -float(np.nanmean(np.square(reconstruction - rows), dtype=np.float64))
 
     def check(self, rows: int, features: int) -> None:
-        """Also check ``channels``, and that all layers have one width, as those of a GRU must."""
+        """Also require that all layers have one width, as those of a GRU must."""
         super().check(rows, features)
-        check_count("channels", self.channels)
         if len(set(self.hidden)) != 1:
             raise UserError(f"hidden={self.hidden!r} must give one width, once for each layer.")
 
-    def _network(self, features: int) -> Network:
-        return RecurrentNetwork(features, self.channels_, self.n_components, self.hidden)
-
-    def _check_fit_input(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+    def _training_rows(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
         """Note the sequences' axes and channels, and flatten them into rows."""
+        check_count("channels", self.channels)
         sequences = _stack_sequences(X)
         if sequences is None:
             self.axes_ = 2
@@ -168,7 +167,7 @@ class RecurrentAutoencoder(AnnealedModel):
             self.axes_ = sequences.ndim
             self.channels_ = sequences.shape[2] if sequences.ndim == 3 else self.channels
             X = sequences.reshape(len(sequences), -1)
-        rows = super()._check_fit_input(X, preprocessing)
+        rows = super()._training_rows(X, preprocessing)
         if rows.shape[1] % self.channels_:
             raise UserError(
                 f"{rows.shape[1]} features do not divide into steps of {self.channels_} channels."

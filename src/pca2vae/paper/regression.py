@@ -1,95 +1,74 @@
 """Compare the paper's fits with a committed reference: ``paper.regression check|refresh``.
 
-The reference gives each statistic of each fit a band, the range in which its value must lie.
+The fits are in float64, so every machine must give the reference's values. The paper holds no rows
+out, so a few short fits on held-out photos are added, which guard the split and the scaling.
 """
 
-import subprocess
 import sys
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
-from pca2vae.errors import without_traceback
-from pca2vae.experiments import pipelines, results
+from pca2vae.errors import UserError, without_traceback
+from pca2vae.experiments import jobs, results
+from pca2vae.paper import grids
+from pca2vae.support.settings import compose
 
 REFERENCE = Path("tests/reference/paper.csv")
-FIT_KEYS = ["experiment", "model", "k"]
+FIT_KEYS = ["experiment", "model", "k", "split"]
 KEYS = [*FIT_KEYS, "statistic"]
+# Relative. Machines differ by about 1e-10, and results.csv has eight digits.
+TOLERANCE = 1e-6
 
-# The reference is fitted with each of these seeds and precisions. The checked seed is not one.
-SEEDS = [1, 2, 3, 4, 5]
-PRECISIONS = ["float32", "bf16"]
-
-# PCA is deterministic, so its band allows only for rounding.
-PCA_TOLERANCE = 1e-4
-# Other hardware rounds differently, which after hundreds of steps has the effect of another seed.
-# Ten fits give only a rough standard deviation, and Adam's error has spikes, so a network's band
-# reaches five standard deviations to each side, and at least a factor of 1.1.
-BAND_STANDARD_DEVIATIONS = 5
-MIN_BAND_RATIO = 1.1
+HELD_OUT_MODELS = ("pca", "vae")
+HELD_OUT_SETTINGS = (
+    "data.fetched=data/olivetti.safetensors",
+    "experiment=table2",
+    "protocol=photos",
+    "k=10",
+    "epochs=40",
+    "save_models=false",
+)
 
 
 def statistics(fits: pd.DataFrame) -> pd.DataFrame:
-    """A row for the MSE of every fit, and one for the KL of each fit that has a KL."""
+    """A row for the MSE of every fit and split, and one for the KL of each that has a KL."""
     values = fits.melt(id_vars=FIT_KEYS, value_vars=["mse", "kl"], var_name="statistic")
     return values.dropna(subset="value")
 
 
-def bands(fits: pd.DataFrame) -> pd.DataFrame:
-    """The band of each statistic, from repeated fits.
-
-    Errors are positive and vary by factors, so a network's band is symmetric in their logarithm.
-    """
-    values = statistics(fits)
-    logs = values.assign(value=np.log(values.value)).groupby(KEYS, sort=False).value
-    summary = logs.agg(["mean", "std", "count"]).reset_index()
-    centre = np.exp(summary["mean"])
-    ratio = np.maximum(np.exp(BAND_STANDARD_DEVIATIONS * summary["std"]), MIN_BAND_RATIO)
-    is_pca = summary.model == "pca"
-    return summary[KEYS].assign(
-        centre=centre,
-        low=np.where(is_pca, centre - PCA_TOLERANCE, centre / ratio),
-        high=np.where(is_pca, centre + PCA_TOLERANCE, centre * ratio),
-        fits=summary["count"],
-    )
+def compare(values: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
+    """Every statistic beside its reference, and whether it passed. One that either lacks fails."""
+    table = reference.merge(values, on=KEYS, how="outer", suffixes=("_reference", ""))
+    table["difference"] = np.abs(table.value / table.value_reference - 1)
+    return table.assign(passed=table.difference <= TOLERANCE)
 
 
-def compare(fits: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
-    """Every statistic with its band, and whether it passed. One that either side lacks fails."""
-    table = reference.merge(statistics(fits), on=KEYS, how="outer")
-    return table.assign(passed=table.value.between(table.low, table.high))
+def measure() -> pd.DataFrame:
+    """The statistics of the fits that `make` last made, and of new ones on held-out photos."""
+    fits = [grids.read_grid("paper", Path("outputs/paper/fits"))]
+    for model in HELD_OUT_MODELS:
+        with TemporaryDirectory() as folder:
+            failures = jobs.run(compose([f"model={model}", *HELD_OUT_SETTINGS]), Path(folder))
+            if failures:
+                raise UserError("\n".join(failures))
+            fits.append(results.read([Path(folder)]).assign(experiment="held_out"))
+    return statistics(pd.concat(fits))
 
 
 def check() -> None:
-    """Print how the paper's fits compare with the reference, and exit with 1 if any fails."""
-    fits = pipelines.read_grid("paper", Path("outputs/paper/fits"))
-    table = compare(fits, pd.read_csv(REFERENCE))
-    print(table[[*KEYS, "low", "value", "high", "passed"]].to_string(index=False))
+    """Print how the fits compare with the reference, and exit with 1 if any fails."""
+    table = compare(measure(), pd.read_csv(REFERENCE))
+    print(table.to_string(index=False, float_format="{:.8g}".format))
     print(f"regression: {table.passed.sum()} passed, {(~table.passed).sum()} failed")
     sys.exit(0 if table.passed.all() else 1)
 
 
 def refresh() -> None:
-    """Fit the paper's grid with every seed and precision, and write the bands as the reference."""
-    experiments, models = pipelines.axes("paper")
-    fits = []
-    with TemporaryDirectory() as scratch:
-        for precision, experiment, model in product(PRECISIONS, experiments, models):
-            run = Path(scratch, precision, experiment, model)
-            overrides = [
-                f"experiment={experiment}",
-                f"model={model}",
-                f"precision={precision}",
-                "study=seeds",
-                f"seed={SEEDS}",
-                f"hydra.run.dir='{run}'",
-            ]
-            subprocess.run([sys.executable, "pipelines/stage.py", "job", *overrides], check=True)
-            fits.append(results.read([run]).assign(experiment=experiment))
-    results.write_csv(REFERENCE, bands(pd.concat(fits)))
+    """Write the present values as the reference."""
+    results.write_csv(REFERENCE, measure())
 
 
 if __name__ == "__main__":

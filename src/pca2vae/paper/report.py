@@ -9,10 +9,10 @@ import pandas as pd
 
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import without_traceback
-from pca2vae.experiments import pipelines, results
+from pca2vae.experiments import results
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.storage import load
-from pca2vae.paper import tables
+from pca2vae.paper import grids, tables
 from pca2vae.plots import figures, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
@@ -53,10 +53,10 @@ class Experiment:
 def write(pipeline: str) -> None:
     """Write everything in outputs/PIPELINE from the fits in that folder."""
     out = Path("outputs") / pipeline
-    all_fits = pipelines.read_grid(pipeline, out / "fits")
+    all_fits = grids.read_grid(pipeline, out / "fits")
     results.write_csv(out / results.RESULTS, all_fits)
 
-    names, _ = pipelines.axes(pipeline)
+    names, models = grids.axes(pipeline)
     experiments = [
         _load_experiment(name, number, all_fits, out / "fits")
         for number, name in enumerate(names, start=1)
@@ -67,7 +67,8 @@ def write(pipeline: str) -> None:
     write_text(out / "metrics.json", to_json(metrics, indent=2) + "\n")
 
     first, second = experiments
-    results.write_csv(out / "losses.csv", _loss_history(second))
+    losses = _losses(out / "fits" / second.name, models)
+    results.write_csv(out / results.LOSSES, losses, digits=results.EXACT_DIGITS)
     _write_figures(first, second, out)
     text = _page_text(pipeline, first, second)
     page.write(out / "report.html", text, second.fits, second.plot_data)
@@ -78,7 +79,7 @@ def _load_experiment(name: str, number: int, all_fits: pd.DataFrame, folder: Pat
     data = Prepared.load(Path("data") / f"{name}.safetensors")
     models = {}
     for fit in fits.drop_duplicates(["model", "k"]).itertuples():
-        model = load(pipelines.model_path_of_row(folder, fit))
+        model = load(grids.model_path_of_row(folder, fit))
         models[fit.model, fit.k] = ScaledModel(model, data)
     cells = tables.table_cells(fits, name)
     return Experiment(name, number, data, fits, cells, models, make_plot_data(models))
@@ -89,16 +90,11 @@ def _metrics(cells: pd.DataFrame) -> dict[str, float]:
     return {f"{cell.model}_k{cell.k}": round(cell.mse, 6) for cell in cells.itertuples()}
 
 
-def _loss_history(experiment: Experiment) -> pd.DataFrame:
-    """The first two terms of each network's loss at every epoch. The AE has only the first."""
-    term_names = ["reconstruction", "penalty"]
-    rows = []
-    for (model, k), scaled_model in experiment.models.items():
-        history = getattr(scaled_model.model, "history_", [])  # PCA has no epochs
-        for epoch, terms in enumerate(history, start=1):
-            named_terms = dict(zip(term_names, terms, strict=False))
-            rows.append({"model": model, "k": k, "epoch": epoch, **named_terms})
-    return pd.DataFrame(rows, columns=["model", "k", "epoch", *term_names])
+def _losses(folder: Path, models: Sequence[str]) -> pd.DataFrame:
+    """Each term of each network's loss at every epoch. PCA has no epochs, and so no such file."""
+    paths = [folder / model / results.LOSSES for model in models]
+    tables = [pd.read_csv(path) for path in paths if path.exists()]
+    return pd.concat(tables) if tables else pd.DataFrame(columns=["model", "k", "epoch"])
 
 
 def _write_figures(first: Experiment, second: Experiment, out: Path) -> None:

@@ -55,7 +55,7 @@ def caption(number: int, cells: pd.DataFrame) -> str:
 
 def write(cells: pd.DataFrame, number: int, out: Path) -> None:
     """Write one table to the folder ``out`` as CSV, Markdown and LaTeX."""
-    results.write_csv(out / f"table{number}.csv", cells)
+    results.write_csv(out / f"table{number}.csv", cells, digits=results.EXACT_DIGITS)
 
     text = side_by_side(cells)
     heading = caption(number, cells)

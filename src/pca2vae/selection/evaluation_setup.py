@@ -107,7 +107,8 @@ def set_up_evaluation(dataset: Dataset, settings: CompareSettings) -> Evaluation
     if settings.budget and cv.protocol != "none":
         cv = subsample_for_budget(cv, settings.budget, all_rows.train.X.shape[1], dataset.times)
 
-    standardized = ScaledFolds(clean, cv, scale)
+    is_exact = settings.model_settings.get("precision") == "float64"
+    standardized = ScaledFolds(clean, cv, scale, dtype=np.float64 if is_exact else np.float32)
     untransformed = standardized
     if goal_fixes_models:
         untransformed = replace(standardized, damp_nearly_constant=True)

@@ -19,7 +19,6 @@ from pca2vae.models.common.base import Model
 from pca2vae.selection import sizing
 from pca2vae.selection.candidates import LINEAR_MODELS, UNTRANSFORMED, Candidate
 from pca2vae.selection.evaluation_setup import EvaluationSetup, defaults_for
-from pca2vae.selection.released_sizing import apply_overrides
 from pca2vae.selection.scaled_folds import ScaledFolds
 from pca2vae.selection.settings import CompareSettings
 from pca2vae.selection.sklearn_adapter import SklearnAdapter
@@ -205,16 +204,16 @@ class FitPlanner:
         size = self._data_size()
         overrides = read_config("compare")["models"].get(name) or {}
 
-        def with_preset(preset: sizing.Settings, batch_size: int | str | None) -> sizing.Settings:
-            preset = apply_overrides(preset, overrides, size, batch_size)
+        def with_preset(preset: sizing.Settings) -> sizing.Settings:
+            preset = preset | overrides
             if preset.get("hidden") and name != "conv":  # whose `hidden` counts channels
                 min_width = MIN_WIDTH_PER_K * max(self.ks)
                 preset["hidden"] = [max(width, min_width) for width in preset["hidden"]]
             return from_file | _without_edited(preset, from_file, estimator_class)
 
         batch_preset = sizing.batch_preset(name, size)
-        batch_size = with_preset(batch_preset, None).get("batch_size")
-        settings = with_preset(batch_preset | sizing.preset(name, size, batch_size), batch_size)
+        batch_size = with_preset(batch_preset).get("batch_size")
+        settings = with_preset(batch_preset | sizing.preset(name, size, batch_size))
         return ModelSpec(estimator_class, settings)
 
     def _data_size(self) -> sizing.DataSize:

@@ -16,7 +16,7 @@ NO_ROWS = np.empty(0, dtype=int)
 class ScaledFolds:
     """A data set and its splits, under one scaling. Each part is computed when first used.
 
-    ``Preprocessing.fit_standardizer`` explains ``scale`` and the two fields after it.
+    ``Preprocessing.fit_standardizer`` explains ``scale``, ``transforms`` and the damping.
     """
 
     dataset: Dataset
@@ -24,6 +24,7 @@ class ScaledFolds:
     scale: str
     transforms: dict[int, str] | None = None
     damp_nearly_constant: bool = False
+    dtype: type = np.float32
     _fold_cache: dict[int, Prepared] = field(default_factory=dict, init=False, compare=False)
 
     def fold(self, index: int) -> Prepared:
@@ -61,4 +62,5 @@ class ScaledFolds:
             groups=self.cv.groups,
             transforms=self.transforms,
             damp_nearly_constant=self.damp_nearly_constant,
+            dtype=self.dtype,
         )

@@ -1,21 +1,20 @@
 """An adapter that lets any scikit-learn transformer be fitted and scored like the other models."""
 
-from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError
 from pca2vae.models.common.base import Model, Seed, as_generator
-from pca2vae.models.neural.mixture import sample_mixture
+from pca2vae.models.common.mixture import sample_mixture
 
 MAX_KEPT_CODES = 500  # training codes kept to fit the mixture that `sample` draws from
 
 
-@dataclass(repr=False, eq=False)
 class SklearnAdapter(Model):
     """A scikit-learn transformer with the interface of ``Model``, except that it cannot be saved.
 
@@ -51,7 +50,11 @@ class SklearnAdapter(Model):
         codes = sample_mixture(self.codes_, n, as_generator(random_state))
         return self._decode(codes)
 
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
+    def fit(
+        self, X: ArrayLike, y: Any = None, *, preprocessing: Preprocessing | None = None
+    ) -> Self:
+        """Fit a copy of the transformer. Its own errors become those of a failed fit."""
+        X = self._training_rows(X, preprocessing)
         transformer = self._configured_transformer()
         try:
             self.transformer_ = transformer.fit(np.nan_to_num(X))
@@ -60,6 +63,7 @@ class SklearnAdapter(Model):
         stride = 1 + len(X) // MAX_KEPT_CODES
         self.codes_ = self._encode(X[::stride])
         self.n_components_ = self.n_components
+        return self
 
     def _configured_transformer(self) -> Any:
         """An unfitted copy of the transformer that has this K, is seeded, and can decode."""

@@ -19,8 +19,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from pca2vae.errors import UserError
+from pca2vae.support import migrations
 
-FORMAT = 3  # the version of the format that is written; earlier ones are read too
+FORMAT = 4  # the version of the format that is written. ``migrations`` reads the earlier ones
 LOCK = ".pca2vae-lock"  # the name of a folder's lock file
 PARTIAL_PREFIX = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 
@@ -37,8 +38,9 @@ _status_when_locked: dict[Path, os.stat_result] = {}
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, which replaces ``path`` if the block raises no error.
 
-    A file that is replaced keeps its permissions.
+    A file that is replaced keeps its permissions. A symbolic link stays, and its target is written.
     """
+    path = path.resolve() if path.is_symlink() else path
     if path.is_dir():
         raise UserError(f"{path} is a folder, where a file is to be written. Pick another name.")
     make_folder(path.parent)
@@ -88,7 +90,10 @@ def write_text(path: Path, text: str) -> None:
 
 def check_not_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse to write over an input file, even through another name or a link."""
-    existing_targets = {_file_identity(path): path for path in targets if path.exists()}
+    # `absent/../data.csv` does not exist until its folder is made, but it resolves to the input.
+    existing_targets = {
+        _file_identity(path.resolve()): path for path in targets if path.resolve().exists()
+    }
     if not existing_targets:
         return
     for path in inputs:
@@ -147,8 +152,9 @@ def write_arrays(path: Path, kind: str, arrays: Arrays, metadata: Mapping[str, A
     """
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     header = to_json({"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **metadata})
+    texts = {"pca2vae": header, "pca2vae_crc32": _header_checksum(header, contiguous)}
     with atomic_write(path) as temporary:
-        temporary.write_bytes(save(contiguous, metadata={"pca2vae": header}))
+        temporary.write_bytes(save(contiguous, metadata=texts))
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
@@ -157,16 +163,27 @@ def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
         raise UserError(f"{path}: no such {kind} file.")
     try:
         with safe_open(path, framework="numpy") as file:
-            header = file.metadata() or {}
-            metadata = json.loads(header["pca2vae"])
-            _check_format_and_kind(path, metadata, kind)
+            texts = file.metadata() or {}
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError):
+        metadata = json.loads(texts["pca2vae"])
+        _check_format_and_kind(path, metadata, kind)
+        if not _is_whole(arrays, metadata, texts):
+            raise damaged_file_error(path, kind)
+        if metadata["format"] < FORMAT:
+            return migrations.upgrade(arrays, metadata)
+    except (SafetensorError, LookupError, TypeError, json.JSONDecodeError):
         raise damaged_file_error(path, kind) from None
-    # Files of format 1 have no checksum.
-    if "crc32" in metadata and metadata["crc32"] != _checksum(arrays):
-        raise damaged_file_error(path, kind)
     return arrays, metadata
+
+
+def _is_whole(arrays: Arrays, metadata: dict[str, Any], texts: Mapping[str, str]) -> bool:
+    """Whether the checksums hold. Earlier formats lack one of them, or both."""
+    has_header_checksum = metadata["format"] == FORMAT or len(texts) > 1
+    if has_header_checksum and texts["pca2vae_crc32"] != _header_checksum(texts["pca2vae"], arrays):
+        return False
+    if "crc32" in metadata:
+        return metadata["crc32"] == _checksum(arrays)
+    return migrations.is_whole(arrays, metadata)
 
 
 def _check_format_and_kind(path: Path, metadata: Mapping[str, Any], kind: str) -> None:
@@ -189,6 +206,12 @@ def _checksum(arrays: Arrays) -> int:
     return sum(zlib.crc32(array.reshape(-1).data) for array in arrays.values()) % 2**32
 
 
+def _header_checksum(header: str, arrays: Arrays) -> str:
+    """The CRC-32 of the metadata, and of each array's name, type and shape."""
+    layout = to_json({name: [array.dtype.name, array.shape] for name, array in arrays.items()})
+    return str(zlib.crc32((header + layout).encode()))
+
+
 def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
     """The arrays renamed to ``prefix.name``, so that several groups can share one file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
@@ -200,11 +223,3 @@ def without_prefix(prefix: str, arrays: Arrays) -> Arrays:
     return {
         name.removeprefix(start): array for name, array in arrays.items() if name.startswith(start)
     }
-
-
-def stored_tensor(arrays: Arrays, name: str) -> np.ndarray:
-    """The stored tensor of a network, from a file of either format."""
-    if name in arrays:
-        return arrays[name]
-    # Format 1 keeps the likelihood's variance on the network itself.
-    return arrays[name.replace("likelihood.", "")]

@@ -5,25 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
-def torch_is_loaded() -> bool:
-    """Whether anything has imported torch. Until then, it has no threads to limit."""
-    return "torch" in sys.modules
+def set_torch_threads(n_threads: int | None) -> None:
+    """Give torch so many threads, if it is loaded. None keeps its count."""
+    if n_threads and "torch" in sys.modules:
+        import torch
+
+        torch.set_num_threads(n_threads)
 
 
 @contextmanager
 def limit_torch_threads(n_threads: int | None) -> Iterator[None]:
-    """Give torch so many threads within the block, if it is loaded. None keeps its count.
-
-    Enter the block once the models exist, since it is a network's module that imports torch.
-    """
-    if n_threads is None or not torch_is_loaded():
-        yield
-        return
-    import torch
-
-    previous = torch.get_num_threads()
-    torch.set_num_threads(n_threads)
+    """The same within a block. Enter it once the models exist, since a network imports torch."""
+    previous = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else None
+    set_torch_threads(n_threads)
     try:
         yield
     finally:
-        torch.set_num_threads(previous)
+        set_torch_threads(previous if n_threads else None)

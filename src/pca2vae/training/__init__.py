@@ -1,5 +1,5 @@
 """The training loop that every network shares.
 
-Start with ``loop``, which trains a ``run`` of a ``network``, with early ``stopping`` and a
-``checkpoint``. The other modules only make it faster.
+Start with ``loop``, which trains a ``run``. The other files serve settings that the paper does not
+use, such as early stopping, and a plain fit needs none of them but ``hardware``.
 """

@@ -8,26 +8,31 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from pca2vae.training.run import TrainingRun
-from pca2vae.training.settings import TrainingSettings
+from pca2vae.training.run import Run, Terms
 
 # CUDA's libraries set themselves up in the first steps, which a graph must not record.
 WARM_UP_STEPS = 3
+# A graph can capture the losses of these models and of their subclasses. It cannot capture one that
+# reads a value on the host, copies from the host, or makes a tensor whose shape depends on values.
+CAPTURABLE = {"Autoencoder", "VAE"}
 
-Step = Callable[..., Tensor]
+Step = Callable[..., Terms]
 
 
-def replay_if_enabled(step: Step, settings: TrainingSettings, run: TrainingRun) -> Step:
-    """``step``, replayed from a graph if the settings ask for that. Warns if it cannot be."""
-    if not settings.cuda_graph:
-        return step
-    if not _is_cuda(run.device):
-        reason = f"the device is {run.device.type}"
-    elif settings.annealed:
+def replay(step: Step, run: Run, optimizer: torch.optim.Optimizer) -> Step:
+    """``step``, replayed from a graph. Where it cannot be, this warns why and returns ``step``."""
+    model = run.model
+    if not _is_cuda(run.x.device):
+        reason = f"the device is {run.x.device.type}"
+    elif model.annealed:
         reason = "annealed=True changes the learning rate, which a graph would freeze"
-    elif not run.capturable:
-        reason = "a graph cannot capture dropout, or a loss that is not marked as capturable"
+    elif CAPTURABLE.isdisjoint(base.__name__ for base in type(model).__mro__):
+        reason = f"a graph cannot capture the loss of {type(model).__name__}"
+    elif model.get_params()["dropout"]:
+        reason = "a graph cannot capture dropout"
     else:
+        for group in optimizer.param_groups:
+            group["capturable"] = True
         return ReplayedStep(step)
     warnings.warn(f"cuda_graph=True has no effect, since {reason}.", stacklevel=1)
     return step
@@ -42,7 +47,7 @@ class _Recording(NamedTuple):
 
     graph: torch.cuda.CUDAGraph
     inputs: list[Tensor]
-    output: Tensor
+    output: Terms
 
 
 class ReplayedStep:
@@ -57,7 +62,7 @@ class ReplayedStep:
         self.calls: Counter[torch.Size] = Counter()
         self.recordings: dict[torch.Size, _Recording] = {}
 
-    def __call__(self, *batch: Tensor) -> Tensor:
+    def __call__(self, *batch: Tensor) -> Terms:
         """Take the step on this batch."""
         shape = batch[0].shape
         self.calls[shape] += 1
@@ -72,7 +77,7 @@ class ReplayedStep:
         recording.graph.replay()
         return recording.output
 
-    def _warm_up(self, batch: tuple[Tensor, ...]) -> Tensor:
+    def _warm_up(self, batch: tuple[Tensor, ...]) -> Terms:
         """Run the step off the default stream, as torch requires before a recording."""
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):

@@ -3,7 +3,8 @@
 import os
 import threading
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,7 @@ from torch import Tensor
 from pca2vae.errors import UserError, check_choice
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-PRECISIONS = ("auto", "float32", "bf16")
+PRECISIONS = ("auto", "float64", "float32", "bf16")
 BF16_CPU_FEATURES = ("avx512_bf16", "amx_bf16", "bf16")  # two of x86, and one of ARM
 
 _GPU_LOCK = threading.RLock()
@@ -65,20 +66,31 @@ def _kernel_error(device: str) -> str | None:
     return None
 
 
-def exclusive_use(device: torch.device) -> AbstractContextManager[object]:
-    """A block within which no other thread of ours uses ``device``, if that is a GPU.
-
-    Apple's Metal aborts the process when two threads submit work at once.
-    """
-    return nullcontext() if device.type == "cpu" else _GPU_LOCK
+@contextmanager
+def training_on(device: torch.device) -> Iterator[None]:
+    """A block to train in. It has gradients, even if the caller has turned them off."""
+    with ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        if device.type != "cpu":
+            # Apple's Metal aborts the process when two threads submit work at once.
+            stack.enter_context(_GPU_LOCK)
+            # By default cuDNN rounds the factors of float32 convolutions and GRUs to 10 bits.
+            stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+        yield
 
 
 def pick_precision(name: str, device: torch.device) -> str:
-    """Return ``"float32"``, or ``"bf16"`` for bfloat16 matrix products over float32 weights.
+    """Return "float64", "float32", or "bf16" for bfloat16 matrix products over float32 weights.
 
     ``auto`` takes bf16 only where the hardware has it, since it is slower than float32 elsewhere.
     """
     check_choice("precision", name, PRECISIONS)
+    if name == "float64" and device.type == "mps":
+        raise UserError(
+            "Apple's GPUs (device=mps) have no float64. Set device=cpu for exact results, or "
+            "precision=float32."
+        )
     if name != "auto":
         return name
     return "bf16" if has_native_bf16(device) else "float32"

@@ -1,110 +1,82 @@
 """The training loop: for each epoch, for each batch, one step of gradient descent."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import partial
 
 import torch
 from torch import Tensor
+from tqdm import trange
 
 from pca2vae.training import cuda_graphs
-from pca2vae.training.adam import Adam
 from pca2vae.training.checkpoint import Checkpoint
-from pca2vae.training.muon import Muon
-from pca2vae.training.run import TrainingRun
-from pca2vae.training.settings import TrainingSettings
-from pca2vae.training.stopping import EarlyStopping
-
-# Reading the loss makes the host wait for a GPU, so there it is read once in this many epochs.
-GPU_DIVERGENCE_INTERVAL = 25
+from pca2vae.training.run import Run, Terms
 
 
-def train_step(run: TrainingRun, optimizer: Adam | Muon, bf16: bool, *batch: Tensor) -> Tensor:
+def train_step(run: Run, optimizer: torch.optim.Optimizer, *batch: Tensor) -> Terms:
     """Take one step on a batch, which is its rows and their noise. Return the loss's terms."""
-    with torch.autocast(run.device.type, torch.bfloat16, enabled=bf16, cache_enabled=False):
-        loss, terms = run.loss(*batch)  # calls the network's ``loss``
+    in_bf16 = run.model.precision_ == "bf16"
+    with torch.autocast(run.x.device.type, torch.bfloat16, enabled=in_bf16, cache_enabled=False):
+        terms = run.loss(*batch)  # calls the model's ``loss``
     optimizer.zero_grad()
-    loss.backward()
+    terms["loss"].sum().backward()  # a stack of networks has one loss for each
     optimizer.step()
-    return terms.detach()
+    return {name: value.detach() for name, value in terms.items()}
 
 
-@torch.enable_grad()
-def train(
-    run: TrainingRun,
-    settings: TrainingSettings,
-    checkpoint: Checkpoint | None,
-    on_progress: Callable[[float], None],
-    on_epoch: Callable[[int], None],
-) -> list[Tensor]:
-    """Train the run's network in place, and return a history for each network in the run.
+def train(run: Run, checkpoint: Checkpoint | None = None, max_seconds: float = math.inf) -> None:
+    """Train the run's network in place.
 
-    A history is the mean of each term of the loss in each epoch: (epochs, terms).
-    ``on_progress`` gets the share of the training that is done, and ``on_epoch`` the epochs done.
+    The schedule of the learning rate is shortened, if need be, to end within ``max_seconds``.
     """
-    optimizer_class = Muon if settings.muon else Adam
-    optimizer = optimizer_class(
-        run.parameters(), settings.weight_decay, decoupled=settings.annealed, betas=settings.betas
-    )
-    stopping = EarlyStopping(run, settings.patience)
-    sizes = batch_sizes(run.rows, settings.batch_size)
-    step: Callable[..., Tensor] = partial(train_step, run, optimizer, settings.bf16)
-    step = cuda_graphs.replay_if_enabled(step, settings, run)  # the same step, but faster
+    model = run.model
+    optimizer = model.optimizer(run.network)
+    step: Callable[..., Terms] = partial(train_step, run, optimizer)
+    if model.cuda_graph:
+        step = cuda_graphs.replay(step, run, optimizer)
 
-    state = run.state | optimizer.state() | stopping.state()
-    history = checkpoint.restore(state) if checkpoint else []
+    epochs = model.count_epochs(len(run.rows))
+    sizes = model.batch_sizes(len(run.rows))
+    first_epoch = checkpoint.restore(optimizer) if checkpoint else 0
     start_time = time.monotonic()
 
-    for epoch in range(len(history), settings.epochs):
-        mean_terms = torch.zeros((), device=run.device)
-        rows_seen = 0
-        for index, batch in enumerate(run.batches(sizes)):
-            position = epoch + (index + 0.5) / len(sizes)  # in epochs, at the middle of the batch
-            progress = settings.progress(position, time.monotonic() - start_time)
-            optimizer.learning_rate = settings.learning_rate_at(progress)
+    with _progress_bar(run, first_epoch, epochs) as bar:
+        for epoch in bar:
+            sums: Terms = {}
+            rows_seen = 0
+            for index, batch in enumerate(run.batches(sizes)):
+                share_of_epochs = (epoch + (index + 0.5) / len(sizes)) / epochs
+                share_of_time = (time.monotonic() - start_time) / max_seconds
+                progress = min(1, max(share_of_epochs, share_of_time))
+                for group in optimizer.param_groups:
+                    group["lr"] = model.learning_rate_at(progress)
 
-            terms = step(*batch)
+                terms = step(*batch)
 
-            mean_terms = mean_terms + terms * (sizes[index] / run.rows)
-            rows_seen += sizes[index]
-            on_progress(progress)
-            out_of_time = progress == 1
-            if out_of_time:
+                for name, value in terms.items():
+                    sums[name] = sums.get(name, 0) + sizes[index] * value
+                rows_seen += sizes[index]
+                run.watcher.after_step(progress)
+                if progress == 1:  # the time is up
+                    break
+
+            means = {name: total.cpu() / rows_seen for name, total in sums.items()}
+            bar.set_postfix(loss=float(means["loss"].mean()), refresh=False)
+            epochs_left = 0 if progress == 1 else epochs - epoch - 1
+            run.end_epoch(means, epochs_left)
+            if run.is_finished:
                 break
+            if checkpoint:
+                checkpoint.save_if_due(optimizer)
 
-        epochs_done = epoch + 1
-        history.append(mean_terms * (run.rows / rows_seen))  # the epoch may have been cut short
-        on_epoch(epochs_done)
-        if has_diverged(history):
-            break
-        if out_of_time or settings.validates_after(epochs_done):
-            stopping.validate(epochs_done)
-            if out_of_time or stopping.is_out_of_patience(epochs_done):
-                break
-        if checkpoint:
-            checkpoint.save_if_due(state, history)
-
-    stopping.restore_best_weights()
     run.finish()
-    return stopping.split_history(history)
+    if checkpoint:
+        checkpoint.remove()
 
 
-def batch_sizes(rows: int, batch_size: int) -> list[int]:
-    """The number of rows in each batch of an epoch.
-
-    BatchNorm cannot train on one row, so a last batch of one row joins the batch before it.
-    """
-    sizes = [min(batch_size, rows - start) for start in range(0, rows, batch_size)]
-    if batch_size > 1 and len(sizes) > 1 and sizes[-1] == 1:
-        sizes.pop()
-        sizes[-1] += 1
-    return sizes
-
-
-def has_diverged(history: list[Tensor]) -> bool:
-    """Whether no network had a finite loss in the last epoch."""
-    last_terms = history[-1]  # (networks, terms)
-    if not last_terms.is_cpu and len(history) % GPU_DIVERGENCE_INTERVAL != 0:
-        return False
-    is_finite = last_terms.isfinite().all(dim=1)
-    return not is_finite.any()
+def _progress_bar(run: Run, first_epoch: int, epochs: int) -> trange:
+    """The numbers of the epochs, with a bar on a terminal once the fit has taken a second."""
+    label = f"{type(run.model).__name__} K={run.model.n_components}"
+    disable = None if run.watcher.wants_bar else True  # None asks whether there is a terminal
+    return trange(first_epoch, epochs, desc=label, disable=disable, delay=1, leave=False)

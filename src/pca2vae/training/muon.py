@@ -7,12 +7,10 @@ along the strong ones. A short run then learns about as much as a much longer on
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
-
-from pca2vae.training.adam import Adam
-from pca2vae.training.settings import DEFAULT_BETAS
 
 MOMENTUM_UPDATE = 0.3  # the weight of each gradient in the moving average: 1 - momentum
 # The root mean square of a step, in learning rates. Adam's is at most about 1.
@@ -26,54 +24,37 @@ NEWTON_SCHULZ_ITERATIONS = 3  # the usual 5 reach weaker directions, but train n
 MIN_NORM = 1e-12  # keeps a gradient of zeros from being divided by zero
 
 
-class Muon:
-    """Muon for the inner kernels of a network, and ``Adam`` for all its other parameters.
+class Muon(torch.optim.Adam):
+    """Muon for the inner kernels of a network, and Adam for all its other parameters.
 
-    ``decoupled`` and ``betas`` are Adam's. The kernels' weight decay is always decoupled.
+    ``torch.optim.Muon`` takes matrices only, and no kernels. ``settings`` are Adam's, but the
+    kernels' weight decay is always decoupled.
     """
 
-    #: The training loop sets this before each step.
-    learning_rate: float
-
-    def __init__(
-        self,
-        parameters: Iterable[Tensor],
-        weight_decay: float,
-        decoupled: bool,
-        betas: tuple[float, float] = DEFAULT_BETAS,
-    ) -> None:
+    def __init__(self, parameters: Iterable[Tensor], **settings: Any) -> None:
         parameters = list(parameters)
         others = [tensor for tensor in parameters if not _is_inner_kernel(tensor)]
-        self.adam = Adam(others, weight_decay, decoupled, betas)
-        self.weight_decay = weight_decay
-        self.kernels = [tensor for tensor in parameters if _is_inner_kernel(tensor)]
-        self.momenta = [torch.zeros_like(kernel) for kernel in self.kernels]
-
-    def zero_grad(self) -> None:
-        """Discard the gradients of the last step."""
-        self.adam.zero_grad()
-        for kernel in self.kernels:
-            kernel.grad = None
+        kernels = [tensor for tensor in parameters if _is_inner_kernel(tensor)]
+        super().__init__([{"params": others}, {"params": kernels}], **settings)
+        for kernel in kernels:
+            # Adam expects a count of steps in every state that it loads.
+            self.state[kernel] = {"momentum": torch.zeros_like(kernel), "step": torch.zeros(())}
 
     @torch.no_grad()
-    def step(self) -> None:
+    def step(self, closure: Any = None) -> Any:
         """Update the parameters from their gradients."""
-        self.adam.learning_rate = self.learning_rate
-        self.adam.step()
-        for kernel, momentum in zip(self.kernels, self.momenta, strict=True):
-            assert kernel.grad is not None
+        _, group = self.param_groups
+        for kernel in group["params"]:
+            momentum = self.state[kernel]["momentum"]
             momentum.lerp_(kernel.grad, MOMENTUM_UPDATE)
             look_ahead = momentum.lerp(kernel.grad, MOMENTUM_UPDATE)  # Nesterov's momentum
             direction = orthogonalized(look_ahead.flatten(1))  # a row for each output channel
             # The entries of an orthogonal matrix are about 1 / sqrt(its longer side).
             scale = STEP_SIZE * math.sqrt(max(direction.shape))
-            kernel.mul_(1 - self.learning_rate * self.weight_decay)
-            kernel.sub_(direction.view(kernel.shape), alpha=self.learning_rate * scale)
-
-    def state(self) -> dict[str, Tensor]:
-        """The tensors that a checkpoint saves and restores in place."""
-        momenta = {f"muon.{index}": tensor for index, tensor in enumerate(self.momenta)}
-        return self.adam.state() | momenta
+            kernel.mul_(1 - group["lr"] * group["weight_decay"])
+            kernel.sub_(direction.view(kernel.shape), alpha=group["lr"] * scale)
+            kernel.grad = None  # so that Adam leaves it alone
+        super().step()
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:

@@ -1,105 +1,110 @@
-"""What the loop trains: a network together with its rows and its random numbers."""
+"""What the loop trains: a model's network, with its rows, its random numbers and its history."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from pca2vae.data.preprocessing import chunks
-from pca2vae.training.network import Trainable
+from pca2vae.errors import UserError
+from pca2vae.training.stopping import EarlyStopping
+from pca2vae.training.watcher import Watcher
 
-VALIDATION_CELLS = 2**19  # rows x features that are scored at once, which bounds the memory used
+if TYPE_CHECKING:
+    from pca2vae.models.common.layers import Network
+    from pca2vae.models.common.neural import NeuralModel
+
+#: The number to minimize, under the name "loss", and any other terms that are worth recording.
+Terms = dict[str, Tensor]
 
 
-class TrainingRun:
-    """One network with its training rows ``x``, its validation rows and its random generator.
+class Run:
+    """One fit while it is trained.
 
-    The subclass ``Stack`` trains several networks at once. So that the loop can treat both alike,
-    losses and scores have a first axis of networks, which here has length 1.
+    x: all the rows, on the device.
+    rows, validation_rows: the numbers of those to train on, and of those for early stopping.
+    generator: the source of all random numbers. It is on the CPU, so that every device gets the
+        same ones.
     """
 
-    n_networks = 1
-
     def __init__(
-        self, network: Trainable, generator: torch.Generator, x: Tensor, validation: Tensor
+        self,
+        model: "NeuralModel",
+        network: "Network",
+        x: Tensor,
+        rows: Tensor,
+        validation_rows: Tensor,
+        generator: torch.Generator,
     ) -> None:
-        self.network = network.train()
-        self.generator = generator
+        self.model = model
+        self.network = network
         self.x = x
-        self.device = x.device
-        self.rows = len(x)
-        #: The network's tensors, which checkpoints and early stopping read and overwrite.
-        self.state = network.stored_tensors()
-        #: The names of the loss's terms, which are known after the first step.
-        self.term_names: tuple[str, ...] = ()
-
-        network.rows = len(x)
-        # Layers such as dropout draw random numbers themselves, from the run's generator.
-        self._random_layers: list[Any] = [
-            layer for layer in network.modules() if hasattr(layer, "generator")
-        ]
-        for layer in self._random_layers:
-            layer.generator = generator
-        #: Whether a CUDA graph can capture a step. It cannot capture a draw from our generator.
-        self.capturable = network.capturable and not self._random_layers
-
-        # The noise is drawn once, so that two epochs' scores differ by the weights alone.
-        fixed_generator = torch.Generator(x.device).manual_seed(0)
-        self.validation_batch = network.make_batch(validation, fixed_generator)
-        self.has_validation_rows = len(validation) > 0
-
-    def parameters(self) -> list[Tensor]:
-        """The tensors that the optimizer updates."""
-        return list(self.network.parameters())
-
-    def layers_to_speed_up(self) -> list[nn.Module]:
-        """The layers whose matrix products may be replaced by faster ones."""
-        return list(self.network.modules())
+        self.rows = rows
+        self.validation_rows = validation_rows
+        self.generator = generator
+        self.watcher = Watcher()
+        self.stopping = EarlyStopping(self) if len(validation_rows) else None
+        self.term_names: list[str] = []
+        self.history: list[list[float]] = []  # for each epoch, the mean of each term
+        self.curve: dict[int, float] = {}  # the training error after some of the epochs
+        self.is_finished = False
 
     def batches(self, sizes: list[int]) -> Iterator[tuple[Tensor, ...]]:
-        """Yield the batches of one epoch, each as (x, *noise)."""
-        if sizes == [self.rows]:  # the order within a full batch changes nothing
-            yield self.network.make_batch(self.x, self.generator)
-        else:
-            yield from self.network.make_batches(self.x, self._shuffled(sizes), self.generator)
+        """Yield the batches of one epoch."""
+        for rows in self.shuffled_rows(sizes).split(sizes):
+            yield self.batch(rows, self.generator)
 
-    def _shuffled(self, sizes: list[int]) -> tuple[Tensor, ...]:
-        """The row numbers in a random order, split into batches of these sizes."""
-        order = torch.randperm(self.rows, generator=self.generator, device=self.device)
+    def shuffled_rows(self, sizes: list[int]) -> Tensor:
+        """The numbers of the training rows in a random order, for batches of these sizes."""
+        if sizes == [len(self.rows)]:  # the order within a full batch changes nothing
+            return self.rows
+        order = torch.randperm(len(self.rows), generator=self.generator)
         # In a stack, a network with fewer rows than the others sees some of them twice.
-        rows_needed = sum(sizes)
-        order = order.repeat(math.ceil(rows_needed / self.rows))[:rows_needed]
-        return order.split(sizes)
+        return self.rows[order[torch.arange(sum(sizes)) % len(order)]]
 
-    def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
-        """The number to minimize, and its terms: (networks, terms)."""
-        terms = self.network.loss(*batch)
-        self.term_names = tuple(terms.named)
-        return terms.total, history_columns(terms.named).unsqueeze(0)
+    def batch(self, rows: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """The rows with these numbers, and then the noise that the model draws for them."""
+        x = self.x.index_select(0, rows.to(self.x.device))
+        noise = self.model.draw(self.network, x, generator)
+        return x, *(tensor.to(x.device) for tensor in noise)
 
-    @torch.no_grad()
-    def validation_errors(self) -> Tensor:
-        """The network's ``score``, summed over the validation rows: (networks,)."""
-        x = self.validation_batch[0]
-        errors = []
-        self.network.eval()
-        for rows in chunks(len(x), x[0].numel(), cells=VALIDATION_CELLS):
-            batch = [tensor[rows] for tensor in self.validation_batch]
-            errors.append(float(self.network.score(*batch).sum()))
-        self.network.train()
-        return torch.tensor([sum(errors)], dtype=torch.float64)
+    def loss(self, *batch: Tensor) -> Terms:
+        """The model's loss on a batch."""
+        terms = self.model.loss(self.network, *batch)
+        has_loss = isinstance(terms, Mapping) and "loss" in terms
+        if not has_loss or any(getattr(value, "ndim", None) != 0 for value in terms.values()):
+            raise UserError(
+                f'{type(self.model).__name__}.loss must return a dict with the key "loss", and '
+                "each of its values must be a tensor of one number, such as a mean over the batch."
+            )
+        return terms
+
+    def end_epoch(self, means: Terms, epochs_left: int) -> None:
+        """Record the epoch's mean of each term, and decide whether to train on."""
+        terms = {name: float(value) for name, value in means.items()}
+        self.term_names = [name for name in terms if name != "loss"] or ["loss"]
+        self.history.append([terms[name] for name in self.term_names])
+        epoch = len(self.history)
+        self.watcher.after_epoch(epoch, terms)
+        if self.model.record_every and epoch % self.model.record_every == 0:
+            self.curve[epoch] = self._training_error()
+
+        self.is_finished = epochs_left == 0 or not all(map(math.isfinite, terms.values()))
+        if self.stopping:
+            self.stopping.validate(epoch, epochs_left)
+            self.is_finished |= epoch - self.stopping.best_epoch >= self.model.patience
 
     def finish(self) -> None:
-        """Take the generator back from the layers, so that the fitted network does not hold it."""
-        for layer in self._random_layers:
-            del layer.generator
+        """Go back to the best weights, if there were validation rows to find them."""
+        if self.stopping:
+            self.network.load_state_dict(self.stopping.best_weights)
 
-
-def history_columns(named_terms: dict[str, Tensor]) -> Tensor:
-    """Stack a loss's terms along a last axis. A loss with no penalty gets a column of zeros."""
-    columns = list(named_terms.values())
-    if len(columns) == 1:
-        columns.append(torch.zeros_like(columns[0]))
-    return torch.stack(columns, dim=-1)
+    @torch.no_grad()
+    def _training_error(self) -> float:
+        """The mean squared error that the fit would have if it ended here."""
+        x = self.x[self.rows]
+        self.network.eval()
+        x_hat = self.network.decode(self.network.encode(x))
+        self.network.train()
+        return float((x_hat - x).square().nanmean())

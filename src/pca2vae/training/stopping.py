@@ -1,10 +1,20 @@
 """Early stopping: choosing the validation rows, and keeping the weights that do best on them."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from pca2vae.training.run import TrainingRun
+from pca2vae.data.preprocessing import chunks
+
+if TYPE_CHECKING:
+    from pca2vae.training.run import Run
+
+VALIDATION_CELLS = 2**19  # rows x features that are scored at once, which bounds the memory used
+# About how often an annealed fit is validated if it cannot stop early. Each validation costs a
+# pass over the validation rows, and then serves only to pick the best weights.
+VALIDATIONS_PER_FIT = 15
 
 
 def split_validation_rows(
@@ -15,11 +25,11 @@ def split_validation_rows(
     ``groups`` gives each row's group. The validation rows then grow to take whole groups, up to
     half of all rows.
     """
-    order = torch.randperm(rows, generator=generator, device=generator.device)
+    order = torch.randperm(rows, generator=generator)
     if groups is not None and len(np.unique(groups)) < rows:
         # Move each row up to where its group first occurs, so that a group's rows are adjacent.
         _, first_positions, group_numbers = np.unique(
-            groups[order.cpu()], return_index=True, return_inverse=True
+            groups[order], return_index=True, return_inverse=True
         )
         positions = first_positions[group_numbers]
         order = order[np.argsort(positions, kind="stable")]
@@ -31,69 +41,38 @@ def split_validation_rows(
 
 
 class EarlyStopping:
-    """Keeps each network's weights with the lowest validation error, the untrained ones included.
+    """Keeps a run's weights with the lowest validation error, the untrained ones included."""
 
-    It does nothing for a run with no validation rows. In a stack, a network that is out of
-    patience keeps its best weights while the others train on.
-    """
+    def __init__(self, run: "Run") -> None:
+        self.model = run.model
+        self.network = run.network
+        # The noise is drawn once, so that two epochs' errors differ by the weights alone.
+        self.batch = run.batch(run.validation_rows, torch.Generator().manual_seed(0))
+        self._keep(epoch=0, error=self._validation_error())
 
-    def __init__(self, run: TrainingRun, patience: int) -> None:
-        self.run = run
-        self.patience = patience
-        self.enabled = run.has_validation_rows
-        if not self.enabled:
+    def validate(self, epoch: int, epochs_left: int) -> None:
+        """Score the validation rows, and keep the weights if they are the best so far."""
+        epochs = epoch + epochs_left
+        is_full_length = self.model.annealed and self.model.patience >= epochs
+        if is_full_length and epochs_left % max(1, epochs // VALIDATIONS_PER_FIT):
             return
-        self.best_weights = {name: tensor.detach().clone() for name, tensor in run.state.items()}
-        # A checkpoint stores the errors and the epochs as the two columns of one tensor.
-        self._best = torch.stack([run.validation_errors(), torch.zeros(run.n_networks)], dim=1)
-        self.best_error = self._best[:, 0]
-        self.best_epoch = self._best[:, 1]
+        error = self._validation_error()
+        if error < self.best_error:
+            self._keep(epoch, error)
+
+    def _keep(self, epoch: int, error: float) -> None:
+        self.best_epoch = epoch
+        self.best_error = error
+        weights = self.network.state_dict()
+        self.best_weights = {name: tensor.clone() for name, tensor in weights.items()}
 
     @torch.no_grad()
-    def validate(self, epoch: int) -> None:
-        """Score the validation rows, and keep the weights of each network that has improved."""
-        if not self.enabled:
-            return
-        errors = self.run.validation_errors()
-        is_running = epoch - self.best_epoch <= self.patience
-        improved = is_running & (errors < self.best_error)
-        if not improved.any():
-            return
-        self.best_error[improved] = errors[improved]
-        self.best_epoch[improved] = epoch
-        if improved.all():
-            for name, tensor in self.run.state.items():
-                self.best_weights[name].copy_(tensor)
-        else:  # a stack, whose tensors have a first axis of networks
-            networks = improved.nonzero()[:, 0]
-            for name, tensor in self.run.state.items():
-                self.best_weights[name][networks] = tensor[networks]
-
-    def is_out_of_patience(self, epoch: int) -> bool:
-        """Whether no network has improved in the last ``patience`` epochs."""
-        return self.enabled and bool((epoch - self.best_epoch >= self.patience).all())
-
-    @torch.no_grad()
-    def restore_best_weights(self) -> None:
-        """Overwrite the run's weights with the best ones."""
-        if self.enabled:
-            for name, tensor in self.run.state.items():
-                tensor.copy_(self.best_weights[name])
-
-    def split_history(self, history: list[Tensor]) -> list[Tensor]:
-        """Each network's history, (epochs, terms), up to where it ran out of patience.
-
-        ``history`` has a tensor of shape (networks, terms) for each epoch.
-        """
-        histories = torch.stack(history, dim=1).cpu()
-        if not self.enabled:
-            return list(histories)
-        last_epochs = (self.best_epoch + self.patience).clamp(max=len(history)).int().tolist()
-        return [terms[:epochs] for terms, epochs in zip(histories, last_epochs, strict=True)]
-
-    def state(self) -> dict[str, Tensor]:
-        """The tensors that a checkpoint saves and restores in place."""
-        if not self.enabled:
-            return {}
-        weights = {f"best.{name}": tensor for name, tensor in self.best_weights.items()}
-        return weights | {"best": self._best}
+    def _validation_error(self) -> float:
+        total = 0.0
+        self.network.eval()
+        n_rows, n_features = self.batch[0].shape
+        for rows in chunks(n_rows, n_features, cells=VALIDATION_CELLS):
+            batch = [tensor[rows] for tensor in self.batch]
+            total += float(self.model.validation_errors(self.network, *batch).sum())
+        self.network.train()
+        return total

@@ -1,1 +1,1 @@
-"""What the models share: the base class, the file format, and the algebra of linear models."""
+"""What the models share: their base classes, layers and likelihoods, and the factor model."""

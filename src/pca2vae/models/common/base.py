@@ -3,9 +3,10 @@
 import copy
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ Seed = int | np.random.RandomState | None
 
 # Input of either type is used as it is. Any other type is converted to the first.
 FLOATS = [np.float64, np.float32]
+RANGE_TOLERANCE = 1e-6  # MinMaxScaler can exceed its range by a rounding error
 
 UNSCALED_WARNING = (
     "These rows look unscaled, but this model was fitted to scaled ones. pca2vae.load_pipeline "
@@ -32,12 +34,21 @@ UNSCALED_WARNING = (
 MODEL_CLASSES: dict[str, type["Model"]] = {}
 
 
+class DataRange(NamedTuple):
+    """The bounds that the data must lie within, and the setting that requires it."""
+
+    setting: str
+    low: float
+    high: float
+
+
+@dataclass_transform(eq_default=False)
 class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """An estimator that encodes each row as ``n_components`` numbers, and decodes them again.
 
-    It does not scale its input. The public methods check their arguments and leave the
-    mathematics to a subclass, which writes ``_fit``, ``_encode``, ``_decode`` and ``sample``, and
-    lists its fitted attributes in ``_stored``.
+    It does not scale its input. A subclass lists its settings with their types and defaults, as a
+    dataclass does. It writes ``fit``, ``_encode``, ``_decode`` and ``sample``, and names its fitted
+    attributes in ``_stored``.
     """
 
     n_components: int
@@ -65,23 +76,13 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         MODEL_CLASSES[cls.__name__] = cls
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: Any = None,
-        *,
-        preprocessing: Preprocessing | None = None,
-        checkpoint: str | PathLike[str] | None = None,
-    ) -> Self:
-        """Fit the model to ``X``, of shape (rows, features).
-
-        ``preprocessing`` says how ``X`` was scaled, and is saved with the model. A network saves
-        its progress in the file ``checkpoint``, and resumes from there after an interruption.
-        """
-        rows = self._check_fit_input(X, preprocessing)
-        self._fit(rows, Path(checkpoint) if checkpoint else None)
-        return self
+        if hasattr(cls, "loss") and not cls._is_network:
+            raise TypeError(f"{cls.__name__} has a loss, but only a network is trained on one.")
+        # A line such as `beta = 4` is a new default too, although it names no type.
+        for name in vars(cls).keys() & getattr(cls, "__dataclass_fields__", {}).keys():
+            cls.__annotations__.setdefault(name, cls.__dataclass_fields__[name].type)
+        if cls.__annotations__:
+            dataclass(repr=False, eq=False)(cls)  # writes `__init__`
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Encode rows as latent codes: (rows, features) -> (rows, n_components)."""
@@ -129,15 +130,11 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._check_k(features, f"n_features={features}")
 
     @property
-    def needs_unit_interval(self) -> bool:
-        """Whether the input must lie in [0, 1] rather than be standardized."""
-        return False
+    def data_range(self) -> DataRange | None:
+        """The bounds on the data, if the model's output is bounded."""
+        return None
 
     # What a subclass writes. The arguments have been checked.
-
-    def _fit(self, X: np.ndarray, checkpoint: Path | None) -> None:
-        """Set the fitted attributes, ``n_components_`` among them."""
-        raise NotImplementedError
 
     def _encode(self, X: np.ndarray) -> np.ndarray:
         """(rows, features) -> (rows, n_components)."""
@@ -149,16 +146,14 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     # Checks of the input and the settings.
 
-    def _check_fit_input(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
-        """Check the training rows and the settings, and return the rows as an array."""
-        # A fit that fails must leave the model unfitted, even if an earlier fit succeeded.
+    def _training_rows(self, X: ArrayLike, preprocessing: Preprocessing | None) -> np.ndarray:
+        """Forget any earlier fit, and return ``X`` as an array. Every ``fit`` starts with this."""
+        # A fit that fails must leave the model unfitted, so each sets `n_components_` last.
         if hasattr(self, "n_components_"):
             del self.n_components_
         self.preprocessing_ = preprocessing
         self._fitted_settings = self.get_params(deep=False)
-        rows = self._validate_rows(X, ensure_min_samples=2)
-        self.check(*rows.shape)
-        return rows
+        return self._validate_rows(X, ensure_min_samples=2)
 
     def _checked(self, X: ArrayLike) -> np.ndarray:
         """Check that the model is fitted and that ``X`` has its features. Return an array."""
@@ -176,7 +171,9 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         finite = "allow-nan" if self._allows_nan or self.preprocessing_ else True
         rows = validate_data(self, X, dtype=FLOATS, order="C", ensure_all_finite=finite, **options)
         if self.preprocessing_ and not self._allows_nan:
-            return self.preprocessing_.fill_missing(rows)
+            rows = self.preprocessing_.fill_missing(rows)
+        if self.data_range:
+            _check_range(rows, self.data_range)
         return rows
 
     def _check_k(self, max_k: int, reason: str) -> None:
@@ -207,6 +204,7 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "n_components": self.n_components_,
             "feature_names": getattr(self, "feature_names_in_", None),
             "terms": self.terms_,
+            "precision": self.precision_,
         }
         if self.preprocessing_:
             metadata["layout"] = self.preprocessing_.schema.to_dict()
@@ -239,6 +237,17 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.allow_nan = self._allows_nan
         return tags
+
+
+def _check_range(rows: np.ndarray, data_range: DataRange) -> None:
+    setting, low, high = data_range
+    smallest = np.nanmin(rows)
+    largest = np.nanmax(rows)
+    if smallest < low - RANGE_TOLERANCE or largest > high + RANGE_TOLERANCE:
+        raise UserError(
+            f"{setting} needs data in [{low}, {high}], but it runs from {smallest:.4g} to "
+            f"{largest:.4g}. Scale it first, as MinMaxScaler(({low}, {high}), clip=True) does."
+        )
 
 
 def as_generator(seed: Seed) -> np.random.Generator:

@@ -28,7 +28,6 @@ from pca2vae.models.common.factor_solver import (
     solve_without_spurious_factors,
 )
 from pca2vae.models.common.principal_factors import fit_principal_factors
-from pca2vae.models.common.spectrum import triangular_root
 from pca2vae.support.blas_threads import one_blas_thread
 from pca2vae.support.cache import cached_per_array
 
@@ -60,6 +59,10 @@ MIN_ROWS_PER_FACTOR = 4
 MAX_SOLVER_SIZE = 300
 # Beyond this many of both, the other fits use subspace iteration.
 MAX_EXACT_SIZE = 600
+
+# Each step of the blockwise QR decomposition also redoes the (features, features) triangle of the
+# step before. A block has at least this many rows for each feature, to keep that cheap.
+QR_ROWS_PER_FEATURE = 4
 
 # The least value of 1 - p for a level of frequency p, which keeps a division by it finite.
 MIN_OTHER_LEVELS = 1e-6
@@ -229,7 +232,7 @@ def _moments(complete: np.ndarray, statistics: _ObservedStatistics, qr: bool = T
     """
     mean = complete.mean(axis=0, dtype=np.float64)
     # S = D^T D / N = (R / sqrt(N))^T (R / sqrt(N))
-    root = triangular_root(complete, mean) if qr else complete - mean.astype(complete.dtype)
+    root = _triangular_root(complete, mean) if qr else complete - mean.astype(complete.dtype)
     root /= len(complete) ** 0.5
     root /= statistics.scale
     root *= statistics.varies
@@ -240,6 +243,20 @@ def _moments(complete: np.ndarray, statistics: _ObservedStatistics, qr: bool = T
         column_of_feature=statistics.column_of_feature,
         effective_rows=statistics.effective_rows,
     )
+
+
+def _triangular_root(X: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """A matrix R with R^T R = D^T D, where D = X - mean, of shape (at most features, features).
+
+    It is the triangle of D = Q R, which is found a block of rows at a time.
+    """
+    rows, features = X.shape
+    root = np.empty((0, features))
+    for block in chunks(rows, features, cells=max(BLOCK_CELLS, QR_ROWS_PER_FEATURE * features**2)):
+        root = np.vstack([root, X[block] - mean])
+        if len(root) > features:
+            root = np.asarray(np.linalg.qr(root, mode="r"))
+    return root
 
 
 def column_of_each_feature(schema: Schema, features: int) -> np.ndarray:

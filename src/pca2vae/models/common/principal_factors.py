@@ -18,8 +18,8 @@ def fit_principal_factors(complete: np.ndarray, scale: np.ndarray, k: int) -> Fa
     """Fit ``k`` factors to rows with no missing values, weighing each feature by 1 / ``scale``."""
     rows, features = complete.shape
     mean = complete.mean(axis=0, dtype=np.float64)
-    root = (complete - mean.astype(complete.dtype)).astype(np.float32, copy=False)
-    root /= (scale * np.sqrt(rows)).astype(np.float32)  # the covariance is root^T root
+    root = complete - mean.astype(complete.dtype)
+    root /= (scale * np.sqrt(rows)).astype(root.dtype)  # the covariance is root^T root
     variance = np.square(root).sum(axis=0, dtype=np.float64)
     _, singular_values, axes = randomized_svd(root, k, n_iter=POWER_ITERATIONS, random_state=0)
     eigenvalues = np.square(singular_values, dtype=np.float64)

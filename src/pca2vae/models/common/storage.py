@@ -16,11 +16,8 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.models.common.base import MODEL_CLASSES, Model
-from pca2vae.support.files import Arrays, damaged_file_error, read_arrays, without_prefix
+from pca2vae.support.files import Arrays, read_arrays, without_prefix
 
-# Format 1 has no checksum. These scales and counts are never zero in an undamaged file of that
-# format, so a zero in one of them shows that a part of the file was lost.
-NEVER_ZERO_IN_FORMAT_1 = ("preprocessing.deviation", "n_samples_", "network.spread")
 # The files of ``pca2vae.models`` that need no torch. A class is looked for in these first.
 LINEAR_MODULES = ("pca", "ppca")
 
@@ -32,7 +29,12 @@ def load(path: str | PathLike[str]) -> Any:
         # The detector is built on the models, so they can only import it when it is needed.
         detector_class = import_module("pca2vae.apply.outliers.detector").OutlierDetector
         return detector_class.from_file_contents(arrays, metadata)
-    return _model_in_file(path, arrays, metadata)
+    _import_models_until_found(metadata["class"])
+    if metadata["class"] not in MODEL_CLASSES:
+        raise UserError(
+            f"{path} holds a {metadata['class']}. Import that class, or upgrade pca2vae."
+        )
+    return _build_model(MODEL_CLASSES[metadata["class"]], arrays, metadata)
 
 
 def load_model(path: str | PathLike[str]) -> Model:
@@ -46,17 +48,6 @@ def load_model(path: str | PathLike[str]) -> Model:
     return loaded
 
 
-def _model_in_file(path: str | PathLike[str], arrays: Arrays, metadata: dict[str, Any]) -> Model:
-    """Find the model's class and check the file's contents, and then build the model."""
-    class_name = metadata["class"]
-    _import_models_until_found(class_name)
-    if class_name not in MODEL_CLASSES:
-        raise UserError(f"{path} holds a {class_name}. Import that class, or upgrade pca2vae.")
-    if metadata["format"] == 1 and _has_impossible_zero(arrays):
-        raise damaged_file_error(Path(path), "model")
-    return _build_model(MODEL_CLASSES[class_name], arrays, metadata)
-
-
 def _import_models_until_found(class_name: str) -> None:
     """Import files of ``pca2vae.models``, each of which enters its classes in ``MODEL_CLASSES``."""
     all_modules = [module.name for module in pkgutil.iter_modules(models.__path__)]
@@ -64,10 +55,6 @@ def _import_models_until_found(class_name: str) -> None:
         if class_name in MODEL_CLASSES:
             return
         import_module(f"{models.__name__}.{module}")
-
-
-def _has_impossible_zero(arrays: Arrays) -> bool:
-    return any(np.any(arrays[name] == 0) for name in NEVER_ZERO_IN_FORMAT_1 if name in arrays)
 
 
 def _build_model(model_class: type[Model], arrays: Arrays, metadata: dict[str, Any]) -> Model:
@@ -82,8 +69,8 @@ def _build_model(model_class: type[Model], arrays: Arrays, metadata: dict[str, A
     model.n_components_ = metadata["n_components"]
     if metadata["feature_names"]:
         model.feature_names_in_ = np.array(metadata["feature_names"], dtype=object)
-    if metadata.get("terms"):
-        model.terms_ = tuple(metadata["terms"])
+    model.terms_ = tuple(metadata["terms"])
+    model.precision_ = metadata["precision"]
     model.preprocessing_ = _build_preprocessing(arrays, metadata)
     model._restore(arrays)
     return model
@@ -96,5 +83,5 @@ def _build_preprocessing(arrays: Arrays, metadata: dict[str, Any]) -> Preprocess
     return Preprocessing.from_arrays(
         without_prefix("preprocessing", arrays),
         Schema(**metadata["layout"]),
-        impute_mean=metadata.get("fills", True),  # a file without the key imputes the mean
+        impute_mean=metadata["fills"],
     )

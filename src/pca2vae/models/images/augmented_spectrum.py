@@ -5,8 +5,8 @@ import torch
 from sklearn.utils.extmath import randomized_svd
 
 from pca2vae.data.preprocessing import chunks
-from pca2vae.models.common.spectrum import Spectrum
 from pca2vae.models.images.warp import DRAWS_PER_IMAGE, Warp
+from pca2vae.models.pca import Spectrum
 
 # The data grows at most twentyfold, and by at most this many values (64 MB in float32).
 MAX_COPIES_PER_IMAGE = 19
@@ -50,15 +50,16 @@ def _with_augmented_copies(
     mirror: bool,
     generator: np.random.Generator,
 ) -> np.ndarray:
-    """The rows of ``X`` followed by augmented ones: (rows + copies, features), in float32."""
+    """The rows of ``X`` followed by augmented ones, in the precision of ``warp``."""
+    dtype = warp.scale.numpy().dtype
     # The images are copied in turn, in a random order, so that each is used about equally often.
     source_of_copy = generator.permutation(len(X))[np.arange(copies) % len(X)]
-    rows = np.empty((len(X) + copies, X.shape[1]), np.float32)
+    rows = np.empty((len(X) + copies, X.shape[1]), dtype)
     rows[: len(X)] = X
     augmented = rows[len(X) :]  # a view, so writing to it fills `rows`
     for block in chunks(*augmented.shape):
         originals = torch.from_numpy(rows[source_of_copy[block]])
-        uniform = generator.random((len(originals), DRAWS_PER_IMAGE), dtype=np.float32)
+        uniform = generator.random((len(originals), DRAWS_PER_IMAGE), dtype=dtype)
         images = warp.augment(originals, torch.from_numpy(uniform), strength, mirror)
         augmented[block] = images.numpy()
     return rows

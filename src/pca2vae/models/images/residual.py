@@ -10,6 +10,7 @@ from torch.nn import functional
 from torch.nn.functional import silu
 
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.models.common.residual import ResidualNetwork, correction, smooth_stack, zeroed
 from pca2vae.models.images.augmented_spectrum import augmented_spectrum
 from pca2vae.models.images.shape import (
     AdaptiveAvgPool,
@@ -20,8 +21,6 @@ from pca2vae.models.images.shape import (
     to_rows,
 )
 from pca2vae.models.images.warp import DRAWS_PER_IMAGE, Warp, blended
-from pca2vae.models.neural.network import normal
-from pca2vae.models.neural.residual import ResidualNetwork, correction, smooth_stack, zeroed
 
 # The channels of the feature maps. Smaller maps have more, since they cost less.
 ENCODER_CHANNELS = (32, 48, 64)
@@ -100,15 +99,16 @@ class ImageResidualNetwork(ResidualNetwork):
         pixel_correction, flow = self.decoder(z, to_images(linear, self.shape))
         return self.warp.displace(linear + to_rows(pixel_correction), FLOW_SCALE * flow)
 
-    def draw(self, rows: int, generator: torch.Generator) -> tuple[Tensor, ...]:
-        """Draw the random numbers that ``augmented`` needs for a batch."""
-        uniform = torch.rand(rows, DRAWS_PER_IMAGE, generator=generator, device=generator.device)
+    def draw_augmentation(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """Uniform numbers that move each image and, for blending, a coarse Gaussian field."""
+        uniform = torch.rand(len(x), DRAWS_PER_IMAGE, generator=generator, dtype=x.dtype)
         if not self.blend:
             return (uniform,)
-        return uniform, normal(generator, rows, 1, BLEND_REGIONS, BLEND_REGIONS)
+        field_shape = (len(x), 1, BLEND_REGIONS, BLEND_REGIONS)
+        return uniform, torch.randn(field_shape, generator=generator, dtype=x.dtype)
 
     def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
-        """The batch with each image moved and blended at random. ``noise`` is from ``draw``."""
+        """The batch with each image moved and blended at random."""
         if self.augment or self.mirror:
             uniform = noise[0]
             x = self.warp.augment(x, uniform, self.augment, self.mirror)

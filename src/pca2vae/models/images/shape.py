@@ -78,15 +78,16 @@ class AdaptiveAvgPool(nn.Module):
         """Average ``x`` down: (batch, channels, height, width) -> (batch, channels, *size)."""
         height, width = x.shape[2:]
         new_height, new_width = self.size
-        vertical = _pooling_matrix(height, new_height).to(x)
-        horizontal = _pooling_matrix(width, new_width).to(x)
+        vertical = _pooling_matrix(height, new_height, x)
+        horizontal = _pooling_matrix(width, new_width, x)
         return vertical.T @ x @ horizontal
 
 
-def _pooling_matrix(inputs: int, outputs: int) -> Tensor:
+def _pooling_matrix(inputs: int, outputs: int, like: Tensor) -> Tensor:
     """The (inputs, outputs) matrix of average pooling along one axis."""
     # Pooling is linear, so pooling the identity gives its matrix.
-    return functional.adaptive_avg_pool1d(torch.eye(inputs), outputs)
+    identity = torch.eye(inputs, dtype=torch.float64)
+    return functional.adaptive_avg_pool1d(identity, outputs).to(like.dtype).to(like.device)
 
 
 class BatchNorm2d(nn.BatchNorm2d):

@@ -69,7 +69,7 @@ class Warp(nn.Module):
         """
         height, width, _ = self.shape
         rotation, zoom, shift_x, shift_y, side = (2 * uniform - 1).unbind(dim=1)  # in [-1, 1)
-        flip = torch.where(side < 0, -1.0, 1.0) if mirror else 1.0
+        flip = torch.ones_like(side).copysign(side) if mirror else 1.0
         angle = strength * MAX_ROTATION * rotation
         size = 1 + strength * MAX_ZOOM * zoom
         cos = size * angle.cos()

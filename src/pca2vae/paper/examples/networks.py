@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pca2vae.models.neural.losses import squared_error
+from pca2vae.models.common.likelihoods import squared_error
 from pca2vae.models.vae import kl_to_standard_normal, reparameterize
 from pca2vae.paper.examples.steps import Step, Worksheet, named_inputs
 

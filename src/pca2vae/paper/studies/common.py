@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from omegaconf import DictConfig, OmegaConf
 
 from pca2vae.data.prepared import Prepared
-from pca2vae.experiments import pipelines, results
+from pca2vae.experiments import results
 from pca2vae.experiments.prepare import from_settings
+from pca2vae.paper import grids
 from pca2vae.paper.published import printed_mse
 from pca2vae.plots import style
 
@@ -29,14 +30,14 @@ FIT_COLUMNS = ["model", "k", "seed", "protocol", "split", "mse"]  # they open a 
 
 def read_fits(grid: str) -> pd.DataFrame:
     """The results of a grid in conf/grids.yaml: a row per fit and split."""
-    return pipelines.read_grid(grid, FITS / grid)
+    return grids.read_grid(grid, FITS / grid)
 
 
 def load_model(grid: str, fit: Any) -> "Model":
     """The saved model of one row of ``read_fits(grid)``."""
     from pca2vae.models.common.storage import load  # few studies need torch, which loads slowly
 
-    return load(pipelines.model_path_of_row(FITS / grid, fit))
+    return load(grids.model_path_of_row(FITS / grid, fit))
 
 
 def load_data(grid: str, fit: Any) -> Prepared:

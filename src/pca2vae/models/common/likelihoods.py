@@ -1,7 +1,6 @@
 """Likelihoods p(x|z): how probable a row is, given the decoder's output (sections 4.3 and 5.1)."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -9,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pca2vae.data.preprocessing import Preprocessing
-from pca2vae.models.neural.losses import batch_mean, mean_squared_error
 
 LOG_2PI = math.log(2 * math.pi)
 MIN_VARIANCE = 1e-6  # a perfect reconstruction would otherwise have an infinite likelihood
@@ -17,6 +15,22 @@ MIN_COUNTED_SHARE = 1e-9  # avoids 0 / 0 in a batch where no value counts
 VARIANCE_UPDATE = 0.2  # the weight of each batch in the moving average of a learned variance
 MIN_PROBABILITY = 1e-3  # of a level; a linear model can predict 0 or less, which has no logarithm
 MAX_LOGIT = 30  # keeps exp(logit) finite and above zero in float32
+
+
+def squared_error(x_hat: Tensor, x: Tensor) -> Tensor:
+    """||x - x_hat||^2 over the observed values of ``x``: (..., features) -> (...)."""
+    is_observed = ~x.isnan()
+    return ((x_hat - x.nan_to_num()).square() * is_observed).sum(dim=-1)
+
+
+def batch_mean(values: Tensor, counted: Tensor | None = None) -> Tensor:
+    """The mean over a batch, for each network of a stack: (..., rows, features) -> (...).
+
+    ``counted`` is a mask of ones and zeros. A value with a zero enters the mean as 0.
+    """
+    if counted is not None:
+        values = values * counted
+    return values.mean(dim=(-2, -1))
 
 
 class Likelihood(nn.Module):
@@ -30,10 +44,7 @@ class Likelihood(nn.Module):
         raise NotImplementedError
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
-        """The mean of ``nll`` over all values of a batch, up to a constant.
-
-        ``counted`` is a mask of ones and zeros. A value with a zero enters the mean as 0.
-        """
+        """The ``batch_mean`` of ``nll``, up to a constant."""
         return batch_mean(self.nll(output.to(x.dtype), x), counted)
 
     def mean(self, output: Tensor) -> Tensor:
@@ -54,46 +65,35 @@ class Likelihood(nn.Module):
 
 
 class Gaussian(Likelihood):
-    """N(output, variance). With the variance 1/2, the loss is the mean squared error."""
+    """N(activation(output), variance). With the variance 1/2, its loss is the MSE."""
 
     variance: float | Tensor
 
-    def __init__(self, variance: float = 0.5) -> None:
+    def __init__(self, variance: float = 0.5, activation: nn.Module | None = None) -> None:
         super().__init__()
         self.variance = variance
+        self.activation = activation or nn.Identity()
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
         """Minus the log of the normal density at each value."""
-        variance = torch.as_tensor(self.variance).to(x)
-        return 0.5 * ((x - output).square() / variance + variance.log() + LOG_2PI)
+        variance = torch.as_tensor(self.variance, dtype=x.dtype)
+        return 0.5 * ((x - self.mean(output)).square() / variance + variance.log() + LOG_2PI)
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
         """The part of the mean ``nll`` that depends on the output."""
-        return _batch_mse(output, x, counted) / (2 * self.variance)
+        return batch_mean(self.errors(output, x), counted) / (2 * self.variance)
+
+    def errors(self, output: Tensor, x: Tensor) -> Tensor:
+        """(x - x_hat)^2 for each value."""
+        return functional.mse_loss(self.mean(output).to(x.dtype), x, reduction="none")
+
+    def mean(self, output: Tensor) -> Tensor:
+        """The output after its activation."""
+        return self.activation(output)
 
     def sample(self, mean: np.ndarray, generator: np.random.Generator) -> np.ndarray:
         """Add Gaussian noise to ``mean``."""
         return mean + math.sqrt(self.variance) * generator.standard_normal(mean.shape, np.float32)
-
-
-class SquashedGaussian(Gaussian):
-    """A Gaussian around ``squash(output)``, where ``squash`` is the sigmoid or the tanh."""
-
-    def __init__(self, squash: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self.squash = squash
-
-    def nll(self, output: Tensor, x: Tensor) -> Tensor:
-        """The Gaussian's ``nll`` around the squashed output."""
-        return super().nll(self.mean(output), x)
-
-    def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
-        """The mean squared error of the squashed output."""
-        return super().loss(self.mean(output), x, counted)
-
-    def mean(self, output: Tensor) -> Tensor:
-        """The squashed output."""
-        return self.squash(output)
 
 
 class FittedGaussian(Gaussian):
@@ -102,7 +102,8 @@ class FittedGaussian(Gaussian):
     variance: Tensor
 
     def __init__(self, variance: float = 0.5) -> None:
-        Likelihood.__init__(self)  # skips Gaussian's, which makes the variance a plain attribute
+        super().__init__()
+        del self.variance  # a plain number, which a buffer replaces
         self.register_buffer("variance", torch.tensor(variance))
 
 
@@ -115,7 +116,7 @@ class LearnedGaussian(FittedGaussian):
 
     def loss(self, output: Tensor, x: Tensor, counted: Tensor | None = None) -> Tensor:
         """The mean ``nll`` at the batch's best variance. In training it updates the average."""
-        error = _batch_mse(output, x, counted)
+        error = batch_mean(self.errors(output, x), counted)
         counted_share: float | Tensor = 1.0
         if counted is not None:
             counted_share = batch_mean(counted).clamp(min=MIN_COUNTED_SHARE)
@@ -151,7 +152,7 @@ class TableLikelihood(Likelihood):
     The features of levels are scaled like all others: x * scale + offset is their 0 or 1.
     """
 
-    member: Tensor  # 1 where a feature is a level of a category: (categories, features)
+    member: Tensor  # 1 where a feature is a level of a category: (categories + 1, features)
     is_level: Tensor  # 1 where a feature is a level of any category: (features,)
     offset: Tensor  # (features,)
     scale: Tensor  # (features,)
@@ -165,6 +166,9 @@ class TableLikelihood(Likelihood):
             return
         is_category = [bool(levels) for levels in schema.levels]
         category_columns = np.eye(len(schema.levels))[is_category]  # (categories, columns)
+        # The last category is empty. With only one, a product by ``member`` would be an outer
+        # product, which torch 2.13 cannot compute on CUDA without a C compiler.
+        category_columns = np.pad(category_columns, [(0, 1), (0, 0)])
         constants = {
             "member": schema.repeat_per_feature(category_columns),
             "is_level": schema.is_one_hot,
@@ -172,7 +176,7 @@ class TableLikelihood(Likelihood):
             "scale": preprocessing.scale,
         }
         for name, value in constants.items():
-            self.register_buffer(name, torch.tensor(value).float(), persistent=False)
+            self.register_buffer(name, torch.tensor(value, dtype=torch.float64), persistent=False)
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
         """The cross-entropy for a level, the ``nll`` of ``numbers`` for a number, 0 if missing."""
@@ -237,16 +241,9 @@ class TableLikelihood(Likelihood):
         logits = output.to(self.member.dtype).clamp(-MAX_LOGIT, MAX_LOGIT)
         with torch.autocast(output.device.type, enabled=False):
             # log p_i = logit_i - log sum_j exp(logit_j), over the levels j of i's category
-            log_sums = (logits.exp() @ self.member.mT).log()  # (..., categories)
+            sums = logits.exp() @ self.member.mT  # (..., categories + 1)
+            log_sums = sums.clamp(min=math.exp(-MAX_LOGIT)).log()  # the empty one has 0
             return logits - log_sums @ self.member
 
     def _cross_entropy(self, output: Tensor, x: Tensor) -> Tensor:
         return -self._unscale(x) * self._log_softmax(output)
-
-
-def _batch_mse(output: Tensor, x: Tensor, counted: Tensor | None) -> Tensor:
-    """The mean squared error of a batch, or of each network's batch in a stack."""
-    is_stack = x.ndim == 3
-    if not is_stack:  # torch's fused MSE is faster, but cannot give one value for each network
-        return mean_squared_error(output, x, counted)
-    return batch_mean(functional.mse_loss(output.to(x.dtype), x, reduction="none"), counted)

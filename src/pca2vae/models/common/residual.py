@@ -10,11 +10,9 @@ from torch import Tensor, nn
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.models.common.factors import impute_em
-from pca2vae.models.common.spectrum import Spectrum, decompose
-from pca2vae.models.likelihoods import Likelihood
-from pca2vae.models.neural.losses import squared_error
-from pca2vae.models.neural.network import Network
-from pca2vae.training.network import Terms
+from pca2vae.models.common.layers import Network
+from pca2vae.models.common.likelihoods import squared_error
+from pca2vae.models.pca import Spectrum, decompose
 
 # The least variance of a component, as a share of the first one's. Dividing by less would give a
 # new row a huge score along an axis on which the training rows hardly vary.
@@ -39,8 +37,8 @@ class ResidualNetwork(Network):
     axes: Tensor  # the principal axes: (k, features)
     spread: Tensor  # the standard deviation along each axis: (k,)
 
-    def __init__(self, features: int, k: int, likelihood: Likelihood | None = None) -> None:
-        super().__init__(likelihood)
+    def __init__(self, features: int, k: int) -> None:
+        super().__init__()
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("axes", torch.zeros(k, features))
         self.register_buffer("spread", torch.ones(k))
@@ -61,15 +59,13 @@ class ResidualNetwork(Network):
         _fill_start(self.axes, spectrum.axes[:k])
         _fill_start(self.spread, spread)
 
+    def draw_augmentation(self, x: Tensor, generator: torch.Generator) -> tuple[Tensor, ...]:
+        """Draw the random numbers that ``augmented`` needs for the batch ``x``."""
+        return ()
+
     def augmented(self, x: Tensor, *noise: Tensor) -> Tensor:
         """The rows to train on in place of ``x``. A network for images distorts them."""
         return x
-
-    def loss(self, x: Tensor, *noise: Tensor) -> Terms:
-        """The reconstruction error of the augmented rows."""
-        x = self.augmented(x, *noise)
-        error = self.likelihood.loss(self.output(self.encode(x)), x)
-        return Terms(error, reconstruction=error)
 
     def scores(self, x: Tensor) -> Tensor:
         """PCA's scores, scaled to unit variance: (rows, features) -> (rows, k)."""
@@ -85,7 +81,8 @@ class ResidualNetwork(Network):
         """The encoder's codes, after ``steps`` steps of Adam on each row's reconstruction error.
 
         The decoder still gets K numbers and nothing else. Each row keeps its best code, so none
-        ends worse than it began.
+        ends worse than it began. The steps are written out, since they are a part of the saved
+        model: ``torch.optim`` rounds differently, which would move its codes in the fourth digit.
         """
         z = self.encode(x)
         best_z = z
@@ -119,10 +116,8 @@ def _fill_start(buffer: Tensor, values: np.ndarray) -> None:
 class DenseResidualNetwork(ResidualNetwork):
     """A residual network for tables, whose corrections are dense layers."""
 
-    def __init__(
-        self, features: int, k: int, hidden: Sequence[int], likelihood: Likelihood
-    ) -> None:
-        super().__init__(features, k, likelihood)
+    def __init__(self, features: int, k: int, hidden: Sequence[int]) -> None:
+        super().__init__(features, k)
         self.encoder = correction([features, *hidden, k])
         self.decoder = correction([k, *reversed(hidden), features])
 
