@@ -213,17 +213,20 @@ class VAE(NeuralModel):
         return None
 
     def _finish(self, run: Run, X: np.ndarray) -> None:
-        """Also warn if no unit of the code is active."""
+        """Also warn if training has switched off every unit of the code."""
         super()._finish(run, X)
         if self.codes_.var(axis=0).max() > ACTIVE_VARIANCE:
             return
-        remedies = [f"lower beta (now {self.beta:g})"]
+        if "kl" in self.terms_:
+            kl = self.history_[:, self.terms_.index("kl")]
+            if kl[-1] > kl.max() / 2:  # the fit was too short to learn a code, or to lose one
+                return
+        remedy = f"Lower beta (now {self.beta:g})"
         if self.likelihood == "squared_error":
-            remedies.append('set likelihood="matched"')
+            remedy += ', or set likelihood="matched"'
         warnings.warn(
             f"{type(self).__name__} (K={self.n_components}): the posterior has collapsed, so every "
-            f"row gets nearly the same code. Standardize the input, {', '.join(remedies)}, or "
-            "train for more epochs.",
+            f"row gets nearly the same code. {remedy}. Check too that the input is standardized.",
             stacklevel=3,
         )
 
