@@ -43,7 +43,7 @@ test-lowest: .venv/installed
 
 # The timings of docs/performance.md.
 bench: .venv/installed
-	.venv/bin/pip install --quiet -c constraints.txt -e '.[bench]' || .venv/bin/pip install plotly
+	-.venv/bin/pip install --quiet -c constraints.txt -e '.[bench]'
 	for name in fit reading speed gaps; do .venv/bin/python benchmarks/$$name.py || exit; done
 
 # Stacked fits beside a plain loop. It needs a CUDA device.

@@ -26,7 +26,7 @@ Reconstruct = Callable[[np.ndarray], np.ndarray]
 
 def load_faces(resize: str = "bilinear") -> np.ndarray:
     """The Olivetti faces, resized and standardized as in the paper: (400, 2500)."""
-    return prepare(olivetti.load(IMAGE_SIZE, resize), "olivetti").train.X
+    return prepare(olivetti.load(IMAGE_SIZE, resize), "olivetti").in_float32.train.X
 
 
 def hidden_layers(widths: list[int]) -> list[nn.Module]:

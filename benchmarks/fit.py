@@ -7,7 +7,7 @@ import multiprocessing
 import resource
 import sys
 import time
-from collections.abc import Callable
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from itertools import pairwise, product
@@ -20,7 +20,6 @@ from measuring import Row, publish
 
 from pca2vae import VAE, Autoencoder
 from pca2vae.training.hardware import has_native_bf16
-from pca2vae.training.products import onednn_product, prefers_onednn
 
 K = 10
 BASELINES = {"plain loop": baselines.fit_plain, "pythae": baselines.fit_pythae}
@@ -30,8 +29,9 @@ SMALL_BATCH = 64
 SMALL_BATCH_EPOCH_DIVISOR = 5
 
 # The CPU's peak rate is the best of a few products of two square matrices of this size.
-PRODUCT_SIZE = 1536
-PRODUCT_REPEATS = 4
+PRODUCT_SIZE = 2048
+PRODUCT_REPEATS = 8
+DTYPES = {"float64": torch.float64, "bf16": torch.bfloat16}
 
 
 def available_methods() -> list[str]:
@@ -39,7 +39,7 @@ def available_methods() -> list[str]:
     methods = ["plain loop"]
     if find_spec("pythae"):
         methods.append("pythae")
-    methods.append("pca2vae float32")
+    methods += ["pca2vae float64", "pca2vae float32"]
     if has_native_bf16(torch.device("cpu")):
         methods.append("pca2vae bf16")
     return methods
@@ -70,7 +70,7 @@ def measure(method: str, X: np.ndarray, model: str, epochs: int, batch_size: int
     peak = peak_megabytes()
     mse = float(np.square(reconstruct(X) - X).mean(dtype=np.float64))
     flops_per_second = epochs * flops_per_epoch(*X.shape) / seconds
-    dtype = torch.bfloat16 if method.endswith("bf16") else torch.float32
+    dtype = DTYPES.get(method.split()[-1], torch.float32)
     share = flops_per_second / peak_flops_per_second(dtype)
     return {"seconds": seconds, "peak": peak, "mse": mse, "share": share}
 
@@ -82,9 +82,9 @@ def peak_megabytes() -> float:
     return peak / 2**20 if sys.platform == "darwin" else peak / 2**10
 
 
-def flops_per_epoch(rows: int, features: int) -> float:
+def flops_per_epoch(rows: int, features: int, k: int = K) -> float:
     """The floating-point operations in the matrix products of one epoch."""
-    widths = [features, *baselines.HIDDEN, K]
+    widths = [features, *baselines.HIDDEN, k]
     encoder_weights = [inputs * outputs for inputs, outputs in pairwise(widths)]
     weights = 2 * sum(encoder_weights)  # the decoder mirrors the encoder
     # A layer takes three products: its output, its weights' gradient and its input's gradient.
@@ -94,17 +94,9 @@ def flops_per_epoch(rows: int, features: int) -> float:
 
 
 def peak_flops_per_second(dtype: torch.dtype) -> float:
-    """The best rate that one large matrix product reaches, in any library that a fit may use."""
+    """The best rate that one large matrix product reaches on all cores."""
     left, right = torch.randn(2, PRODUCT_SIZE, PRODUCT_SIZE).to(dtype)
-    products: list[Callable[..., object]] = [torch.mm]
-    if prefers_onednn():
-        products.append(onednn_product)
-    seconds = []
-    for _ in range(PRODUCT_REPEATS):
-        for multiply in products:
-            start = time.perf_counter()
-            multiply(left, right)
-            seconds.append(time.perf_counter() - start)
+    seconds = timeit.repeat(lambda: left @ right, number=1, repeat=PRODUCT_REPEATS)
     return 2 * PRODUCT_SIZE**3 / min(seconds)
 
 

@@ -13,12 +13,13 @@ from measuring import ROOT, Row, lowest_error, run_benchmarks
 
 from pca2vae import VAE, Autoencoder, compare
 from pca2vae.data import olivetti
-from pca2vae.experiments.scheduling import plan_stacks
-from pca2vae.models.neural.fitting import fit_networks
+from pca2vae.data.prepared import prepare
+from pca2vae.experiments.stacking import fit_stack, plan_stacks
+from pca2vae.training.watcher import Watcher
 
 KS = [2, 3, 5, 10, 100]
 SEEDS = range(5)
-PRECISIONS = ["float32", "bf16"]
+PRECISIONS = ["float64", "float32", "bf16"]
 MODELS = {"ae": Autoencoder, "vae": VAE}
 PAPER_EPOCHS = {"ae": 300, "vae": 400}
 
@@ -27,9 +28,9 @@ Fitted = dict[str, list[Autoencoder | VAE]]
 
 def gpu_fits() -> Iterator[Row]:
     """The seconds of 5 seeds x 5 K x {AE, VAE} in stacks, beside a plain loop over the fits."""
-    X = baselines.load_faces("lanczos")  # Table 2's resize
-    warm_up(X)
-    plain_seconds = time_plain_loop(X)
+    X = prepare(olivetti.load(baselines.IMAGE_SIZE, "lanczos"), "olivetti").train.X  # Table 2's
+    warm_up(X.astype(np.float32))
+    plain_seconds = time_plain_loop(X.astype(np.float32))
     yield {
         "training": "plain loop",
         "precision": "float32",
@@ -46,7 +47,7 @@ def gpu_fits() -> Iterator[Row]:
             "precision": precision,
             "seconds": seconds,
             "speed-up": plain_seconds / seconds,
-            "fits whose MSE agrees with the CPU's": count_in_cpu_range(fitted, X),
+            "largest relative difference from Table 2": difference_from_table_2(fitted, X),
         }
 
 
@@ -83,24 +84,21 @@ def fit_stacked(
     ]
     for indices in plan_stacks(estimators, *X.shape):
         stack = [estimators[index] for index in indices]
-        fit_networks(stack, [estimator._check_fit_input(X, None) for estimator in stack])
+        fit_stack(stack, [(X, None, None)] * len(stack), [Watcher()] * len(stack))
     return estimators
 
 
-def count_in_cpu_range(fitted: Fitted, X: np.ndarray) -> str:
-    """How many training errors lie in the range that `make regression` accepts.
-
-    The ranges are those of Table 2. For K=3 they come from Table 1, whose faces are resized by
-    another method, which moves the error a little.
-    """
-    reference = pd.read_csv(ROOT / "tests/reference/paper.csv").query("statistic == 'mse'")
-    ranges = reference.drop_duplicates(["model", "k"], keep="last").set_index(["model", "k"])
-    is_inside = []
-    for model, estimators in fitted.items():
-        for estimator in estimators:
-            accepted = ranges.loc[model, estimator.n_components]
-            is_inside.append(accepted.low <= -estimator.score(X) <= accepted.high)
-    return f"{sum(is_inside)} of {len(is_inside)}"
+def difference_from_table_2(fitted: Fitted, X: np.ndarray) -> float:
+    """How far the errors of seed 0 are from the CPU's, which `make regression` compares with."""
+    reference = pd.read_csv(ROOT / "tests/reference/paper.csv")
+    cells = reference.query("experiment == 'table2' and statistic == 'mse'")
+    expected = cells.set_index(["model", "k"]).value
+    return max(
+        abs(-estimator.score(X) / expected[model, estimator.n_components] - 1)
+        for model, estimators in fitted.items()
+        for estimator in estimators
+        if estimator.random_state == 0 and (model, estimator.n_components) in expected
+    )
 
 
 def gpu_compare() -> Iterator[Row]:

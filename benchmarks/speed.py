@@ -1,6 +1,6 @@
-"""Time whole commands: beside the last release, within limits, and on a busy machine."""
+"""Time whole commands: beside their peers, within limits, and on a busy machine."""
 
-import compileall
+import math
 import os
 import subprocess
 import sys
@@ -10,16 +10,17 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import baselines
 import generated
 import numpy as np
 import pandas as pd
 import public
-from measuring import ROOT, Row, lowest_error, run_benchmarks
+import torch
+from fit import flops_per_epoch, peak_flops_per_second
+from measuring import ROOT, Row, run_benchmarks
 from PIL import Image
 
 Command = Sequence[object]
-
-RELEASE = "ed08840"  # version 0.2.0
 
 FIT_PAPERS_AE: Command = [
     sys.executable,
@@ -41,7 +42,7 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 ]
 
 TABLE_REPEATS = 5
-IMAGE_REPEATS = 3  # fewer, since the release takes minutes on them
+IMAGE_REPEATS = 3
 BUSY_REPEATS = 3
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
 N_IMAGES = 120
@@ -55,17 +56,13 @@ LARGE_TABLE_RUNS = [(200_000, "--budget 1"), (20_000, "--budget 0.5 --jobs 1")]
 
 
 @contextmanager
-def running(command: Command, source: Path | None = None) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a command silently until the block ends, with pca2vae from ``source`` if it is given."""
-    environment = dict(os.environ)
-    if source:
-        environment["PYTHONPATH"] = str(source)
+def running(command: Command) -> Iterator[subprocess.Popen[bytes]]:
+    """Run a command silently until the block ends."""
     with subprocess.Popen(
         [str(word) for word in command],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd=ROOT,
-        env=environment,
     ) as process:
         try:
             yield process
@@ -73,11 +70,11 @@ def running(command: Command, source: Path | None = None) -> Iterator[subprocess
             process.kill()
 
 
-def seconds_to_run(*commands: Command, source: Path | None = None) -> float:
+def seconds_to_run(*commands: Command) -> float:
     """Start the commands together, and time them until all have ended."""
     start = time.perf_counter()
     with ExitStack() as stack:
-        processes = [stack.enter_context(running(command, source)) for command in commands]
+        processes = [stack.enter_context(running(command)) for command in commands]
         for process in processes:
             exit_code = process.wait()
             if exit_code != 0:
@@ -88,14 +85,6 @@ def seconds_to_run(*commands: Command, source: Path | None = None) -> float:
 def compare_command(data: Path, out: Path, *flags: str) -> list[object]:
     """The command line of `pca2vae compare`."""
     return [sys.executable, "-m", "pca2vae", "compare", data, "--out", out, "--force", *flags]
-
-
-def extract_release(folder: Path) -> Path:
-    """Write the release's code into ``folder``, and return the path to import it from."""
-    archive = subprocess.check_output(["git", "archive", RELEASE, "src", "conf"], cwd=ROOT)
-    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
-    compileall.compile_dir(folder / "src", quiet=1)  # as an installed package is
-    return folder / "src"
 
 
 def seconds_to_verdict_and_end(command: Command) -> tuple[float, float]:
@@ -110,31 +99,39 @@ def seconds_to_verdict_and_end(command: Command) -> tuple[float, float]:
     return verdict_time - start, time.perf_counter() - start
 
 
-def release() -> Iterator[Row]:
-    """The seconds of `compare`, beside those of the last release and of a grid search over PCA."""
+def make() -> Iterator[Row]:
+    """The seconds of `make` with nothing cached, beside those that its products would need."""
+    rate_before = peak_flops_per_second(torch.float64)
+    seconds = seconds_to_run([sys.executable, "-m", "dvc", "repro", "--force"])
+    rate = (rate_before + peak_flops_per_second(torch.float64)) / 2
+    fits = pd.read_csv(ROOT / "outputs/paper/results.csv").dropna(subset="epochs_run")
+    flops = sum(
+        fit.epochs_run * flops_per_epoch(fit.rows, math.prod(baselines.IMAGE_SIZE), fit.k)
+        for fit in fits.itertuples()
+    )
+    yield {
+        "make, s": seconds,
+        "product rate, GFLOP/s": rate / 1e9,
+        "the products at that rate, s": flops / rate,
+        "ratio": seconds * rate / flops,
+    }
+
+
+def comparisons() -> Iterator[Row]:
+    """The seconds of `compare`, beside those of a grid search over PCA."""
     with TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        release_source = extract_release(scratch)
-        for name, data, flags in write_inputs(scratch):
-            new_out = scratch / "new"
-            old_out = scratch / "old"
-            new_command = compare_command(data, new_out, *flags)
-            old_command = compare_command(data, old_out, *flags)
-            # The versions take turns, so that a slow minute of the machine affects both.
-            timings = []
-            for _ in range(IMAGE_REPEATS if data.is_dir() else TABLE_REPEATS):
-                new_seconds = seconds_to_verdict_and_end(new_command)
-                timings.append([*new_seconds, seconds_to_run(old_command, source=release_source)])
-            to_verdict, to_end, old_to_end = np.median(timings, axis=0)
+        out = Path(folder, "out")
+        for name, data, flags in write_inputs(Path(folder)):
+            repeats = IMAGE_REPEATS if data.is_dir() else TABLE_REPEATS
+            command = compare_command(data, out, *flags)
+            timings = [seconds_to_verdict_and_end(command) for _ in range(repeats)]
+            to_verdict, to_end = np.median(timings, axis=0)
             has_peer = name in SMALL_TABLES  # PCA's likelihood needs a matrix of columns by columns
             yield {
                 "data": name,
                 "to the verdict, s": to_verdict,
                 "whole command, s": to_end,
-                "version 0.2.0, s": old_to_end,
                 "grid search, s": seconds_to_run([*GRID_SEARCH, data]) if has_peer else None,
-                "lowest error": lowest_error(pd.read_csv(new_out / "results.csv")),
-                "in version 0.2.0": lowest_error(pd.read_csv(old_out / "results.csv")),
             }
 
 
@@ -230,4 +227,4 @@ def resources_used(command: Command) -> Row:
 
 
 if __name__ == "__main__":
-    run_benchmarks(__doc__, release, limits, busy)
+    run_benchmarks(__doc__, make, comparisons, limits, busy)

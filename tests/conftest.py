@@ -9,6 +9,14 @@ os.environ["PCA2VAE_DEVICE"] = "cpu"
 
 from types import SimpleNamespace
 
+import committed
+
+from pca2vae.support import settings as conf
+
+conf.CONF = committed.SOURCE / "conf"  # before any other module takes its value
+
+# isort: split
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +29,17 @@ from pca2vae.errors import UserError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_report_header():
+    if committed.SOURCE != committed.ROOT:
+        return "conf/ differs from the last commit. The tests use the committed settings."
+
+
+@pytest.fixture
+def checkpoint_every_epoch(monkeypatch):
+    monkeypatch.setattr("pca2vae.training.checkpoint.MIN_INTERVAL", 0)
+    monkeypatch.setattr("pca2vae.training.checkpoint.MAX_OVERHEAD", float("inf"))
 
 
 @pytest.fixture

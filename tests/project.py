@@ -11,16 +11,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
+from committed import ROOT, SETTINGS, SOURCE
 from dvc.repo import Repo
 
 from pca2vae.experiments.runner import FitRunner, results_table
-
-ROOT = Path(__file__).parents[1]
 
 # The commands `python` and `dvc` must be those of the environment that runs the tests.
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "PYTHONPATH": str(SOURCE / "src"),
 }
 
 COPIED_FOLDERS = ["src", "conf", "pipelines"]
@@ -28,6 +28,7 @@ COPIED_FILES = [
     "dvc.yaml",
     "params.yaml",
     "pyproject.toml",
+    "constraints.txt",
     "README.md",
     "LICENSE",
     ".gitignore",
@@ -42,10 +43,11 @@ def copy_project(destination):
     """Copy the project without .git, the lock files or the outputs of any stage."""
     skipped = shutil.ignore_patterns("__pycache__", "*.egg-info", "dvc.lock")
     for folder in COPIED_FOLDERS:
-        shutil.copytree(ROOT / folder, destination / folder, ignore=skipped)
+        origin = SOURCE if folder in SETTINGS else ROOT
+        shutil.copytree(origin / folder, destination / folder, ignore=skipped)
     for name in COPIED_FILES:
         (destination / name).parent.mkdir(exist_ok=True)
-        shutil.copy(ROOT / name, destination / name)
+        shutil.copy((SOURCE if name in SETTINGS else ROOT) / name, destination / name)
     dvc_settings = f"[core]\nno_scm = true\nsite_cache_dir = {destination}.site\n"
     (destination / ".dvc/config.local").write_text(dvc_settings)
     return destination

@@ -3,10 +3,10 @@
 Its tensors report torch's device ``meta`` and hold real CPU data, so a fit on it gives the CPU's
 numbers. It raises ``DeviceError`` for what CUDA or Apple's MPS would refuse:
 
-- tensors of two devices in one operation, or a random generator of the other device;
+- tensors of two devices in one operation, or a draw on the device from a generator of the CPU;
 - ``.numpy()`` on the device;
 - float64 and ``cholesky_solve``, which MPS lacks (the second in torch 2.11);
-- waiting for the host, or drawing from a generator, while a CUDA graph is captured.
+- waiting for the host while a CUDA graph is captured.
 
 It knows nothing of a real GPU's kernels, memory, streams, autocast or speed.
 """
@@ -14,7 +14,6 @@ It knows nothing of a real GPU's kernels, memory, streams, autocast or speed.
 import threading
 from contextlib import contextmanager, nullcontext
 from unittest.mock import Mock
-from weakref import WeakValueDictionary
 
 import numpy as np
 import pytest
@@ -41,8 +40,6 @@ SYNCHRONIZING = {
     aten.masked_select,
     aten.nonzero,
 }
-# By address, since an operation receives a generator as a new object with only that in common.
-GENERATORS = WeakValueDictionary()
 
 
 class DeviceError(Exception):
@@ -86,19 +83,6 @@ class DeviceTensor(torch.Tensor):
 
     def __repr__(self):
         return f"DeviceTensor({self.on_cpu})"
-
-
-class Generator(torch.Generator):
-    """A CPU generator that reports the device for which it was made."""
-
-    device = CPU
-
-    def __new__(cls, device=CPU):
-        return super().__new__(cls)
-
-    def __init__(self, device=CPU):
-        self.device = torch.device(device)
-        GENERATORS[self._cdata] = self
 
 
 class Graph:
@@ -148,7 +132,7 @@ class SimulatedGpu:
         generator = kwargs.get("generator")
         reads_device = any(isinstance(tensor, DeviceTensor) for tensor in inputs)
         writes_device = kwargs.get("device", DEVICE if reads_device else CPU) == DEVICE
-        if generator and _is_on_device(generator) != writes_device:
+        if generator and writes_device:
             raise DeviceError(f"{operation} got a generator of another device.")
         if not reads_device and not writes_device:
             return operation(*args, **kwargs)
@@ -157,7 +141,7 @@ class SimulatedGpu:
             self.threads.append(threading.current_thread())
         _check_devices(operation, args, inputs)
         if self._capturing:
-            _check_capturable(operation, inputs, generator, writes_device)
+            _check_capturable(operation, inputs, writes_device)
 
         cpu_args = _on_cpu(args)
         cpu_kwargs = {name: _on_cpu(value) for name, value in kwargs.items()}
@@ -195,10 +179,6 @@ def _on_cpu(nested):
     return _convert(DeviceTensor, lambda tensor: tensor.on_cpu, nested)
 
 
-def _is_on_device(generator):
-    return GENERATORS.get(generator._cdata, generator).device == DEVICE
-
-
 def _is_host_array(tensor):
     """Whether it is on the CPU and more than a single number, which any device accepts."""
     return not isinstance(tensor, DeviceTensor) and tensor.ndim > 0
@@ -215,7 +195,7 @@ def _check_devices(operation, args, inputs):
         raise DeviceError(f"{operation} got tensors of two devices.")
 
 
-def _check_capturable(operation, inputs, generator, writes_device):
+def _check_capturable(operation, inputs, writes_device):
     kind = operation.overloadpacket
     copies_from_host = any(map(_is_host_array, inputs)) or (
         kind in COPIES and any(tensor.is_cpu for tensor in inputs)
@@ -223,8 +203,6 @@ def _check_capturable(operation, inputs, generator, writes_device):
     has_mask = kind is aten.index and any(mask.dtype == torch.bool for mask in inputs[1:])
     if kind in SYNCHRONIZING or has_mask or copies_from_host or not writes_device:
         raise DeviceError(f"A graph cannot capture {operation}, which waits for the host.")
-    if generator:
-        raise DeviceError(f"A graph cannot capture {operation}, which draws from a generator.")
 
 
 class _Interception(TorchDispatchMode):
@@ -261,7 +239,7 @@ def simulated_gpu():
         patch.setattr(hardware, "_is_available", lambda name: name == DEVICE.type)
         patch.setattr(cuda_graphs, "_is_cuda", lambda device: device == DEVICE)
         patch.setattr(threading.Thread, "run", run_intercepted)
-        patch.setattr(torch, "Generator", Generator)
+        patch.setattr("torch.optim.adam._device_dtype_check_for_fused", Mock())
         patch.setattr(torch, "autocast", autocast_unless_simulated)
         patch.setattr(torch.sparse, "mm", torch.mm)  # a DeviceTensor always claims to be dense
         patch.setattr(torch.cuda, "CUDAGraph", Graph)

@@ -4,7 +4,9 @@ import re
 import runpy
 import sys
 
+import committed
 import pandas as pd
+import pytest
 from project import ROOT, copy_project, run
 
 import pca2vae
@@ -68,9 +70,17 @@ def test_the_worked_example_finds_what_it_planted():
     assert float(correlation) > 0.9
 
 
-def test_the_manuals_tables_are_those_of_the_committed_outputs(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    fill = runpy.run_path("docs/fill.py")
-    for page in fill["PAGES"]:
-        text = page.read_text(encoding="utf-8")
-        assert fill["filled"](text) == text, f"{page} is out of date. Run `make docs`."
+def outdated_pages(folder, monkeypatch):
+    """The pages whose tables are not those of the outputs/ in this folder."""
+    monkeypatch.chdir(folder)
+    filled = runpy.run_path(str(ROOT / "docs/fill.py"))["filled"]
+    texts = {page.name: page.read_text(encoding="utf-8") for page in PAGES}
+    return [name for name, text in texts.items() if filled(text) != text]
+
+
+def test_the_manuals_tables_are_those_of_the_committed_outputs(tmp_path, monkeypatch):
+    if not committed.extract(["outputs"], tmp_path):
+        pytest.skip("without a clone, the committed outputs are not known")
+    # After `make docs`, the manual may already show outputs that are yet to be committed.
+    if outdated_pages(tmp_path, monkeypatch):
+        assert outdated_pages(ROOT, monkeypatch) == [], "Run `make docs`."

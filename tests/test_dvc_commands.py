@@ -13,7 +13,7 @@ from contextlib import suppress
 import pandas as pd
 import psutil
 import pytest
-from project import ROOT, copy_project, edit, run
+from project import ROOT, SOURCE, copy_project, edit, run
 
 DEMO = "pipelines/demo/dvc.yaml"
 PAGE = (ROOT / "docs/pipelines.md").read_text(encoding="utf-8")
@@ -85,8 +85,16 @@ def commit_to_git(root):
     run("git", "commit", "-m.", cwd=root)
 
 
-def check_that_an_edit_to_a_model_concerns_its_fits_and_to_a_reader_nothing(root):
-    edited = [root / "src/pca2vae/models/vae.py", root / "src/pca2vae/io/tables.py"]
+def check_that_an_edit_to_a_model_concerns_its_fits_and_others_nothing(root):
+    package = root / "src/pca2vae"
+    for stray in (
+        ".DS_Store",
+        "data/notes.txt",
+        "training/.#loop.py",
+        "models/common/base.py.orig",
+    ):
+        (package / stray).write_text("stray")
+    edited = [package / name for name in ("models/vae.py", "io/__init__.py", "support/shell.py")]
     originals = {path: path.read_bytes() for path in edited}
     for path, content in originals.items():
         path.write_bytes(content + b"# edit\n")
@@ -112,7 +120,7 @@ def check_one_experiment(root):
     log, params, metrics, _plots = run_section(root, "Change a setting")
     assert stages_run(log) == {"set_params", "fit@demo2-vae", "report"}
     assert fitted_beta(root) == 4
-    assert (root / "params.yaml").read_bytes() == (ROOT / "params.yaml").read_bytes()
+    assert (root / "params.yaml").read_bytes() == (SOURCE / "params.yaml").read_bytes()
 
     _header, changed_param = params.strip().splitlines()
     assert changed_param.split() == ["conf/model/vae.yaml", "beta", "1.0", "4"]
@@ -158,7 +166,7 @@ def check_a_setting_of_config_yaml(root):
 def test_the_manuals_dvc_commands_do_what_it_says(root):
     all_stages = {"set_params", "prepare@demo2", "fit@demo2-pca", "fit@demo2-vae", "report"}
     assert reproduce_demo(root) == all_stages  # with no .git
-    check_that_an_edit_to_a_model_concerns_its_fits_and_to_a_reader_nothing(root)
+    check_that_an_edit_to_a_model_concerns_its_fits_and_others_nothing(root)
 
     commit_to_git(root)
     check_that_a_new_clone_has_metrics_and_plots(root)

@@ -13,12 +13,26 @@ from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import OmegaConf
-from project import ROOT, copy_project, module_and_arguments, stages
+from project import ROOT, SOURCE, copy_project, module_and_arguments, stages
 
 import pca2vae
+from pca2vae.support.settings import compose
 
 PACKAGE = Path("src/pca2vae")
-CORE = ["data", "training", "models", "metrics", "experiments", "support", "errors.py", "job.py"]
+CORE = ["data", "training", "models", "metrics", "experiments"]
+# A stage runs these files too, but they compute none of its numbers.
+PLUMBING = [
+    PACKAGE / name
+    for name in (
+        "__init__.py",
+        "errors.py",
+        "job.py",
+        "support",
+        "experiments/estimates.py",
+        "experiments/resuming.py",
+        "experiments/sweeps.py",
+    )
+]
 USERS_TOOL = ["io", "selection", "apply", "comparison", "cli"]
 JOINT_SEARCH = "paper.studies.joint_search"
 
@@ -129,8 +143,8 @@ def imported_files(name):
 
 
 def can_change_results(path):
-    """False for the list of the package's exports, and for a file that is only a docstring."""
-    if path == PACKAGE / "__init__.py":
+    """False for plumbing, and for a file that is only a docstring."""
+    if any(map(path.is_relative_to, PLUMBING)):
         return False
     module = parse(path)
     docstrings = 1 if ast.get_docstring(module) else 0
@@ -144,16 +158,14 @@ def composed_files(stage):
     elif stage.module == "experiments.prepare":
         _output, *settings = stage.arguments
         overrides = ["~model", *settings]
-    elif stage.module == "experiments.fetch":
-        overrides = ["~model"]
     else:
         return set()
-    with initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
+    with initialize_config_dir(str(SOURCE / "conf"), version_base="1.3"):
         loader = GlobalHydra.instance().config_loader()
         defaults = loader.compute_defaults_list("config", overrides, RunMode.RUN).defaults
     paths = {Path("conf", f"{default.config_path}.yaml") for default in defaults}
     paths.remove(Path("conf/hydra/folders.yaml"))  # it changes no result
-    return {path for path in paths if (ROOT / path).exists()}
+    return {path for path in paths if (SOURCE / path).exists()}
 
 
 def needed_files(stage):
@@ -161,19 +173,20 @@ def needed_files(stage):
     if stage.module is None:
         return {Path("pipelines/set_params.py"), Path("params.yaml")}
     settings_files = composed_files(stage)
-    names = [*imported_names(Path("pipelines/stage.py")), f"pca2vae.{stage.module}"]
+    if stage.module == "experiments.fetch":  # whose output has a fixed SHA-256
+        return {PACKAGE / "data/olivetti.py"}
+    names = [f"pca2vae.{stage.module}"]
     for path in settings_files:
         if path.parent.name == "data" and "prepared=" in stage.command:
             continue  # an earlier stage ran the data's loader
-        names += re.findall(r"_target_: *(\S+)", (ROOT / path).read_text(encoding="utf-8"))
+        names += re.findall(r"_target_: *(\S+)", (SOURCE / path).read_text(encoding="utf-8"))
     code = {path for name in names for path in imported_files(name) if can_change_results(path)}
     return settings_files | code
 
 
 def test_imports_are_followed_through_a_packages_init_file():
-    # This module imports only from the package io, whose __init__.py imports the readers.
-    files = imported_files("pca2vae.data.readers")
-    assert {PACKAGE / "io/__init__.py", PACKAGE / "io/tables.py"} <= files
+    files = imported_files("pca2vae.io.read")
+    assert {PACKAGE / "io/__init__.py", PACKAGE / "io/images.py"} <= files
     assert can_change_results(PACKAGE / "io/__init__.py")
     assert PACKAGE / "models/__init__.py" in imported_files("pca2vae.models.pca")
 
@@ -212,6 +225,15 @@ def test_a_hydra_job_tracks_no_source_outside_the_core(fitting_stages):
     jobs = [stage for stage in fitting_stages if stage.module == "job"]
     paths = {path for job in jobs for path in job.dependencies if path.is_relative_to(PACKAGE)}
     assert {path.relative_to(PACKAGE).parts[0] for path in paths} == set(CORE)
+    assert not [job.name for job in jobs if any(map(job.tracks_any_of, PLUMBING))]
+
+
+def test_every_fitting_stage_tracks_the_libraries_and_names_its_precision(fitting_stages):
+    for stage in fitting_stages:
+        assert stage.tracks(Path("constraints.txt"))
+        if stage.module == "job" and stage.pipeline != "studies":
+            overrides = [word for word in stage.arguments if not word.startswith("hydra.")]
+            assert compose(overrides).precision == "float64"
 
 
 @pytest.mark.parametrize(("edited", "rerun"), [("new.py", set()), ("vae.py", {"model=vae"})])
@@ -265,11 +287,11 @@ def test_every_tracked_file_of_conf_accepts_set_param(all_stages, tmp_path):
     files = sorted(path for path in tracked if path.is_relative_to("conf"))
     assert {Path("conf/config.yaml"), Path("conf/grids.yaml")} < set(files)
     for path in files:
-        copy = shutil.copy(ROOT / path, tmp_path / "copy.yaml")
+        copy = shutil.copy(SOURCE / path, tmp_path / "copy.yaml")
         expected = OmegaConf.to_container(OmegaConf.load(copy))
         key = list(expected)[-1]
         expected[key] = 7
         apply_overrides(copy, [f"{key}=7"])  # the function behind `dvc exp run -S`
         assert OmegaConf.to_container(OmegaConf.load(copy)) == expected, path
         # Hydra reads where a file's settings go from this comment.
-        assert ("@package" in copy.read_text()) == ("@package" in (ROOT / path).read_text())
+        assert ("@package" in copy.read_text()) == ("@package" in (SOURCE / path).read_text())

@@ -7,7 +7,7 @@ import sysconfig
 import zipfile
 
 import pandas as pd
-from project import ROOT, copy_project, run
+from project import ROOT, SOURCE, copy_project, run
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
@@ -34,7 +34,7 @@ def test_the_wheel_is_whole_and_runs_outside_the_checkout(tmp_path, table):
     (wheel,) = tmp_path.glob("*.whl")
     shipped = set(zipfile.ZipFile(wheel).namelist())
     assert names_in_wheel(ROOT / "src/pca2vae", "pca2vae") <= shipped
-    assert names_in_wheel(ROOT / "conf", "pca2vae/conf") <= shipped
+    assert names_in_wheel(SOURCE / "conf", "pca2vae/conf") <= shipped
 
     installed = tmp_path / "installed"
     run(*PIP, "install", *OFFLINE, "--target", installed, wheel, cwd=tmp_path)

@@ -122,7 +122,7 @@ def test_output_is_utf8_whatever_the_code_page(fit_and_save, tmp_path):
 
 MODELS_FOR_MIXED_TABLES = [
     PCA(1),
-    pca2vae.ProbabilisticPCA(1),
+    pca2vae.FactorAnalysis(1),
     pca2vae.MaskedAutoencoder(1, (16,), steps=50),
     pca2vae.VAE(1, (16,), 150, learning_rate=0.02, likelihood="matched"),
     pca2vae.BestAutoencoder(1, steps=60, refine_steps=2),

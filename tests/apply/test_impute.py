@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pca2vae import ProbabilisticPCA
+from pca2vae import FactorAnalysis
 from pca2vae.data.prepared import prepare
 from pca2vae.io import read
 
@@ -16,7 +16,7 @@ def test_missing_values_are_imputed_and_every_other_cell_is_kept_as_written(
     cli, fit_and_save, animals, tmp_path
 ):
     animals.to_csv(tmp_path / "t.csv", index=False)
-    model = fit_and_save(ProbabilisticPCA(2), tmp_path / "t.csv")
+    model = fit_and_save(FactorAnalysis(2), tmp_path / "t.csv")
     lines = [
         "note;weight;kind;barks;length",
         "=x;50,10;;True;100,0",
@@ -45,7 +45,7 @@ def line(tmp_path):
 
     def save(**changes):
         preprocessing = replace(data.preprocessing, **changes)
-        ProbabilisticPCA(1).fit(data.train.X, preprocessing=preprocessing).save(tmp_path / "model")
+        FactorAnalysis(1).fit(data.train.X, preprocessing=preprocessing).save(tmp_path / "model")
         return tmp_path / "model"
 
     return save
@@ -139,7 +139,7 @@ def error_ratio(cli_table, fit_and_save, tmp_path, rng):
     def run(complete):
         path = tmp_path / "t.npy"
         np.save(path, np.where(rng.random(complete.shape) < 0.2, np.nan, complete))
-        model = fit_and_save(ProbabilisticPCA(2), path)
+        model = fit_and_save(FactorAnalysis(2), path)
         corrected = cli_table("impute", model, path).to_numpy()
         alone = cli_table("impute", model, path, "--alone").to_numpy()
         return np.square(corrected - complete).sum() / np.square(alone - complete).sum()

@@ -22,7 +22,7 @@ from pca2vae.selection.sklearn_adapter import SklearnAdapter
 
 MODELS = [
     PCA(2),
-    pca2vae.ProbabilisticPCA(1),
+    pca2vae.FactorAnalysis(1),
     pca2vae.MaskedAutoencoder(2, (16,), steps=10),
     pca2vae.Autoencoder(2, (16,), 10),
     pca2vae.BestAutoencoder(2, (16,), steps=10, refine_steps=2),

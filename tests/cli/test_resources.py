@@ -114,7 +114,7 @@ def test_help_and_version_load_neither_torch_nor_matplotlib(tmp_path):
 def test_impute_and_outliers_load_no_network_and_no_figure(on_one_core):
     modules = on_one_core["modules"]
     assert "pca2vae.apply.impute" in modules
-    assert not {"torch", "pca2vae.models.neural", "pca2vae.training", "matplotlib"} & set(modules)
+    assert not {"torch", "pca2vae.training.loop", "matplotlib"} & set(modules)
 
 
 def test_a_text_file_loads_no_library_for_workbooks(on_one_core):

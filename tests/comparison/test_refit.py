@@ -62,4 +62,4 @@ def test_a_verdict_is_withdrawn_if_its_model_cannot_be_refitted(cli, curved, tmp
     assert "Recommendation: undecided." in after
     assert "It diverged." in after
     assert json.loads((out / "verdict.json").read_text())["verdict"] == "undecided"
-    assert type(load(out / "model.safetensors")).__name__ in ("FactorAnalysis", "ProbabilisticPCA")
+    assert type(load(out / "model.safetensors")).__name__ == "FactorAnalysis"

@@ -5,7 +5,7 @@ import _thread
 import pytest
 from project import run_here
 
-from pca2vae import Autoencoder
+from pca2vae.experiments.runner import FitWatcher
 
 EPOCHS = 5000
 # By then the main thread is waiting for the worker.
@@ -15,12 +15,12 @@ INTERRUPTED_EPOCH = 20
 def test_ctrl_c_stops_a_fit_even_where_it_cannot_end_a_wait(tmp_path, monkeypatch):
     epochs = []
 
-    def press_ctrl_c(model, run, epochs_done):
+    def press_ctrl_c(watcher, epochs_done, terms):
         epochs.append(epochs_done)
         if epochs_done == INTERRUPTED_EPOCH:
             _thread.interrupt_main()  # like Ctrl-C on Windows, this wakes no waiting thread
 
-    monkeypatch.setattr(Autoencoder, "_after_epoch", press_ctrl_c)
+    monkeypatch.setattr(FitWatcher, "after_epoch", press_ctrl_c)
     monkeypatch.chdir(tmp_path)
     with pytest.raises(KeyboardInterrupt):
         run_here("job", "data=digits", "data.rows=60", "model=ae", f"epochs={EPOCHS}")

@@ -1,6 +1,9 @@
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from project import run_here
+
+import pca2vae
 
 TINY = ["data=digits", "data.rows=60", "epochs=3", "threads=1"]
 
@@ -53,3 +56,11 @@ def test_a_job_reads_a_users_table(table, monkeypatch):
 def test_a_mistyped_setting_is_named_without_a_traceback(typo):
     with pytest.raises(SystemExit, match=r"(?s)error: .*(vea|betta|two)"):
         run_here("job", *TINY, typo)
+
+
+def test_losses_csv_has_every_term_of_every_epoch():
+    run_here("job", *TINY, "model=sparse", "k=[2,3]", "hydra.run.dir=out")
+    losses = pd.read_csv("out/losses.csv").query("k == 3")
+    model = pca2vae.load("out/models/sparse-k3-seed0.safetensors")
+    assert list(losses.epoch) == [1, 2, 3]
+    assert_allclose(losses[["reconstruction", "density"]], model.history_, rtol=1e-7)

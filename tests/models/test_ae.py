@@ -10,9 +10,10 @@ from pca2vae import PCA, VAE, Autoencoder
 
 
 def test_the_default_network_is_the_papers():
-    network = Autoencoder(10)._network(2500)
+    network = Autoencoder(10).build(2500)
     layers = [*network.encoder, *network.decoder]
-    expected_types = (["Linear", "BatchNorm1d", "ReLU"] * 3 + ["Linear"]) * 2
+    half = ["Linear", "BatchNorm1d", "ReLU"] * 3 + ["Linear"]
+    expected_types = [*half, "Identity", *half]  # the code has no activation
     assert [type(layer).__name__ for layer in layers] == expected_types
     widths = [layer.out_features for layer in layers if isinstance(layer, torch.nn.Linear)]
     assert widths == [512, 256, 128, 10, 128, 256, 512, 2500]

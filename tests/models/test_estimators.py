@@ -21,7 +21,7 @@ TRAINED = {"hidden": (32,), "epochs": 150, "learning_rate": 0.01}
 NETWORKS = [Autoencoder(**SMALL), VAE(**SMALL)]
 ALL = [PCA(), *NETWORKS]
 OTHER_FAMILIES = [
-    pca2vae.ProbabilisticPCA(),
+    pca2vae.FactorAnalysis(),
     pca2vae.MaskedAutoencoder(hidden=(8,), epochs=1, batch_size=1024),
     pca2vae.BayesianAutoencoder(**SMALL),
     pca2vae.DiffusionAutoencoder(**SMALL, denoising_steps=2),

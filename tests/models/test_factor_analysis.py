@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
-import pca2vae
 from pca2vae.data.schema import Schema
 from pca2vae.models.common.factor_model import FactorModel, posterior_codes
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.masked import grouped_posterior_mean
-from pca2vae.models.ppca import FactorAnalysis, ProbabilisticPCA
+from pca2vae.models.ppca import FactorAnalysis
 
 
 def test_the_posterior_is_the_conditional_of_the_joint_gaussian(rng):
@@ -42,14 +41,6 @@ def test_missing_values_are_drawn_where_a_column_is_constant_or_nearly_so(rng):
     variances = impute_em(X, Schema()).var(axis=0)
     assert variances[2] == pytest.approx(0)
     assert variances[3:] == pytest.approx(1 / 8100, rel=0.3)
-
-
-@pytest.mark.parametrize("model_class", [FactorAnalysis, ProbabilisticPCA])
-def test_both_names_are_one_model_and_a_file_keeps_its_name(model_class, X, tmp_path):
-    model_class(3).fit(X).save(tmp_path / "model")
-    loaded = pca2vae.load(tmp_path / "model")
-    assert type(loaded) is model_class
-    assert_array_equal(loaded.transform(X), FactorAnalysis(3).fit(X).transform(X))
 
 
 @pytest.mark.parametrize("rank", [0, 3])

@@ -24,7 +24,7 @@ def test_convolutions_learn_a_moving_spot_with_fewer_weights(rng):
     assert error < 0.5 * pca_error
 
     def weights(model):
-        return sum(parameter.numel() for parameter in model._network(144).parameters())
+        return sum(parameter.numel() for parameter in model.build(144).parameters())
 
     assert weights(model) < weights(Autoencoder()) / 10
 

@@ -38,7 +38,7 @@ def test_gaussian_loss_matches_torch_distributions(draw):
 
 @pytest.mark.parametrize(("reduction", "factor"), [("sum", 1), ("half_sum", 0.5), ("mean", 1 / 4)])
 def test_each_reduction_scales_the_summed_error(draw, reduction, factor):
-    network = pca2vae.VAE(reduction=reduction)._network(4)
+    network = pca2vae.VAE(reduction=reduction).build(4)
     x_hat, x = draw(2, 6, 4)
     assert_close(4 * network.likelihood.loss(x_hat, x), factor * ((x_hat - x) ** 2).sum() / 6)
 
@@ -58,15 +58,10 @@ def test_each_reduction_scales_the_summed_error(draw, reduction, factor):
     ids=repr,
 )
 def test_gradients_match_finite_differences(draw, model):
-    model.set_params(hidden=(3,)).n_features_in_ = 4
-    network = model._seeded_network(0).double()
     x = draw(9, 4).sigmoid()
-    noise = tuple(tensor.double() for tensor in network.draw(9, torch.Generator().manual_seed(0)))
-    network.forward = network.loss
-    names, weights = zip(*network.named_parameters(), strict=True)
-
-    def loss(*weights):
-        state = dict(zip(names, weights, strict=True))
-        return torch.func.functional_call(network, state, (x, *noise)).total
-
-    assert torch.autograd.gradcheck(loss, weights)
+    model.set_params(hidden=(3,), epochs=1, precision="float64").fit(x.numpy())
+    network = model.network_.train().requires_grad_()
+    noise = model.draw(network, x, torch.Generator().manual_seed(0))
+    # gradcheck moves the weights in place, so the loss can read them from the network.
+    weights = tuple(network.parameters())
+    assert torch.autograd.gradcheck(lambda *_: model.loss(network, x, *noise)["loss"], weights)

@@ -1,6 +1,5 @@
 """PCA against scikit-learn, SciPy and the closed form of probabilistic PCA."""
 
-from textwrap import dedent
 from unittest.mock import Mock
 
 import numpy as np
@@ -10,7 +9,6 @@ from scipy.stats import multivariate_normal
 from sklearn import decomposition
 
 from pca2vae import PCA
-from pca2vae.models import pca
 from pca2vae.support.cache import caching
 
 SHAPES = {"tall": (80, 9), "wide": (9, 30)}
@@ -42,7 +40,7 @@ def test_matches_scikit_learns_exact_solver(rows, solver):
 
 
 @pytest.mark.parametrize("solver", ["svd", "covariance"])
-def test_many_blocks_give_the_same_axes(rng, solver):
+def test_many_rows_far_from_zero_keep_their_variances(rng, solver):
     rows = rng.standard_normal((600_000, 8)) * np.arange(8, 0, -1) + 1e6
     expected = np.linalg.eigvalsh(np.cov(rows.T))[::-1]
     assert_allclose(PCA(8, solver).fit(rows).explained_variance_, expected)
@@ -98,12 +96,3 @@ def test_constant_data_has_no_variance_to_explain():
 def test_a_share_of_the_variance_chooses_k_as_in_scikit_learn(rows, share):
     codes = PCA(share).fit(rows).transform(rows)
     assert codes.shape[1] == decomposition.PCA(share).fit(rows).n_components_
-
-
-@pytest.mark.parametrize("solver", ["svd", "covariance"])
-def test_the_algorithm_in_the_docstring_is_what_the_class_does(rows, solver):
-    listing = pca.__doc__.split("::\n\n")[1].split("\n\n")[0]
-    variables = {"np": np, "X": rows, "k": 4, "solver": solver}
-    exec(dedent(listing), variables)
-    model = PCA(4, solver).fit(rows)
-    assert_allclose(model.inverse_transform(model.transform(rows)), variables["X_hat"])

@@ -53,7 +53,7 @@ def test_the_grus_are_kept_out_of_cudas_autocast():
         )
     torch.set_autocast_enabled("cuda", True)
     try:
-        network.loss(torch.ones(3, 6))
+        network.decode(network.encode(torch.ones(3, 6)))
     finally:
         torch.set_autocast_enabled("cuda", False)
     assert autocast_was_on == [False, True, False]

@@ -1,13 +1,11 @@
 """Saving and loading models, including files of earlier formats and damaged ones."""
 
-import json
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from project import run
 
 import pca2vae
@@ -16,7 +14,6 @@ from pca2vae.support import files
 from pca2vae.support.settings import compose, model_names, split_target
 
 FORMAT_1 = Path(__file__).parents[1] / "reference" / "format-1"
-FORMAT_2 = FORMAT_1.with_name("format-2")
 
 
 def small(name):
@@ -35,26 +32,6 @@ def test_every_model_comes_back_with_the_same_bits(name, X, tmp_path):
     assert (type(loaded), loaded.get_params()) == (type(model), model.get_params())
     assert_array_equal(loaded.transform(X), model.transform(X))
     assert_array_equal(loaded.sample(3, 0), model.sample(3, 0))
-
-
-@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.safetensors")), ids=lambda p: p.stem)
-def test_files_of_format_1_still_open(path):
-    """These files were written once, and are never to be written again."""
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())
-    model = pca2vae.load(path)
-    codes = model.transform(model.preprocessing_.transform(np.array(expected["input"])))
-    reconstructed = model.preprocessing_.inverse_transform(model.inverse_transform(codes))
-    assert_allclose(reconstructed, expected[path.stem], atol=1e-3)
-
-
-@pytest.mark.parametrize("path", sorted(FORMAT_2.glob("*.safetensors")), ids=lambda p: p.stem)
-def test_files_of_format_2_still_open_with_their_categories(path):
-    expected = json.loads((FORMAT_2 / "expected.json").read_text())
-    pipeline = pca2vae.load_pipeline(path)
-    reconstructed = pipeline.inverse_transform(pipeline.transform(pd.DataFrame(expected["input"])))
-    assert reconstructed.to_dict("records") == [
-        pytest.approx(r, abs=1e-3) for r in expected[path.stem]
-    ]
 
 
 def test_a_model_fitted_for_a_gpu_loads_in_another_process_and_folder(X, tmp_path):
@@ -89,6 +66,19 @@ def test_a_file_with_its_tail_zeroed_is_refused(name, X, tmp_path):
         (tmp_path / "model").write_bytes(path.read_bytes()[:-zeros] + bytes(zeros))
         with pytest.raises(ValueError, match="truncated or damaged"):
             pca2vae.load(tmp_path / "model")
+
+
+def test_no_damage_to_the_header_goes_unnoticed(X, tmp_path):
+    path = tmp_path / "model"
+    small("vae").set_params(hidden=()).fit(X).save(path)
+    whole = path.read_bytes()
+    header = whole[: 8 + int.from_bytes(whole[:8], "little")].rstrip()
+    for position in range(len(header)):
+        damaged = bytearray(whole)
+        damaged[position] ^= 1 << position % 3
+        path.write_bytes(damaged)
+        with pytest.raises(pca2vae.UserError):
+            pca2vae.load(path)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -17,9 +17,19 @@ def test_transform_is_the_posterior_mean(X):
 
 
 def test_a_large_beta_collapses_the_posterior(X):
-    mean, log_var = VAE(beta=1000, epochs=500, **LINEAR).fit(X).posterior(X)
+    with pytest.warns(UserWarning, match=r"collapsed.*Lower beta \(now 1000\)"):
+        mean, log_var = VAE(beta=1000, epochs=500, **LINEAR).fit(X).posterior(X)
     assert np.abs(mean).max() < 0.1
     assert np.abs(log_var).max() < 0.1
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_warnings_remedy_works_and_a_short_fit_is_not_called_collapsed(X):
+    small = X / 20  # beside which the paper's variance of 1/2 is huge
+    with pytest.warns(UserWarning, match='likelihood="matched"'):
+        VAE(hidden=(16,), learning_rate=0.01, epochs=100).fit(small)
+    VAE(hidden=(16,), learning_rate=0.01, epochs=100, likelihood="matched").fit(small)
+    VAE(hidden=(16,), epochs=2).fit(small)
 
 
 @pytest.mark.parametrize(

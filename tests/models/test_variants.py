@@ -47,7 +47,7 @@ def test_the_contractive_penalty_is_autograds_jacobian(digits, batch_norm):
     x = torch.tensor(digits[:5])
     signs = torch.tensor([[1.0, 1.0], [1.0, -1.0]])  # all there are, up to the overall sign
     penalty = torch.stack(
-        [model.network_.loss(x, v.expand(5, 2)).named["jacobian"] for v in signs]
+        [model.loss(model.network_, x, v.expand(5, 2))["jacobian"] for v in signs]
     ).mean()
     torch.testing.assert_close(penalty, jacobians(model, digits[:5]).square().sum() / (5 * 2))
 

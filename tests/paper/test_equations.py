@@ -65,7 +65,7 @@ def test_figure_5_has_the_errors_of_the_worked_example():
 
 def test_the_autoencoders_loss_is_the_mean_squared_error(X):
     model = Autoencoder(2, hidden=(8,), epochs=1, precision="float32").fit(X)
-    loss = model.network_.loss(torch.tensor(X, dtype=torch.float32)).total
+    loss = model.loss(model.network_, torch.tensor(X, dtype=torch.float32))["loss"]
     errors = X - model.inverse_transform(model.transform(X))
     assert float(loss) == pytest.approx(np.mean(errors**2), rel=1e-4)
 
@@ -108,7 +108,7 @@ def test_the_vaes_loss_is_minus_the_elbo_up_to_a_constant():
         layer.weight.fill_(weight)
         layer.bias.fill_(bias)
     # The loss is quadratic in epsilon, so its mean over -1 and 1 is its expectation.
-    loss = network.loss(torch.full((2, 1), vae.x), epsilon=torch.tensor([[-1.0], [1.0]])).total
+    loss = model.loss(network, torch.full((2, 1), vae.x), torch.tensor([[-1.0], [1.0]]))["loss"]
     assert float(loss) + np.log(2 * np.pi) / 2 == pytest.approx(-vae.elbo(), rel=1e-5)
 
 
@@ -128,8 +128,8 @@ def test_both_gradient_estimates_are_unbiased_and_the_reparameterized_one_varies
 
 def test_the_parameter_count_is_the_papers_and_torchs():
     assert parameter_count([2, 1, 1, 1, 2]) == 11
-    ae = Autoencoder(3, hidden=(7, 5), batch_norm="none")._network(20)
-    vae = VAE(3, hidden=(7, 5), batch_norm="none")._network(20)
+    ae = Autoencoder(3, hidden=(7, 5), batch_norm="none").build(20)
+    vae = VAE(3, hidden=(7, 5), batch_norm="none").build(20)
     count = parameter_count([20, 7, 5, 3, 5, 7, 20])
     assert sum(weights.numel() for weights in ae.parameters()) == count
     second_head = parameter_count([5, 3])

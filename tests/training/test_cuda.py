@@ -1,7 +1,4 @@
-"""Training on a real CUDA card. Without one, these tests are skipped.
-
-A card draws other random numbers than the CPU, so most fits agree with the CPU's only in quality.
-"""
+"""Training on a real CUDA card. Without one, these tests are skipped."""
 
 from concurrent.futures import CancelledError
 
@@ -11,24 +8,25 @@ import torch
 from known_tables import curved_table, linear_table
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from small_models import CAPTURABLE, OTHER_PATHS, STEADY, fit, fit_together, small_model
+from small_models import CAPTURABLE, EVERY_NETWORK, STEADY, Epochs, fit, fit_together, small_model
 
 import pca2vae
-from pca2vae.support.settings import model_names
-from pca2vae.training import checkpoint
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
-NETWORKS = [name for name in model_names() if "device" in small_model(name).get_params()]
+
+@pytest.mark.parametrize(("name", "settings"), EVERY_NETWORK, ids=str)
+def test_every_network_gives_the_cpus_numbers_in_float64(name, settings, X):
+    on_cpu = fit(small_model(name, epochs=10, device="cpu", precision="float64", **settings), X)
+    on_cuda = fit(clone(on_cpu).set_params(device="cuda"), X)
+    assert_allclose(on_cuda.history_, on_cpu.history_, rtol=1e-8)
 
 
 @pytest.mark.parametrize("precision", ["float32", "bf16"])
-@pytest.mark.parametrize(
-    ("name", "settings"), [*((name, {}) for name in NETWORKS), *OTHER_PATHS], ids=str
-)
+@pytest.mark.parametrize(("name", "settings"), EVERY_NETWORK, ids=str)
 def test_every_network_learns_as_much_as_on_the_cpu(name, settings, precision, X, tmp_path):
     if name == "graph" and precision == "bf16":
-        pytest.skip("a graph is trained in float32 alone")
+        pytest.skip("a graph is not trained in bf16")
     on_cpu = small_model(name, epochs=30, device="cpu", **STEADY | settings)
     on_cuda = clone(on_cpu).set_params(device="cuda", precision=precision)
     for model in (on_cpu, on_cuda):
@@ -41,12 +39,6 @@ def test_every_network_learns_as_much_as_on_the_cpu(name, settings, precision, X
     assert last_losses(on_cuda) == pytest.approx(last_losses(on_cpu), rel=0.2)
     on_cuda.save(tmp_path / "model")
     assert_array_equal(pca2vae.load(tmp_path / "model").transform(X), on_cuda.transform(X))
-
-
-def test_a_fit_that_draws_no_random_numbers_equals_the_cpus(X):
-    on_cpu = small_model("ae", epochs=30, device="cpu", **STEADY).fit(X)
-    on_cuda = clone(on_cpu).set_params(device="cuda").fit(X)
-    assert_allclose(on_cuda.transform(X), on_cpu.transform(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["ae", "vae", "masked"])
@@ -66,26 +58,19 @@ def test_a_replayed_graph_takes_the_same_steps(name, ks, batch_size, X):
     def histories(cuda_graph):
         settings = {"epochs": 10, "batch_size": batch_size, "device": "cuda", **STEADY}
         models = [small_model(name, n_components=k, cuda_graph=cuda_graph, **settings) for k in ks]
-        fit_together(models, X)
+        fit_together(models, X) if len(ks) > 1 else models[0].fit(X)
         return [model.history_ for model in models]
 
     assert_allclose(histories(cuda_graph=True), histories(cuda_graph=False), rtol=1e-3)
 
 
-def test_an_interrupted_fit_resumes(X, tmp_path, monkeypatch):
-    def interrupt(progress):
-        if progress > 0.5:
-            raise CancelledError
-
-    monkeypatch.setattr(checkpoint, "MIN_INTERVAL", 0)
-    monkeypatch.setattr(checkpoint, "MAX_OVERHEAD", float("inf"))
+def test_an_interrupted_fit_resumes(X, tmp_path, checkpoint_every_epoch):
     whole = small_model("vae", epochs=6, batch_size=32, device="cuda", **STEADY).fit(X)
     with pytest.raises(CancelledError):
-        fit_together([clone(whole)], X, checkpoint=tmp_path / "state", on_progress=interrupt)
-    resumed = clone(whole)
-    progress = []
-    fit_together([resumed], X, checkpoint=tmp_path / "state", on_progress=progress.append)
-    assert min(progress) > 0.5
+        clone(whole).fit(X, checkpoint=tmp_path / "state", watcher=Epochs(interrupt_at=4))
+    epochs = Epochs()
+    resumed = clone(whole).fit(X, checkpoint=tmp_path / "state", watcher=epochs)
+    assert epochs.seen == [4, 5, 6]
     assert_allclose(resumed.transform(X), whole.transform(X), atol=1e-5)
 
 

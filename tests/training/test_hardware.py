@@ -33,3 +33,17 @@ def test_auto_takes_bf16_only_where_it_is_native(flag, expected, monkeypatch):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {flag: True})
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     assert hardware.pick_precision("auto", torch.device("cpu")) == expected
+
+
+def test_mps_refuses_float64_and_names_the_settings(X, monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(hardware, "_kernel_error", lambda _: None)
+    with pytest.raises(ValueError, match=r"no float64.*device=cpu.*precision=float32"):
+        Autoencoder(device="mps", precision="float64").fit(X)
+
+
+def test_float32_on_a_card_is_not_tf32():
+    with hardware.training_on(torch.device("cuda")):
+        assert torch.backends.cudnn.enabled
+        assert not torch.backends.cudnn.allow_tf32
+    assert torch.backends.cudnn.allow_tf32

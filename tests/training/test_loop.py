@@ -5,19 +5,19 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from pca2vae import Autoencoder
-from pca2vae.training.loop import batch_sizes
-from pca2vae.training.settings import TrainingSettings
+from pca2vae.training import schedules
 
 
 def test_a_last_batch_of_one_row_joins_the_one_before(X):
-    assert batch_sizes(33, 16) == [16, 17]
-    assert batch_sizes(34, 16) == [16, 16, 2]
+    assert Autoencoder(batch_size=16).batch_sizes(33) == [16, 17]
+    assert Autoencoder(batch_size=16).batch_sizes(34) == [16, 16, 2]
     assert np.isfinite(Autoencoder(hidden=(8,), epochs=3, batch_size=59).fit(X).history_).all()
 
 
 def test_the_default_batch_is_full_up_to_1024_rows():
-    assert [Autoencoder()._batch_size(rows) for rows in (400, 1024, 1025)] == [400, 1024, 512]
-    assert Autoencoder(batch_size=None)._batch_size(5000) == 5000
+    assert Autoencoder().batch_sizes(1024) == [1024]
+    assert Autoencoder().batch_sizes(1030) == [512, 512, 6]
+    assert Autoencoder(batch_size=None).batch_sizes(5000) == [5000]
 
 
 def test_early_stopping_keeps_the_best_epoch(rng):
@@ -41,6 +41,5 @@ def test_a_recorded_curve_is_the_error_of_a_shorter_fit_even_with_dropout(X):
 
 
 def test_the_trapezoid_rises_holds_until_half_way_and_falls_to_zero():
-    settings = TrainingSettings(10, 8, 2.0, 0, 10, bf16=False, annealed=True, trapezoidal=True)
-    rates = [settings.learning_rate_at(progress) for progress in (0, 0.025, 0.05, 0.5, 0.75, 1)]
-    assert rates == pytest.approx([0, 1, 2, 2, 1, 0])
+    rates = [schedules.trapezoid(progress) for progress in (0, 0.025, 0.05, 0.5, 0.75, 1)]
+    assert rates == pytest.approx([0, 0.5, 1, 1, 0.5, 0])

@@ -5,7 +5,6 @@ import torch
 from torch.testing import assert_close
 
 from pca2vae.training import muon
-from pca2vae.training.adam import Adam
 
 
 def normal(*shape):
@@ -24,8 +23,7 @@ def test_a_gradient_of_zeros_gives_no_step():
     assert not muon.orthogonalized(torch.zeros(4, 9)).any()
 
 
-def descend(optimizer, weights, learning_rate):
-    optimizer.learning_rate = learning_rate
+def descend(optimizer, weights):
     for _ in range(10):
         optimizer.zero_grad()
         weights.sin().sum().backward()
@@ -41,19 +39,19 @@ def test_a_kernel_takes_torchs_steps(monkeypatch):
     kernel = start.clone().requires_grad_()
     bias = torch.zeros(16, requires_grad=True)
     matrix = start.flatten(1).clone().requires_grad_()
-    ours = muon.Muon([kernel, bias], weight_decay=0.1, decoupled=True)
+    ours = muon.Muon([kernel, bias], lr=0.05, weight_decay=0.1)
     theirs = torch.optim.Muon(
         [matrix], lr=0.05, weight_decay=0.1, momentum=0.9, adjust_lr_fn="match_rms_adamw"
     )
     # A weight moves by about 0.1, and torch orthogonalizes in bf16.
-    expected = descend(theirs, matrix, 0.05)
-    assert_close(descend(ours, kernel, 0.05).flatten(1), expected, atol=0.005, rtol=0)
+    expected = descend(theirs, matrix)
+    assert_close(descend(ours, kernel).flatten(1), expected, atol=0.005, rtol=0)
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (32, 3, 3, 3), (1, 32, 6, 6)])
 def test_other_parameters_take_adams_steps(shape):
     results = []
-    for optimizer_class in (muon.Muon, Adam):
+    for optimizer_class in (muon.Muon, torch.optim.Adam):
         weights = normal(*shape).requires_grad_()
-        results.append(descend(optimizer_class([weights], 0.1, decoupled=True), weights, 0.05))
+        results.append(descend(optimizer_class([weights], lr=0.05, weight_decay=0.1), weights))
     assert torch.equal(*results)

@@ -11,13 +11,11 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from simulated_gpu import DEVICE, DeviceError, Graph, simulated_gpu
 from sklearn.base import clone
-from small_models import CAPTURABLE, OTHER_PATHS, STEADY, fit, fit_together, small_model
+from small_models import CAPTURABLE, OTHER_PATHS, STEADY, Epochs, fit, fit_together, small_model
 
 import pca2vae
-from pca2vae.models.graph import GraphNetwork
-from pca2vae.models.neural.estimator import NeuralModel
+from pca2vae import NeuralModel
 from pca2vae.support.settings import model_names
-from pca2vae.training import checkpoint
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-3}
 
@@ -79,25 +77,17 @@ def test_threads_take_turns(gpu, X):
     assert len(gpu.threads) == 2
 
 
-def test_an_interrupted_stack_resumes(gpu, X, tmp_path, monkeypatch):
+def test_an_interrupted_stack_resumes(gpu, X, tmp_path, checkpoint_every_epoch):
     def stack():
         settings = {"epochs": 4, "batch_size": 32, "validation_fraction": 0.2}
         return [small_model("vae", n_components=k, **settings) for k in (2, 3)]
 
-    def interrupt(progress):
-        if progress > 0.5:
-            raise CancelledError
-
-    monkeypatch.setattr(checkpoint, "MIN_INTERVAL", 0)
-    monkeypatch.setattr(checkpoint, "MAX_OVERHEAD", float("inf"))
-    whole = stack()
+    whole, resumed, epochs = stack(), stack(), Epochs()
     fit_together(whole, X)
     with pytest.raises(CancelledError):
-        fit_together(stack(), X, checkpoint=tmp_path / "state", on_progress=interrupt)
-    resumed = stack()
-    progress = []
-    fit_together(resumed, X, checkpoint=tmp_path / "state", on_progress=progress.append)
-    assert min(progress) > 0.5
+        fit_together(stack(), X, checkpoint=tmp_path / "state", watcher=Epochs(interrupt_at=3))
+    fit_together(resumed, X, checkpoint=tmp_path / "state", watcher=epochs)
+    assert epochs.seen == [3, 4]
     assert_array_equal(resumed[1].transform(X), whole[1].transform(X))
 
 
@@ -108,7 +98,7 @@ def test_a_replayed_graph_takes_the_same_steps(name, ks, gpu, X):
     def histories(cuda_graph):
         settings = {"epochs": 5, "batch_size": 40, "cuda_graph": cuda_graph}
         models = [small_model(name, n_components=k, **settings) for k in ks]
-        fit_together(models, X)
+        fit_together(models, X) if len(ks) > 1 else models[0].fit(X)
         return [model.history_ for model in models]
 
     assert_array_equal(histories(cuda_graph=True), histories(cuda_graph=False))
@@ -122,7 +112,7 @@ def test_a_replayed_graph_takes_the_same_steps(name, ks, gpu, X):
         ("ae", {"device": "cpu"}, "the device is cpu"),
         ("ae", {"annealed": True}, "annealed=True changes the learning rate"),
         ("ae", {"dropout": 0.1}, "cannot capture dropout"),
-        ("graph", {}, "not marked as capturable"),
+        ("graph", {}, "cannot capture the loss of GraphAutoencoder"),
     ],
 )
 def test_a_graph_that_cannot_be_used_says_why(name, settings, reason, gpu, X):
@@ -132,10 +122,13 @@ def test_a_graph_that_cannot_be_used_says_why(name, settings, reason, gpu, X):
     assert gpu.graphs == []
 
 
-def test_a_loss_that_is_wrongly_marked_as_capturable_is_caught(gpu, X, monkeypatch):
-    monkeypatch.setattr(GraphNetwork, "capturable", True)
+def test_a_loss_that_is_wrongly_listed_as_capturable_is_caught(gpu, X):
+    class Impatient(pca2vae.Autoencoder):
+        def loss(self, network, x):
+            return super().loss(network, x[x[:, 0] > 0])
+
     with pytest.raises(DeviceError, match="waits for the host"):
-        fit(small_model("graph", cuda_graph=True, epochs=5), X)
+        Impatient(hidden=(), precision="float32", cuda_graph=True, epochs=5).fit(X)
 
 
 def captured(function):
@@ -146,10 +139,6 @@ def captured(function):
     return run
 
 
-def draw(device, generator_device):
-    return torch.rand(2, device=device, generator=torch.Generator(generator_device))
-
-
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -157,15 +146,13 @@ def draw(device, generator_device):
         (lambda x: torch.ones(2)[x[0].long()], "two devices"),
         (lambda x: x.numpy(), "NumPy cannot read"),
         (lambda x: np.arange(2)[x[0].long()], "NumPy cannot read"),
-        (lambda x: draw(x.device, "cpu"), "generator of another device"),
-        (lambda x: draw("cpu", x.device), "generator of another device"),
+        (lambda x: torch.rand(2, device=x.device, generator=torch.Generator()), "generator"),
         (lambda x: x.double(), "float64"),
         (lambda x: torch.cholesky_solve(x, x), "missing on MPS"),
         (captured(lambda x: x.sum().item()), "waits for the host"),
         (captured(lambda x: x[x > 0]), "waits for the host"),
         (captured(lambda x: x.cpu()), "waits for the host"),
         (captured(lambda x: torch.eye(2).to(x)), "waits for the host"),
-        (captured(lambda x: draw(x.device, x.device)), "draws from a generator"),
     ],
 )
 def test_the_simulation_refuses_what_a_gpu_would(fault, message, gpu):

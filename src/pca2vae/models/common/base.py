@@ -76,8 +76,11 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         MODEL_CLASSES[cls.__name__] = cls
+        # Either of these would be ignored, and the parent model fitted under a new name.
         if hasattr(cls, "loss") and not cls._is_network:
             raise TypeError(f"{cls.__name__} has a loss, but only a network is trained on one.")
+        if hasattr(cls, "_network_class"):
+            raise TypeError(f"{cls.__name__} must write `build` and `loss`, not `_network_class`.")
         # A line such as `beta = 4` is a new default too, although it names no type.
         for name in vars(cls).keys() & getattr(cls, "__dataclass_fields__", {}).keys():
             cls.__annotations__.setdefault(name, cls.__dataclass_fields__[name].type)

@@ -7,16 +7,25 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from small_models import fit_together
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from pca2vae import VAE, Autoencoder, BestAutoencoder, DenoisingAutoencoder, MaskedAutoencoder, io
 from pca2vae.data.preprocessing import Preprocessing
-from pca2vae.experiments.scheduling import plan_stacks
-from pca2vae.models.neural.fitting import fit_networks
+from pca2vae.experiments.stacking import fit_stack, plan_stacks
 from pca2vae.training import hardware
+from pca2vae.training.watcher import Watcher
 
 # The weight decay gives a real gradient to the biases that BatchNorm cancels. Without one,
 # Adam would blow their rounding noise up into full steps.
 SETTINGS = {"hidden": (16, 8), "epochs": 4, "weight_decay": 0.1, "device": "cpu"}
+
+
+class NoOuterProducts(TorchDispatchMode):
+    """Refuses the product that torch 2.13 cannot compute on CUDA without a C compiler."""
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        assert operation.overloadpacket is not torch.ops.aten.bmm or args[0].shape[2] > 1
+        return operation(*args, **kwargs or {})
 
 
 def four_models(model_class, **settings):
@@ -51,7 +60,7 @@ def test_a_diverging_member_does_not_spoil_the_others(X, monkeypatch):
     healthy = four_models(VAE)
     members = four_models(VAE)
     fit_together(healthy, X)
-    monkeypatch.setattr(members[1], "_start", lambda net, *_: net.log_var.bias.data.fill_(1e4))
+    monkeypatch.setattr(members[1], "initialize", lambda net, *_: net.log_var.bias.data.fill_(1e4))
     outcomes = fit_together(members, X)
     assert "epoch 1" in str(outcomes.pop(1))
     assert outcomes == [None] * 3
@@ -63,9 +72,7 @@ def test_members_with_their_own_rows_stop_as_they_would_alone(rng):
     settings = {"epochs": 60, "validation_fraction": 0.3, "patience": 3, "learning_rate": 0.01}
     members = four_models(Autoencoder, batch_size=16, precision="float32", **settings)
     tables = rng.standard_normal((4, 60, 12))
-    fit_networks(
-        members, [m._check_fit_input(X, None) for m, X in zip(members, tables, strict=True)]
-    )
+    fit_stack(members, [(X, None, None) for X in tables], [Watcher()] * 4)
     assert len({len(member.history_) for member in members}) > 1
     for member, X in zip(members, tables, strict=True):
         alone = clone(member).fit(X)
@@ -91,7 +98,8 @@ def test_a_stack_equals_single_fits_with_a_category_and_missing_values(model_cla
     scaling = Preprocessing.fit_standardizer(dataset.values, dataset.schema, impute_mean=False)
     X = scaling.transform(dataset.values)
     members = four_models(model_class, precision="float32", epochs=2, **settings)
-    fit_networks(members, [member._check_fit_input(X, scaling) for member in members])
+    with NoOuterProducts():
+        fit_together(members, X, scaling)
     for member in members:
         alone = clone(member).fit(X, preprocessing=scaling)
         assert_allclose(member.history_, alone.history_, rtol=1e-3)
@@ -113,6 +121,18 @@ def test_stacks_are_sized_from_free_memory(monkeypatch):
     assert sizes([*members, Autoencoder(epochs=5)], 80 * 2**30) == [6, 1]
     assert sizes([Autoencoder(device="cpu"), Autoencoder(device="cpu")], 2**40) == [1, 1]
     assert sizes([DenoisingAutoencoder(), DenoisingAutoencoder()], 2**40) == [1, 1]
+    assert sizes([Autoencoder(1), Autoencoder(1)], 2**40) == [1, 1]  # an outer product
+
+    # Each member may hold a copy of the rows, here of 4 GB.
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (20 * 2**30,) * 2)
+    assert [len(stack) for stack in plan_stacks(members, 400_000, 2500)] == [2, 2, 2]
+
+
+def test_a_subclass_is_trained_alone():
+    class Mine(VAE):
+        pass
+
+    assert plan_stacks([Mine(hidden=[4])] * 4, 100, 10, stack_on_cpu=True) == [[0], [1], [2], [3]]
 
 
 def test_masked_networks_of_different_k_share_their_stacks():
