@@ -13,6 +13,7 @@ It knows nothing of a real GPU's kernels, memory, streams, autocast or speed.
 
 import threading
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from unittest.mock import Mock
 
 import numpy as np
@@ -239,7 +240,7 @@ def simulated_gpu():
         patch.setattr(hardware, "_is_available", lambda name: name == DEVICE.type)
         patch.setattr(cuda_graphs, "_is_cuda", lambda device: device == DEVICE)
         patch.setattr(threading.Thread, "run", run_intercepted)
-        patch.setattr("torch.optim.adam._device_dtype_check_for_fused", Mock())
+        patch.setattr(import_module("torch.optim.adam"), "_device_dtype_check_for_fused", Mock())
         patch.setattr(torch, "autocast", autocast_unless_simulated)
         patch.setattr(torch.sparse, "mm", torch.mm)  # a DeviceTensor always claims to be dense
         patch.setattr(torch.cuda, "CUDAGraph", Graph)

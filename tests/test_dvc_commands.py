@@ -91,7 +91,7 @@ def check_that_an_edit_to_a_model_concerns_its_fits_and_others_nothing(root):
         ".DS_Store",
         "data/notes.txt",
         "training/.#loop.py",
-        "models/common/base.py.orig",
+        "data/split.py.orig",
     ):
         (package / stray).write_text("stray")
     edited = [package / name for name in ("models/vae.py", "io/__init__.py", "support/shell.py")]

@@ -306,6 +306,8 @@ stages:
       - src/pca2vae/data
       - src/pca2vae/models/common
       - src/pca2vae/models/pca.py
+      - src/pca2vae/experiments/prepare.py
+      - src/pca2vae/experiments/results.py
       - src/pca2vae/plots
       - src/pca2vae/paper
     params:

@@ -27,7 +27,7 @@ def chunks_of_seven_rows(count, *_, **__):
 def test_scores_do_not_depend_on_the_evaluation_batch(data, monkeypatch):
     model = VAE(3, hidden=(16,), epochs=30).fit(data.train.X)
     in_one_batch = score_splits(ScaledModel(model, data))
-    monkeypatch.setattr(neural, "chunks", chunks_of_seven_rows)
+    monkeypatch.setattr(neural, "EVALUATION_CELLS", 7 * neural.MIN_ROW_CELLS)
     monkeypatch.setattr(scaled_model, "chunks", chunks_of_seven_rows)
     in_small_batches = score_splits(ScaledModel(model, data))
     for scores, expected in zip(in_small_batches, in_one_batch, strict=True):

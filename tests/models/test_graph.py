@@ -33,7 +33,7 @@ def test_the_sparse_convolution_is_the_dense_formula():
     inverse_sqrt_degree = dense.sum(dim=1).rsqrt()
     expected = inverse_sqrt_degree[:, None] * dense * inverse_sqrt_degree
     edges = torch.tensor([[0, 1], [1, 2]])
-    assert_close(graph.normalized_adjacency(edges, 3).to_dense(), expected)
+    assert_close(graph.normalized_adjacency(edges, 3, torch.float32).to_dense(), expected)
 
 
 @pytest.mark.parametrize("hidden", [(16,), ()])

@@ -6,7 +6,7 @@ from torch.distributions import Bernoulli, Normal, kl_divergence
 from torch.testing import assert_close
 
 import pca2vae
-from pca2vae.models import likelihoods
+from pca2vae.models.common import likelihoods
 from pca2vae.models.vae import kl_to_standard_normal
 
 

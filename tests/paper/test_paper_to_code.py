@@ -53,7 +53,7 @@ def test_every_linked_function_and_test_is_defined_in_its_file(page):
 
 @pytest.mark.parametrize(
     ("function", "reported"),
-    [("reparameterize", "reparameterize"), ("loss", "VariationalNetwork.loss")],
+    [("reparameterize", "reparameterize"), ("loss", "VAE.loss")],
 )
 def test_a_renamed_function_is_reported(tmp_path, function, reported):
     source = (ROOT / "src/pca2vae/models/vae.py").read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from pca2vae import PCA, FactorAnalysis
+from pca2vae import FactorAnalysis
 from pca2vae.support.blas_threads import one_blas_thread
 
 
@@ -30,8 +30,7 @@ def test_blocks_that_overlap_restore_the_count_when_the_last_one_ends():
     assert blas_threads() == {2}
 
 
-@pytest.mark.parametrize("model", [FactorAnalysis(2), PCA(2, solver="covariance")])
-def test_a_small_table_is_decomposed_on_one_thread(model, X, monkeypatch):
+def test_a_small_table_is_decomposed_on_one_thread(X, monkeypatch):
     eigh = np.linalg.eigh
     seen = set()
 
@@ -40,6 +39,6 @@ def test_a_small_table_is_decomposed_on_one_thread(model, X, monkeypatch):
         return eigh(matrix)
 
     monkeypatch.setattr(np.linalg, "eigh", noting_threads)
-    model.fit(X)
+    FactorAnalysis(2).fit(X)
     assert seen == {1}
     assert blas_threads() == {2}

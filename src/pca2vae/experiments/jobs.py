@@ -92,9 +92,9 @@ def _write_losses(fit_results: list[FitResult], path: Path) -> None:
     tables = []
     for result in fit_results:
         if result.history:
-            table = pd.DataFrame(dict(result.history))
-            keys = pd.DataFrame(result.fit.key._asdict() | {"epoch": table.index + 1})
-            tables.append(keys.join(table, rsuffix="_term"))
+            terms = pd.DataFrame(dict(result.history))
+            keys = pd.DataFrame(result.fit.key._asdict() | {"epoch": terms.index + 1})
+            tables.append(pd.concat([keys, terms], axis="columns"))
     if tables:
         results.write_csv(path, pd.concat(tables))
 

@@ -22,6 +22,7 @@ from pca2vae.errors import UserError
 from pca2vae.support import migrations
 
 FORMAT = 4  # the version of the format that is written. ``migrations`` reads the earlier ones
+HEADER_CHECKSUM = "header_crc32"  # its key in the metadata. "crc32" is that of the arrays
 LOCK = ".pca2vae-lock"  # the name of a folder's lock file
 PARTIAL_PREFIX = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 
@@ -151,10 +152,11 @@ def write_arrays(path: Path, kind: str, arrays: Arrays, metadata: Mapping[str, A
     ``kind`` says what the file holds, such as "model" or "dataset". ``read_arrays`` checks it.
     """
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = to_json({"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **metadata})
-    texts = {"pca2vae": header, "pca2vae_crc32": _header_checksum(header, contiguous)}
+    header = {"format": FORMAT, "kind": kind, "crc32": _checksum(contiguous), **metadata}
+    header = json.loads(to_json(header))  # as it will be read
+    header[HEADER_CHECKSUM] = _header_checksum(header, contiguous)
     with atomic_write(path) as temporary:
-        temporary.write_bytes(save(contiguous, metadata=texts))
+        temporary.write_bytes(save(contiguous, metadata={"pca2vae": to_json(header)}))
 
 
 def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
@@ -163,11 +165,10 @@ def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
         raise UserError(f"{path}: no such {kind} file.")
     try:
         with safe_open(path, framework="numpy") as file:
-            texts = file.metadata() or {}
+            metadata = json.loads((file.metadata() or {})["pca2vae"])
+            _check_format_and_kind(path, metadata, kind)
             arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-        metadata = json.loads(texts["pca2vae"])
-        _check_format_and_kind(path, metadata, kind)
-        if not _is_whole(arrays, metadata, texts):
+        if not _is_whole(arrays, metadata):
             raise damaged_file_error(path, kind)
         if metadata["format"] < FORMAT:
             return migrations.upgrade(arrays, metadata)
@@ -176,10 +177,10 @@ def read_arrays(path: Path, kind: str) -> tuple[Arrays, dict[str, Any]]:
     return arrays, metadata
 
 
-def _is_whole(arrays: Arrays, metadata: dict[str, Any], texts: Mapping[str, str]) -> bool:
+def _is_whole(arrays: Arrays, metadata: dict[str, Any]) -> bool:
     """Whether the checksums hold. Earlier formats lack one of them, or both."""
-    has_header_checksum = metadata["format"] == FORMAT or len(texts) > 1
-    if has_header_checksum and texts["pca2vae_crc32"] != _header_checksum(texts["pca2vae"], arrays):
+    checks_header = metadata["format"] == FORMAT or HEADER_CHECKSUM in metadata
+    if checks_header and metadata.pop(HEADER_CHECKSUM) != _header_checksum(metadata, arrays):
         return False
     if "crc32" in metadata:
         return metadata["crc32"] == _checksum(arrays)
@@ -206,10 +207,10 @@ def _checksum(arrays: Arrays) -> int:
     return sum(zlib.crc32(array.reshape(-1).data) for array in arrays.values()) % 2**32
 
 
-def _header_checksum(header: str, arrays: Arrays) -> str:
+def _header_checksum(metadata: Mapping[str, Any], arrays: Arrays) -> int:
     """The CRC-32 of the metadata, and of each array's name, type and shape."""
-    layout = to_json({name: [array.dtype.name, array.shape] for name, array in arrays.items()})
-    return str(zlib.crc32((header + layout).encode()))
+    layout = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
+    return zlib.crc32(to_json([metadata, layout]).encode())
 
 
 def with_prefix(prefix: str, arrays: Arrays) -> Arrays:

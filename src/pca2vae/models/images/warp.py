@@ -28,6 +28,10 @@ RANGE_MARGIN = 2
 # would dominate the displacement's gradient, and training on digits or text could diverge.
 DAMPING_THRESHOLD = 0.25
 
+# A field of zeros reads each pixel at its centre, where bilinear interpolation has a kink. Rounding
+# would choose the side of the kink that gives the gradient, and this tiny shift chooses it instead.
+OFF_CENTRE = 1e-10
+
 
 class Warp(nn.Module):
     """Resamples images that are given as standardized rows.
@@ -94,7 +98,7 @@ class Warp(nn.Module):
         # A position that is not finite would crash the gradient of grid_sample.
         field = field.nan_to_num(nan=0, posinf=0, neginf=0)
         identity = torch.eye(2, 3, dtype=x.dtype, device=x.device)[None]
-        grid = self._affine_grid(identity) + field.permute(0, 2, 3, 1)
+        grid = self._affine_grid(identity) + field.permute(0, 2, 3, 1) + OFF_CENTRE
         displaced = self._resample(x, grid, "bilinear")
 
         varies = self.high > self.low

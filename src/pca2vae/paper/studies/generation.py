@@ -92,7 +92,7 @@ def score_likelihood(scaled_model: ScaledModel) -> dict[str, float]:
     if not isinstance(model, PCA | VAE):
         return {}
     # A Bernoulli likelihood is of pixels in [0, 1], and cannot be compared with a Gaussian one.
-    column = "bernoulli_log_likelihood" if model.needs_unit_interval else "log_likelihood"
+    column = "bernoulli_log_likelihood" if model.data_range else "log_likelihood"
     held_out = scaled_model.to_model_units(scaled_model.data.splits["test"].X)
     try:
         return {column: model.log_likelihood(held_out).mean()}
