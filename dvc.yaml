@@ -2,8 +2,8 @@
 # A stage that fits models tracks the libraries' versions and the code that computes its numbers, so
 # an edit to anything else reruns no fit. That code includes pca.py and ae.py, on which other models
 # build. A report lists only its own source, since it is rerun whenever its fits are.
-# Only the demo's outputs are in DVC's cache. `dvc exp apply` restores the cached outputs of all
-# pipelines, and so it would fail for anyone who has not run every one of them.
+# What git does not hold is in DVC's cache, so `dvc push` and `dvc pull` carry it. No other pipeline
+# caches its outputs, since `dvc exp apply` fails unless every cached output has been made.
 vars:
   - conf/grids.yaml
 
@@ -25,7 +25,7 @@ stages:
       - conf/data/olivetti.yaml:
       - conf/experiment/${item.experiment}.yaml:
     outs:
-      - data/${item.experiment}.safetensors: {cache: false}
+      - data/${item.experiment}.safetensors
 
   fit:
     desc: >-
@@ -38,7 +38,7 @@ stages:
       python pipelines/stage.py job
       data=olivetti experiment=${item.experiment} model=${item.model}
       prepared=data/${item.experiment}.safetensors workers=4 threads=1
-      hydra.run.dir=outputs/paper/fits/${item.experiment}/${item.model} hydra.output_subdir=null
+      hydra.run.dir=outputs/paper/fits/${item.experiment}/${item.model}
     deps:
       - data/${item.experiment}.safetensors
       - constraints.txt
@@ -56,13 +56,14 @@ stages:
       - src/pca2vae/experiments/runner.py
       - src/pca2vae/experiments/stacking.py
       - src/pca2vae/experiments/results.py
+      - src/pca2vae/experiments/previews.py
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:
       - conf/experiment/${item.experiment}.yaml:
       - conf/model/${item.model}.yaml:
     outs:
-      - outputs/paper/fits/${item.experiment}/${item.model}: {cache: false}
+      - outputs/paper/fits/${item.experiment}/${item.model}
 
   report:
     desc: Write the tables, the figures and the page.
@@ -72,6 +73,7 @@ stages:
       - outputs/finding.md
       - data/${paper.experiment[0]}.safetensors
       - data/${paper.experiment[1]}.safetensors
+      - src/pca2vae/experiments/sweeps.py
       - src/pca2vae/plots
       - src/pca2vae/report
       - src/pca2vae/paper
@@ -80,8 +82,11 @@ stages:
     metrics:
       - outputs/paper/metrics.json: {cache: false}
     outs:
-      - outputs/paper/report.html: {cache: false}
+      - outputs/paper/report.html
       - outputs/paper/results.csv: {cache: false}
+      - outputs/paper/summary.csv: {cache: false}
+      - outputs/paper/summary.md: {cache: false}
+      - outputs/paper/summary.tex: {cache: false}
       - outputs/paper/table1.csv: {cache: false}
       - outputs/paper/table1.md: {cache: false}
       - outputs/paper/table1.tex: {cache: false}
@@ -106,3 +111,5 @@ plots:
   - outputs/paper/figure9.png
   - outputs/paper/figure10.png
   - outputs/paper/losses.png
+  - outputs/paper/fits/table2/ae/live/plots/metrics: {x: step}
+  - outputs/paper/fits/table2/vae/live/plots/metrics: {x: step}

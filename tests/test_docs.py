@@ -5,16 +5,15 @@ import runpy
 import sys
 
 import committed
-import pandas as pd
+import numpy as np
 import pytest
-from project import ROOT, copy_project, run
+from project import ROOT, run
 
 import pca2vae
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 MODELS_PAGE = (ROOT / "docs/models.md").read_text(encoding="utf-8")
 FIRST_EXAMPLE, NEW_MODEL_CODE = re.findall(r"```python\n(.*?)```", MODELS_PAGE, re.DOTALL)
-(NEW_MODEL_SETTINGS,) = re.findall(r"```yaml\n(.*?)```", MODELS_PAGE, re.DOTALL)
 
 
 def test_the_first_example_runs(tmp_path, monkeypatch):
@@ -25,14 +24,16 @@ def test_the_first_example_runs(tmp_path, monkeypatch):
     assert isinstance(variables["same"], pca2vae.VAE)
 
 
-def test_a_new_model_is_one_class_and_one_file(tmp_path, table):
-    root = copy_project(tmp_path / "project")
-    (root / "src/pca2vae/models/decorrelated.py").write_text(NEW_MODEL_CODE)
-    (root / "conf/model/decorrelated.yaml").write_text(NEW_MODEL_SETTINGS)
-    options = ["--models", "decorrelated", "--k", "2", "--seeds", "1", "--epochs", "1"]
-    command = [sys.executable, "pipelines/stage.py", "__main__", "compare", table, *options]
-    run(*command, "--out", "out", cwd=root)
-    assert set(pd.read_csv(root / "out/results.csv").model) == {"decorrelated"}
+def test_the_model_of_ones_own_has_uncorrelated_units(X):
+    variables = {}
+    exec(NEW_MODEL_CODE, variables)
+
+    def largest_correlation(strength):
+        model = variables["DecorrelatedAutoencoder"](4, (16,), 100, strength=strength)
+        codes = model.set_params(learning_rate=0.01).fit_transform(X)
+        return np.abs(np.triu(np.corrcoef(codes.T), 1)).max()
+
+    assert largest_correlation(1.0) < 0.05 < 0.2 < largest_correlation(0.0)
 
 
 def test_every_relative_link_has_its_file():

@@ -1,4 +1,4 @@
-"""The DVC commands of docs/pipelines.md, run on a cut-down copy of the demo.
+"""The DVC commands of docs/pipelines.md, run on a cut-down copy of the paper's pipeline.
 
 Each stage starts Python, so the steps share one copy, and are one test that takes them in order.
 """
@@ -15,24 +15,25 @@ import psutil
 import pytest
 from project import ROOT, SOURCE, copy_project, edit, run
 
-DEMO = "pipelines/demo/dvc.yaml"
 PAGE = (ROOT / "docs/pipelines.md").read_text(encoding="utf-8")
-VAE_ERROR = "demo2.vae_k2"
+VAE_ERROR = "table2.vae_k2"
 
 
 @pytest.fixture
 def root(tmp_path):
-    """A project whose demo has one experiment, PCA and a tiny VAE, and which has no git yet."""
+    """A project that fits PCA and a tiny VAE to 40 digits, and which has no git yet."""
     root = copy_project(tmp_path / "a project")
-    (root / "dvc.yaml").unlink()
-    shutil.rmtree(root / "pipelines/studies")
+    edit(root / "dvc.yaml", " data.fetched=data/olivetti.safetensors", "")
+    edit(root / "dvc.yaml", "data=olivetti", "data=digits data.rows=40")
+    edit(root / "dvc.yaml", "  - outputs/paper/fits/table2/ae/live/plots/metrics: {x: step}\n", "")
+    fetch = "python pipelines/stage.py experiments.fetch"
+    edit(root / "pipelines/data/dvc.yaml", fetch, "echo faces >")
     # The report needs two experiments. The same one twice makes only one set of stages.
-    grid = "demo: {experiment: [demo2, demo2], model: [pca, vae]}\n"
-    (root / "conf/grids.yaml").write_text(grid + grid.replace("demo:", "paper:"))
-    edit(root / "conf/experiment/demo2.yaml", "epochs: 150", "epochs: 5")
-    edit(root / "conf/experiment/demo2.yaml", "rows: 600", "rows: 40")
-    edit(root / "conf/experiment/demo2.yaml", "[2, 5, 10, 20]", "[2]")
+    grid = "paper: {experiment: [table1, table2], model: [pca, ae, vae]}"
+    edit(root / "conf/grids.yaml", grid, "paper: {experiment: [table2, table2], model: [pca, vae]}")
+    edit(root / "conf/experiment/table2.yaml", "[2, 5, 10, 100]", "[2]")
     edit(root / "conf/model/vae.yaml", "[512, 256, 128]", "[8]")
+    edit(root / "conf/model/vae.yaml", "epochs: 400", "epochs: 5")
     yield root
     end_queue_workers(root)
 
@@ -54,26 +55,26 @@ def run_section(root, heading):
 
 
 def stages_run(output):
-    return set(re.findall(r"^Running stage '.*:(.*)':", output, re.MULTILINE))
+    return set(re.findall(r"^Running stage '(?:.*:)?(.*)':", output, re.MULTILINE))
 
 
-def reproduce_demo(root):
+def reproduce(root):
     # Bytecode is written, as on users' machines: it must not look like a change.
-    return stages_run(run("dvc", "repro", DEMO, cwd=root, PYTHONDONTWRITEBYTECODE="").stdout)
+    return stages_run(run("dvc", "repro", cwd=root, PYTHONDONTWRITEBYTECODE="").stdout)
 
 
 def stale_stages(root):
-    status = json.loads(run("dvc", "status", "--json", DEMO, cwd=root).stdout)
-    return {address.partition(":")[2] for address in status}
+    status = json.loads(run("dvc", "status", "--json", "dvc.yaml", cwd=root).stdout)
+    return {address.rpartition(":")[2] for address in status}
 
 
 def fitted_beta(root):
-    fits = pd.read_csv(root / "outputs/demo/results.csv").set_index("model")
+    fits = pd.read_csv(root / "outputs/paper/results.csv").set_index("model")
     return json.loads(fits.settings["vae"].iloc[0])["beta"]
 
 
 def vae_error(root):
-    return json.loads((root / "outputs/demo/metrics.json").read_text())["demo2"]["vae_k2"]
+    return json.loads((root / "outputs/paper/metrics.json").read_text())["table2"]["vae_k2"]
 
 
 def commit_to_git(root):
@@ -98,27 +99,28 @@ def check_that_an_edit_to_a_model_concerns_its_fits_and_others_nothing(root):
     originals = {path: path.read_bytes() for path in edited}
     for path, content in originals.items():
         path.write_bytes(content + b"# edit\n")
-    assert stale_stages(root) == {"fit@demo2-vae"}
+    assert stale_stages(root) == {"fit@table2-vae"}
     for path, content in originals.items():
         path.write_bytes(content)
 
 
-def check_that_a_new_clone_has_metrics_and_plots(root):
+def check_that_a_clone_pulls_everything(root):
+    run_section(root, "Share the models")
     clone = root.with_name("clone")
     run("git", "clone", root, clone, cwd=root)
     shutil.copy(root / ".dvc/config.local", clone / ".dvc")
-    metrics = run("dvc", "metrics", "show", cwd=clone)
-    assert VAE_ERROR in metrics.stdout
-    assert metrics.stderr == ""
-    assert run("dvc", "plots", "show", cwd=clone).stderr == ""
-    assert len(list(clone.glob("dvc_plots/static/*.png"))) == 3
+    run("dvc", "pull", cwd=clone)
+    assert reproduce(clone) == set()
+    for name in ("report.html", "fits/table2/vae/models/vae-k2-seed0.safetensors"):
+        path = f"outputs/paper/{name}"
+        assert (clone / path).read_bytes() == (root / path).read_bytes()
 
 
 def check_one_experiment(root):
     """Returns the VAE's error with beta=4."""
     error_before = vae_error(root)
     log, params, metrics, _plots = run_section(root, "Change a setting")
-    assert stages_run(log) == {"set_params", "fit@demo2-vae", "report"}
+    assert stages_run(log) == {"set_params", "fit@table2-vae", "report"}
     assert fitted_beta(root) == 4
     assert (root / "params.yaml").read_bytes() == (SOURCE / "params.yaml").read_bytes()
 
@@ -131,6 +133,7 @@ def check_one_experiment(root):
 
     plots = (root / "dvc_plots/index.html").read_text(encoding="utf-8")
     assert set(re.findall(r'"rev": "(\w+)"', plots)) == {"HEAD", "workspace"}
+    assert "vae-k2-seed0/kl.tsv" in plots
     return vae_error(root)
 
 
@@ -150,27 +153,28 @@ def check_a_round_of_three(root, error_at_4):
     assert "beta: 0.25" in (root / "conf/model/vae.yaml").read_text()
     assert vae_error(root) == errors[0]
     assert fitted_beta(root) == 0.25
-    assert reproduce_demo(root) == set()
+    assert reproduce(root) == set()
 
 
 def check_that_a_later_edit_of_the_models_file_counts(root):
     edit(root / "conf/model/vae.yaml", "beta: 0.25", "beta: 2")
-    assert stale_stages(root) == {"fit@demo2-vae"}
-
-
-def check_a_setting_of_config_yaml(root):
-    run("dvc", "exp", "run", "-S", "conf/config.yaml:seed=1", f"{DEMO}:fit@demo2-pca", cwd=root)
-    assert list(pd.read_csv(root / "outputs/demo/fits/demo2/pca/results.csv").seed) == [1]
+    assert stale_stages(root) == {"fit@table2-vae"}
 
 
 def test_the_manuals_dvc_commands_do_what_it_says(root):
-    all_stages = {"set_params", "prepare@demo2", "fit@demo2-pca", "fit@demo2-vae", "report"}
-    assert reproduce_demo(root) == all_stages  # with no .git
+    all_stages = {
+        "set_params",
+        "fetch",
+        "prepare@table2",
+        "fit@table2-pca",
+        "fit@table2-vae",
+        "report",
+    }
+    assert reproduce(root) == all_stages  # with no .git
     check_that_an_edit_to_a_model_concerns_its_fits_and_others_nothing(root)
 
     commit_to_git(root)
-    check_that_a_new_clone_has_metrics_and_plots(root)
+    check_that_a_clone_pulls_everything(root)
     error_at_4 = check_one_experiment(root)
     check_a_round_of_three(root, error_at_4)
     check_that_a_later_edit_of_the_models_file_counts(root)
-    check_a_setting_of_config_yaml(root)

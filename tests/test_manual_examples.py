@@ -5,6 +5,7 @@ the names that the example uses, and shortens the training.
 """
 
 import json
+import os
 import re
 import shlex
 from collections import Counter
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from known_tables import linear_table
+from omegaconf import OmegaConf
 from PIL import Image
 from project import ROOT, run_here
 from sklearn.datasets import load_wine
@@ -75,11 +77,12 @@ class Runner(NamedTuple):
 # Blocks that another test reads from the page and runs.
 BLOCKS_RUN_ELSEWHERE = {
     Place("models.md", "Models"): Runner("tests/test_docs.py", "exec(FIRST_EXAMPLE,"),
-    Place("models.md", "Add your own model", 1): Runner(
-        "tests/test_docs.py", "write_text(NEW_MODEL_CODE)"
-    ),
-    Place("models.md", "Add your own model", 2): Runner(
-        "tests/test_docs.py", "write_text(NEW_MODEL_SETTINGS)"
+    Place("models.md", "Add your own model"): Runner("tests/test_docs.py", "exec(NEW_MODEL_CODE,"),
+    Place("pipelines.md", "Your own data"): Runner("tests/test_wheel.py", "run_in_shell(INIT,"),
+    Place("pipelines.md", "Your own model", 1): Runner("tests/test_wheel.py", "(MODEL_CODE)"),
+    Place("pipelines.md", "Your own model", 2): Runner("tests/test_wheel.py", "(MODEL_SETTINGS)"),
+    Place("pipelines.md", "Share the models"): Runner(
+        "tests/test_dvc_commands.py", 'run_section(root, "Share the models")'
     ),
     Place("pipelines.md", "Change a setting"): Runner(
         "tests/test_dvc_commands.py", 'run_section(root, "Change a setting")'
@@ -388,21 +391,27 @@ def random_faces(rng, monkeypatch):
 def test_a_job_and_a_sweep_run_and_are_collected(code, shell):
     shell(code, "data.size=[4,4]")
     sweep = pd.read_csv("outputs/jobs/mine/results.csv").query("split == 'test'")
-    assert len(sweep) == 3 * 2 * 2  # models, K and seeds
+    assert len(sweep) == 3 * 2  # values of beta, and seeds
     assert {"mse_mean", "mse_std", "ci_low", "ci_high"} <= set(sweep.columns)
+    assert {"summary.tex", "rate_distortion.png"} < set(os.listdir("outputs/jobs/mine"))
     (job,) = Path("outputs/jobs").glob("2*/models/vae-k10-seed0.safetensors")
     assert pca2vae.load(job).beta == 4
 
 
-@example("pipelines.md", "A job on your own file")
-def test_a_sweep_reads_the_file_that_the_variable_names(code, shell, wines, monkeypatch):
-    wines.to_csv("wine.csv", index=False)
-    assignment, command = code.split(maxsplit=1)
-    monkeypatch.setenv(*assignment.split("="))
-
-    shell(command)
-    jobs = [pd.read_csv(path) for path in Path("outputs/jobs").glob("*/*/results.csv")]
-    assert [job.rows.sum() for job in jobs] == [178] * 4
+@example("pipelines.md", "Search")
+@pytest.mark.usefixtures("random_faces")
+def test_a_search_minimizes_the_error_on_validation_rows(code, shell):
+    shell(code, "data.size=[4,4]", "model.hidden=[4]")
+    (search,) = Path("outputs/jobs").iterdir()
+    trials = pd.concat(map(pd.read_csv, search.glob("*/results.csv")))
+    assert trials.groupby("split").rows.unique().to_dict() == {
+        "train": [12],
+        "validation": [4],
+        "test": [4],
+    }
+    errors = trials.query("split == 'validation'").mse
+    assert errors.nunique() == 10
+    assert OmegaConf.load(search / "optimization_results.yaml").best_value == errors.min()
 
 
 def commands_in_prose(page, start):
@@ -467,7 +476,7 @@ def test_blocks_are_numbered_under_their_headings_and_generated_ones_are_skipped
 
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
-FLAGS_OF_DVC = {"--all"}
+FLAGS_OF_DVC = {"--all", "--config-dir"}
 
 
 def flags_of(command):

@@ -29,6 +29,10 @@ PLUMBING = [
         "job.py",
         "support",
         "experiments/estimates.py",
+        "experiments/fingerprint.py",
+        "experiments/folders.py",
+        "experiments/live.py",
+        "experiments/provenance.py",
         "experiments/resuming.py",
         "experiments/sweeps.py",
     )
@@ -268,10 +272,10 @@ def test_every_clone_has_the_metrics_of_the_paper_and_the_demo(all_stages):
     assert [path for path in metrics if not (ROOT / path).exists()] == []
 
 
-def test_after_the_demo_alone_no_cached_output_is_missing(all_stages):
+def test_after_the_paper_alone_no_cached_output_is_missing(all_stages):
     # `dvc exp apply` fails if one is, whichever pipeline it belongs to.
-    others = [stage for stage in all_stages if stage.pipeline != "demo"]
-    assert [path for stage in others for path in stage.cached_outputs] == ["data/params.done"]
+    others = [stage for stage in all_stages if stage.pipeline in ("demo", "studies")]
+    assert [path for stage in others for path in stage.cached_outputs] == []
 
 
 def test_each_stage_runs_after_params_yaml_has_been_moved_into_conf(all_stages):

@@ -1,16 +1,22 @@
 """The wheel holds every file of the package, and works without the checkout."""
 
 import os
-import site
+import re
 import sys
-import sysconfig
 import zipfile
 
 import pandas as pd
+import pytest
 from project import ROOT, SOURCE, copy_project, run
+from sklearn.datasets import load_wine
+
+import pca2vae
 
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
+
+PAGE = (ROOT / "docs/pipelines.md").read_text(encoding="utf-8")
+INIT, MODEL_CODE, MODEL_SETTINGS, *_ = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
 
 
 def names_in_wheel(folder, package):
@@ -22,35 +28,40 @@ def names_in_wheel(folder, package):
     }
 
 
-def run_installed(installed, *arguments, cwd):
-    """Run Python with the pca2vae in the folder ``installed``, and no other."""
-    search_path = [str(installed), sysconfig.get_path("stdlib"), *site.getsitepackages()]
-    # -S skips .pth files, so the dependencies are found and the editable checkout is not.
-    return run(sys.executable, "-S", *arguments, cwd=cwd, PYTHONPATH=os.pathsep.join(search_path))
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(*PIP, "wheel", *OFFLINE, copy_project(folder / "source"), cwd=folder)
+    (wheel,) = folder.glob("*.whl")
+    run(*PIP, "install", *OFFLINE, "--target", "installed", wheel, cwd=folder)
+    return wheel
 
 
-def test_the_wheel_is_whole_and_runs_outside_the_checkout(tmp_path, table):
-    run(*PIP, "wheel", *OFFLINE, copy_project(tmp_path / "source"), cwd=tmp_path)
-    (wheel,) = tmp_path.glob("*.whl")
+def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(wheel, tmp_path):
     shipped = set(zipfile.ZipFile(wheel).namelist())
     assert names_in_wheel(ROOT / "src/pca2vae", "pca2vae") <= shipped
     assert names_in_wheel(SOURCE / "conf", "pca2vae/conf") <= shipped
 
-    installed = tmp_path / "installed"
-    run(*PIP, "install", *OFFLINE, "--target", installed, wheel, cwd=tmp_path)
-    compare = ["compare", table, "--out", "out", "--k", "2", "--epochs", "1", "--seeds", "1"]
-    process = run_installed(installed, installed / "bin/pca2vae", *compare, cwd=tmp_path)
-    assert "Recommendation" in process.stdout
+    def run_in_shell(script, cwd):
+        return run("sh", "-ec", script, cwd=cwd, PYTHONPATH=str(wheel.parent / "installed")).stdout
 
-    with_gap = pd.read_csv(table)
-    with_gap.loc[0, "x0"] = None
-    with_gap.to_csv(tmp_path / "gap.csv", index=False)
-    for command in ("impute", "outliers"):
-        arguments = [command, "gap.csv", "--out", f"{command}.csv"]
-        run_installed(installed, installed / "bin/pca2vae", *arguments, cwd=tmp_path)
-    assert pd.read_csv(tmp_path / "impute.csv").x0.notna().all()
-    assert pd.read_csv(tmp_path / "outliers.csv").score.count() == len(with_gap)
+    load_wine(as_frame=True).frame.to_csv(tmp_path / "wine.csv", index=False)
+    compare = "pca2vae compare wine.csv --out out --k 2 --epochs 1 --seeds 1 --holdout 0.3"
+    assert "Recommendation" in run_in_shell(compare, tmp_path)
 
-    job = ["data=digits", "model=pca", "k=2", "hydra.run.dir=job"]
-    run_installed(installed, "-m", "pca2vae.job", *job, cwd=tmp_path)
-    assert list(pd.read_csv(tmp_path / "job/results.csv").rows) == [1797]
+    run_in_shell(INIT, tmp_path)
+    project = tmp_path / "wines"
+    results = pd.read_csv(project / "outputs/results.csv", dtype={"commit": str})
+    assert set(results.commit) == {pca2vae.__version__}  # so it was not the checkout that ran
+    assert len(results) == 3 * 4 * 3 * 2  # models, K, seeds and splits
+    assert {"figure9.png", "figure10.png"} < set(os.listdir(project / "outputs"))
+
+    (project / "conf/model/capacity.py").write_text(MODEL_CODE)
+    (project / "conf/model/capacity.yaml").write_text(MODEL_SETTINGS)
+    assert run_in_shell("dvc repro", project).count("is finished") == 3
+    _caption, _, header, *_ = (project / "outputs/summary.md").read_text("utf-8").splitlines()
+    assert header.replace("|", " ").split() == ["K", "PCA", "AE", "VAE", "capacity"]
+    summary = pd.read_csv(project / "outputs/summary.csv").query("split == 'train' and k == 10")
+    kl = summary.set_index("model").kl_mean
+    assert kl["capacity"] == pytest.approx(3, abs=0.5)
+    assert kl["vae"] > 10

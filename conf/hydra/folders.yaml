@@ -6,3 +6,8 @@ sweep:
   dir: outputs/jobs/${now:%Y-%m-%d_%H-%M-%S_%f}
 job:
   name: pca2vae
+# Hydra would write .hydra/ even into a folder that the job then refuses, so the job writes it.
+output_subdir: null
+callbacks:
+  folder:
+    _target_: pca2vae.experiments.launching.KeepOtherSweeps

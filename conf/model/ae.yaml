@@ -5,7 +5,7 @@ epochs: 300
 learning_rate: 0.001
 weight_decay: 0.00001
 # The paper leaves these open.
-batch_size: auto          # the full batch up to 1,024 rows, then 512; null is always the full batch
+batch_size: auto          # auto is the full batch up to 1,024 rows, then 512; null is always full
 batch_norm: before        # before or after the ReLU, or none
 code_activation: linear   # or relu
 output: linear            # or sigmoid or tanh, for which a job scales the data into [0, 1]

@@ -21,4 +21,4 @@ stages:
     params:
       - conf/data/olivetti.yaml: [data.mat]
     outs:
-      - data/olivetti.safetensors: {cache: false}
+      - data/olivetti.safetensors

@@ -21,7 +21,7 @@ stages:
       - conf/data/digits.yaml:
       - conf/experiment/${item.experiment}.yaml:
     outs:
-      - data/${item.experiment}.safetensors
+      - data/${item.experiment}.safetensors: {cache: false}
 
   fit:
     wdir: ../..
@@ -33,7 +33,7 @@ stages:
       python pipelines/stage.py job
       data=digits experiment=${item.experiment} model=${item.model}
       prepared=data/${item.experiment}.safetensors workers=4 threads=1
-      hydra.run.dir=outputs/demo/fits/${item.experiment}/${item.model} hydra.output_subdir=null
+      hydra.run.dir=outputs/demo/fits/${item.experiment}/${item.model}
     deps:
       - data/${item.experiment}.safetensors
       - constraints.txt
@@ -51,13 +51,14 @@ stages:
       - src/pca2vae/experiments/runner.py
       - src/pca2vae/experiments/stacking.py
       - src/pca2vae/experiments/results.py
+      - src/pca2vae/experiments/previews.py
     params:
       - conf/config.yaml:
       - conf/data/digits.yaml:
       - conf/experiment/${item.experiment}.yaml:
       - conf/model/${item.model}.yaml:
     outs:
-      - outputs/demo/fits/${item.experiment}/${item.model}
+      - outputs/demo/fits/${item.experiment}/${item.model}: {cache: false}
 
   report:
     wdir: ../..
@@ -67,6 +68,7 @@ stages:
       - outputs/demo/fits
       - data/${demo.experiment[0]}.safetensors
       - data/${demo.experiment[1]}.safetensors
+      - src/pca2vae/experiments/sweeps.py
       - src/pca2vae/plots
       - src/pca2vae/report
       - src/pca2vae/paper
@@ -80,17 +82,20 @@ stages:
       - outputs/demo/figure9.png: {cache: false}
       - outputs/demo/figure10.png: {cache: false}
       - outputs/demo/losses.png: {cache: false}
-      - outputs/demo/report.html
-      - outputs/demo/results.csv
-      - outputs/demo/table1.csv
-      - outputs/demo/table1.md
-      - outputs/demo/table1.tex
-      - outputs/demo/table2.md
-      - outputs/demo/table2.tex
-      - outputs/demo/figure9.pdf
-      - outputs/demo/figure10.pdf
-      - outputs/demo/losses.csv
-      - outputs/demo/losses.pdf
+      - outputs/demo/report.html: {cache: false}
+      - outputs/demo/results.csv: {cache: false}
+      - outputs/demo/summary.csv: {cache: false}
+      - outputs/demo/summary.md: {cache: false}
+      - outputs/demo/summary.tex: {cache: false}
+      - outputs/demo/table1.csv: {cache: false}
+      - outputs/demo/table1.md: {cache: false}
+      - outputs/demo/table1.tex: {cache: false}
+      - outputs/demo/table2.md: {cache: false}
+      - outputs/demo/table2.tex: {cache: false}
+      - outputs/demo/figure9.pdf: {cache: false}
+      - outputs/demo/figure10.pdf: {cache: false}
+      - outputs/demo/losses.csv: {cache: false}
+      - outputs/demo/losses.pdf: {cache: false}
 
 plots:
   - Table 2 of the demo:

@@ -29,6 +29,7 @@ stages:
       - src/pca2vae/experiments/runner.py
       - src/pca2vae/experiments/stacking.py
       - src/pca2vae/experiments/results.py
+      - src/pca2vae/experiments/previews.py
     params:
       - conf/config.yaml:
       - conf/data/olivetti.yaml:

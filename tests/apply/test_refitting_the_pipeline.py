@@ -18,7 +18,7 @@ from pca2vae import PCA
 from pca2vae.apply.pipeline import as_pipeline
 from pca2vae.data.prepared import prepare
 from pca2vae.io import read
-from pca2vae.selection.sklearn_adapter import SklearnAdapter
+from pca2vae.models.common.sklearn_adapter import SklearnAdapter
 
 MODELS = [
     PCA(2),

@@ -48,3 +48,14 @@ def test_changing_the_test_rows_cannot_change_a_scaler_or_a_model(protocol, tmp_
         files[name] = [path.read_bytes() for path in sorted((tmp_path / name).iterdir())]
     assert files["original"] == files["changed"]  # each holds its scaler as well
     assert (errors["original"] == errors["changed"]).to_dict() == {"train": True, "test": False}
+
+
+@pytest.mark.parametrize("protocol", ["none", "random", "people"])
+def test_validation_rows_come_from_the_training_rows_and_shape_no_scaling(protocol):
+    dataset = digits.load([8, 8], "none", 200)
+    without = prepare(dataset, "digits", protocol)
+    data = prepare(dataset, "digits", protocol, validation=0.25)
+    train, validation = data.train, data.splits["validation"]
+    assert sorted([*train.rows, *validation.rows]) == list(without.train.rows)
+    assert data.preprocessing.mean == pytest.approx(dataset.values[train.rows].mean(axis=0))
+    assert set(train.labels).isdisjoint(validation.labels) == (protocol == "people")

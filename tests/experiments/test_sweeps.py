@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
-from project import run, run_here
+from project import edit, run, run_here
 
 from pca2vae.support.settings import CONF
 
@@ -14,7 +14,7 @@ SMALL_VAE = [*TINY, "model.hidden=[4]"]
 
 
 def sorted_results(folder):
-    table = pd.read_csv(folder / "results.csv").drop(columns=["fit_seconds", "job"])
+    table = pd.read_csv(folder / "results.csv").drop(columns=["fit_seconds", "job", "commit"])
     return table.sort_values(["model", "k", "seed"], ignore_index=True)
 
 
@@ -76,7 +76,7 @@ def test_collect_finds_each_job_under_a_custom_subdir(cli, naming):
 
 
 def test_collect_gives_no_job_the_results_of_another_with_the_same_subdir(cli):
-    with pytest.raises(SystemExit, match="another job's results"):
+    with pytest.raises(SystemExit, match="results of other data or settings"):
         run_here(
             "job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s", "hydra.sweep.subdir=x"
         )
@@ -88,17 +88,76 @@ def test_collect_gives_no_job_the_results_of_another_with_the_same_subdir(cli):
 def test_a_sweep_that_is_run_again_fills_its_gaps(tmp_path, cli):
     sweep = ["job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s"]
     run_here(*sweep)
+    first = (tmp_path / "s/0/models/vae-k10-seed0.safetensors").stat().st_mtime_ns
     (tmp_path / "s/1/results.csv").rename(tmp_path / "s/1/error.txt")
-    with pytest.raises(SystemExit, match="another job's results"):
-        run_here(*sweep)
+    run_here(*sweep)
+    assert (tmp_path / "s/0/models/vae-k10-seed0.safetensors").stat().st_mtime_ns == first
+
+    description = (tmp_path / "s/multirun.yaml").read_text()
+    with pytest.raises(SystemExit, match=r"another model\.beta"):
+        run_here("job", "-m", *SMALL_VAE, "model.beta=2,3", "hydra.sweep.dir=s")
+    assert (tmp_path / "s/multirun.yaml").read_text() == description
     assert cli("collect", "s").error is None
     assert collected_betas("s") == [(1, 1), (9, 9)]
 
-    # Without these files, it is a sweep of an earlier release.
-    for path in tmp_path.glob("s/*/overrides.json"):
-        path.unlink()
+
+@pytest.mark.parametrize("has_records", [True, False])
+def test_collect_reads_the_sweep_of_an_earlier_release(has_records, tmp_path, cli):
+    run_here("job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s")
+    edit(tmp_path / "s/multirun.yaml", "\nforce: false", "")
+    for number, beta in enumerate([1, 9]):
+        job = tmp_path / f"s/{number}"
+        shutil.rmtree(job / ".hydra")
+        shutil.rmtree(job / "previews")
+        (job / "losses.csv").unlink()
+        pd.read_csv(job / "results.csv").drop(columns="commit").to_csv(
+            job / "results.csv", index=False
+        )
+        if has_records:
+            (job / "overrides.json").write_text(json.dumps([*SMALL_VAE, f"model.beta={beta}"]))
     assert cli("collect", "s").error is None
     assert collected_betas("s") == [(1, 1), (9, 9)]
+
+
+def test_the_summary_has_each_swept_setting_and_leads_with_held_out_rows(tmp_path, cli):
+    sweep = ["model.beta=0.5,4", "model.batch_norm=none,after", "seed=0,1,2", "protocol=random"]
+    run_here("job", "-m", *SMALL_VAE, *sweep, "hydra.sweep.dir=s")
+    assert cli("collect", "s").error is None
+
+    results = pd.read_csv("s/results.csv")
+    assert list(results["model.beta"]) == [json.loads(text)["beta"] for text in results.settings]
+    summary = pd.read_csv("s/summary.csv")
+    assert list(summary.split) == ["test"] * 4 + ["train"] * 4
+    for row in summary.to_dict("records"):
+        keys = ["split", "model.beta", "model.batch_norm"]
+        fits = results[(results[keys] == [row[key] for key in keys]).all(axis="columns")]
+        assert len(fits) == row["seeds"] == 3
+        for metric in ("mse", "kl", "trustworthiness"):
+            assert row[f"{metric}_mean"] == pytest.approx(fits[metric].mean(), rel=1e-5)
+            assert row[f"{metric}_std"] == pytest.approx(fits[metric].std(), rel=1e-3)
+
+    first = summary.iloc[0]
+    latex = (tmp_path / "s/summary.tex").read_text()
+    assert r"model.beta & model.batch\_norm & K & VAE" in latex
+    assert rf"0.5 & none & 10 & {first.mse_mean:.4f} $\pm$ {first.mse_std:.4f}" in latex
+    metrics = json.loads((tmp_path / "s/metrics.json").read_text())
+    assert list(metrics) == ["test", "train"]
+    assert list(metrics["test"].values()) == pytest.approx(list(summary.mse_mean[:4]), abs=1e-5)
+    figures = {path.stem for path in tmp_path.glob("s/*.png")}
+    assert {"error_by_model.beta", "error_by_model.batch_norm", "rate_distortion"} < figures
+
+
+def test_a_models_variations_are_swept_settings_too(cli):
+    variations = "+variations.vae={low:{beta:0.5},high:{beta:4}}"
+    run_here("job", "-m", *TINY, "model=pca,vae", variations, "hydra.sweep.dir=s")
+    assert cli("collect", "s").error is None
+    betas = pd.read_csv("s/summary.csv").set_index("variation")["model.beta"]
+    assert betas.dropna().to_dict() == {"low": 0.5, "high": 4}
+
+
+def test_two_models_of_one_name_are_not_averaged(cli):
+    run_here("job", "-m", *TINY, "model=pca,ppca", "model.name=same", "hydra.sweep.dir=s")
+    assert 'both have "name: same"' in cli("collect", "s").error
 
 
 def test_collect_expands_a_glob(cli):

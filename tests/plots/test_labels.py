@@ -5,9 +5,9 @@ from pca2vae import PCA
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.prepared import prepare
 from pca2vae.data.schema import Schema
+from pca2vae.experiments.previews import Preview
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots import figures
-from pca2vae.plots.plot_data import make_plot_data
 
 
 @pytest.mark.parametrize(("n_labels", "n_entries"), [(41, 41), (64, 64), (65, 0)])
@@ -16,6 +16,6 @@ def test_a_legend_has_every_label_until_the_symbols_run_out(rng, n_labels, n_ent
     dataset = Dataset(rng.standard_normal((130, 3)), Schema(), row_numbers(130), labels)
     data = prepare(dataset, "files")
     model = ScaledModel(PCA(2).fit(data.train.X), data)
-    figure = figures.codes(make_plot_data({("pca", 2): model}), [2])
+    figure = figures.codes({("pca", 2): Preview.of(model)}, [2])
     handles = [handle for legend in figure.legends for handle in legend.legend_handles]
     assert len({(handle.get_color(), handle.get_marker()) for handle in handles}) == n_entries

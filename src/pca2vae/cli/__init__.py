@@ -18,6 +18,7 @@ from pca2vae.cli import (
     encode,
     explain,
     impute,
+    init,
     links,
     outliers,
     reconstruct,
@@ -35,6 +36,7 @@ COMMANDS = {
     "sample": sample,
     "outliers": outliers,
     "links": links,
+    "init": init,
     "collect": collect,
     "explain": explain,
 }

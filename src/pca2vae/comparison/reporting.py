@@ -1,7 +1,6 @@
 """Writing a comparison's findings into its folder: the model, tables, figures and the page."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from pca2vae.comparison.summary_tables import Table, reconstruction_table
 from pca2vae.comparison.verdict_json import verdict_record
 from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
+from pca2vae.experiments.previews import Preview
 from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import results_folder, writing
 from pca2vae.metrics.scaled_model import ScaledModel
@@ -86,8 +86,7 @@ def _write_plots(
         plot_data, table_rows = plot_data_with_outliers(dataset, outlier_scores, models)
 
     if requested:
-        requested_fits = {key: plot_data.fits[key] for key in requested}
-        _write_figures(replace(plot_data, fits=requested_fits), errors, out)
+        _write_figures({key: Preview.of(model) for key, model in requested.items()}, errors, out)
     return plot_data, table_rows
 
 
@@ -126,14 +125,15 @@ def _requested_models(findings: Findings, data: Prepared) -> ModelsToShow:
     return models
 
 
-def _write_figures(plot_data: PlotData, errors: pd.DataFrame, out: Path) -> None:
+def _write_figures(previews: figures.Previews, errors: pd.DataFrame, out: Path) -> None:
     style.save(figures.errors(errors), out / "errors.png")
-    k_to_map = min((k for k in plot_data.ks if k > 1), default=1)
-    style.save(figures.codes(plot_data, [k_to_map]), out / "codes.png")
-    if any(fit.history for fit in plot_data.fits.values()):
-        style.save(figures.losses(plot_data), out / "losses.png")
-    if plot_data.schema.image_shape:
-        figure = figures.reconstructions(plot_data, errors[errors.split == plot_data.split])
+    k_to_map = min((k for _, k in previews if k > 1), default=1)
+    style.save(figures.codes(previews, [k_to_map]), out / "codes.png")
+    if any(fit.history for fit in previews.values()):
+        style.save(figures.losses(previews), out / "losses.png")
+    first = next(iter(previews.values()))
+    if first.has_images:
+        figure = figures.reconstructions(previews, errors[errors.split == first.split])
         style.save(figure, out / "reconstructions.png")
 
 

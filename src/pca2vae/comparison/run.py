@@ -15,7 +15,7 @@ from pca2vae.comparison.refit import start_refit
 from pca2vae.comparison.result import Comparison
 from pca2vae.comparison.summary_tables import reconstruction_table
 from pca2vae.data.dataset import Dataset
-from pca2vae.experiments import estimates
+from pca2vae.experiments import estimates, folders
 from pca2vae.experiments.fits import Fit
 from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import limits, results_folder
@@ -57,7 +57,7 @@ def run_comparison(
         if out:
             files = output_files(requested_fits)
             stack.enter_context(results_folder.claim(out, fingerprint, files, dataset.files, force))
-            resume_prefix = results_folder.progress_prefix(out, fingerprint)
+            resume_prefix = folders.progress_prefix(out, fingerprint)
         progress = stack.enter_context(Progress(verbose))
         runner = FitRunner(
             threads=1,

@@ -13,12 +13,16 @@ from pca2vae.data.dataset import Dataset, take_rows
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import holdout_mask
+from pca2vae.errors import check_amount
 from pca2vae.support.files import read_arrays, to_json, write_arrays
+
+SPLITS = ("train", "validation", "test")
+NO_ROWS = np.empty(0, dtype=int)
 
 
 @dataclass(frozen=True)
 class Split:
-    """The training rows or the test rows. Each array has an entry for each row."""
+    """The training, validation or test rows. Each array has an entry for each row."""
 
     X: np.ndarray  # (rows, features), standardized, with NaN for a missing value
     names: np.ndarray
@@ -31,7 +35,7 @@ class Split:
 class Prepared:
     """The splits of a data set, and the preprocessing that was fitted to its training rows."""
 
-    splits: dict[str, Split]  # "train", and "test" if any rows are held out
+    splits: dict[str, Split]  # "train", and those others of SPLITS that have any rows
     preprocessing: Preprocessing
     protocol: str  # how the test rows were chosen
     name: str  # of the data set
@@ -44,7 +48,7 @@ class Prepared:
     @property
     def scored_split(self) -> str:
         """The name of the split that conclusions rest on: "test" if there is one."""
-        return "test" if "test" in self.splits else "train"
+        return next(name for name in reversed(SPLITS) if name in self.splits)
 
     @property
     def schema(self) -> Schema:
@@ -82,7 +86,7 @@ class Prepared:
         text = json.loads(arrays["text"].tobytes())
 
         splits = {}
-        for name in ("train", "test"):
+        for name in SPLITS:
             if name in text:
                 row_names, labels = text[name]
                 label_array = None if labels is None else np.array(labels)
@@ -93,12 +97,34 @@ class Prepared:
 
 
 def prepare(
-    dataset: Dataset, name: str, protocol: str = "none", holdout: float = 0.2, fold: int = 0
+    dataset: Dataset,
+    name: str,
+    protocol: str = "none",
+    holdout: float = 0.2,
+    fold: int = 0,
+    validation: float = 0.0,
+    scale: str = "each",
 ) -> Prepared:
-    """Hold out test rows as ``holdout_mask`` describes, and standardize both in float64."""
+    """Hold out test rows as ``holdout_mask`` describes, and standardize all rows in float64.
+
+    The share ``validation`` of the other rows is set aside in the same way, or else at random.
+    """
     is_test = holdout_mask(len(dataset.values), dataset.labels, protocol, holdout, fold=fold)
-    train = np.flatnonzero(~is_test)
-    return standardize(dataset, train, np.flatnonzero(is_test), protocol, name, dtype=np.float64)
+    others = np.flatnonzero(~is_test)
+    check_amount("validation", validation, below=1)
+    labels = take_rows(dataset.labels, others)
+    method = "random" if protocol == "none" else protocol
+    is_validation = holdout_mask(len(others), labels, method, validation)
+    return standardize(
+        dataset,
+        others[~is_validation],
+        np.flatnonzero(is_test),
+        protocol,
+        name,
+        scale,
+        dtype=np.float64,
+        validation=others[is_validation],
+    )
 
 
 def standardize(
@@ -112,19 +138,21 @@ def standardize(
     transforms: dict[int, str] | None = None,
     damp_nearly_constant: bool = False,
     dtype: DTypeLike = np.float32,
+    validation: np.ndarray = NO_ROWS,
 ) -> Prepared:
-    """Standardize the rows indexed by ``train`` and ``test``, with the statistics of ``train``.
+    """Standardize the rows with these indices, with the statistics of the rows ``train``.
 
     ``Preprocessing.fit_standardizer`` explains ``scale``, ``transforms`` and the damping.
     """
     # Only the models of data with named columns can take a missing value as unobserved.
     impute_mean = dataset.impute_mean or not dataset.schema.columns
-    values = {"train": dataset.values[train], "test": dataset.values[test]}
+    indices = dict(zip(SPLITS, [train, validation, test], strict=True))
+    values = {split_name: dataset.values[rows] for split_name, rows in indices.items()}
     preprocessing = Preprocessing.fit_standardizer(
         values["train"], dataset.schema, scale, impute_mean, transforms, damp_nearly_constant
     )
     splits = {}
-    for split_name, rows in {"train": train, "test": test}.items():
+    for split_name, rows in indices.items():
         if len(rows) > 0:
             splits[split_name] = Split(
                 X=preprocessing.transform(values[split_name], keep_missing=True, dtype=dtype),

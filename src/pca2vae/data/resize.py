@@ -39,6 +39,19 @@ def resize_grey_images(images: np.ndarray, size: Sequence[int], method: str) -> 
     return np.stack([resize(image[..., None], size[0], size[1], method) for image in images])
 
 
+def downscale(images: np.ndarray, max_side: int) -> np.ndarray:
+    """Shrink uint8 images, if need be, so that neither side is longer than ``max_side``."""
+    _, height, width, channels = images.shape
+    factor = max_side / max(height, width)
+    if factor >= 1:
+        return images
+    size = (max(1, round(width * factor)), max(1, round(height * factor)))
+    if channels == 1:
+        images = images[..., 0]  # Pillow takes a grey image without a channel axis
+    resized = [Image.fromarray(image).resize(size) for image in images]
+    return np.stack([np.atleast_3d(np.asarray(image)) for image in resized])
+
+
 def _resize_with_pillow(
     image: np.ndarray, height: int, width: int, resampling: Image.Resampling
 ) -> np.ndarray:

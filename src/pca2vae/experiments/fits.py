@@ -1,31 +1,24 @@
 """One fit of a grid: its description, its result, and the planning of a model's fits."""
 
-import platform
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from inspect import signature
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import sklearn
 
-from pca2vae import __version__
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import UserError, check_count
-from pca2vae.experiments import results
+from pca2vae.experiments import provenance, results
+from pca2vae.experiments.previews import Preview
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.metrics.scores import score_splits
 from pca2vae.models.common.base import Model
 from pca2vae.support.files import to_json
 
-VERSIONS = (
-    f"pca2vae {__version__}, torch {version('torch')}, scikit-learn {sklearn.__version__}, "
-    f"numpy {np.__version__}, python {platform.python_version()}"
-)
 # results.csv has a separate column for each of these, so its `settings` column leaves them out.
 PARAMETERS_WITH_A_COLUMN = ("n_components", "random_state", "device", "precision")
 
@@ -65,6 +58,7 @@ class Fit:
     goal: Goal | None = None  # if given, it also gets a row with its score under this goal
     keep_model: bool = False  # whether its result holds the fitted model
     file: Path | None = None  # where to save the fitted model
+    preview: Path | None = None  # where to save what the figures show of it
 
     @property
     def key(self) -> FitKey:
@@ -105,7 +99,7 @@ class FitResult:
 
 
 def evaluate(fit: Fit, model: Model, fit_seconds: float, threads: int) -> FitResult:
-    """Score ``model``, which is a fitted copy of ``fit.estimator``."""
+    """Score ``model``, which is a fitted copy of ``fit.estimator``, and save its preview."""
     scaled_model = ScaledModel(model, fit.data)
     scores = score_splits(scaled_model, fit.most_train) if fit.with_metrics else []
 
@@ -120,15 +114,14 @@ def evaluate(fit: Fit, model: Model, fit_seconds: float, threads: int) -> FitRes
     for epoch, mse in getattr(model, "curve_", {}).items():
         scores.append({"split": "curve", "mse": mse, "epochs_run": epoch})
 
-    history = []
-    if hasattr(model, "history_"):
-        history = list(zip(model.terms_, model.history_.T.tolist(), strict=True))
+    if fit.preview:
+        Preview.of(scaled_model).save(fit.preview)
 
     description = _describe(fit, model, fit_seconds, threads)
     return FitResult(
         fit,
         rows=[description | row for row in scores],
-        history=history,
+        history=scaled_model.history,
         losses=losses,
         seconds_per_row=scaled_model.seconds_per_row,
         model=model if fit.keep_model else None,
@@ -152,7 +145,8 @@ def _describe(fit: Fit, model: Model, fit_seconds: float, threads: int) -> dict[
         "epochs_run": len(model.history_) if hasattr(model, "history_") else None,
         "fit_seconds": round(fit_seconds, 2),
         "settings": to_json(settings),
-        "versions": VERSIONS,
+        "versions": provenance.VERSIONS,
+        "commit": provenance.commit(),
     }
 
 

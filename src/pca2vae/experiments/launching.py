@@ -1,4 +1,4 @@
-"""Keeping a sweep with ``hydra/launcher=local`` from starting a process for each core on a GPU."""
+"""What Hydra calls before it launches the jobs of a sweep."""
 
 from typing import Any
 
@@ -6,7 +6,19 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, read_write
 
+from pca2vae.errors import without_traceback
+from pca2vae.experiments import sweeps
+
 ALL_CORES = -1  # joblib's n_jobs
+
+
+class KeepOtherSweeps(Callback):
+    """Ends a sweep before it writes anything, if its folder holds another."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        """Check the folder. Hydra turns any error of a callback but an exit into a warning."""
+        with without_traceback():
+            sweeps.check_folder(config.hydra)
 
 
 class OneProcessOnGpu(Callback):

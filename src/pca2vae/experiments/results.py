@@ -12,6 +12,8 @@ from pca2vae.support.files import write_text
 RESULTS = "results.csv"
 LOSSES = "losses.csv"
 ERROR = "error.txt"  # says why a job failed
+CONFIG = ".hydra/config.yaml"
+OVERRIDES = ".hydra/overrides.yaml"  # says which job of a sweep a folder belongs to
 DEFAULT = "default"  # the variation that changes no setting
 # Fits in float64 agree to about ten digits on all machines, so these few hardly ever differ.
 EXACT_DIGITS = 6
@@ -21,7 +23,7 @@ SCORES = ["kl", "active_units", "mse_sampled", "nn_accuracy", "silhouette", "tru
 CONTEXT = ["mse_of_mean", "rows", "data", "resize", "device", "precision", "threads"]
 TRAINING = ["epochs_run", "fit_seconds", "settings", "versions"]
 CROSS_VALIDATION = ["fold", "goal", "score"]
-COLUMNS = [*LEADING, *SCORES, *CONTEXT, *TRAINING, *CROSS_VALIDATION]
+COLUMNS = [*LEADING, *SCORES, *CONTEXT, *TRAINING, *CROSS_VALIDATION, "commit"]
 
 
 def fit_name(model: str, k: int, seed: int, variation: str = DEFAULT) -> str:
@@ -34,6 +36,11 @@ def fit_name(model: str, k: int, seed: int, variation: str = DEFAULT) -> str:
 def model_path(run: Path, model: str, k: int, seed: int, variation: str = DEFAULT) -> Path:
     """Where the run with the folder ``run`` saves a fitted model."""
     return run / "models" / f"{fit_name(model, k, seed, variation)}.safetensors"
+
+
+def preview_path(run: Path, model: str, k: int, seed: int, variation: str = DEFAULT) -> Path:
+    """Where it saves what the figures show of a fit."""
+    return run / "previews" / f"{fit_name(model, k, seed, variation)}.safetensors"
 
 
 def verdict_row(goal: Any, losses: np.ndarray) -> dict[str, Any]:
@@ -56,7 +63,7 @@ def read(runs: Iterable[Path]) -> pd.DataFrame:
 
     The caller lists the folders, because a glob would also find those of an earlier, larger grid.
     """
-    text_columns = {"model": str, "variation": str, "data": str}
+    text_columns = {"model": str, "variation": str, "data": str, "commit": str}
     tables = [pd.read_csv(run / RESULTS, dtype=text_columns) for run in runs]
     return pd.concat(tables, ignore_index=True)
 

@@ -24,11 +24,10 @@ class ProgressFiles:
 
     def has_result(self, fit: Fit) -> bool:
         """Whether a fit's result is stored, along with its model if that is needed."""
-        if not self._result_path(fit).exists():
+        paths = [self._result_path(fit), fit.file, fit.preview]
+        if not all(path.exists() for path in paths if path):
             return False
-        if fit.file:
-            return fit.file.exists()
-        return not fit.keep_model
+        return bool(fit.file) or not fit.keep_model
 
     def save_result(self, result: FitResult) -> None:
         """Store a result without its model, which is saved in ``Fit.file``."""

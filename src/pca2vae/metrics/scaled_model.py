@@ -29,6 +29,13 @@ class ScaledModel:
     seconds_per_row: float = 0.0  # of CPU time, in the last call of ``codes``
     _codes_by_split: dict[str, np.ndarray] = field(default_factory=dict)
 
+    @property
+    def history(self) -> list[tuple[str, list[float]]]:
+        """For each term of a network's loss, its name and its value in each epoch."""
+        if not self.model.terms_:
+            return []
+        return list(zip(self.model.terms_, self.model.history_.T.tolist(), strict=True))
+
     def to_model_units(self, X: np.ndarray) -> np.ndarray:
         """Convert standardized rows to the model's units."""
         model_units = self.model.preprocessing_

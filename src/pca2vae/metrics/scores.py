@@ -36,15 +36,17 @@ def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> li
         else:
             codes = scaled_model.codes(name)
 
-        scores: Scores = {"split": name}
-        scores |= _reconstruction_scores(scaled_model, name, X, codes)
+        scores: Scores = {"split": name, "rows": len(X)}
+        _check_finite(codes, name)
+        if scaled_model.model.can_decode:
+            scores |= _reconstruction_scores(scaled_model, name, X, codes)
         scores["trustworthiness"] = latent.trustworthiness(split.X, codes)
         if labels is not None:
             if name == "train":
                 rows = subsample(len(X), MAX_CLASSIFIER_ROWS)
                 labelled_train = LabelledCodes(codes[rows], labels[rows])
             assert labelled_train is not None
-            labelled_test = LabelledCodes(codes, labels) if name == "test" else None
+            labelled_test = LabelledCodes(codes, labels) if name != "train" else None
             scores["nn_accuracy"] = latent.neighbour_accuracy(labelled_train, labelled_test)
             scores["silhouette"] = latent.silhouette(codes, labels)
         if hasattr(scaled_model.model, "posterior"):
@@ -57,7 +59,6 @@ def _reconstruction_scores(
     scaled_model: ScaledModel, split: str, X: np.ndarray, codes: np.ndarray
 ) -> Scores:
     """The mean squared error per observed value, of the model and of the training mean."""
-    _check_finite(codes, split)
     observed = scaled_model.data.schema.sum_per_column(~np.isnan(X))
     n_observed = np.count_nonzero(observed, axis=1)
     has_values = n_observed > 0
@@ -67,7 +68,6 @@ def _reconstruction_scores(
     errors_of_mean = _sum_of_squares(scaled_model.data.splits[split].X, len(X))
     return {
         "mse": np.average(errors, weights=n_observed[has_values]),
-        "rows": len(X),
         "mse_of_mean": errors_of_mean / n_observed.sum(),
     }
 

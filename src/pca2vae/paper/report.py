@@ -10,13 +10,15 @@ import pandas as pd
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import without_traceback
 from pca2vae.experiments import results
+from pca2vae.experiments.sweeps import read_job
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.storage import load
 from pca2vae.paper import grids, tables
 from pca2vae.plots import figures, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
-from pca2vae.report import page
-from pca2vae.support.files import to_json, write_text
+from pca2vae.plots.tables import SPLITS
+from pca2vae.report import page, summary
+from pca2vae.report.collect import Report
 
 PAPER = (
     "Tharwat and Eid, “The Path from PCA to Autoencoders to Variational Autoencoders”, "
@@ -43,68 +45,49 @@ class Experiment:
 
     name: str
     number: int  # of its table
-    data: Prepared
-    fits: pd.DataFrame  # its rows of results.csv
+    report: Report
     cells: pd.DataFrame  # its table
-    models: dict[tuple[str, int], ScaledModel]  # by model and K
-    plot_data: PlotData
 
 
 def write(pipeline: str) -> None:
     """Write everything in outputs/PIPELINE from the fits in that folder."""
     out = Path("outputs") / pipeline
-    all_fits = grids.read_grid(pipeline, out / "fits")
-    results.write_csv(out / results.RESULTS, all_fits)
-
     names, models = grids.axes(pipeline)
-    experiments = [
-        _load_experiment(name, number, all_fits, out / "fits")
-        for number, name in enumerate(names, start=1)
-    ]
-    for experiment in experiments:
-        tables.write(experiment.cells, experiment.number, out)
-    metrics = {experiment.name: _metrics(experiment.cells) for experiment in experiments}
-    write_text(out / "metrics.json", to_json(metrics, indent=2) + "\n")
+    jobs = {name: [read_job(out / "fits" / name / model) for model in models] for name in names}
+    Report.of([job for name in jobs for job in jobs[name]]).write_tables(out)
+
+    experiments = []
+    metrics = {}
+    for number, name in enumerate(names, start=1):
+        report = Report.of(jobs[name])
+        cells = tables.table_cells(report.summary, name, report.rows["resize"].iloc[0])
+        tables.write(cells, number, out)
+        metrics[name] = summary.errors_by_name(report.summary, report.settings)
+        experiments.append(Experiment(name, number, report, cells))
+    summary.write_metrics(out / "metrics.json", metrics)
 
     first, second = experiments
-    losses = _losses(out / "fits" / second.name, models)
-    results.write_csv(out / results.LOSSES, losses, digits=results.EXACT_DIGITS)
-    _write_figures(first, second, out)
-    text = _page_text(pipeline, first, second)
-    page.write(out / "report.html", text, second.fits, second.plot_data)
-
-
-def _load_experiment(name: str, number: int, all_fits: pd.DataFrame, folder: Path) -> Experiment:
-    fits = all_fits[all_fits.experiment == name]
-    data = Prepared.load(Path("data") / f"{name}.safetensors")
-    models = {}
-    for fit in fits.drop_duplicates(["model", "k"]).itertuples():
-        model = load(grids.model_path_of_row(folder, fit))
-        models[fit.model, fit.k] = ScaledModel(model, data)
-    cells = tables.table_cells(fits, name)
-    return Experiment(name, number, data, fits, cells, models, make_plot_data(models))
-
-
-def _metrics(cells: pd.DataFrame) -> dict[str, float]:
-    """A table's errors under the names that `dvc metrics show` lists."""
-    return {f"{cell.model}_k{cell.k}": round(cell.mse, 6) for cell in cells.itertuples()}
-
-
-def _losses(folder: Path, models: Sequence[str]) -> pd.DataFrame:
-    """Each term of each network's loss at every epoch. PCA has no epochs, and so no such file."""
-    paths = [folder / model / results.LOSSES for model in models]
-    tables = [pd.read_csv(path) for path in paths if path.exists()]
-    return pd.concat(tables) if tables else pd.DataFrame(columns=["model", "k", "epoch"])
-
-
-def _write_figures(first: Experiment, second: Experiment, out: Path) -> None:
+    results.write_csv(out / results.LOSSES, second.report.losses, digits=results.EXACT_DIGITS)
     named_figures = {
-        "figure9": figures.codes(first.plot_data, first.plot_data.ks),
-        "figure10": figures.reconstructions(second.plot_data, second.fits, second.cells),
-        "losses": figures.losses(second.plot_data),
+        "figure9": first.report.figure9(),
+        "figure10": second.report.figure10(published=second.cells),
+        "losses": figures.losses(second.report.previews),
     }
     for name, figure in named_figures.items():
         style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
+    text = _page_text(pipeline, first, second)
+    page.write(out / "report.html", text, second.report.rows, _plot_data(second, out / "fits"))
+
+
+def _plot_data(experiment: Experiment, fits: Path) -> PlotData:
+    """Run the first seed's models for the page, on which a reader can decode any code."""
+    data = Prepared.load(Path("data") / f"{experiment.name}.safetensors")
+    models = {}
+    for fit in experiment.report.rows.drop_duplicates(["model", "k"]).itertuples():
+        job = fits / experiment.name / fit.model
+        model = load(results.model_path(job, fit.model, fit.k, fit.seed, fit.variation))
+        models[fit.model, fit.k] = ScaledModel(model, data)
+    return make_plot_data(models)
 
 
 def _page_text(pipeline: str, first: Experiment, second: Experiment) -> page.PageText:
@@ -116,14 +99,15 @@ def _page_text(pipeline: str, first: Experiment, second: Experiment) -> page.Pag
     else:
         command = f"make {pipeline}"
 
-    data_name = second.data.name
+    split = second.cells.split.iloc[0]
+    data_name = second.report.rows.data.iloc[0]
     return page.PageText(
         heading=f"PCA, AE and VAE on {SUBJECTS.get(data_name, data_name)}",
         conclusion=conclusion,
         tables=_captioned_tables([first, second]),
         command=command,
-        measure=f"training {style.MSE}",
-        curves=page.curves_of(second.fits),
+        measure=f"{SPLITS[split]} {style.MSE}",
+        curves=page.curves_of(second.report.rows.query("split == @split")),
         notes=[CREDITS.get(data_name, "")],
     )
 
@@ -139,11 +123,12 @@ def _captioned_tables(experiments: Sequence[Experiment]) -> dict[str, pd.DataFra
 def _conclusion(cells: pd.DataFrame) -> list[str]:
     """Sentences on Table 2: which model wins at each K, and how many cells equal the paper's."""
     winners = cells.loc[cells.groupby("k").mse.idxmin()]
+    split = cells.split.iloc[0]
     wins = []
     for model, won_cells in winners.groupby("model", sort=False):
         ks = ", ".join(str(k) for k in won_cells.k)
         wins.append(f"{style.title(model)} at K = {ks}")
-    sentences = [f"The lowest training error in Table 2: {'; '.join(wins)}."]
+    sentences = [f"The lowest {SPLITS[split]} error in Table 2: {'; '.join(wins)}."]
 
     published = cells.dropna(subset="paper_mse")
     if len(published):
@@ -151,10 +136,11 @@ def _conclusion(cells: pd.DataFrame) -> list[str]:
         agreeing = (difference <= ROUNDING_TOLERANCE).sum()
         sentences.append(f"{agreeing} of its {len(published)} cells round to the paper's value.")
 
-    sentences.append(
-        "As in the paper, each model is scored on the images that it was fitted to. That measures "
-        "memory, not how well it does on new images."
-    )
+    if split == "train":
+        sentences.append(
+            "As in the paper, each model is scored on the images that it was fitted to. That "
+            "measures memory, not how well it does on new images."
+        )
     return sentences
 
 

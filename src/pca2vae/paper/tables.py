@@ -7,16 +7,22 @@ import pandas as pd
 from pca2vae.experiments import results
 from pca2vae.paper.published import printed_mse
 from pca2vae.plots.style import title
+from pca2vae.plots.tables import SPLITS
+from pca2vae.report import summary
 from pca2vae.support.files import write_text
 
 
-def table_cells(fits: pd.DataFrame, experiment: str) -> pd.DataFrame:
-    """The training error of each model and K, averaged over seeds, with the paper's value."""
-    training = fits[fits.split == "train"]
-    keys = ["model", "k", "variation", "split", "resize"]
-    cells = training.groupby(keys, sort=False, dropna=False)[["mse", "kl"]].mean().reset_index()
-    cells["paper_mse"] = [printed_mse(experiment, row.model, row.k) for row in cells.itertuples()]
-    return cells[["model", "k", "mse", "paper_mse", "kl", "split", "resize"]]
+def table_cells(means: pd.DataFrame, experiment: str, resize: str | None) -> pd.DataFrame:
+    """The error of each model and K on held-out rows or, as in the paper, on the training rows.
+
+    Only a training error gets the paper's value beside it.
+    """
+    split = means.split.iloc[0]
+    cells = means[means.split == split].rename(columns={"mse_mean": "mse", "kl_mean": "kl"})
+    table = experiment if split == "train" else ""
+    printed = [printed_mse(table, cell.model, cell.k) for cell in cells.itertuples()]
+    cells = cells.assign(paper_mse=printed, resize=resize)
+    return cells.reindex(columns=["model", "k", "mse", "paper_mse", "kl", "split", "resize"])
 
 
 def side_by_side(cells: pd.DataFrame) -> pd.DataFrame:
@@ -49,23 +55,17 @@ def one_above_the_other(cells: pd.DataFrame) -> pd.DataFrame:
 
 def caption(number: int, cells: pd.DataFrame) -> str:
     """The table's number, what it measures, and how its images were resized."""
-    resize = cells["resize"].iloc[0]
-    return f"Table {number}. Training error: MSE in standardized units, with {resize} resize."
+    split, resize = cells[["split", "resize"]].iloc[0]
+    text = f"Table {number}. {SPLITS[split].capitalize()} error: MSE in standardized units"
+    return f"{text}, with {resize} resize." if pd.notna(resize) else f"{text}."
 
 
 def write(cells: pd.DataFrame, number: int, out: Path) -> None:
     """Write one table to the folder ``out`` as CSV, Markdown and LaTeX."""
     results.write_csv(out / f"table{number}.csv", cells, digits=results.EXACT_DIGITS)
-
     text = side_by_side(cells)
     heading = caption(number, cells)
-    markdown = text.to_markdown(index=False, disable_numparse=True, stralign="right")
-    write_text(out / f"table{number}.md", f"{heading}\n\n{markdown}\n\n")
-
-    latex = text.to_latex(
-        index=False,
-        caption=heading.removeprefix(f"Table {number}. "),  # LaTeX numbers its tables itself
-        label=f"tab:table{number}",
-        column_format="r" * len(text.columns),
-    )
-    write_text(out / f"table{number}.tex", "% Needs the booktabs package.\n" + latex)
+    write_text(out / f"table{number}.md", summary.markdown(heading, text))
+    # LaTeX numbers its tables itself.
+    latex = summary.latex(heading.removeprefix(f"Table {number}. "), text, f"tab:table{number}")
+    write_text(out / f"table{number}.tex", summary.LATEX_HEAD + latex)

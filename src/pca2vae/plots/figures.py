@@ -10,16 +10,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
 from pca2vae.data.schema import Schema
 from pca2vae.experiments import results
-from pca2vae.plots import pictures, style
+from pca2vae.experiments.previews import EXAMPLES, Preview
+from pca2vae.plots import names, pictures, style
 from pca2vae.plots.labels import label_groups
-from pca2vae.plots.plot_data import PlotData
 from pca2vae.plots.tables import SPLITS
+
+#: What some fits gave, by model and K.
+Previews = Mapping[tuple[str, int], Preview]
 
 PANEL_HEIGHT = 2.4  # of each panel in a grid
 MIN_PANEL_WIDTH = 2.2
@@ -33,7 +37,8 @@ LEGEND_LINE_CHARACTERS = 90
 LEGEND_MARKER_CHARACTERS = 3
 MAX_LEGEND_COLUMNS = 8
 
-EXAMPLE_IMAGES = 4  # for each model, as in the paper's Figure 10
+EXAMPLE_ROWS = 2  # of a table, each of which takes a row of panels
+MAX_NAMED_COLUMNS = 20
 MAX_LOSS_COLUMNS = 3
 SQUARED_ERROR_TERMS = ("reconstruction", "hidden", "seen")  # of a loss
 
@@ -48,31 +53,35 @@ MAX_NAME_CHARACTERS = 40
 
 
 @style.styled()
-def codes(data: PlotData, ks: list[int]) -> Figure:
+def codes(previews: Previews, ks: list[int]) -> Figure:
     """Figure 9: scatter plots of the codes, with a column for each model and a row for each K."""
-    fits = {(model, k): fit for (model, k), fit in data.fits.items() if k in ks}
+    fits = {(model, k): fit for (model, k), fit in previews.items() if k in ks}
     models = list(dict.fromkeys(model for model, _ in fits))
-    names, groups = label_groups(data.labels, len(data.names))
+    # The fits of a sweep may have other rows, but a label has one colour throughout.
+    labels = [label for fit in fits.values() for label in fit.labels or [""] * len(fit.codes)]
+    has_labels = any(fit.labels for fit in fits.values())
+    group_names, groups = label_groups(np.array(labels) if has_labels else None, len(labels))
+    ends = np.cumsum([len(fit.codes) for fit in fits.values()])
 
-    legend_columns = _legend_columns(names)
-    legend_lines = math.ceil(len(names) / legend_columns)
+    legend_columns = _legend_columns(group_names)
+    legend_lines = math.ceil(len(group_names) / legend_columns)
     height = PANEL_HEIGHT * len(ks) + LEGEND_LINE_HEIGHT * legend_lines
     figure = style.figure(height, max(style.WIDTH, MIN_PANEL_WIDTH * len(models)))
     figure.set_layout_engine("constrained", rect=(0, 0, 0.97, 1))  # room for a 3-D axis's label
 
-    for (model, k), fit in fits.items():
+    for ((model, k), fit), own_groups in zip(fits.items(), np.split(groups, ends), strict=False):
         position = ks.index(k) * len(models) + models.index(model) + 1
         projection = "3d" if k == 3 else None
         axes = figure.add_subplot(len(ks), len(models), position, projection=projection)
-        _scatter_codes(axes, model, k, fit.codes, groups)
+        _scatter_codes(axes, model, k, fit.codes, own_groups)
 
-    if names:
+    if group_names:
         handles = [
             Line2D([], [], markersize=5, **_group_style(group)) for group in range(groups.max() + 1)
         ]
         figure.legend(
             handles,
-            names,
+            group_names,
             loc="outside lower center",
             ncols=legend_columns,
             handletextpad=0,
@@ -129,11 +138,11 @@ def _format_3d_axes(axes: Any) -> None:
 # Curves over K
 
 
-def line_style(model: str, split: str | None = None) -> dict[str, Any]:
-    """Arguments of ``Axes.plot`` for a model's curve. That of the training split is dashed."""
-    if split == "train":
-        return style.model_style(model) | {"linestyle": "--", "markerfacecolor": "white"}
-    return style.model_style(model)
+def line_style(look: dict[str, Any], split: str) -> dict[str, Any]:
+    """Arguments of ``Axes.plot`` for a split's curve. That of the training rows is dashed."""
+    if split == "test":
+        return look
+    return look | {"linestyle": "--" if split == "train" else ":", "markerfacecolor": "white"}
 
 
 def over_k(rows: pd.DataFrame, value: str = "mse") -> pd.DataFrame:
@@ -143,14 +152,15 @@ def over_k(rows: pd.DataFrame, value: str = "mse") -> pd.DataFrame:
 
 def curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
     """Plot the mean of ``value`` over the seeds against K, with bars of one standard deviation."""
+    looks = names.looks(rows.model)
     several_splits = rows.split.nunique() > 1
     for (model, split), curve in over_k(rows, value).groupby(["model", "split"], sort=False):
         if several_splits:
             label = f"{style.title(model)}, {SPLITS[split]}"
-            look = line_style(model, split)
+            look = line_style(looks[model], split)
         else:
             label = style.title(model)
-            look = line_style(model)
+            look = looks[model]
         std = curve[f"{value}_std"].fillna(0) if curve.seeds.max() > 1 else None
         axes.errorbar(curve.k, curve[value], std, label=label, **look)
     style.k_axis(axes, rows.k)
@@ -192,32 +202,65 @@ def errors(rows: pd.DataFrame) -> Figure:
 
 @style.styled()
 def reconstructions(
-    data: PlotData, rows: pd.DataFrame, published: pd.DataFrame | None = None
+    previews: Previews, rows: pd.DataFrame, published: pd.DataFrame | None = None
 ) -> Figure:
-    """Figure 10: some images above their reconstructions at each K, and the error against K."""
-    models = data.models
-    examples = np.linspace(0, len(data.names) - 1, EXAMPLE_IMAGES).round().astype(int)
-    image_side = style.WIDTH / len(models) / (EXAMPLE_IMAGES + 0.3)  # with a margin
-    images_height = image_side * (len(data.ks) + 1)
-    figure = style.figure(images_height + 3)
-    upper, lower = _split_in_two(figure, images_height + 0.3)  # with room for the titles
+    """Figure 10: some rows with their reconstructions at each K, and the error against K."""
+    first = next(iter(previews.values()))
+    by_model: dict[str, dict[int, Preview]] = {}
+    for (model, k), fit in previews.items():
+        if len(fit.reconstructions) and fit.has_images == first.has_images:
+            by_model.setdefault(model, {})[k] = fit
 
-    panels = upper.subplots(1, len(models), squeeze=False).ravel()
-    for model, axes in zip(models, panels, strict=True):
-        images = {"original": data.originals[examples]}
-        for (fit_model, k), fit in data.fits.items():
-            if fit_model == model:
-                images[f"K={k}"] = fit.reconstructions[examples]
-        pictures.draw_image_rows(axes, images)
-        axes.set_title(style.title(model))
-        axes.tick_params(labelleft=model == models[0])
+    width = max(style.WIDTH, MIN_PANEL_WIDTH * len(by_model))
+    upper_height = PANEL_HEIGHT * (EXAMPLE_ROWS - 0.4)
+    if first.has_images:
+        _, height_in_pixels, width_in_pixels, _ = first.originals.shape
+        image_width = min(width / len(by_model), PANEL_HEIGHT) / (EXAMPLES + 0.3)  # with a margin
+        n_image_rows = 1 + max(map(len, by_model.values()))
+        upper_height = n_image_rows * image_width * height_in_pixels / width_in_pixels + 0.3
+    figure = style.figure(upper_height + LOWER_HEIGHT, width)
+    upper, lower = _split_in_two(figure, upper_height)
+    if first.has_images:
+        _draw_images(upper, by_model)
+    else:
+        _draw_rows(upper, by_model)
 
     axes = lower.subplots()
     error_curves(axes, rows)
     if published is not None:
         published_curves(axes, published)
-    axes.legend(ncols=2)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7)
     return figure
+
+
+def _draw_images(figure: SubFigure, by_model: Mapping[str, Mapping[int, Preview]]) -> None:
+    panels = figure.subplots(1, len(by_model), squeeze=False).ravel()
+    for (model, fits), axes in zip(by_model.items(), panels, strict=True):
+        images = {"original": next(iter(fits.values())).originals}
+        images |= {f"K={k}": fit.reconstructions for k, fit in fits.items()}
+        pictures.draw_image_rows(axes, images)
+        axes.set_title(style.title(model))
+
+
+def _draw_rows(figure: SubFigure, by_model: Mapping[str, Mapping[int, Preview]]) -> None:
+    """A row of a table is a line over its columns. The larger K is, the darker its line."""
+    grid = figure.subplots(EXAMPLE_ROWS, len(by_model), sharex="col", sharey="row", squeeze=False)
+    for (model, fits), panels in zip(by_model.items(), grid.T, strict=True):
+        first = next(iter(fits.values()))
+        colours = colormaps["viridis_r"](np.linspace(0.1, 0.8, len(fits)))
+        for example, axes in zip([0, -1], panels, strict=True):
+            for (k, fit), colour in zip(fits.items(), colours, strict=True):
+                axes.plot(fit.reconstructions[example], color=colour, lw=0.8, label=f"K={k}")
+            axes.plot(first.originals[example], "k.", markersize=3, label="original")
+        panels[0].set_title(style.title(model))
+        if 0 < len(first.columns) <= MAX_NAMED_COLUMNS:
+            ticks = range(len(first.columns))
+            panels[-1].set_xticks(ticks, _shorten_names(first.columns), rotation=90, fontsize=6)
+        else:
+            panels[-1].set_xlabel("column")
+    for axes in grid[:, 0]:
+        axes.set_ylabel(f"a {SPLITS[first.split]} row\n(standardized)")
+    grid[0, -1].legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7)
 
 
 def _split_in_two(figure: Figure, upper_height: float) -> tuple[SubFigure, SubFigure]:
@@ -235,21 +278,23 @@ def _split_in_two(figure: Figure, upper_height: float) -> tuple[SubFigure, SubFi
 
 
 @style.styled()
-def losses(data: PlotData) -> Figure:
+def losses(previews: Previews) -> Figure:
     """A figure with a panel for each term of each model's loss, and in it a line for each K."""
     panels: dict[tuple[str, str], dict[int, np.ndarray]] = {}
-    for (model, k), fit in data.fits.items():
-        for term, curve in fit.history.items():
-            panels.setdefault((model, term), {})[k] = curve
+    for (model, k), fit in previews.items():
+        for term, curve in fit.history:
+            panels.setdefault((model, term), {})[k] = np.array(curve)
+    looks = names.looks(model for model, _ in previews)
+    ks = sorted({k for _, k in previews})
 
     grid_rows = max(1, math.ceil(len(panels) / MAX_LOSS_COLUMNS))
     grid_columns = min(MAX_LOSS_COLUMNS, len(panels))
     figure = style.figure(PANEL_HEIGHT * grid_rows + 0.2)  # with room for the legend
-    linestyles: dict[int, Any] = dict(zip(data.ks, cycle(["-", "--", "-.", ":"])))
+    linestyles: dict[int, Any] = dict(zip(ks, cycle(["-", "--", "-.", ":"])))
 
     for position, ((model, term), curve_by_k) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(grid_rows, grid_columns, position)
-        _plot_epochs(axes, model, curve_by_k, linestyles)
+        _plot_epochs(axes, looks[model]["color"], curve_by_k, linestyles)
         axes.set(
             title=f"{style.title(model)}: {term.replace('kl', 'KL')}",
             ylabel=_loss_unit(term, is_variational=(model, "kl") in panels),
@@ -265,13 +310,13 @@ def losses(data: PlotData) -> Figure:
 
 
 def _plot_epochs(
-    axes: Axes, model: str, curve_by_k: Mapping[int, np.ndarray], linestyles: Mapping[int, str]
+    axes: Axes, colour: str, curve_by_k: Mapping[int, np.ndarray], linestyles: Mapping[int, str]
 ) -> None:
     for k, curve in curve_by_k.items():
         axes.plot(
             np.arange(len(curve)) + 1,
             curve,
-            color=style.model_style(model)["color"],
+            color=colour,
             linestyle=linestyles[k],
             linewidth=0.9,
             marker="o" if len(curve) == 1 else "",  # a line through one point is invisible

@@ -1,5 +1,7 @@
 """Each model's title, colour and marker, which are the same in every figure."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any, NamedTuple
 
 # Okabe and Ito's colours, which stay distinct under colour blindness, with grey for the yellow.
@@ -47,6 +49,25 @@ def model_style(model: Any) -> dict[str, Any]:
     """A model's colour and marker, as arguments for ``Axes.plot``."""
     style = _style(model)
     return {"color": style.colour, "marker": style.marker}
+
+
+def rank(model: str) -> int:
+    """Where a model stands among others: the paper's three first, and a user's own last."""
+    return list(MODELS).index(model) if model in MODELS else len(MODELS)
+
+
+def looks(models: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """``model_style`` for the models of one figure. Each unlisted one gets a look of its own."""
+    models = list(dict.fromkeys(models))
+    taken = {MODELS[model].colour for model in models if model in MODELS}
+    free_colours = cycle([colour for colour in PALETTE[3:] + PALETTE[:3] if colour not in taken])
+    markers = cycle(MARKERS[3:] + MARKERS[:2])
+    return {
+        model: model_style(model)
+        if model in MODELS
+        else {"color": next(free_colours), "marker": next(markers)}
+        for model in models
+    }
 
 
 def _style(model: Any) -> ModelStyle:

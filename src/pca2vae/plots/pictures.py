@@ -1,11 +1,10 @@
-"""Tiling and resizing images. All arrays are uint8 (images, height, width, channels)."""
+"""Tiling and drawing images. All arrays are uint8 (images, height, width, channels)."""
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from PIL import Image
 
 WHITE = 255
 IMAGE_TO_GAP_RATIO = 25  # an image's height over the white space between two images
@@ -19,19 +18,6 @@ def tile(images: np.ndarray, columns: int) -> np.ndarray:
     cells[:count] = images
     grid = cells.reshape(rows, columns, height, width, channels).swapaxes(1, 2)
     return grid.reshape(rows * height, columns * width, channels)
-
-
-def downscale(images: np.ndarray, max_side: int) -> np.ndarray:
-    """Shrink the images, if need be, so that neither side is longer than ``max_side`` pixels."""
-    _, height, width, channels = images.shape
-    factor = max_side / max(height, width)
-    if factor >= 1:
-        return images
-    size = (max(1, round(width * factor)), max(1, round(height * factor)))
-    if channels == 1:
-        images = images[..., 0]  # Pillow takes a grey image without a channel axis
-    resized = [Image.fromarray(image).resize(size) for image in images]
-    return np.stack([np.atleast_3d(np.asarray(image)) for image in resized])
 
 
 def draw_image_rows(

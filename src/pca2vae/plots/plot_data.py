@@ -1,4 +1,4 @@
-"""The arrays that the figures and the page show, computed once so that neither runs a model."""
+"""The arrays that the page shows, computed beforehand so that it runs no model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,16 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
+from pca2vae.experiments.previews import MAX_ROWS, for_display
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.plots.pictures import downscale
-
-# These two limits keep scatter plots legible and the page small.
-MAX_ROWS = 500
-MAX_IMAGE_SIDE = 128  # pixels
 
 MAP_MARGIN = 0.05  # the space around a map's points, as a share of their range
 GRID_SIDE = 12  # a map is decoded at GRID_SIDE x GRID_SIDE points
@@ -33,7 +28,6 @@ class FitPlotData:
     bounds: np.ndarray  # (2, 2): the map's lowest and highest x, and then y
     errors: np.ndarray  # (rows,): the mean squared error of each reconstruction
     reconstructions: np.ndarray
-    history: dict[str, np.ndarray]  # each term of the loss, by epoch
     # For images only: the decoded grid over the map, then the interpolations, then the samples.
     generated: np.ndarray | None
 
@@ -110,19 +104,6 @@ def make_plot_data(
     )
 
 
-def for_display(X: np.ndarray, data: Prepared) -> np.ndarray:
-    """Convert standardized rows for display.
-
-    A table's rows come back in their original units, and images as small uint8 arrays of shape
-    (rows, height, width, channels).
-    """
-    values = data.preprocessing.inverse_transform(X)
-    if not data.schema.image_shape:
-        return values
-    pixels = data.schema.to_pixel_levels(np.nan_to_num(values)).astype(np.uint8)
-    return downscale(pixels.reshape(-1, *data.schema.image_shape), MAX_IMAGE_SIDE)
-
-
 def _run_model(scaled_model: ScaledModel, X: np.ndarray, pairs: np.ndarray) -> FitPlotData:
     features = X.shape[1]
     codes = scaled_model.encode(X)
@@ -137,18 +118,12 @@ def _run_model(scaled_model: ScaledModel, X: np.ndarray, pairs: np.ndarray) -> F
         decoded = _decode_for_display(scaled_model, new_codes, features)
         generated = np.concatenate([decoded, for_display(samples, data)])
 
-    model = scaled_model.model
-    history = {}
-    if hasattr(model, "history_"):  # (epochs, terms)
-        history = dict(zip(model.terms_, model.history_.T, strict=False))
-
     return FitPlotData(
         codes=codes,
         points=code_map.points,
         bounds=np.stack(code_map.bounds(), axis=1),
         errors=scaled_model.row_errors(X, codes),
         reconstructions=_decode_for_display(scaled_model, codes, features),
-        history=history,
         generated=generated,
     )
 

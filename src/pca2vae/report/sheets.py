@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from pca2vae.plots.pictures import downscale, tile
+from pca2vae.data.resize import downscale
+from pca2vae.plots.pictures import tile
 from pca2vae.plots.plot_data import GRID_SIDE, INTERPOLATION_STEPS, PRIOR_SAMPLES, PlotData
 
 IMAGES_PER_ROW = 32

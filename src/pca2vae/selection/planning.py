@@ -16,12 +16,12 @@ from pca2vae.errors import UserError
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.models.common.base import Model
+from pca2vae.models.common.sklearn_adapter import SklearnAdapter
 from pca2vae.selection import sizing
 from pca2vae.selection.candidates import LINEAR_MODELS, UNTRANSFORMED, Candidate
 from pca2vae.selection.evaluation_setup import EvaluationSetup, defaults_for
 from pca2vae.selection.scaled_folds import ScaledFolds
 from pca2vae.selection.settings import CompareSettings
-from pca2vae.selection.sklearn_adapter import SklearnAdapter
 from pca2vae.selection.transform_search import OnOtherScale
 from pca2vae.support.files import to_json
 from pca2vae.support.settings import model_config, model_names, read_config

@@ -6,10 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.prepared import Prepared, standardize
+from pca2vae.data.prepared import NO_ROWS, Prepared, standardize
 from pca2vae.selection.folds import Folds
-
-NO_ROWS = np.empty(0, dtype=int)
 
 
 @dataclass(frozen=True)

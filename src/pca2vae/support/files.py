@@ -24,6 +24,7 @@ from pca2vae.support import migrations
 FORMAT = 4  # the version of the format that is written. ``migrations`` reads the earlier ones
 HEADER_CHECKSUM = "header_crc32"  # its key in the metadata. "crc32" is that of the arrays
 LOCK = ".pca2vae-lock"  # the name of a folder's lock file
+MANIFEST = "pca2vae.json"  # marks a folder of results, and lists their files
 PARTIAL_PREFIX = ".pca2vae-partial-"  # how the name of a file starts while it is being written
 
 OWNER_ONLY = 0o600  # the permissions of a replacement until it is whole
@@ -135,9 +136,9 @@ def _file_statuses(folder: Path) -> dict[Path, os.stat_result]:
     return {path: path.stat() for path in paths if path.is_file()}
 
 
-def to_json(value: Any, indent: int | None = None) -> str:
-    """``value`` as JSON with sorted keys. It may hold NumPy's scalars and arrays."""
-    return json.dumps(value, sort_keys=True, indent=indent, default=_to_serializable)
+def to_json(value: Any, indent: int | None = None, sort_keys: bool = True) -> str:
+    """``value`` as JSON. It may hold NumPy's scalars and arrays."""
+    return json.dumps(value, sort_keys=sort_keys, indent=indent, default=_to_serializable)
 
 
 def _to_serializable(item: Any) -> Any:

@@ -161,11 +161,19 @@ def files_of_old_manifest(manifest: Metadata) -> list[str]:
     return files
 
 
-def folders_of_old_sweep(sweep: Path, jobs: list[Any]) -> dict[Any, Path]:
-    """Each job's folder, if the jobs did not say whose they are. Only Hydra's default is known."""
-    if "subdir: ${hydra.job.num}\n" not in (sweep / "multirun.yaml").read_text(encoding="utf-8"):
+def folders_of_old_sweep(sweep: Path, grid: list[Any]) -> dict[Any, Path]:
+    """Each job's folder by its overrides, if the sweep is from before format 4.
+
+    Its .hydra/ cannot be trusted, since a job that was refused the folder still rewrote that.
+    """
+    records = sorted(sweep.rglob("overrides.json"), key=lambda path: path.stat().st_mtime)
+    if records:
+        return {tuple(json.loads(path.read_bytes())): path.parent for path in records}
+    description = (sweep / "multirun.yaml").read_text(encoding="utf-8")
+    has_numbers = "subdir: ${hydra.job.num}\n" in description
+    if not has_numbers or "\nforce:" in description:  # a setting that came with format 4
         return {}
-    return {job: sweep / str(number) for number, job in enumerate(jobs)}
+    return {overrides: sweep / str(number) for number, overrides in enumerate(grid)}
 
 
 def _as_list(item: Any) -> Any:

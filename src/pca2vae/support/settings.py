@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, cast
 
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
+from pca2vae.errors import UserError
+
 
 def _find_conf_folder() -> Path:
     """conf/ is inside the package in a wheel, and at the top of a checkout."""
@@ -19,6 +21,12 @@ def _find_conf_folder() -> Path:
 
 
 CONF = _find_conf_folder()
+
+
+def conf_of_jobs(folder: Path = Path()) -> Path:
+    """The settings of a job that starts in ``folder``: its conf/, if `pca2vae init` wrote that."""
+    own = folder.absolute() / "conf"
+    return own if (own / "hydra" / "folders.yaml").is_file() else CONF
 
 
 class Target(NamedTuple):
@@ -68,8 +76,17 @@ def split_target(node: DictConfig) -> Target:
 
 
 def _as_target(arguments: dict[str, Any]) -> Target:
-    name = arguments.pop("name")
-    factory = resolve_name(arguments.pop("_target_"))
+    if "_target_" not in arguments:
+        raise UserError("The YAML file of a model or a data set needs a `_target_`.")
+    path = arguments.pop("_target_")
+    try:
+        factory = resolve_name(path)
+    except (ImportError, AttributeError) as error:
+        raise UserError(
+            f"cannot import the _target_ {path} ({error}). A Python file of your own belongs "
+            "beside its YAML file."
+        ) from None
+    name = arguments.pop("name", factory.__name__)
     return Target(name, factory, arguments)
 
 

@@ -133,6 +133,11 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._check_k(features, f"n_features={features}")
 
     @property
+    def can_decode(self) -> bool:
+        """Whether it can reconstruct rows. Another library's transformer may only encode."""
+        return True
+
+    @property
     def data_range(self) -> DataRange | None:
         """The bounds on the data, if the model's output is bounded."""
         return None

@@ -22,7 +22,10 @@ def plot_beta(fits: pd.DataFrame) -> Figure:
 def _draw_rate_distortion(axes: Axes, fits: pd.DataFrame) -> None:
     for split, curve in fits.groupby("split", sort=False):
         axes.plot(
-            curve.kl, curve.mse, label=figures.SPLITS[split], **figures.line_style("vae", split)
+            curve.kl,
+            curve.mse,
+            label=figures.SPLITS[split],
+            **figures.line_style(style.model_style("vae"), split),
         )
     for fit in fits[fits.split == "train"].itertuples():
         point = (fit.kl, fit.mse)

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pca2vae.data.prepared import Prepared
+from pca2vae.experiments.previews import for_display
 from pca2vae.metrics.generation import nearest_training_rows
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.pca import PCA
 from pca2vae.paper.studies import common
-from pca2vae.plots import pictures, plot_data, style
+from pca2vae.plots import pictures, style
 
 #: Rows of faces by label, each of shape (faces, pixels). A label is printed up to its first "|",
 #: so that several rows can have the same printed label.
@@ -208,7 +209,7 @@ def _plot_faces(
     figure = style.figure(height=_figure_height(panels, has_column_labels=bool(column_labels)))
     all_axes = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, rows) in zip(all_axes, panels.items(), strict=True):
-        images = {label: plot_data.for_display(X, data) for label, X in rows.items()}
+        images = {label: for_display(X, data) for label, X in rows.items()}
         pictures.draw_image_rows(axes, images, column_labels)
         axes.set_title(title)
     figure.suptitle(heading)

@@ -24,6 +24,7 @@ import numpy as np
 import pandas as pd
 from omegaconf import OmegaConf
 
+from pca2vae.errors import UserError
 from pca2vae.experiments import jobs, results
 from pca2vae.paper.published import TABLES, printed_mse
 from pca2vae.support.settings import compose, to_dict
@@ -96,8 +97,10 @@ def _fit_network(
     settings.k = list(ks)
     settings.variations = {model: variations}
     run = OUT / f"{table}-{model}-k{ks[0]}"
-    failures = jobs.run(settings, run)
-    print(*failures, sep="\n")  # the search goes on, and a fit that diverged matches no cell
+    try:
+        jobs.run(settings, run)
+    except UserError as error:  # the search goes on, and a fit that diverged matches no cell
+        print(error)
 
     points = results.read([run]).query("split == 'curve'")
     points = points.assign(share=points.epochs_run / epochs)

@@ -38,6 +38,11 @@ class SklearnAdapter(Model):
         ]
         return names[-1:]
 
+    @property
+    def can_decode(self) -> bool:
+        """Whether the transformer has an ``inverse_transform``."""
+        return hasattr(self.transformer, "inverse_transform")
+
     def save(self, path: str | PathLike[str]) -> None:
         """Refuse, since a model's file holds arrays and never code."""
         raise UserError("Another library's transformer has no model file. Pickle it instead.")
@@ -74,7 +79,7 @@ class SklearnAdapter(Model):
         for name, value in transformer.get_params().items():
             if name.endswith("random_state") and value is None:
                 changes[name] = self.random_state
-            elif name == "fit_inverse_transform":  # without it, KernelPCA cannot decode
+            elif name.endswith("fit_inverse_transform"):  # without it, KernelPCA cannot decode
                 changes[name] = True
         transformer.set_params(**changes)
         return transformer

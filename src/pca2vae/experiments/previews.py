@@ -1,0 +1,93 @@
+"""What the figures show of one fit. A job stores it, so that drawing needs no model and no data."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pca2vae.data.prepared import Prepared
+from pca2vae.data.resize import downscale
+from pca2vae.data.split import subsample
+from pca2vae.metrics.scaled_model import ScaledModel
+from pca2vae.support.files import read_arrays, write_arrays
+
+# These limits keep scatter plots legible and the files small.
+MAX_ROWS = 500
+MAX_IMAGE_SIDE = 128  # pixels
+MAX_COLUMNS = 200
+PLOTTED_UNITS = 3  # of the code
+EXAMPLES = 4  # rows that are shown with their reconstructions, as in the paper's Figure 10
+
+ARRAYS = ("codes", "originals", "reconstructions")
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A fit's output for some rows of the scored split, and the history of its loss."""
+
+    split: str
+    codes: np.ndarray  # (rows, at most PLOTTED_UNITS)
+    labels: list[str] | None  # of those rows
+    #: A few of them: uint8 images, or else standardized rows with the features ``columns``.
+    originals: np.ndarray
+    reconstructions: np.ndarray  # of those few. Empty if the model cannot decode
+    columns: list[str] = field(default_factory=list)
+    history: list[tuple[str, list[float]]] = field(default_factory=list)  # as in ``FitResult``
+
+    @property
+    def has_images(self) -> bool:
+        """Whether the rows are images."""
+        return self.originals.ndim == 4
+
+    @classmethod
+    def of(cls, scaled_model: ScaledModel) -> Self:
+        """Run the model on a subsample of the held-out rows, or of the training rows if none is."""
+        data = scaled_model.data
+        split = data.splits[data.scored_split]
+        rows = subsample(len(split.X), MAX_ROWS)
+        codes = scaled_model.encode(split.X[rows])
+        examples = np.linspace(0, len(rows) - 1, EXAMPLES).round().astype(int)
+        originals = split.X[rows[examples]]
+        reconstructions = originals[:0]
+        if scaled_model.model.can_decode:
+            reconstructions = scaled_model.decode(codes[examples])
+
+        def shown(X: np.ndarray) -> np.ndarray:
+            is_images = data.schema.image_shape and len(X)
+            return for_display(X, data) if is_images else X[:, :MAX_COLUMNS]
+
+        return cls(
+            split=data.scored_split,
+            codes=codes[:, :PLOTTED_UNITS],
+            labels=None if split.labels is None else split.labels[rows].tolist(),
+            originals=shown(originals),
+            reconstructions=shown(reconstructions),
+            columns=data.schema.feature_names[:MAX_COLUMNS],
+            history=scaled_model.history,
+        )
+
+    def save(self, path: Path) -> None:
+        """Write one safetensors file."""
+        arrays = {name: getattr(self, name) for name in ARRAYS}
+        others = {name: value for name, value in vars(self).items() if name not in ARRAYS}
+        write_arrays(path, "preview", arrays, {"fields": others})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a file that ``save`` wrote."""
+        arrays, metadata = read_arrays(path, "preview")
+        return cls(**metadata["fields"] | arrays)
+
+
+def for_display(X: np.ndarray, data: Prepared) -> np.ndarray:
+    """Convert standardized rows for display.
+
+    A table's rows come back in their original units, and images as small uint8 arrays of shape
+    (rows, height, width, channels).
+    """
+    values = data.preprocessing.inverse_transform(X)
+    if not data.schema.image_shape:
+        return values
+    pixels = data.schema.to_pixel_levels(np.nan_to_num(values)).astype(np.uint8)
+    return downscale(pixels.reshape(-1, *data.schema.image_shape), MAX_IMAGE_SIDE)
