@@ -70,7 +70,7 @@ def stale_stages(root):
 
 def fitted_beta(root):
     fits = pd.read_csv(root / "outputs/paper/results.csv").set_index("model")
-    return json.loads(fits.settings["vae"].iloc[0])["beta"]
+    return json.loads(fits.settings["vae"])["beta"]
 
 
 def vae_error(root):

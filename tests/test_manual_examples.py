@@ -5,7 +5,6 @@ the names that the example uses, and shortens the training.
 """
 
 import json
-import os
 import re
 import shlex
 from collections import Counter
@@ -393,7 +392,8 @@ def test_a_job_and_a_sweep_run_and_are_collected(code, shell):
     sweep = pd.read_csv("outputs/jobs/mine/results.csv").query("split == 'test'")
     assert len(sweep) == 3 * 2  # values of beta, and seeds
     assert {"mse_mean", "mse_std", "ci_low", "ci_high"} <= set(sweep.columns)
-    assert {"summary.tex", "rate_distortion.png"} < set(os.listdir("outputs/jobs/mine"))
+    assert Path("outputs/jobs/mine/summary.tex").exists()
+    assert Path("outputs/jobs/mine/rate_distortion.png").exists()
     (job,) = Path("outputs/jobs").glob("2*/models/vae-k10-seed0.safetensors")
     assert pca2vae.load(job).beta == 4
 

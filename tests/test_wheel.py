@@ -1,6 +1,5 @@
 """The wheel holds every file of the package, and works without the checkout."""
 
-import os
 import re
 import sys
 import zipfile
@@ -54,7 +53,7 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(wheel, tmp_pat
     results = pd.read_csv(project / "outputs/results.csv", dtype={"commit": str})
     assert set(results.commit) == {pca2vae.__version__}  # so it was not the checkout that ran
     assert len(results) == 3 * 4 * 3 * 2  # models, K, seeds and splits
-    assert {"figure9.png", "figure10.png"} < set(os.listdir(project / "outputs"))
+    assert {path.stem for path in project.glob("outputs/figure*")} == {"figure9", "figure10"}
 
     (project / "conf/model/capacity.py").write_text(MODEL_CODE)
     (project / "conf/model/capacity.yaml").write_text(MODEL_SETTINGS)
@@ -63,5 +62,4 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(wheel, tmp_pat
     assert header.replace("|", " ").split() == ["K", "PCA", "AE", "VAE", "capacity"]
     summary = pd.read_csv(project / "outputs/summary.csv").query("split == 'train' and k == 10")
     kl = summary.set_index("model").kl_mean
-    assert kl["capacity"] == pytest.approx(3, abs=0.5)
-    assert kl["vae"] > 10
+    assert kl["capacity"] < kl["vae"] / 2

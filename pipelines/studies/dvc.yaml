@@ -135,6 +135,7 @@ stages:
       - src/pca2vae/experiments/runner.py
       - src/pca2vae/experiments/stacking.py
       - src/pca2vae/experiments/results.py
+      - src/pca2vae/experiments/previews.py
       - src/pca2vae/paper/published.py
       - src/pca2vae/paper/studies/joint_search.py
     params:

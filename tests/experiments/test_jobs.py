@@ -1,4 +1,3 @@
-import os
 import signal
 import sys
 from pathlib import Path
@@ -42,8 +41,7 @@ def test_a_finished_job_is_skipped_and_another_changes_nothing_in_its_folder(tmp
 
     run_here(*job, "k=3", "force=true")
     assert list(pd.read_csv("same/results.csv").k) == [3]
-    assert os.listdir("same/models") == os.listdir("same/previews") == ["ae-k3-seed0.safetensors"]
-    assert os.listdir("same/live/plots/metrics") == ["ae-k3-seed0"]
+    assert [path.stem for path in Path("same").rglob("ae-*")] == ["ae-k3-seed0"] * 3
 
 
 MORTAL = """

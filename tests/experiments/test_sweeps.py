@@ -36,7 +36,7 @@ def test_a_sweep_gives_the_same_bits_in_any_order_and_through_joblib(tmp_path, c
     )
 
     run_here("job", *TINY, "model=vae", "k=[2,10]", "seed=[0,1]", "hydra.run.dir=alone")
-    copies = [path.read_bytes() for path in tmp_path.rglob("vae-k10-seed1.safetensors")]
+    copies = [path.read_bytes() for path in tmp_path.rglob("models/vae-k10-seed1.safetensors")]
     assert len(copies) == 3
     assert len(set(copies)) == 1
 

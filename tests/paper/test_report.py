@@ -1,36 +1,39 @@
-"""The paper's page stands alone, and shows each published value under its own model."""
+"""The paper's tables show each published value under its own model, and only where it compares."""
 
-from types import SimpleNamespace
-
+import numpy as np
 import pandas as pd
-import pytest
 from project import ROOT
 
 from pca2vae.paper import report, tables
 
 
-@pytest.fixture
-def page_text(monkeypatch):
+def means(*splits):
+    rows = [(split, model, k) for split in splits for model in ("pca", "ae", "vae") for k in (2, 3)]
+    table = pd.DataFrame(rows, columns=["split", "model", "k"])
+    return table.assign(mse_mean=np.arange(len(table)) / 10)
+
+
+def test_a_published_value_is_below_ours_in_its_models_column():
+    table = tables.one_above_the_other(tables.table_cells(means("train"), "table1", "bilinear"))
+    assert list(table.columns) == ["K", "source", "PCA", "AE", "VAE"]
+    assert list(table.iloc[0]) == [2, "ours", "0.0000", "0.2000", "0.4000"]
+    assert list(table.iloc[1]) == ["", "paper", "0.5932", "0.3214", "0.4123"]
+
+
+def test_held_out_errors_come_first_and_get_no_training_error_of_the_papers():
+    cells = tables.table_cells(means("test", "train"), "table1", np.nan)
+    assert tables.caption(1, cells) == "Table 1. Held-out error: MSE in standardized units."
+    table = tables.side_by_side(cells)
+    assert table.to_dict("list") == {
+        "K": [2, 3],
+        "PCA": ["0.0000", "0.1000"],
+        "AE": ["0.2000", "0.3000"],
+        "VAE": ["0.4000", "0.5000"],
+    }
+
+
+def test_the_page_states_the_audits_findings_and_names_the_audit(monkeypatch):
     monkeypatch.chdir(ROOT)
-    fits = pd.read_csv("outputs/paper/results.csv")
-    experiments = []
-    for number, name in enumerate(["table1", "table2"], start=1):
-        rows = fits[fits.experiment == name]
-        cells = tables.table_cells(rows, name)
-        data = SimpleNamespace(name="olivetti")
-        experiments.append(report.Experiment(name, number, data, rows, cells, {}, None))
-    return report._page_text("paper", *experiments)
-
-
-def test_a_published_value_is_below_ours_in_its_models_column(page_text):
-    table1, table2 = page_text.tables.values()
-    assert list(table1.columns) == ["K", "source", "PCA", "AE", "VAE"]
-    assert list(table1.iloc[0])[:3] == [2, "ours", "0.5933"]
-    assert list(table1.iloc[1]) == ["", "paper", "0.5932", "0.3214", "0.4123"]
-    assert list(table2.iloc[-1]) == ["", "paper", "0.06", "0.02", "0.04"]
-
-
-def test_the_page_states_the_audits_findings_and_names_the_audit(page_text):
     first_finding = report.FINDING.read_text(encoding="utf-8").splitlines()[0]
-    assert first_finding.removeprefix("- ") in page_text.conclusion
+    assert first_finding.removeprefix("- ") in report._audit_findings()
     assert (ROOT / report.AUDIT).is_file()
