@@ -25,6 +25,7 @@ class Dataset:
     unit: str = "row"  # what messages call such a position, such as "line" or "row"
     groups: np.ndarray | None = None  # (rows,) text
     times: np.ndarray | None = None  # (rows,) numbers
+    factors: np.ndarray | None = None  # (rows, factors): what generated each row, if that is known
     impute_mean: bool = False  # whether a missing value is to be replaced by its column's mean
     label_is_categorical: bool = False  # the label's numbers stand for classes, not for amounts
     n_test_rows: int = 0  # how many rows at the end come from a separate file of test rows
@@ -41,6 +42,7 @@ class Dataset:
             lines=take_rows(self.lines, rows),
             groups=take_rows(self.groups, rows),
             times=take_rows(self.times, rows),
+            factors=take_rows(self.factors, rows),
             texts={column: cells[rows] for column, cells in self.texts.items()},
         )
 

@@ -29,6 +29,7 @@ class Split:
     labels: np.ndarray | None
     rows: np.ndarray | None = None  # indices into the whole data set
     groups: np.ndarray | None = None  # rows of one group are not independent of each other
+    factors: np.ndarray | None = None  # (rows, factors): what generated each row, if that is known
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ class Prepared:
         """Write one safetensors file. The splits' ``rows`` and ``groups`` are not kept."""
         arrays = {name: split.X for name, split in self.splits.items()}
         arrays |= self.preprocessing.arrays()
+        for name, split in self.splits.items():
+            if split.factors is not None:
+                arrays[f"{name}.factors"] = split.factors
         # Names and labels are stored as an array, since safetensors limits the size of its header.
         text = {name: [split.names, split.labels] for name, split in self.splits.items()}
         arrays["text"] = np.frombuffer(to_json(text).encode(), np.uint8)
@@ -90,7 +94,10 @@ class Prepared:
             if name in text:
                 row_names, labels = text[name]
                 label_array = None if labels is None else np.array(labels)
-                splits[name] = Split(arrays[name], np.array(row_names), label_array)
+                factors = arrays.get(f"{name}.factors")
+                splits[name] = Split(
+                    arrays[name], np.array(row_names), label_array, factors=factors
+                )
         schema = Schema(**metadata["layout"])
         preprocessing = Preprocessing.from_arrays(arrays, schema, metadata["fills"])
         return cls(splits, preprocessing, metadata["protocol"], metadata["name"])
@@ -160,6 +167,7 @@ def standardize(
                 labels=take_rows(dataset.labels, rows),
                 rows=rows,
                 groups=take_rows(groups, rows),
+                factors=take_rows(dataset.factors, rows),
             )
     if "test" not in splits:
         protocol = "none"
