@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pca2vae.comparison.api import compare as compare
     from pca2vae.comparison.result import Comparison as Comparison
     from pca2vae.errors import UserError as UserError
+    from pca2vae.metrics.latent import mutual_information_gap as mutual_information_gap
     from pca2vae.models.ae import Autoencoder as Autoencoder
     from pca2vae.models.bayesian import BayesianAutoencoder as BayesianAutoencoder
     from pca2vae.models.best import BestAutoencoder as BestAutoencoder
@@ -43,6 +44,7 @@ _MODULES = {
     "UserError": "errors",
     "Imputer": "apply.imputer.estimator",
     "OutlierDetector": "apply.outliers.detector",
+    "mutual_information_gap": "metrics.latent",
     "load": "models.common.storage",
     "load_pipeline": "apply.pipeline",
     "NeuralModel": "models.common.neural",

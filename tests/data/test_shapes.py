@@ -8,7 +8,7 @@ from pca2vae.data import shapes
 
 def test_each_image_shows_its_factors():
     dataset = shapes.load(rows=50, side=40)
-    images = dataset.X.reshape(50, 40, 40)
+    images = dataset.values.reshape(50, 40, 40)
     x, y, size, brightness = dataset.factors.T
     assert_allclose(images.max(axis=(1, 2)), brightness)
     assert_allclose(images.mean(axis=(1, 2)), brightness * size**2)

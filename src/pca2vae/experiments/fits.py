@@ -115,7 +115,7 @@ def evaluate(fit: Fit, model: Model, fit_seconds: float, threads: int) -> FitRes
         scores.append({"split": "curve", "mse": mse, "epochs_run": epoch})
 
     if fit.preview:
-        Preview.of(scaled_model).save(fit.preview)
+        Preview.of(scaled_model).with_traversals(scaled_model).save(fit.preview)
 
     description = _describe(fit, model, fit_seconds, threads)
     return FitResult(

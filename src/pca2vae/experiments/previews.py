@@ -1,6 +1,6 @@
 """What the figures show of one fit. A job stores it, so that drawing needs no model and no data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.resize import downscale
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import ScaledModel
+from pca2vae.metrics.scores import ACTIVE_VARIANCE
 from pca2vae.support.files import read_arrays, write_arrays
 
 # These limits keep scatter plots legible and the files small.
@@ -18,8 +19,12 @@ MAX_IMAGE_SIDE = 128  # pixels
 MAX_COLUMNS = 200
 PLOTTED_UNITS = 3  # of the code
 EXAMPLES = 4  # rows that are shown with their reconstructions, as in the paper's Figure 10
+# A traversal moves one number of the code over this range of its values, and holds the others.
+TRAVERSAL_PERCENTILES = (2, 98)
+TRAVERSAL_STEPS = 7
+MAX_TRAVERSED_UNITS = 32
 
-ARRAYS = ("codes", "originals", "reconstructions")
+ARRAYS = ("codes", "originals", "reconstructions", "traversals")
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,9 @@ class Preview:
     reconstructions: np.ndarray  # of those few. Empty if the model cannot decode
     columns: list[str] = field(default_factory=list)
     history: list[tuple[str, list[float]]] = field(default_factory=list)  # as in ``FitResult``
+    #: For each of the ``active_units``, its images: (units, steps, height, width, channels).
+    traversals: np.ndarray = field(default_factory=lambda: np.empty(0))
+    active_units: list[int] = field(default_factory=list)
 
     @property
     def has_images(self) -> bool:
@@ -66,6 +74,27 @@ class Preview:
             columns=data.schema.feature_names[:MAX_COLUMNS],
             history=scaled_model.history,
         )
+
+    def with_traversals(self, scaled_model: ScaledModel) -> Self:
+        """Add the images that each active number of the code gives, around a typical code."""
+        if not self.has_images or not scaled_model.model.can_decode:
+            return self
+        data = scaled_model.data
+        codes = scaled_model.codes(data.scored_split)
+        variances = codes.var(axis=0)
+        # Only a VAE's prior gives its code a scale. Any other unit is active if it varies at all.
+        least = ACTIVE_VARIANCE if hasattr(scaled_model.model, "posterior") else 0
+        strongest = np.argsort(-variances, kind="stable")[:MAX_TRAVERSED_UNITS]
+        units = sorted(int(unit) for unit in strongest if variances[unit] > least)
+
+        typical = codes[np.square(codes - codes.mean(axis=0)).sum(axis=1).argmin()]
+        traversals = []
+        for unit in units:
+            path = np.tile(typical, (TRAVERSAL_STEPS, 1))
+            low, high = np.percentile(codes[:, unit], TRAVERSAL_PERCENTILES)
+            path[:, unit] = np.linspace(low, high, TRAVERSAL_STEPS)
+            traversals.append(for_display(scaled_model.decode(path), data))
+        return replace(self, traversals=np.array(traversals, np.uint8), active_units=units)
 
     def save(self, path: Path) -> None:
         """Write one safetensors file."""

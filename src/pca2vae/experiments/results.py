@@ -23,7 +23,7 @@ SCORES = ["kl", "active_units", "mse_sampled", "nn_accuracy", "silhouette", "tru
 CONTEXT = ["mse_of_mean", "rows", "data", "resize", "device", "precision", "threads"]
 TRAINING = ["epochs_run", "fit_seconds", "settings", "versions"]
 CROSS_VALIDATION = ["fold", "goal", "score"]
-COLUMNS = [*LEADING, *SCORES, *CONTEXT, *TRAINING, *CROSS_VALIDATION, "commit"]
+COLUMNS = [*LEADING, *SCORES, *CONTEXT, *TRAINING, *CROSS_VALIDATION, "commit", "mig"]
 
 
 def fit_name(model: str, k: int, seed: int, variation: str = DEFAULT) -> str:

@@ -1,9 +1,11 @@
-"""Metrics of latent codes: how well they separate labels and preserve neighbours."""
+"""Metrics of latent codes: how well they separate labels and factors, and preserve neighbours."""
 
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import pairwise_distances, silhouette_score
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+from sklearn.metrics import mutual_info_score, pairwise_distances, silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
 from pca2vae.data.split import subsample
@@ -11,6 +13,7 @@ from pca2vae.support.cache import cached_per_array
 
 MAX_ROWS = 2000  # the silhouette and trustworthiness take quadratic time, so more are subsampled
 NEIGHBOURS = 5  # the default of scikit-learn's trustworthiness
+BINS = 10  # from which a mutual information is estimated. With more, chance alone would give some
 
 
 class LabelledCodes(NamedTuple):
@@ -47,6 +50,32 @@ def silhouette(codes: np.ndarray, labels: np.ndarray) -> float | None:
     if not 2 <= n_labels < len(rows):
         return None
     return float(silhouette_score(codes[rows].astype(np.float64), labels[rows]))
+
+
+def mutual_information_gap(codes: ArrayLike, factors: ArrayLike) -> float:
+    """How far each known factor is held by one number of the code alone (Chen et al., 2018).
+
+    For each factor, it is the mutual information with the number that tells most about it, less
+    that with the runner-up, as a share of the factor's entropy. The result is the mean over the
+    factors: 1 at best, and 0 if two numbers always tell as much.
+
+    ``codes`` is (rows, k) and ``factors`` is (rows, factors). Each column is cut into ten bins by
+    rank, so its scale does not matter.
+    """
+    code_bins = _rank_bins(codes)
+    gaps = []
+    for factor in _rank_bins(factors):
+        entropy = mutual_info_score(factor, factor)
+        informations = sorted([0.0, *(mutual_info_score(factor, unit) for unit in code_bins)])
+        if entropy > 0:  # a constant is no factor
+            gaps.append((informations[-1] - informations[-2]) / entropy)
+    return float(np.mean(gaps))
+
+
+def _rank_bins(values: ArrayLike) -> np.ndarray:
+    """Each value's bin, with about as many rows in each: (rows, columns) -> (columns, rows)."""
+    ranks = rankdata(values, axis=0)  # equal values share a rank, and so a bin
+    return (BINS * (ranks - 0.5) / len(ranks)).astype(int).T
 
 
 def trustworthiness(X: np.ndarray, codes: np.ndarray) -> float | None:

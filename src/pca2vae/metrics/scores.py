@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pca2vae.data.dataset import take_rows
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.split import subsample
 from pca2vae.errors import UserError
@@ -28,10 +29,12 @@ def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> li
     for name, split in scaled_model.data.splits.items():
         X = split.X
         labels = split.labels
+        factors = split.factors
         if name == "train" and most_train and len(X) > most_train:
             rows = subsample(len(X), most_train)
             X = X[rows]
-            labels = None if labels is None else labels[rows]
+            labels = take_rows(labels, rows)
+            factors = take_rows(factors, rows)
             codes = scaled_model.encode(X)
         else:
             codes = scaled_model.codes(name)
@@ -49,6 +52,8 @@ def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> li
             labelled_test = LabelledCodes(codes, labels) if name != "train" else None
             scores["nn_accuracy"] = latent.neighbour_accuracy(labelled_train, labelled_test)
             scores["silhouette"] = latent.silhouette(codes, labels)
+        if factors is not None:
+            scores["mig"] = latent.mutual_information_gap(codes, factors)
         if hasattr(scaled_model.model, "posterior"):
             scores |= _posterior_scores(scaled_model, X)
         results.append(scores)

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 
 from pca2vae.data.schema import Schema
 from pca2vae.experiments import results
-from pca2vae.experiments.previews import EXAMPLES, Preview
+from pca2vae.experiments.previews import EXAMPLES, TRAVERSAL_STEPS, Preview
 from pca2vae.plots import names, pictures, style
 from pca2vae.plots.labels import label_groups
 from pca2vae.plots.tables import SPLITS
@@ -40,6 +40,7 @@ MAX_LEGEND_COLUMNS = 8
 EXAMPLE_ROWS = 2  # of a table, each of which takes a row of panels
 MAX_NAMED_COLUMNS = 20
 MAX_LOSS_COLUMNS = 3
+MAX_TRAVERSAL_COLUMNS = 3
 SQUARED_ERROR_TERMS = ("reconstruction", "hidden", "seen")  # of a loss
 
 # As much of a model's components as stays legible.
@@ -272,6 +273,32 @@ def _split_in_two(figure: Figure, upper_height: float) -> tuple[SubFigure, SubFi
     upper.set_in_layout(False)
     lower.set_in_layout(False)
     return upper, lower
+
+
+@style.styled()
+def traversals(previews: Previews) -> Figure:
+    """A panel for each model and K, with a row of images for each active number of its code."""
+    n_columns = min(MAX_TRAVERSAL_COLUMNS, len(previews))
+    panel_width = style.WIDTH / MAX_TRAVERSAL_COLUMNS
+    first = next(iter(previews.values()))
+    _, height, width, _ = first.originals.shape
+    image_height = 0.85 * panel_width / TRAVERSAL_STEPS * height / width
+    by_k = sorted(previews.items(), key=lambda item: item[0][1])
+    lines = [by_k[start : start + n_columns] for start in range(0, len(by_k), n_columns)]
+    n_rows = [max(1, *(len(fit.active_units) for _, fit in line)) for line in lines]
+
+    figure = style.figure(image_height * sum(n_rows) + 0.35 * len(lines), n_columns * panel_width)
+    grid = figure.add_gridspec(len(lines), n_columns, height_ratios=n_rows)
+    for position, ((model, k), fit) in enumerate(by_k):
+        axes = figure.add_subplot(grid[position], anchor="N")
+        axes.set_title(f"{style.title(model)}, K={k}")
+        if fit.active_units:
+            labels = [f"z{unit + 1}" for unit in fit.active_units]
+            pictures.draw_image_rows(axes, dict(zip(labels, fit.traversals, strict=True)))
+        else:
+            axes.text(0.5, 0.9, "no active number", ha="center", va="top")
+            axes.set_axis_off()
+    return figure
 
 
 # Losses

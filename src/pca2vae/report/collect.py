@@ -98,6 +98,13 @@ class Report:
             yield "figure9", self.figure9()
             if len(errors):
                 yield "figure10", self.figure10()
+            images = {
+                key: preview
+                for key, preview in self.previews.items()
+                if preview.has_images and len(preview.reconstructions)
+            }
+            if images:
+                yield "traversals", figures.traversals(images)
             if any(preview.history for preview in self.previews.values()):
                 yield "losses", figures.losses(self.previews)
         if errors.k.nunique() > 1:

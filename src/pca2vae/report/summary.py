@@ -15,6 +15,7 @@ KEYS = ["split", "model", "k", "variation", "protocol"]  # with the swept settin
 # Each metric's name for readers, in the order of the tables.
 METRICS = {
     "mse": "MSE in standardized units",
+    "mig": "mutual information gap",
     "kl": "KL in nats per row",
     "active_units": "active units",
     "mse_sampled": "MSE from a sampled code",

@@ -17,7 +17,9 @@ class Network(nn.Module):
     """An encoder and a decoder, each a torch module, and a likelihood p(x|z).
 
     The likelihood says what the decoder's output stands for. By default that is the reconstruction
-    itself, and its loss is the mean squared error.
+    itself, and ``likelihood.loss(output, x)`` is the mean squared error. For a table, that loss
+    also takes categories and missing values. A VAE's network has ``posterior(x)`` too, which gives
+    the mean and the log-variance of q(z|x).
     """
 
     def __init__(
