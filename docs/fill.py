@@ -473,6 +473,21 @@ def thesis() -> pd.DataFrame:
 
 
 @table
+def disentanglement() -> pd.DataFrame:
+    """The mutual information gap of each seed, and the means of the other scores."""
+    fits = pd.read_csv("outputs/disentanglement/results.csv").query("split == 'test'")
+    models = fits.model.replace("tcvae", "β-TCVAE").map(title)
+    groups = fits.groupby([models, decimals(fits["model.beta"], 0).rename("β")], sort=False)
+    columns = {
+        "mean gap": decimals(groups.mig.mean(), 2),
+        "gap of each seed": groups.mig.agg(lambda gaps: ", ".join(decimals(gaps, 2))),
+        "MSE": decimals(groups.mse.mean()),
+        "active numbers": decimals(groups.active_units.mean(), 1),
+    }
+    return pd.DataFrame(columns).reset_index()
+
+
+@table
 def misprints() -> pd.DataFrame:
     """The misprints in the paper's four worked examples."""
     return pd.DataFrame([row for name in check.EXAMPLES for row in check.misprints(name)])
