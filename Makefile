@@ -11,7 +11,7 @@ ifneq ($(wildcard ../shared/scikit_learn_data),)
 export SCIKIT_LEARN_DATA ?= $(abspath ../shared/scikit_learn_data)
 endif
 
-.PHONY: paper demo studies test test-lowest bench bench-gpu accuracy regression reference docs dvc
+.PHONY: paper demo studies redraw test test-lowest bench bench-gpu accuracy regression reference docs dvc
 
 # The paper's tables, figures and page.
 paper: dvc
@@ -26,6 +26,10 @@ demo: dvc
 # The studies that check the paper's numbers and claims.
 studies: dvc
 	.venv/bin/dvc repro pipelines/studies/dvc.yaml
+
+# Their tables and figures, from the results that git holds. It trains nothing.
+redraw: dvc
+	.venv/bin/dvc repro --force --single-item pipelines/studies/dvc.yaml:report
 
 test: .venv/installed
 	.venv/bin/ruff check .

@@ -100,6 +100,7 @@ stages:
       - outputs/paper/losses.csv: {cache: false}
       - outputs/paper/losses.png: {cache: false}
       - outputs/paper/losses.pdf: {cache: false}
+      - outputs/paper/traversals.png
 
 plots:
   - Table 2:

@@ -8,7 +8,7 @@ resizes: {resize: [bilinear, lanczos, bicubic, antialiased, box, nearest, none],
 matched: {experiment: [table2], model: [ae, vae]}
 held_out: {experiment: [photos, people], model: [pca, ae, vae]}
 beta: {experiment: [photos], model: [vae]}
-linear: {experiment: [table1], model: [pca, ae]}
+linear: {experiment: [table1], model: [ae]}
 generation: {experiment: [photos], model: [pca, ae, vae]}
 diffusion: {experiment: [photos], model: [diffusion]}
 variants:  # PCA, the AE and the VAE are those of held_out

@@ -21,7 +21,10 @@ from sklearn.datasets import load_wine
 
 import pca2vae
 from pca2vae.paper.examples import check
-from pca2vae.paper.studies import common, joint, learning_curve, matched, people, rule
+from pca2vae.paper.studies import common, joint, matched, people, rule
+from pca2vae.paper.studies import held_out as held_out_study
+from pca2vae.paper.studies import variants as variants_study
+from pca2vae.paper.studies.fitting import learning_curve
 from pca2vae.paper.studies.generation_figures import SAMPLER_STYLES
 from pca2vae.plots.style import title
 from pca2vae.plots.tables import over_seeds
@@ -281,11 +284,11 @@ def _describe_counts(counts: pd.Series) -> str:
 
 
 def _finding_on_best() -> str:
-    on_photos = _variants_on_unseen_photos().query("model == 'best' and k == 10")
+    on_photos = variants_study.gains_of_best(variants_study.held_out_errors())[10]
     on_people = people.gains_over_pca(common.read_table("people")).set_index("k").loc[10]
     return (
         "- A network of our own design, `best`, does beat PCA on new photos: at K=10 its error is "
-        f"{on_photos.below_pca.mean():.0%} lower. On new people it is only {on_people.gain:.0%} "
+        f"{on_photos:.0%} lower. On new people it is only {on_people.gain:.0%} "
         f"lower (95% interval: {on_people.low:.0%} to {on_people.high:.0%}). The likely reason is "
         "that there are too few people to learn from."
     )
@@ -346,7 +349,7 @@ def closest_settings() -> pd.DataFrame:
 @table
 def controls() -> pd.DataFrame:
     """Whether the VAE still beats the AE when both are trained alike."""
-    return matched.claim_verdicts(common.read_table("matched"))
+    return matched.claim_verdicts(matched.read_fits())
 
 
 @table
@@ -360,7 +363,8 @@ def claims() -> pd.DataFrame:
 @table
 def held_out() -> pd.DataFrame:
     """The error of the paper's models on unseen photos and on unseen people."""
-    fits = common.read_table("held_out").query("split == 'test' and k in (2, 10, 100)")
+    fits = held_out_study.with_mean_baseline(common.read_fits("held_out"))
+    fits = fits.query("split == 'test' and k in (2, 10, 100)")
     summaries = []
     for protocol, protocol_fits in fits.groupby("protocol", sort=False):
         summary = over_seeds(protocol_fits)
@@ -369,16 +373,12 @@ def held_out() -> pd.DataFrame:
     return pd.concat(summaries)
 
 
-def _variants_on_unseen_photos() -> pd.DataFrame:
-    return common.read_table("variants").query("protocol == 'photos' and split == 'test'")
-
-
 @table
 def variants() -> pd.DataFrame:
     """Every model's error on unseen photos, and how far `best` is below PCA."""
-    fits = _variants_on_unseen_photos()
+    fits = variants_study.held_out_errors()
     errors = over_seeds(fits).set_index("K").T.rename(columns=k_heading)
-    gains = fits[fits.model == "best"].groupby("k").below_pca.mean()
+    gains = variants_study.gains_of_best(fits)
     errors.loc["**best, below the better PCA**"] = [f"**{gain:.0%}**" for gain in gains]
     return errors.rename_axis("model").reset_index()
 
@@ -386,7 +386,7 @@ def variants() -> pd.DataFrame:
 @table
 def best() -> pd.DataFrame:
     """The error of `best` with rounded or unrefined codes, below PCA's for comparison."""
-    pca = _variants_on_unseen_photos().query("model == 'pca'").assign(method="PCA")
+    pca = variants_study.held_out_errors().query("model == 'pca'").assign(method="PCA")
     rows = pd.concat([pca, common.read_table("best")])
     errors = rows.pivot_table(values="mse", index="method", columns="k", sort=False)
     errors = errors.rename(columns=k_heading).apply(decimals)

@@ -80,14 +80,17 @@ def stages(root):
         return list(repo.index.stages)
 
 
-def module_and_arguments(stage):
-    """The parts of a stage's command, `python pipelines/stage.py MODULE ARGUMENT...`.
+def modules_and_arguments(stage):
+    """The parts of each of a stage's commands, `python pipelines/stage.py MODULE ARGUMENT...`.
 
-    The module is None for a stage that runs another script.
+    The module is None for a command that runs another script.
     """
-    _python, script, *arguments = shlex.split(stage.cmd)
-    module = arguments.pop(0) if script == "pipelines/stage.py" else None
-    return module, arguments
+    parts = []
+    for command in [stage.cmd] if isinstance(stage.cmd, str) else stage.cmd:
+        _python, script, *arguments = shlex.split(command)
+        module = arguments.pop(0) if script == "pipelines/stage.py" else None
+        parts.append((module, arguments))
+    return parts
 
 
 def run_here(module, *arguments):

@@ -414,6 +414,16 @@ def test_a_search_minimizes_the_error_on_validation_rows(code, shell):
     assert OmegaConf.load(search / "optimization_results.yaml").best_value == errors.min()
 
 
+@example("disentanglement.md", "What β is for")
+def test_the_sweep_over_beta_gives_the_gaps_and_the_traversals(code, shell):
+    Path("examples").symlink_to(ROOT / "examples")
+    shell(code, "data.rows=10", "data.side=3", "seed=0", "workers=1")
+    summary = pd.read_csv("outputs/disentanglement/summary.csv").query("split == 'test'")
+    assert list(summary.model) == ["pca", "vae", "vae", "vae", "tcvae", "tcvae"]
+    assert summary.mig_mean.between(0, 1).all()
+    assert Path("outputs/disentanglement/traversals.png").exists()
+
+
 def commands_in_prose(page, start):
     """The commands that begin with ``start`` and stand within a page's sentences or tables."""
     return sorted(set(re.findall(f"`({start}[^`\\n]*)`", PAGES[page])))

@@ -13,7 +13,7 @@ from hydra import initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.types import RunMode
 from omegaconf import OmegaConf
-from project import ROOT, SOURCE, copy_project, module_and_arguments, stages
+from project import ROOT, SOURCE, copy_project, modules_and_arguments, stages
 
 import pca2vae
 from pca2vae.support.settings import compose
@@ -38,7 +38,8 @@ PLUMBING = [
     )
 ]
 USERS_TOOL = ["io", "selection", "apply", "comparison", "cli"]
-JOINT_SEARCH = "paper.studies.joint_search"
+JOINT_SEARCH = "paper.studies.fitting.joint_search"
+LEARNING_CURVE = "paper.studies.fitting.learning_curve"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Stage:
     command: str
     module: str | None
     arguments: list[str]
+    later_modules: list[str]
     dependencies: list[Path]
     outputs: list[Path]
     cached_outputs: list[str]
@@ -57,7 +59,7 @@ class Stage:
 
     @property
     def fits_models(self):
-        return self.module in ("job", JOINT_SEARCH)
+        return self.module in ("job", JOINT_SEARCH, LEARNING_CURVE)
 
     def tracks(self, path):
         """Whether the path is a dependency, or lies in a folder that is one."""
@@ -72,7 +74,7 @@ def all_stages(tmp_path_factory):
     root = copy_project(tmp_path_factory.mktemp("declared") / "project")
     declared = []
     for stage in stages(root):
-        module, arguments = module_and_arguments(stage)
+        (module, arguments), *later_commands = modules_and_arguments(stage)
         declared.append(
             Stage(
                 name=stage.addressing,
@@ -80,6 +82,7 @@ def all_stages(tmp_path_factory):
                 command=stage.cmd,
                 module=module,
                 arguments=arguments,
+                later_modules=[module for module, _ in later_commands],
                 dependencies=[Path(dep.fs_path).relative_to(root) for dep in stage.deps],
                 outputs=[Path(out.def_path) for out in stage.outs],
                 cached_outputs=[out.def_path for out in stage.outs if out.use_cache],
@@ -179,7 +182,7 @@ def needed_files(stage):
     settings_files = composed_files(stage)
     if stage.module == "experiments.fetch":  # whose output has a fixed SHA-256
         return {PACKAGE / "data/olivetti.py"}
-    names = [f"pca2vae.{stage.module}"]
+    names = [f"pca2vae.{module}" for module in [stage.module, *stage.later_modules]]
     for path in settings_files:
         if path.parent.name == "data" and "prepared=" in stage.command:
             continue  # an earlier stage ran the data's loader
@@ -226,7 +229,7 @@ def test_no_fitting_stage_tracks_the_figures_or_the_page(fitting_stages, folder)
 
 
 def test_a_hydra_job_tracks_no_source_outside_the_core(fitting_stages):
-    jobs = [stage for stage in fitting_stages if stage.module == "job"]
+    jobs = [stage for stage in fitting_stages if stage.module == "job" and not stage.later_modules]
     paths = {path for job in jobs for path in job.dependencies if path.is_relative_to(PACKAGE)}
     assert {path.relative_to(PACKAGE).parts[0] for path in paths} == set(CORE)
     assert not [job.name for job in jobs if any(map(job.tracks_any_of, PLUMBING))]
@@ -244,11 +247,18 @@ def test_every_fitting_stage_tracks_the_libraries_and_names_its_precision(fittin
 def test_a_models_file_concerns_its_own_fits_alone(all_stages, edited, rerun):
     models = set()
     for stage in all_stages:
-        # The joint search fits both networks in one stage.
-        if stage.tracks(PACKAGE / "models" / edited) and stage.module != JOINT_SEARCH:
+        # The joint search fits both networks in one stage, and a measurement may load any model.
+        is_plain = stage.module != JOINT_SEARCH and not stage.later_modules
+        if stage.tracks(PACKAGE / "models" / edited) and is_plain:
             (model,) = [word for word in stage.arguments if word.startswith("model=")]
             models.add(model)
     assert models == rerun
+
+
+def test_no_fitting_stage_tracks_a_studys_tables_and_figures(fitting_stages):
+    drawing = [path.relative_to(ROOT) for path in (ROOT / PACKAGE / "paper/studies").glob("*.py")]
+    assert len(drawing) > 10
+    assert [stage.name for stage in fitting_stages if any(map(stage.tracks, drawing))] == []
 
 
 def test_the_demo_has_the_papers_stages(all_stages):

@@ -1,5 +1,5 @@
 # @package _global_
-# The search for one reading that gives a whole table. paper/studies/joint_search.py has the rule.
+# The search for one reading that gives a whole table. fitting/joint_search.py has the rule.
 search:
   # What the paper leaves open. Our default comes first. The mean over pixels is no choice here,
   # since the readings study shows that it collapses the VAE.
@@ -18,6 +18,7 @@ search:
   finalists: 2  # of each kind, which are fitted at every K
   points: 50    # on each curve
 seed: 0
+precision: float32
 threads: 1
 workers: auto
 save_models: false

@@ -3,7 +3,8 @@
 k: [2, 5, 10]
 variations:
   ae:
-    linear: {hidden: [], weight_decay: 0, epochs: 4000, precision: float32}
+    linear: {hidden: [], weight_decay: 0, epochs: 4000}
+precision: float32
 threads: 1
 workers: auto
 save_models: true

@@ -96,6 +96,7 @@ stages:
       - outputs/demo/figure10.pdf: {cache: false}
       - outputs/demo/losses.csv: {cache: false}
       - outputs/demo/losses.pdf: {cache: false}
+      - outputs/demo/traversals.png: {cache: false}
 
 plots:
   - Table 2 of the demo:

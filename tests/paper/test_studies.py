@@ -1,8 +1,12 @@
 """Every stage of the studies, run end to end on a few digits."""
 
+from pathlib import Path
+
+import committed
 import pandas as pd
 import pytest
-from project import copy_project, module_and_arguments, run_here, stages
+from pandas.testing import assert_frame_equal
+from project import copy_project, modules_and_arguments, run_here, stages
 
 TINY = ["data=digits", "data.rows=150", "data.size=[11,11]", "epochs=2", "workers=1"]
 SMALL_NETWORK = ["model.hidden=[8]"]
@@ -19,7 +23,7 @@ T_QUANTILE_OF_FIVE_SEEDS = 2.7764
 
 def small_job_overrides(overrides):
     settings = dict(override.split("=") for override in overrides)
-    if settings["study"] == "linear" and settings["model"] == "ae":
+    if settings["study"] == "linear":
         return ["variations.ae.linear.epochs=2"]
     if settings.get("data.resize") == "none":
         return ["k=[2,3,5,10]"]  # 8x8 images have no hundred components
@@ -28,8 +32,7 @@ def small_job_overrides(overrides):
     return SMALL_MODELS.get(settings["model"], SMALL_NETWORK)
 
 
-def run_on_the_digits(stage):
-    module, arguments = module_and_arguments(stage)
+def run_on_the_digits(module, arguments):
     if module == "job":
         overrides = arguments[1:]
         arguments = [*overrides, *TINY, *small_job_overrides(overrides)]
@@ -49,7 +52,8 @@ def test_every_study_runs_on_the_digits(tmp_path, monkeypatch):
     monkeypatch.chdir(root)
     for stage in stages(root):
         if "studies" in stage.addressing:
-            run_on_the_digits(stage)
+            for command in modules_and_arguments(stage):
+                run_on_the_digits(*command)
             assert all(out.exists for out in stage.outs), stage.addressing
 
     cell = read("seeds").set_index(["table", "model", "k"]).loc[2, "ae", 5]
@@ -62,13 +66,13 @@ def test_every_study_runs_on_the_digits(tmp_path, monkeypatch):
 
     training = read("held_out").query("split == 'train'")
     assert set(training.protocol) == {"photos", "people"}
-    baseline = training.query("model == 'mean'").mse
-    assert training.query("model == 'pca'").mse.max() < baseline.min() <= baseline.max() <= 1
+    baseline = training.query("model == 'mean'").mse_mean
+    assert training.query("model == 'pca'").mse_mean.max() < baseline.min() <= baseline.max() <= 1
 
-    variants = read("variants").query("split == 'test'")
-    assert len(variants) == (9 * 3 + 2) * 3
-    of_reloaded_models = list(read("best").query("method == 'best'").mse)
-    when_fitted = list(variants.query("model == 'best'").mse)
+    variants = read("variants")
+    assert variants.seeds.sum() == (9 * 3 + 2) * 3
+    of_reloaded_models = list(read("best").query("method == 'best'").groupby("k").mse.mean())
+    when_fitted = list(variants.query("model == 'best'").mse_mean)
     assert of_reloaded_models == pytest.approx(when_fitted, rel=1e-4)
 
     curve = read("learning_curve").query("k == 10").groupby(["training", "people"]).mse.mean()
@@ -79,3 +83,27 @@ def test_every_study_runs_on_the_digits(tmp_path, monkeypatch):
     generation = read("generation").set_index("sampler")
     assert generation.log_likelihood[["vae_bernoulli", "vae_mixture", "ae_normal"]].isna().all()
     assert generation.nearest_train["copies"] == pytest.approx(0, abs=1e-4)
+
+
+def test_the_committed_tables_are_those_of_the_committed_fits(tmp_path, monkeypatch):
+    if not committed.extract(["outputs/studies"], tmp_path):
+        pytest.skip("without a clone, the committed outputs are not known")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pca2vae.plots.style.save", lambda *_: None)
+    tables = {path: pd.read_csv(path) for path in Path("outputs/studies").glob("*.csv")}
+    assert len(tables) > 10
+    for path in tables:
+        path.unlink()
+    run_here("paper.studies.report")
+    for path, table in tables.items():
+        assert_frame_equal(pd.read_csv(path), table, obj=path.name)
+
+
+def test_the_first_seed_of_the_study_of_seeds_is_the_papers_tables(tmp_path):
+    if not committed.extract(["outputs"], tmp_path):
+        pytest.skip("without a clone, the committed outputs are not known")
+    fits = pd.concat(map(pd.read_csv, tmp_path.glob("outputs/studies/fits/seeds/*/*/results.csv")))
+    paper = pd.read_csv(tmp_path / "outputs/paper/results.csv")
+    both = paper.merge(fits, on=["model", "k", "seed", "resize"])
+    assert len(both) == 18
+    assert list(both.mse_x) == pytest.approx(list(both.mse_y), rel=1e-6)

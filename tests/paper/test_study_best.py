@@ -1,6 +1,6 @@
 import numpy as np
 
-from pca2vae.paper.studies import best
+from pca2vae.paper.studies.fitting import best
 
 
 def test_two_bits_give_four_values_over_the_range_of_the_training_codes():

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from pca2vae.paper.studies import joint, joint_search
+from pca2vae.paper.studies import joint
+from pca2vae.paper.studies.fitting import joint_search
 
 
 def curve(reading, half_length, full_length):

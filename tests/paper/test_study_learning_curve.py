@@ -4,7 +4,7 @@ import pytest
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import prepare
 from pca2vae.data.schema import Schema
-from pca2vae.paper.studies import learning_curve
+from pca2vae.paper.studies.fitting import learning_curve
 
 
 def test_only_the_last_training_set_has_test_photos_and_a_control_has_as_many_photos(rng):

@@ -48,6 +48,11 @@ class Preview:
         """Whether the rows are images."""
         return self.originals.ndim == 4
 
+    @property
+    def has_traversals(self) -> bool:
+        """Whether the model decodes images. If its code has collapsed, there are zero of them."""
+        return self.has_images and len(self.reconstructions) > 0
+
     @classmethod
     def of(cls, scaled_model: ScaledModel) -> Self:
         """Run the model on a subsample of the held-out rows, or of the training rows if none is."""

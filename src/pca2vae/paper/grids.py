@@ -20,17 +20,12 @@ def axes(name: str) -> tuple[list[Any], list[str]]:
     return list(experiments), list(models)
 
 
-def read_grid(name: str, folder: Path) -> pd.DataFrame:
-    """All results of a grid, with its first axis in the column ``experiment``."""
+def read_grid(name: str, folder: Path, file: str = results.RESULTS) -> pd.DataFrame:
+    """This table of each job of a grid, with the grid's first axis in the column ``experiment``."""
     experiments, models = axes(name)
-    tables = []
-    for experiment in experiments:
-        runs = [folder / str(experiment) / model for model in models]
-        tables.append(results.read(runs).assign(experiment=experiment))
+    tables = [
+        pd.read_csv(folder / str(experiment) / model / file).assign(experiment=experiment)
+        for experiment in experiments
+        for model in models
+    ]
     return pd.concat(tables, ignore_index=True)
-
-
-def model_path_of_row(folder: Path, row: Any) -> Path:
-    """The path of the saved model that a row of ``read_grid`` describes."""
-    run = folder / str(row.experiment) / row.model
-    return results.model_path(run, row.model, row.k, row.seed, row.variation)

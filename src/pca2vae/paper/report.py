@@ -75,6 +75,7 @@ def write(pipeline: str) -> None:
     }
     for name, figure in named_figures.items():
         style.save(figure, out / f"{name}.png", out / f"{name}.pdf")
+    style.save(second.report.traversals(), out / "traversals.png")
     text = _page_text(pipeline, first, second)
     page.write(out / "report.html", text, second.report.rows, _plot_data(second, out / "fits"))
 

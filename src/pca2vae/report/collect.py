@@ -91,6 +91,11 @@ class Report:
         shown = self.scores[self.scores.model.isin({model for model, _ in self.previews})]
         return figures.reconstructions(self.previews, shown.dropna(subset="mse"), published)
 
+    def traversals(self) -> Figure:
+        """What each number of the code does to an image."""
+        shown = {key: fit for key, fit in self.previews.items() if fit.has_traversals}
+        return figures.traversals(shown)
+
     def all_figures(self) -> Iterator[tuple[str, Figure]]:
         """Yield each figure that these results allow, with its name."""
         errors = self.scores.dropna(subset="mse")
@@ -98,13 +103,8 @@ class Report:
             yield "figure9", self.figure9()
             if len(errors):
                 yield "figure10", self.figure10()
-            images = {
-                key: preview
-                for key, preview in self.previews.items()
-                if preview.has_images and len(preview.reconstructions)
-            }
-            if images:
-                yield "traversals", figures.traversals(images)
+            if any(preview.has_traversals for preview in self.previews.values()):
+                yield "traversals", self.traversals()
             if any(preview.history for preview in self.previews.values()):
                 yield "losses", figures.losses(self.previews)
         if errors.k.nunique() > 1:

@@ -1,50 +1,26 @@
 """Read the fits that the studies analyse, and write the studies' tables and figures."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
 
-import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from omegaconf import DictConfig, OmegaConf
 
-from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
-from pca2vae.experiments.prepare import from_settings
 from pca2vae.paper import grids
 from pca2vae.paper.published import printed_mse
 from pca2vae.plots import style
-
-if TYPE_CHECKING:
-    from pca2vae.models.common.base import Model
-
-# Each study runs in a process of its own, so the style can be set globally.
-matplotlib.rcParams.update(style.RC)
+from pca2vae.report.summary import summarize
 
 OUT = Path("outputs/studies")
 FITS = OUT / "fits"
 CELL = ["table", "model", "k"]  # the columns that identify a cell
-FIT_COLUMNS = ["model", "k", "seed", "protocol", "split", "mse"]  # they open a table of fits
 
 
-def read_fits(grid: str) -> pd.DataFrame:
-    """The results of a grid in conf/grids.yaml: a row per fit and split."""
-    return grids.read_grid(grid, FITS / grid)
-
-
-def load_model(grid: str, fit: Any) -> "Model":
-    """The saved model of one row of ``read_fits(grid)``."""
-    from pca2vae.models.common.storage import load  # few studies need torch, which loads slowly
-
-    return load(grids.model_path_of_row(FITS / grid, fit))
-
-
-def load_data(grid: str, fit: Any) -> Prepared:
-    """The data that one row of ``read_fits(grid)`` was fitted to and scored on."""
-    run = FITS / grid / str(fit.experiment) / fit.model
-    settings = OmegaConf.load(run / ".hydra" / "config.yaml")
-    return from_settings(cast(DictConfig, settings))
+def read_fits(grid: str, file: str = results.RESULTS) -> pd.DataFrame:
+    """The results of a grid in conf/grids.yaml, with a row per fit and split, or another file."""
+    return grids.read_grid(grid, FITS / grid, file)
 
 
 def with_table_number(fits: pd.DataFrame) -> pd.DataFrame:
@@ -66,6 +42,13 @@ def read_table(name: str) -> pd.DataFrame:
 def write_table(name: str, table: pd.DataFrame) -> None:
     """Write NAME.csv, without the columns that are empty."""
     results.write_csv(OUT / f"{name}.csv", table.dropna(axis="columns", how="all"))
+
+
+def write_summary(name: str, fits: pd.DataFrame, settings: Sequence[str] = ()) -> pd.DataFrame:
+    """Write NAME.csv as `pca2vae collect` writes summary.csv, and return it."""
+    summary = summarize(fits, settings)
+    write_table(name, summary)
+    return summary
 
 
 def write_figure(name: str, figure: Figure) -> None:

@@ -3,7 +3,6 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from pca2vae.experiments import results
 from pca2vae.paper.studies import common
 from pca2vae.plots import figures, style
 
@@ -17,11 +16,9 @@ QUALITY_LABELS = {
 
 def with_mean_baseline(fits: pd.DataFrame) -> pd.DataFrame:
     """Add the model "mean", which reconstructs every face as the mean training face."""
-    one_fit_per_case = fits.drop_duplicates(["protocol", "split", "k"])
-    baseline = one_fit_per_case[common.FIT_COLUMNS].assign(
-        model="mean", mse=one_fit_per_case.mse_of_mean
-    )
-    return pd.concat([fits, baseline])[[*common.FIT_COLUMNS, *results.SCORES]]
+    case = ["protocol", "split", "k"]
+    baseline = fits.groupby(case, sort=False).mse_of_mean.first().rename("mse").reset_index()
+    return pd.concat([fits, baseline.assign(model="mean")])
 
 
 def plot_errors(fits: pd.DataFrame) -> Figure:
@@ -51,13 +48,9 @@ def plot_latent_quality(fits: pd.DataFrame) -> Figure:
     return figure
 
 
-def main() -> None:
+def write() -> None:
     """Write held_out.csv, held_out.png and latent_quality.png."""
     table = with_mean_baseline(common.read_fits("held_out"))
-    common.write_table("held_out", table)
+    common.write_summary("held_out", table)
     common.write_figure("held_out", plot_errors(table))
     common.write_figure("latent_quality", plot_latent_quality(table))
-
-
-if __name__ == "__main__":
-    main()

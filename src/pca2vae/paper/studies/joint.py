@@ -1,4 +1,4 @@
-"""Count how many cells of each table one reading matches. joint_search.py states the rule.
+"""Count how many cells of each table one reading matches. The search states the rule.
 
 The column ``share`` is the training length, as a share of the paper's number of epochs.
 """
@@ -140,14 +140,10 @@ def _draw_table(axes: Axes, number: int, rows: pd.DataFrame) -> None:
     axes.set_title(f"Table {number}: at most {most_matched} of {len(cells)} cells match (filled)")
 
 
-def main() -> None:
+def write() -> None:
     """Write joint.csv and joint.png, from the search's readings and those of the readings study."""
     searched = pd.read_csv(common.FITS / "joint/curves.csv")
     curves = pd.concat([searched, single_changes(common.read_table("readings"))])
     scored = score_readings(curves, common.read_table("seeds"))
     common.write_table("joint", scored)
     common.write_figure("joint", plot_ratios(scored))
-
-
-if __name__ == "__main__":
-    main()

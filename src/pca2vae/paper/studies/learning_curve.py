@@ -1,68 +1,17 @@
-"""PCA's error on unseen people, against the number of people that it is fitted to.
+"""PCA's error on unseen people, against the number of people that it is fitted to."""
 
-Fewer people are also fewer photos, so each training set has a control: as many photos, drawn from
-all the training people. Within a fold, every fit has the same test photos and the same scaling.
-
-Usage: ``python -m pca2vae.paper.studies.learning_curve [OVERRIDE ...]``
-"""
-
-import sys
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pca2vae.data.prepared import Prepared, prepare
-from pca2vae.errors import without_traceback
-from pca2vae.models.pca import PCA
 from pca2vae.paper.studies import common
+from pca2vae.paper.studies.fitting.learning_curve import (
+    FEWER_PEOPLE,
+    FEWER_PHOTOS,
+    OUT,
+    WITH_TEST_PHOTOS,
+)
 from pca2vae.plots import style
-from pca2vae.support.cache import caching
-from pca2vae.support.settings import compose, split_target
-
-# The kinds of training set.
-FEWER_PEOPLE = "fewer people"
-FEWER_PHOTOS = "fewer photos"
-WITH_TEST_PHOTOS = "with the test photos"
-
-
-class TrainingSet(NamedTuple):
-    """Standardized photos, and how they were chosen."""
-
-    kind: str
-    people: int  # for a control, those of the training set that it is the control of
-    X: np.ndarray
-
-
-def training_sets(
-    data: Prepared, shares: Sequence[float], draws: int, generator: np.random.Generator
-) -> Iterator[TrainingSet]:
-    """Random shares of the training people with their controls, all of them, and then everyone."""
-    train = data.train
-    people = np.unique(np.asarray(train.labels))
-    for share in shares:
-        count = max(1, round(share * len(people)))
-        for _ in range(draws):
-            chosen_people = generator.choice(people, count, replace=False)
-            photos = train.X[np.isin(np.asarray(train.labels), chosen_people)]
-            yield TrainingSet(FEWER_PEOPLE, count, photos)
-            control_rows = generator.choice(len(train.X), len(photos), replace=False)
-            yield TrainingSet(FEWER_PHOTOS, count, train.X[control_rows])
-    yield TrainingSet(FEWER_PEOPLE, len(people), train.X)
-    yield TrainingSet(FEWER_PHOTOS, len(people), train.X)
-
-    test = data.splits["test"]
-    everyone = len(people) + len(np.unique(np.asarray(test.labels)))
-    yield TrainingSet(WITH_TEST_PHOTOS, everyone, np.concatenate([train.X, test.X]))
-
-
-def pca_errors(train: np.ndarray, test: np.ndarray, ks: Sequence[int]) -> dict[int, float]:
-    """PCA's MSE on ``test``, at each K that the training rows are enough for."""
-    with caching([train]):  # every K shares one decomposition
-        return {k: -PCA(k).fit(train).score(test) for k in ks if k < len(train)}
 
 
 def plot_curves(errors: pd.DataFrame) -> Figure:
@@ -89,25 +38,9 @@ def _draw_curves(axes: Axes, errors: pd.DataFrame) -> None:
     axes.set_ylim(0, 1.1 * means.max())
 
 
-def main(overrides: Sequence[str]) -> None:
+def write() -> None:
     """Write learning_curve.csv, with the mean over the draws in each fold, and its figure."""
-    settings = compose(["~model", "experiment=people", "study=learning_curve", *overrides])
-    name, load, arguments = split_target(settings.data)
-    dataset = load(**arguments)
-    generator = np.random.default_rng(settings.seed)
-
-    rows = []
-    for fold in range(round(1 / settings.holdout)):
-        data = prepare(dataset, name, settings.protocol, settings.holdout, fold)
-        for kind, people, X in training_sets(data, settings.shares, settings.draws, generator):
-            for k, mse in pca_errors(X, data.splits["test"].X, settings.k).items():
-                rows.append({"k": k, "training": kind, "people": people, "fold": fold, "mse": mse})
-    by_fold = pd.DataFrame(rows).groupby(["k", "training", "people", "fold"], as_index=False)
-    errors = by_fold.mean()
+    by_fold = pd.read_csv(OUT).groupby(["k", "training", "people", "fold"], as_index=False)
+    errors = by_fold.mse.mean()
     common.write_table("learning_curve", errors)
     common.write_figure("learning_curve", plot_curves(errors))
-
-
-if __name__ == "__main__":
-    with without_traceback():
-        main(sys.argv[1:])

@@ -1,6 +1,5 @@
 """Does the VAE beat the AE because of its KL term, or because it is trained differently?"""
 
-import json
 from typing import NamedTuple
 
 import pandas as pd
@@ -42,17 +41,14 @@ def claim_verdicts(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def main() -> None:
-    """Write matched.csv: the controls, and the paper's networks in the same cells."""
+def read_fits() -> pd.DataFrame:
+    """The controls, and the paper's networks in the same cells."""
     controls = common.read_fits("matched")
     cells = controls[["experiment", "model", "k"]].drop_duplicates()
     paper_fits = common.read_fits("seeds").merge(cells)
-    fits = pd.concat([paper_fits, controls], ignore_index=True)
-
-    settings = pd.DataFrame([json.loads(text) for text in fits.settings])
-    errors = fits[["model", "variation", "k", "seed", "mse"]]
-    common.write_table("matched", errors.join(settings[["epochs", "weight_decay", "beta"]]))
+    return pd.concat([paper_fits, controls], ignore_index=True)
 
 
-if __name__ == "__main__":
-    main()
+def write() -> None:
+    """Write matched.csv."""
+    common.write_summary("matched", read_fits())

@@ -39,12 +39,7 @@ def _interval_half_width(gains: pd.Series) -> float:
     return stats.t.ppf(rule.UPPER_QUANTILE, folds - 1) * gains.std() * np.sqrt(variance_factor)
 
 
-def main() -> None:
+def write() -> None:
     """Write people.csv: the held-out error of each model, K and fold."""
     fits = common.read_fits("variants_people").query("split == 'test'")
-    fits = fits.assign(fold=fits.experiment)  # the first axis of this grid is the fold
     common.write_table("people", fits[["model", "k", "fold", "mse"]])
-
-
-if __name__ == "__main__":
-    main()

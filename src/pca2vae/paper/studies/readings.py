@@ -78,12 +78,8 @@ def _draw_heat_map(axes: Axes, grid: pd.DataFrame) -> AxesImage:
     return heat_map
 
 
-def main() -> None:
+def write() -> None:
     """Write readings.csv and readings.png."""
     table = reading_table()
     common.write_table("readings", table)
     common.write_figure("readings", plot_readings(table))
-
-
-if __name__ == "__main__":
-    main()

@@ -22,13 +22,9 @@ def plot_errors(fits: pd.DataFrame, cells: pd.DataFrame) -> Figure:
     return figure
 
 
-def main() -> None:
+def write() -> None:
     """Write seeds.csv, with each cell's mean and spread over the seeds, and seeds.png."""
     fits = common.with_table_number(common.read_fits("seeds"))
     cells = common.with_paper_mse(results.over_seeds(fits, common.CELL))
     common.write_table("seeds", cells)
     common.write_figure("seeds", plot_errors(fits, cells))
-
-
-if __name__ == "__main__":
-    main()

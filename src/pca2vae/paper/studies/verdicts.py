@@ -1,4 +1,4 @@
-"""Which of the paper's 18 cells are reproduced, by rule.py. This stage also writes the claims."""
+"""Which of the paper's 18 cells are reproduced, by rule.py, and which of its claims hold."""
 
 from typing import Any
 
@@ -96,7 +96,7 @@ def plot_cells(cells: pd.DataFrame, readings: pd.DataFrame) -> Figure:
     return figure
 
 
-def main() -> None:
+def write() -> None:
     """Write verdicts.csv, verdicts.png and claims.csv."""
     readings = common.read_table("readings")
     cells = cell_verdicts(common.read_table("seeds"), readings)
@@ -104,8 +104,4 @@ def main() -> None:
     common.write_figure("verdicts", plot_cells(cells, readings))
 
     seed_fits = common.with_table_number(common.read_fits("seeds"))
-    common.write_table("claims", claims.claim_table(seed_fits, common.read_table("held_out")))
-
-
-if __name__ == "__main__":
-    main()
+    common.write_table("claims", claims.claim_table(seed_fits, common.read_fits("held_out")))

@@ -1,4 +1,4 @@
-"""Does one reading of the paper give a whole table? This is the search, and joint.py scores it.
+"""Does one reading of the paper give a whole table? This is the search. ../joint.py scores it.
 
 The rule, which was fixed before any of these fits was made:
 

@@ -4,14 +4,17 @@ Its error is measured without refining the codes, to see what that step adds, an
 rounded to a few bits, to see whether their last digits hide more than K numbers' worth.
 """
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from pca2vae.experiments import results
 from pca2vae.metrics.generation import nearest_training_rows
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.paper.studies import common
+from pca2vae.paper.studies.fitting import fitted_models
 
-GRID = "variants_best"
 BITS = (8, 6, 4)
 
 
@@ -41,17 +44,14 @@ def errors_by_method(scaled_model: ScaledModel) -> dict[str, float]:
     return errors
 
 
-def main() -> None:
-    """Write best.csv, with a row per fit and method."""
-    fits = common.read_fits(GRID).query("split == 'test'")
-    data = common.load_data(GRID, fits.iloc[0])
+def main(job: Path) -> None:
+    """Write the job's methods.csv, with a row per fit and method."""
     rows = []
-    for fit in fits.itertuples():
-        scaled_model = ScaledModel(common.load_model(GRID, fit), data)
+    for fit, scaled_model in fitted_models(job):
         for method, mse in errors_by_method(scaled_model).items():
             rows.append({"k": fit.k, "seed": fit.seed, "method": method, "mse": mse})
-    common.write_table("best", pd.DataFrame(rows))
+    results.write_csv(job / "methods.csv", pd.DataFrame(rows))
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))
