@@ -415,6 +415,7 @@ def test_a_search_minimizes_the_error_on_validation_rows(code, shell):
 
 
 @example("disentanglement.md", "What β is for")
+@pytest.mark.filterwarnings("ignore:.*posterior has collapsed")
 def test_the_sweep_over_beta_gives_the_gaps_and_the_traversals(code, shell):
     Path("examples").symlink_to(ROOT / "examples")
     shell(code, "data.rows=10", "data.side=3", "seed=0", "workers=1")

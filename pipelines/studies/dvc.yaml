@@ -207,6 +207,10 @@ stages:
       - src/pca2vae/data
       - src/pca2vae/models/common
       - src/pca2vae/models/pca.py
+      - src/pca2vae/metrics/scaled_model.py
+      - src/pca2vae/experiments/prepare.py
+      - src/pca2vae/experiments/results.py
+      - src/pca2vae/paper/studies/fitting/__init__.py
       - src/pca2vae/paper/studies/fitting/learning_curve.py
     params:
       - conf/config.yaml:

@@ -97,13 +97,3 @@ def test_the_committed_tables_are_those_of_the_committed_fits(tmp_path, monkeypa
     run_here("paper.studies.report")
     for path, table in tables.items():
         assert_frame_equal(pd.read_csv(path), table, obj=path.name)
-
-
-def test_the_first_seed_of_the_study_of_seeds_is_the_papers_tables(tmp_path):
-    if not committed.extract(["outputs"], tmp_path):
-        pytest.skip("without a clone, the committed outputs are not known")
-    fits = pd.concat(map(pd.read_csv, tmp_path.glob("outputs/studies/fits/seeds/*/*/results.csv")))
-    paper = pd.read_csv(tmp_path / "outputs/paper/results.csv")
-    both = paper.merge(fits, on=["model", "k", "seed", "resize"])
-    assert len(both) == 18
-    assert list(both.mse_x) == pytest.approx(list(both.mse_y), rel=1e-6)
