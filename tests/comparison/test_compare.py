@@ -132,7 +132,7 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
         if self.n_components == 3:
             network.log_var.bias.data.fill_(1e4)
 
-    monkeypatch.setattr(VAE, "_start", spoil)
+    monkeypatch.setattr(VAE, "initialize", spoil)
     options = ["--models", "pca,vae", "--k", "2,3", "--seeds", "1", "--epochs", "2"]
     done = cli("compare", table, "--out", tmp_path / "out", *options)
     assert done.error is None
@@ -177,10 +177,10 @@ from pca2vae.experiments import runner
 from pca2vae.training.checkpoint import Checkpoint
 runner.MIN_SECONDS_TO_STORE = 0  # so that there are finished fits to resume from too
 save = Checkpoint.save_if_due
-def stall(self, state, history):
+def stall(self, optimizer):
     self.due = 0
-    save(self, state, history)
-    if len(history) == 3:
+    save(self, optimizer)
+    if len(self.runs[0].history) == 3:
         pathlib.Path("stalled").touch()
         time.sleep(600)
 Checkpoint.save_if_due = stall
@@ -273,6 +273,7 @@ import os, hydra, matplotlib, pandas, torch, pca2vae
 with hydra.initialize(version_base="1.3"):
     host = lambda: (matplotlib.rcParams["font.size"], torch.get_num_threads(), dict(os.environ))
     import sklearn
+    torch.optim.Adam([torch.ones(1)])  # both libraries set variables of their own
     torch.set_num_threads(2)
     before, frame = host(), pandas.read_pickle("frame")
     result = pca2vae.compare(frame, models=["pca", "ae"], k=[2, 3], seeds=1, epochs=1)

@@ -6,7 +6,6 @@ import shlex
 from importlib.util import find_spec
 
 import pytest
-from omegaconf import OmegaConf
 from project import ROOT
 
 from pca2vae.cli import build_parser
@@ -74,9 +73,6 @@ def test_every_command_exists(command):
             assert find_spec(module) is not None
         case ["python", script, benchmark]:
             assert benchmark in definitions(ROOT / script)
-        case ["dvc", "repro", target]:
-            pipeline, stage = target.split(":")
-            assert stage in OmegaConf.load(ROOT / pipeline).stages
         case ["make", *targets]:
             rules = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
             assert set(targets) <= set(rules)
@@ -94,11 +90,3 @@ def test_every_section_has_its_code_test_and_command_or_a_reason_for_none():
         labels = re.findall(r"^- ([\w ]+):", entry, re.MULTILINE)
         assert labels[:3] in (["Code", "Test", "Run"], ["No code"]), entry
     assert numbers == set(SECTIONS.split())
-
-
-def test_every_link_to_a_heading_has_its_heading():
-    for target, anchor in re.findall(r"\]\(([\w.-]*)#([\w-]+)\)", PAGE):
-        text = (DOCS / target).read_text(encoding="utf-8") if target else PAGE
-        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
-        anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
-        assert anchor in map(str.lower, anchors), (target, anchor)

@@ -25,6 +25,7 @@ from pca2vae.paper import report as paper_report
 from pca2vae.paper import tables
 from pca2vae.plots.plot_data import make_plot_data
 from pca2vae.report import page
+from pca2vae.report.collect import Report
 
 EXECUTABLES = {"chromium": ["chromium", "chromium-browser"], "firefox": ["firefox", "firefox-esr"]}
 SCREEN_HEIGHT = 800
@@ -229,12 +230,12 @@ def paper_page(tmp_path_factory):
     plot_data = make_plot_data({("pca", 2): ScaledModel(PCA(2).fit(data.train.X), data)})
     all_fits = pd.read_csv(ROOT / "outputs/paper/results.csv")
     experiments = []
-    for number, name in enumerate(["table1", "table2"], start=1):
-        fits = all_fits[all_fits.experiment == name]
-        cells = tables.table_cells(fits, name)
-        experiments.append(paper_report.Experiment(name, number, data, fits, cells, {}, plot_data))
+    for number, resize in enumerate(["bilinear", "lanczos"], start=1):
+        report = Report([], all_fits[all_fits["resize"] == resize], [])
+        cells = tables.table_cells(report.summary, f"table{number}", resize)
+        experiments.append(paper_report.Experiment(f"table{number}", number, report, cells))
     with contextlib.chdir(ROOT):
         text = paper_report._page_text("paper", *experiments)
     path = tmp_path_factory.mktemp("paper") / "report.html"
-    page.write(path, text, experiments[1].fits, plot_data)
+    page.write(path, text, experiments[1].report.rows, plot_data)
     return path
