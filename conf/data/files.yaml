@@ -9,6 +9,8 @@ ignore: []
 missing: null  # drop or mean
 na_values: null  # such as [NA, -999], in place of the usual spellings of a missing value
 header: null   # its line, or none
+skip: []       # lines that are not data
+keep: []       # lines that are, although they look like totals or notes
 sep: null
 decimal: null
 encoding: utf-8-sig

@@ -173,7 +173,7 @@ def test_independent_guesses_are_weighted_by_their_precision():
 
 def test_a_column_without_any_value_stays_empty_with_a_warning(rng):
     table = hide(noisy_copies(rng, 30), rng).assign(empty=np.nan, constant=[np.nan, *[7] * 29])
-    with pytest.warns(UserWarning, match='No value is known in "empty"'):
+    with pytest.warns(UserWarning, match=r'Left out \(empty\): "empty"'):
         filled = Imputer().fit_transform(table)
     assert filled.columns[filled.isna().any()].tolist() == ["empty"]
     assert filled.constant[0] == 7
@@ -181,7 +181,7 @@ def test_a_column_without_any_value_stays_empty_with_a_warning(rng):
 
 def test_bad_input_is_named(rng):
     table = noisy_copies(rng, 30)
-    with pytest.raises(UserError, match="time='day' is not a column"):
+    with pytest.raises(UserError, match='no column "day"'):
         Imputer(time="day").fit(table)
     table.loc[4, "b"] = np.inf
     with pytest.raises(UserError, match='"b" has "inf" at index 4'):

@@ -29,17 +29,16 @@ PEOPLE = "name,town,a,b\nAnn Lee,Oslo,1,2\nBo Ek,Rome,3,4\nCy Fox,Oslo,5,7\nDi O
 
 
 @pytest.mark.parametrize(
-    ("last_row", "is_data", "is_data_to_fill"),
+    ("last_row", "is_data"),
     [
-        (",Oslo,,", True, True),
-        ("Ed Poe,,,", True, True),
-        (",Bergen,,", False, True),
-        ("Madonna,NA,NA,NA", False, True),
-        ("Source: our shop,,,", False, False),
-        ("These figures were checked by hand", False, False),
-        (",,estimated,", False, False),
+        (",Oslo,,", True),
+        ("Ed Poe,,,", True),
+        (",Bergen,,", True),
+        ("Madonna,NA,NA,NA", True),
+        ("Source: our shop,,,", False),
+        ("These figures were checked by hand", False),
+        (",,estimated,", False),
     ],
 )
-def test_a_sparse_last_row_is_not_a_note(read_text, last_row, is_data, is_data_to_fill):
+def test_a_sparse_last_row_is_not_a_note(read_text, last_row, is_data):
     assert len(read_text(PEOPLE + last_row).values) == 4 + is_data
-    assert len(read_text(PEOPLE + last_row, verbatim=True).values) == 4 + is_data_to_fill

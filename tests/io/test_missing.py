@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from pca2vae import io
 from pca2vae.errors import UserError
-from pca2vae.io import read, tables
-from pca2vae.io.options import ReadOptions
+from pca2vae.io import read
 
 
 def table(words, gap="2.5", n_first=0):
@@ -20,7 +18,6 @@ def table(words, gap="2.5", n_first=0):
     )
 
 
-@pytest.mark.parametrize("verbatim", [False, True])
 @pytest.mark.parametrize(
     ("words", "gap", "is_level"),
     [
@@ -33,10 +30,8 @@ def table(words, gap="2.5", n_first=0):
         (["NA", "YES", "NO"], "", False),
     ],
 )
-def test_none_and_na_are_judged_by_their_column_and_named(
-    read_text, words, gap, is_level, verbatim
-):
-    dataset = read_text(table(words, gap), verbatim=verbatim)
+def test_none_and_na_are_judged_by_their_column_and_named(read_text, words, gap, is_level):
+    dataset = read_text(table(words, gap))
     assert set(dataset.schema.levels[2]) == set(words if is_level else words[1:])
     assert np.isnan(dataset.values[:, 2]).sum() == (0 if is_level else 20)
     note = f'Taken as {"a value" if is_level else "missing"} in "kind": "{words[0]}".'
@@ -68,10 +63,9 @@ def test_named_spellings_replace_the_usual_ones(read_text):
         [4, np.nan, np.nan],
         [5, 6.5, 0],
     ]
-    for verbatim in (False, True):
-        dataset = read_text(text, na_values=["lost", -999], verbatim=verbatim)
-        assert dataset.schema.levels[2] == ("?", "NA")
-        assert_array_equal(dataset.values, expected)
+    dataset = read_text(text, na_values=["lost", -999])
+    assert dataset.schema.levels[2] == ("?", "NA")
+    assert_array_equal(dataset.values, expected)
     with pytest.raises(UserError, match=r'"NA" at line 3.*add it to --na-values'):
         read_text("a,b\n1,2\n3,NA\n4,5\n", na_values="")
 
@@ -86,18 +80,3 @@ def test_a_numeric_code_is_missing_in_memory_too_and_the_data_is_left_alone(cont
 def test_a_missing_label_is_no_class(read_text):
     labels = read_text("a,b,y\n1,2,1.0\n3,4,NA\n5,7,?\n1,1,0.0\n", label="y").labels
     assert list(labels) == ["1", "(no label)", "(no label)", "0"]
-
-
-def test_building_the_dataset_leaves_the_cells_as_they_are(tmp_path):
-    (tmp_path / "t.csv").write_text("x,kind\n1.5,10\n2.5,20\n0.5,10\n")
-    options = ReadOptions(categorical=["kind"])
-    cells = io.table_cells(tmp_path / "t.csv", options)
-    assert_array_equal(tables.read(cells, options, None).dataset.values[:, 1], [0, 1, 0])
-    assert_array_equal(cells.values[:, 1], [10, 20, 10])
-
-
-@pytest.mark.parametrize("verbatim", [False, True])
-def test_a_decimal_comma_that_comes_late_is_the_sheets_mark(tmp_path, verbatim):
-    (tmp_path / "t.csv").write_text("a;b\n" + "1;2\n3;5\n" * 80 + "1,5;2\n")
-    cells = io.table_cells(tmp_path / "t.csv", ReadOptions(verbatim=verbatim))
-    assert (cells.sheet.decimal_mark, cells.values[-1, 0]) == (",", 1.5)

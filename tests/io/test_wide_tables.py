@@ -1,14 +1,11 @@
-"""A wide file is parsed in another way than a narrow one, and must be read the same."""
+"""A wide file is read as a narrow one is."""
 
 import numpy as np
 import pytest
 
 from pca2vae.errors import UserError
-from pca2vae.io import wide
-from pca2vae.io.delimited import MIN_WIDE_COLUMNS
-from pca2vae.io.rows import original_cell
 
-WIDTHS = pytest.mark.parametrize("width", [3, 2 * MIN_WIDE_COLUMNS])
+WIDTHS = pytest.mark.parametrize("width", [3, 200])
 REGIONS = ["EU", "NA", "APAC", "NA", "EU", "APAC"]
 
 
@@ -43,15 +40,6 @@ def test_a_row_of_na_is_data_and_an_empty_row_is_not(read_text, width):
 
 
 @WIDTHS
-def test_a_code_further_down_a_column_keeps_its_leading_zeros(read_text, width):
-    _, rows = gene_rows(width)
-    rows[4][2] = "007"
-    dataset = read_text(as_csv(rows))
-    assert dataset.values[3, 2] == 7
-    assert original_cell(dataset, row=3, column=2) == "007"
-
-
-@WIDTHS
 def test_a_long_identifier_keeps_its_last_digits(read_text, width):
     _, rows = gene_rows(width)
     identifiers = [str(10**17 + 1000 * row + 1) for row in range(len(REGIONS))]
@@ -78,15 +66,6 @@ def test_a_word_far_down_a_column_is_named(read_text, width, separator, decimal_
     text = as_csv(rows).replace(",", separator).replace(".", decimal_mark)
     with pytest.raises(UserError, match='"g2" has "oops" at line 37'):
         read_text(text)
-
-
-def test_the_blocks_of_a_wide_file_join_up_around_a_cell_that_is_text(read_text, monkeypatch):
-    width = 2 * MIN_WIDE_COLUMNS
-    monkeypatch.setattr(wide, "CELLS_PER_BLOCK", 5 * width)
-    values, rows = gene_rows(width)
-    rows += [list(row) for row in rows[1:] * 5]
-    rows[-1][2] = f"${rows[-1][2]}"
-    np.testing.assert_array_equal(read_text(as_csv(rows)).values, np.tile(values, (6, 1)))
 
 
 @WIDTHS

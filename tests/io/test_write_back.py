@@ -16,22 +16,18 @@ import pytest
 
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
-from pca2vae.errors import UserError
-from pca2vae.io import table_cells
-from pca2vae.io.options import ReadOptions
-from pca2vae.io.write_back.files import check_output, read_table, write_table
-from pca2vae.io.write_back.numbers import NumberFormat
-from pca2vae.io.write_back.plain_numbers import read_text_cells
-from pca2vae.io.write_back.text import TextFile
+from pca2vae.io import read_table
+from pca2vae.io.filling import write_filled
+from pca2vae.io.number_format import NumberFormat
 
 
 def fill(path, out, values, schema=None, **options):
-    """Write a file back, with one of ``values`` for all the missing cells of each column."""
-    table = read_table(path, schema, options)
-    imputed = np.broadcast_to(np.array(values, float), table.missing.shape)
+    """Write a file back, with one of ``values`` for all the gaps of each column."""
+    table = read_table(path, schema, **options)
+    imputed = np.broadcast_to(np.array(values, float), table.is_gap.shape)
     unbounded = np.full(imputed.shape[1], np.inf)
     ranges = ColumnRanges(-unbounded, unbounded, np.zeros(len(unbounded), bool))
-    return write_table(table, imputed, ranges, out)
+    return write_filled(table, imputed, ranges, out)
 
 
 @pytest.fixture
@@ -114,12 +110,14 @@ def generate_file(rng):
         expected += line([note, *np.where(is_missing, replacements, known)])
         if rng.random() < 0.1:
             given += line(["", "", "", ""])
-            expected += line(["", *replacements])
+            expected += line(["", "", "", ""])
         if rng.random() < 0.1:
             given += ending
             expected += ending
     last = line(["last", *features(2000, 0.5, "a")])
-    footer = str(rng.choice(["", line(["", "", "", ""]) + line(["Total", "1", "", ""])]))
+    footer = str(
+        rng.choice(["", line(["", "", "", ""]) + line(["Source: our own survey", "", "", ""])])
+    )
     bottom = (last + footer).removesuffix(ending if rng.random() < 0.3 else "")
 
     encodings = [("utf-8", "utf-8-sig", ""), ("utf-8", "utf-8-sig", "\ufeff")]
@@ -140,19 +138,12 @@ def test_generated_files_come_back_byte_for_byte_apart_from_their_fills(seed, tm
 def test_lines_that_end_in_a_carriage_return_are_kept(fill_text):
     assert fill_text("a,b\r1,2\r,4\r\r3,\r", [7, 8]) == "a,b\r1,2\r7,4\r\r3,8\r"
     assert fill_text("a,b\r,4\r1,2\r3,5\r", [7, 8]) == "a,b\r7,4\r1,2\r3,5\r"
-    assert fill_text("a,b\r,\r1,2\r3,5\r", [7, 8]) == "a,b\r7,8\r1,2\r3,5\r"
+    assert fill_text("a,b\r,\r1,2\r3,5\r", [7, 8]) == "a,b\r,\r1,2\r3,5\r"
 
 
-def test_a_file_that_the_reader_split_otherwise_is_refused(tmp_path):
-    (tmp_path / "in.csv").write_text("a,b\n,1\n2,3\n")
-    file = TextFile(tmp_path / "in.csv", ReadOptions())
-    with pytest.raises(UserError, match="from line 2 on can be split in two ways"):
-        file.positions_of(pd.DataFrame([["1", ""], ["2", "3"]], index=[2, 3]))
-
-
-def test_empty_rows_at_either_end_and_short_rows_are_filled(fill_text):
+def test_short_rows_are_filled_and_empty_rows_are_not(fill_text):
     filled = fill_text("a,b\n,\n1,2\n5\n3,4\n2,2\n\n,\n", [7, 8])
-    assert filled == "a,b\n7,8\n1,2\n5,8\n3,4\n2,2\n\n7,8\n"
+    assert filled == "a,b\n,\n1,2\n5,8\n3,4\n2,2\n\n,\n"
 
 
 def test_a_level_that_the_model_does_not_know_is_kept(fill_text):
@@ -199,9 +190,9 @@ def test_redirected_output_has_the_bytes_of_the_file(tmp_path, capsysbinary):
     assert capsysbinary.readouterr().out == b"caf\xe9,b\r\n1,2\r\n3,8\r\n"
 
 
-def test_an_output_of_another_type_is_refused(tmp_path):
-    with pytest.raises(UserError, match=r"ends in one of: \.csv, \.tsv, \.xlsx"):
-        check_output(tmp_path / "out.parquet", False, tmp_path / "in.xlsx", [])
+def test_an_output_of_another_type_is_refused(cli, workbook, tmp_path):
+    error = cli("impute", workbook, "--out", tmp_path / "out.parquet").error
+    assert "ends in one of: .csv, .tsv, .xlsx" in error
 
 
 @pytest.fixture
@@ -222,18 +213,16 @@ def workbook(tmp_path):
     return tmp_path / "in.xlsx"
 
 
-def test_a_workbook_changes_in_its_missing_cells_alone(workbook, tmp_path, capsys):
+def test_a_workbook_changes_in_its_missing_cells_alone(workbook, tmp_path):
     n_filled = fill(workbook, tmp_path / "out.xlsx", [0.25, 1, 5], ignore=["note"])
     expected = [list(row) for row in openpyxl.load_workbook(workbook)["Data"].values]
     expected[3][2] = 0.25
-    expected[4][2:] = [0.25, True, 5]
     expected[5][3] = True
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx")["Data"]
     assert [list(row) for row in sheet.values] == expected
     assert sheet["D6"].value is True
     assert sheet["C4"].number_format == "0.0%"
-    assert n_filled == 5
-    assert 'hold formulas: "E7"' in capsys.readouterr().err
+    assert n_filled == 2
     with ZipFile(workbook) as before, ZipFile(tmp_path / "out.xlsx") as after:
         changed = [name for name in before.namelist() if before.read(name) != after.read(name)]
     assert sorted(changed) == ["xl/workbook.xml", "xl/worksheets/sheet2.xml"]
@@ -246,9 +235,9 @@ def test_a_workbook_keeps_its_known_cells_as_csv(workbook, tmp_path):
         "note,day,share,ok,n",
         " a ,2024-01-31,0.125,True,3",
         "007,2024-02-01,0.25,False,9",
-        ",,0.25,True,5",
+        ",,,,",
         "-,2024-02-02,0.1234567890123,True,4",
-        "b,2024-02-03,0.5,True,5",
+        "b,2024-02-03,0.5,True,",
     ]
 
 
@@ -286,7 +275,7 @@ def test_a_parquet_file_keeps_its_types_and_its_known_cells(fill_parquet):
 def test_a_parquet_file_keeps_its_known_cells_as_csv(fill_parquet):
     _, first, second, _, last = csv.reader(io.StringIO(fill_parquet("out.csv").read_text()))
     assert first == [str(2**60 + 1), " a ", "2024-01-31", "0.1", "3", "1.50", "y", "True"]
-    assert second[:2] == ["", "'=1"]
+    assert second[:2] == ["", "=1"]
     assert [float(cell) for cell in last[3:6]] == [0.4, 5, 1.8]
     assert last[6:] == ["x", "False"]
 
@@ -318,28 +307,4 @@ def test_an_array_is_written_as_csv_with_the_digits_of_its_type(tmp_path):
 def test_an_array_keeps_the_columns_that_are_not_features(tmp_path):
     np.save(tmp_path / "in.npy", np.array([[7, 0.1, 2.5], [8, 0.7, np.nan]]))
     fill(tmp_path / "in.npy", tmp_path / "out.csv", [0, 1.23], label="1")
-    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["7,0.1,2.5", "8,0.7,1.2"]
-
-
-@pytest.mark.parametrize(
-    ("text", "options"),
-    [
-        ("a,b,c\n1.50,007,0.1234567890123456789\n,-2,2.5E-03\n-0,,1e400\n", {}),
-        ("a;b\n1,5;1.234\n;7\n-2,25;\n", {}),
-        ("a;b\n1;1.234\n2;7\n3;\n", {"decimal": ","}),
-        ("a,b\n1,NA\n,NA\n# a comment\n\n3,4.5\n,\n5,6\n", {}),
-        ("name,a,b\nx,1.5,2\ny,,4\nz,2.5,\nTotal,4.0,6\n", {}),
-        ("a,b\n-999,1.5\n2,-999.0\n3,\n", {"na_values": ["-999"]}),
-        ("a,1,2,\nb,4.5,,6\nc,7,8,9\n", {"transpose": True}),
-    ],
-)
-def test_converting_whole_columns_gives_what_parsing_each_cell_does(tmp_path, text, options):
-    path = tmp_path / "in.csv"
-    path.write_text(text)
-    cells = read_text_cells(path, ReadOptions(**options, verbatim=True))
-    expected = table_cells(path, ReadOptions(**options, verbatim=True))
-    np.testing.assert_array_equal(cells.values, expected.values)
-    np.testing.assert_array_equal(cells.is_text, expected.is_text)
-    pd.testing.assert_frame_equal(cells.frame, expected.frame)
-    assert cells.sheet.decimal_mark == expected.sheet.decimal_mark
-    assert cells.sheet.notes == expected.sheet.notes
+    assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["7.0,0.1,2.5", "8.0,0.7,1.2"]

@@ -14,6 +14,7 @@ from pca2vae.apply.new_data import check_new_data, without_missing_value_codes
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.schema import Schema
 from pca2vae.data.transforms import numeric_columns
 from pca2vae.io import limits, writing
 
@@ -29,7 +30,7 @@ def encode(
     """Write the latent code of each row, in the columns z1 to zK."""
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
-    writing.check_output(out, force, [path, model_path], table=True)
+    writing.check_output(out, force, [path, model_path])
     dataset = _checked(io.read(path, preprocessing.schema, **read_options), preprocessing)
 
     X = _encoder_input(dataset, preprocessing)
@@ -49,7 +50,7 @@ def reconstruct(
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
     schema = preprocessing.schema
-    writing.check_output(out, force, [path, model_path], table=not schema.image_shape)
+    writing.check_output(out, force, [path, model_path], _suffixes(schema))
     as_read = io.read(path, schema, **read_options)
     dataset = _checked(as_read, preprocessing)
 
@@ -75,7 +76,7 @@ def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -
     """Write ``n`` new rows or images that the model generates."""
     scaled_model = load_scaled_model(model_path)
     schema = scaled_model.data.schema
-    writing.check_output(out, force, [model_path], table=not schema.image_shape)
+    writing.check_output(out, force, [model_path], _suffixes(schema))
     limits.check_shape(n, scaled_model.model.n_features_in_)
 
     values = scaled_model.sample(n, seed)
@@ -89,6 +90,11 @@ def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -
     else:
         values = writing.clip_as_written(values, ranges.minimum, ranges.maximum)
     writing.write_rows(out, Dataset(values, schema, row_numbers(n)), schema.to_frame(values))
+
+
+def _suffixes(schema: Schema) -> tuple[str, ...]:
+    """What --out may end in. Images go into a folder."""
+    return () if schema.image_shape else writing.CSV_SUFFIXES
 
 
 def _checked(dataset: Dataset, preprocessing: Preprocessing) -> Dataset:

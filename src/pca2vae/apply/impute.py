@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pca2vae import io
 from pca2vae.apply.imputer.estimator import impute_dataset
 from pca2vae.apply.imputer.similar_rows import impute_with_model, impute_with_neighbours
 from pca2vae.apply.new_data import check_new_data
@@ -16,8 +17,8 @@ from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import UserError, counted, quoted, quoted_list
-from pca2vae.io.write_back import files as write_back
-from pca2vae.io.write_back.files import InputTable
+from pca2vae.io import filling, writing
+from pca2vae.io.table import Table
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.support.torch_threads import limit_torch_threads
@@ -38,18 +39,18 @@ def impute_without_model(
     path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]
 ) -> None:
     """Write the file back with its missing values imputed by a model that is fitted to it."""
-    write_back.check_output(out, force, path, [])
-    table = write_back.read_table(path, None, read_options)
+    table = io.read_table(path, **read_options)
+    _check_output(out, force, table, [path])
     print(*table.dataset.notes, sep="\n", file=sys.stderr)
     screened, warnings = mask_extreme_values(table.dataset)  # as the imputer does
     _print_warnings(warnings)
 
     values = screened.values
     descriptions = []
-    if table.missing.any():
+    if table.is_gap.any():
         values, report = impute_dataset(table.dataset)
         descriptions = _describe_errors(report, table)
-    n_filled = write_back.write_table(table, values, ColumnRanges.of(screened.values), out)
+    n_filled = filling.write_filled(table, values, ColumnRanges.of(screened.values), out)
     summary = [f"Imputed {counted(n_filled, 'missing value')}.", *descriptions]
     print(*summary, sep="\n", file=sys.stdout if out else sys.stderr)
 
@@ -70,10 +71,10 @@ def impute(
     """
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
-    write_back.check_output(out, force, path, [model_path])
     if preprocessing.schema.image_shape:
         raise UserError("impute fills a table, and this model is for images.")
-    table = write_back.read_table(path, preprocessing.schema, read_options)
+    table = io.read_table(path, preprocessing.schema, **read_options)
+    _check_output(out, force, table, [path, model_path])
     print_notes(table.dataset, preprocessing)
 
     # An extreme value, such as a typo, would distort the predictions for the rest of its row.
@@ -82,8 +83,14 @@ def impute(
     ranges = preprocessing.ranges or _ranges_in_file(screened.values)
     with limit_torch_threads(n_threads):
         imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
-    n_filled = write_back.write_table(table, imputed, ranges, out)
+    n_filled = filling.write_filled(table, imputed, ranges, out)
     print(f"Imputed {counted(n_filled, 'missing value')}.", file=sys.stderr)
+
+
+def _check_output(out: Path | None, force: bool, table: Table, inputs: list[Path]) -> None:
+    """Any table can be written as CSV, and most also in their own format."""
+    suffixes = list(dict.fromkeys([*writing.CSV_SUFFIXES, *table.source.suffixes]))
+    writing.check_output(out, force, inputs, suffixes)
 
 
 def _print_warnings(warnings: list[str]) -> None:
@@ -93,10 +100,10 @@ def _print_warnings(warnings: list[str]) -> None:
         print(CELLS_ARE_KEPT, file=sys.stderr)
 
 
-def _describe_errors(report: pd.DataFrame, table: InputTable) -> list[str]:
+def _describe_errors(report: pd.DataFrame, table: Table) -> list[str]:
     """A line for each column with missing values: how many, and the expected error."""
     names = table.dataset.schema.columns
-    n_missing = table.missing.sum(axis=0)  # the report also counts rare levels, which are kept
+    n_missing = table.is_gap.sum(axis=0)  # the report also counts rare levels, which are kept
     errors_by_name = {row.column: row for row in report.itertuples()}
     lines = []
     unfilled = []
@@ -115,7 +122,7 @@ def _describe_errors(report: pd.DataFrame, table: InputTable) -> list[str]:
     return lines
 
 
-def _describe_accuracy(table: InputTable, column: int, error: float, error_of_mean: float) -> str:
+def _describe_accuracy(table: Table, column: int, error: float, error_of_mean: float) -> str:
     """A column's expected error in its own units, beside that of its mean or commonest level."""
     if np.isnan(error):
         return "with too few known values to tell the error"
@@ -123,7 +130,7 @@ def _describe_accuracy(table: InputTable, column: int, error: float, error_of_me
     if levels and levels[column]:
         return f"expect {error:.0%} to be wrong ({error_of_mean:.0%} with the commonest level)"
 
-    number_format = replace(table.styles[column].number_format, min_decimals=0)
+    number_format = replace(filling.number_format(table, column), min_decimals=0)
     ours = number_format.write(float(f"{error:.{ERROR_DIGITS}g}"))
     of_mean = number_format.write(float(f"{error_of_mean:.{ERROR_DIGITS}g}"))
     return f"expect an error of {ours} ({of_mean} with the mean)"

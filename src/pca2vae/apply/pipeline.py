@@ -17,14 +17,12 @@ from pca2vae import io
 from pca2vae.apply.new_data import check_new_data, is_identity
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
+from pca2vae.data.schema import Schema
 from pca2vae.io.categories import encode_category
-from pca2vae.io.missing import find_missing
-from pca2vae.io.tables import DEFAULT_NAME, table_schema
+from pca2vae.io.options import are_unnamed, unnamed_columns
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load_model
 from pca2vae.selection.screening import mask_extreme_values
-
-UNKNOWN_LEVELS_NOTE = "(new to the model)"  # marks the reader's note on levels that it left out
 
 
 class Columns(TransformerMixin, BaseEstimator):
@@ -60,9 +58,8 @@ class Columns(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """Turn rows in the user's units into the model's input, and warn of unlikely values."""
         preprocessing = self.preprocessing
-        dataset, messages = check_new_data(io.read(X, preprocessing.schema), preprocessing)
-        messages += [note for note in dataset.notes if UNKNOWN_LEVELS_NOTE in note]
-        for message in messages:
+        dataset, messages = check_new_data(_read(X, preprocessing.schema), preprocessing)
+        for message in [*messages, *dataset.warnings]:
             warnings.warn(message, stacklevel=3)  # scikit-learn wraps this method
         if self.keeps_missing_:
             return preprocessing.transform(dataset.values, keep_missing=True)
@@ -96,13 +93,13 @@ class Columns(TransformerMixin, BaseEstimator):
     def feature_names_in_(self) -> np.ndarray:
         """The names of those columns. As in scikit-learn, it is absent where they have none."""
         schema = self.preprocessing.schema
-        if schema.channels or all(map(DEFAULT_NAME.fullmatch, schema.columns)):
+        if schema.channels or are_unnamed(schema.columns):
             raise AttributeError("This model's columns have no names.")
         return np.array(schema.columns, dtype=object)
 
     def _fit(self, X: Any) -> np.ndarray:
         """Set ``preprocessing_``. Returns the values that it was fitted to: (rows, columns)."""
-        dataset = _with_levels_found_again(io.read(X, self.template.schema))
+        dataset = _with_levels_found_again(_read(X, self.template.schema))
         if is_identity(self.template):
             self.preprocessing_ = self.template
             return dataset.values
@@ -180,10 +177,15 @@ def model_and_preprocessing(model: Model) -> tuple[Model, Preprocessing]:
         model.preprocessing_ = Preprocessing(
             mean=np.zeros(n_features),
             deviation=np.ones(n_features),
-            schema=table_schema(column_names, n_features),
+            schema=Schema(column_names or unnamed_columns(n_features)),
             impute_mean=not model._allows_nan,
         )
     return model, model.preprocessing_
+
+
+def _read(X: Any, schema: Schema) -> Dataset:
+    """A file's rows of data. In memory all rows count, since scikit-learn pairs them with ``y``."""
+    return io.read(X, schema, every_row=not isinstance(X, str | PathLike))
 
 
 def _with_levels_found_again(dataset: Dataset) -> Dataset:
@@ -193,10 +195,10 @@ def _with_levels_found_again(dataset: Dataset) -> Dataset:
     for column, model_levels in enumerate(dataset.schema.levels):
         if not model_levels:
             continue
-        cells = pd.Series(dataset.texts[column])
-        # A word such as "NA" that the model knows as a level stays one.
-        is_missing = find_missing(cells) & np.isnan(values[:, column])
-        category = encode_category(cells, (), is_missing)
+        is_missing = np.isnan(values[:, column])
+        if dataset.is_unknown is not None:
+            is_missing &= ~dataset.is_unknown[:, column]
+        category = encode_category(dataset.texts[column], is_missing)
         if category.levels:  # a column that is empty in these rows stays a category
             levels[column] = category.levels
             values[:, column] = category.values

@@ -76,6 +76,18 @@ READ_FLAGS: dict[str, dict[str, Any]] = {
         'null and so on; repeatable; "" for nothing else',
     },
     "header": {"type": header_line, "metavar": "LINE", "help": "the header's line number, or none"},
+    "skip": {
+        "type": positive_ints,
+        "action": "extend",
+        "metavar": "LINE,LINE",
+        "help": "lines below the header that are not data",
+    },
+    "keep": {
+        "type": positive_ints,
+        "action": "extend",
+        "metavar": "LINE,LINE",
+        "help": "lines that are data, although they look like totals or notes",
+    },
     "sep": {"type": separator, "metavar": "CHARACTER", "help": "what separates cells, or tab"},
     "decimal": {"choices": [".", ","], "metavar": "MARK", "help": "the decimal mark: . or ,"},
     "encoding": {"help": "the encoding of a text file (default: UTF-8)"},

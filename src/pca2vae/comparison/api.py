@@ -44,6 +44,8 @@ def compare(
     missing: str | None = None,
     na_values: str | Sequence[Any] | None = None,
     header: int | str | None = None,
+    skip: int | Sequence[int] = (),
+    keep: int | Sequence[int] = (),
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -92,6 +94,7 @@ def compare(
     missing: "drop" rows with missing values, or fill in the "mean". None leaves them to the models.
     na_values: the spellings of a missing value, in place of the usual ones.
     header: the number of the header's line, or "none".
+    skip, keep: the numbers of lines that are not data, and of lines that are.
     sep, decimal, encoding: the separator, the decimal mark and the encoding of a text file.
     sheet, array: which sheet of a workbook, or which array of an .npz file.
     size: the height and width to resize images to.
@@ -102,7 +105,7 @@ def compare(
 
     out: a folder for the results, from which an interrupted run resumes. None writes no file.
     force: replace the results of another run in that folder.
-    verbose: print progress. Otherwise, what deserves a warning raises a ``UserWarning``.
+    verbose: print progress. A warning that is not printed is raised as a ``UserWarning``.
     command: how the page says that it was made.
     """
     deadline = monotonic() + 60 * budget if budget else None
@@ -126,6 +129,8 @@ def compare(
             missing=missing,
             na_values=na_values,
             header=header,
+            skip=_as_list(skip),
+            keep=_as_list(keep),
             sep=sep,
             decimal=decimal,
             encoding=encoding,
@@ -155,7 +160,7 @@ def compare(
     result = run_comparison(
         dataset, settings, deadline, out=folder, force=force, verbose=verbose, command=command
     )
-    if not verbose:
+    if not (verbose and folder):  # otherwise the notes and the summary were printed
         for message in result.warnings:
             warnings.warn(message, stacklevel=2)
     return result

@@ -17,7 +17,6 @@ from pca2vae.selection.settings import CompareSettings
 
 MIN_ROWS = 5
 MIN_COLUMNS = 2
-NOTES_ON_CELLS = ("Taken", "Rows")  # how the notes begin that are worth repeating for test data
 
 
 def load_dataset(data: Any, test: Any, settings: CompareSettings, out: Path | None) -> Dataset:
@@ -63,7 +62,7 @@ def _without_empty_rows(dataset: Dataset) -> Dataset:
     if not is_empty.any():
         return dataset
     dataset = dataset.take(~is_empty)
-    dataset.notes.append(f"Rows skipped, as all their values are missing: {is_empty.sum():,}.")
+    dataset.warn(f"Rows skipped, as all their values are missing: {is_empty.sum():,}.")
     return dataset
 
 
@@ -97,7 +96,7 @@ def _concatenate(train: Dataset, test: Dataset) -> Dataset:
         column: np.concatenate([_cells(train, column), _cells(test, column)])
         for column in train.texts | test.texts
     }
-    test_notes = [f"Test data: {note}" for note in test.notes if note.startswith(NOTES_ON_CELLS)]
+    test_notes = [f"Test data: {note}" for note in test.warnings]
     return replace(
         train,
         values=np.concatenate([train.values, test.values]),
@@ -106,13 +105,15 @@ def _concatenate(train: Dataset, test: Dataset) -> Dataset:
         lines=_concatenate_if_both(train.lines, test.lines),
         texts=texts,
         notes=train.notes + test_notes,
+        warnings=train.warnings + test_notes,
+        is_unknown=None,
         files=train.files + test.files,
         n_test_rows=len(test.values),
     )
 
 
 def _cells(dataset: Dataset, column: int) -> np.ndarray:
-    return dataset.texts.get(column, dataset.values[:, column].astype(object))
+    return np.array([dataset.cell(row, column) for row in range(len(dataset.values))], object)
 
 
 def _concatenate_labels(train: np.ndarray | None, test: np.ndarray | None) -> np.ndarray | None:

@@ -12,7 +12,6 @@ from pca2vae.apply.outliers.worst_cells import (
 )
 from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.data.dataset import Dataset
-from pca2vae.io.rows import original_cell
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report.rows import Rows, has_room
@@ -45,7 +44,7 @@ def plot_data_with_outliers(
         places=[dataset.describe_row(row) for row in rows],
         columns=columns,
         cells=[
-            [original_cell(dataset, row, column) for column in columns_of_row]
+            [dataset.cell(row, column) for column in columns_of_row]
             for row, columns_of_row in zip(rows.tolist(), columns.tolist(), strict=True)
         ],
         expected=np.take_along_axis(worst_cells.expected, columns, axis=1),

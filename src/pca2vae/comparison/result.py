@@ -22,7 +22,7 @@ class Comparison:
     model, k: the recommended reduction. With "none", it is what to use if you must reduce.
     pipeline: that model, refitted on all rows. It works in the data's own units.
     results: a row for each fit and split, which are those of results.csv and of trials.csv.
-    warnings: what may make the verdict misleading.
+    warnings: what may make the verdict misleading, and what the reader left out.
     """
 
     def __init__(self, findings: Findings) -> None:
@@ -31,7 +31,7 @@ class Comparison:
         self.k: int = findings.verdict.recommended.k
         self.pipeline: Pipeline = as_pipeline(findings.finished_refit.recommended_model)
         self.results: pd.DataFrame = findings.results_table
-        self.warnings: list[str] = collect_warnings(findings)
+        self.warnings: list[str] = collect_warnings(findings) + findings.setup.dataset.warnings
         self._findings = findings
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:

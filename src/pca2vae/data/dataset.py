@@ -30,6 +30,15 @@ class Dataset:
     n_test_rows: int = 0  # how many rows at the end come from a separate file of test rows
     #: The original cells (rows,) of each column that the file gives as text, by column index.
     texts: dict[int, np.ndarray] = field(default_factory=dict)
+    #: (rows, columns): the cells that are NaN because their value is none of the schema's levels.
+    is_unknown: np.ndarray | None = None
+    #: The notes on what was left out unasked. A caller that prints no notes must warn of these.
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, note: str) -> None:
+        """Add a note that is also a warning."""
+        self.notes.append(note)
+        self.warnings.append(note)
 
     def take(self, rows: np.ndarray) -> Self:
         """A data set of these rows only, given as indices or as a mask."""
@@ -42,7 +51,15 @@ class Dataset:
             groups=take_rows(self.groups, rows),
             times=take_rows(self.times, rows),
             texts={column: cells[rows] for column, cells in self.texts.items()},
+            is_unknown=take_rows(self.is_unknown, rows),
         )
+
+    def cell(self, row: int, column: int) -> str:
+        """A cell as the user's file has it. A missing number gives the empty string."""
+        if column in self.texts:
+            return str(self.texts[column][row])
+        value = self.values[row, column]
+        return "" if np.isnan(value) else str(value).removesuffix(".0")
 
     def describe_row(self, row: int) -> str:
         """Where a row is, in words for a message, such as ``line 18 (Oslo)``."""

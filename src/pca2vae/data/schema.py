@@ -1,6 +1,6 @@
 """What a row holds, and the one-hot encoding of its categories."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import zip_longest
 from typing import Any
@@ -33,6 +33,8 @@ class Schema:
     levels: tuple[tuple[str, ...], ...] = ()
     #: The number of channels of a sequence, whose columns run by step and then by channel.
     channels: int | None = None
+    #: The options with which the data was read, such as ``na_values``. New files are read so too.
+    reading: dict[str, Any] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         # A schema read from JSON has lists, which would not equal the tuples that were saved.
@@ -45,7 +47,7 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields by name. ``dataclasses.asdict`` would copy each column's name, one by one."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def widths(self) -> np.ndarray:

@@ -1,53 +1,57 @@
 """Reading users' data: tables, arrays and folders of images, from files or from memory.
 
-A table is read in three steps:
+Every command and estimator reads a table in the same three steps:
 
-1. ``sources`` turns a file into a ``Sheet``: the cells below the header, not yet interpreted.
-2. ``cells`` parses the numbers, and skips the rows that are not data.
-3. ``tables`` decides what each column is, and builds the ``Dataset``.
+1. Its source (``delimited``, ``workbook``, ``parquet`` or ``frames``) gives a ``Sheet`` of cells.
+2. ``body`` finds the rows of data, with the help of ``header``, ``rows`` and ``totals``.
+3. ``table`` finds the features and the gaps, with the help of ``columns`` and ``features``.
 
-Each guess is written into the dataset's notes. Where a file could be read in two ways, the reader
+``filling`` then writes imputed values into those gaps, and nowhere else.
+
+Each guess is written into the dataset's notes. Where a table could be read in two ways, the reader
 raises an error that names the flag which decides.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
-from pca2vae.errors import UserError
-from pca2vae.io import arrays, frames, images, sources, tables
-from pca2vae.io.cells import Cells, parse_sheet
+from pca2vae.errors import UserError, counted, quoted, quoted_list
+from pca2vae.io import arrays, frames, images, roles, table
+from pca2vae.io.delimited import TextFile
 from pca2vae.io.options import ReadOptions
-from pca2vae.io.rows import assign_roles
-from pca2vae.io.sheet import sheet_from_frame
+from pca2vae.io.parquet import ParquetFile
+from pca2vae.io.table import MAX_NAMES_IN_NOTE, Source, Table
+from pca2vae.io.workbook import Workbook
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+MAX_MAGNITUDE = 1e150  # a variance squares the values, and a float64 ends at about 1e308
 
 
 def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
     """Read a file, a folder of images, an array, or a table of pandas, Polars or Arrow.
 
-    ``like`` is the schema of a fitted model: the data is then matched to that model's columns,
-    levels or image size. ``settings`` are the fields of ``ReadOptions``.
+    ``settings`` are the fields of ``ReadOptions``. ``like`` is the schema of a fitted model. The
+    data is then read as that model's was, and matched to its columns, levels or image size.
     """
-    options = ReadOptions(**settings)
-    data = frames.to_pandas(path)
-    if isinstance(data, pd.DataFrame):
-        if isinstance(path, pd.DataFrame):  # the others have no index
-            options = frames.align_roles(data, options)
-        cells = parse_sheet(sheet_from_frame(data, options), options)
-        return tables.read(cells, options, like).dataset
-    if not isinstance(path, str | PathLike | None):
-        return arrays.from_array(data, options, like)
-    with naming_path_in_errors(path) as source:
-        dataset = _read_path(source, options, like)
-    dataset.files = dataset.files or [source]
-    dataset.source = source
+    dataset, _ = _read_as_remembered(path, like, settings, as_table=False)
     return dataset
+
+
+def read_table(path: Any, like: Schema | None = None, **settings: Any) -> Table:
+    """Read a table as ``read`` does, with what it takes to fill its gaps. No row is dropped."""
+    _, result = _read_as_remembered(path, like, settings | {"missing": None}, as_table=True)
+    if result is None:
+        raise UserError("only a table can be filled, and these are images or sequences.")
+    return result
 
 
 @contextmanager
@@ -64,32 +68,134 @@ def naming_path_in_errors(name: str | PathLike[str] | None) -> Iterator[Path]:
         raise UserError(f"{path}: {error}") from None
 
 
-def table_cells(path: Path, options: ReadOptions) -> Cells | None:
-    """The parsed cells of the table at ``path``, or None if it is not a table."""
-    read_sheet = sources.READER_BY_SUFFIX.get(path.suffix.lower())
+def open_table(path: Path, options: ReadOptions) -> Source | None:
+    """The source of the table at ``path``, or None if it is not a table."""
+    suffixes = {path.suffix.lower()}
     if path.is_dir():
-        read_sheet = sources.read_parquet if _is_parquet_folder(path) else None
-    if read_sheet is None:
-        return None
-    return parse_sheet(read_sheet(path, options), options)
+        suffixes = {file.suffix.lower() for file in images.visible_files(path)}
+    elif suffixes & {*TextFile.suffixes}:
+        return TextFile(path, options)
+    elif suffixes & {*WORKBOOK_SUFFIXES}:
+        return Workbook(path, options)
+    if suffixes & {*ParquetFile.suffixes} and not suffixes & images.SUFFIXES:
+        return ParquetFile(path)
+    return None
 
 
-def _read_path(path: Path, options: ReadOptions, model_schema: Schema | None) -> Dataset:
-    cells = table_cells(path, options)
-    if cells is not None:
-        return tables.read(cells, options, model_schema).dataset
-    if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
-        dataset = images.read(path, options, model_schema)
-        assign_roles(dataset, options)
-        return dataset
-    if path.suffix.lower() in arrays.SUFFIXES:
-        return arrays.read(path, options, model_schema)
-    suffixes = ", ".join([*sources.READER_BY_SUFFIX, *arrays.SUFFIXES])
-    raise UserError(f"this kind of file is not read. Give a folder of images, or {suffixes}.")
+def _read_as_remembered(
+    data: Any, like: Schema | None, settings: dict[str, Any], as_table: bool
+) -> tuple[Dataset, Table | None]:
+    """Read with a model's options, unless the user gives others or the file has another layout."""
+    is_path = isinstance(data, str | PathLike | None)
+    given = ReadOptions(**settings)
+    remembered = like.reading if like else {}
+    remembered = {name: value for name, value in remembered.items() if name not in given.remembered}
+    codes = {name: value for name, value in remembered.items() if name == "na_values"}
+    attempts = [remembered, codes] if is_path and remembered != codes else [codes]
+    errors = []
+    for attempt in attempts:
+        flags = ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in attempt.items())
+        note = f" It was read as the model's data was, with {flags}." if attempt else ""
+        try:
+            with naming_path_in_errors(data) if is_path else nullcontext(data) as source:
+                dataset, result = _read(source, replace(given, **attempt), like, as_table)
+        except UserError as error:
+            errors.append(UserError(f"{error}{note}"))
+            continue
+        if note:
+            dataset.notes.append(note.strip())
+        return dataset, result
+    raise errors[0]
 
 
-def _is_parquet_folder(folder: Path) -> bool:
-    """Whether the folder holds Parquet files and no images."""
-    suffixes = {file.suffix.lower() for file in images.visible_files(folder)}
-    has_parquet = not suffixes.isdisjoint(sources.PARQUET_SUFFIXES)
-    return has_parquet and suffixes.isdisjoint(images.SUFFIXES)
+def _read(
+    data: Any, options: ReadOptions, like: Schema | None, as_table: bool
+) -> tuple[Dataset, Table | None]:
+    path = data if isinstance(data, Path) else None
+    source, array, options = _open(data, options)
+    if array is not None and (
+        arrays.is_table(array, options, like) or (as_table and array.ndim == 2)
+    ):
+        source = frames.Frame(pd.DataFrame(array), has_names=False)
+        options = replace(options, header="none", every_row=True)
+
+    result = None
+    if source:
+        result = table.read_table(source, options, like)
+        dataset = result.dataset
+    elif array is not None:
+        dataset = arrays.read(array, options, like)
+    else:
+        dataset = images.read(data, options, like)
+    if path:
+        dataset.files = dataset.files or [path]
+        dataset.source = path
+    if not like:
+        dataset.schema = replace(dataset.schema, reading=options.remembered)
+    for role, values in options.roles_by_row.items():
+        values = frames.to_pandas(values)
+        if result and result.sheet.frame is not None and len(values) == result.n_source_rows:
+            values = pd.Series(values).iloc[result.sheet.rows]  # a skipped row has a value too
+            values = values.reset_index(drop=True)
+        roles.read_role_values(dataset, role, values, options)
+    return _checked_and_described(dataset, options), result
+
+
+def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | None, ReadOptions]:
+    """The data as a table's source or as an array. Images are neither."""
+    if isinstance(data, pd.DataFrame):
+        return frames.Frame(data), None, frames.align_roles(data, options)
+    if not isinstance(data, Path):
+        data = frames.to_pandas(data)
+        if isinstance(data, pd.DataFrame):  # Polars and Arrow have no index to align by
+            return frames.Frame(data), None, options
+        return None, arrays.to_dense(data), options
+    if data.suffix.lower() in arrays.SUFFIXES and data.is_file():
+        array, options = arrays.load(data, options)
+        return None, arrays.to_dense(array), options
+    source = open_table(data, options)
+    if not (source or data.is_dir() or data.suffix.lower() in images.SUFFIXES):
+        suffixes = [*TextFile.suffixes, *WORKBOOK_SUFFIXES, *ParquetFile.suffixes, *arrays.SUFFIXES]
+        raise UserError(
+            f"this kind of file is not read. Give a folder of images, or {', '.join(suffixes)}."
+        )
+    return source, None, options
+
+
+def _checked_and_described(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """Refuse infinite values, apply ``options.missing``, and say what was read."""
+    columns = dataset.schema.columns
+    dataset.impute_mean = options.missing == "mean" or not columns
+    values = dataset.values
+    limit = min(MAX_MAGNITUDE, float(np.finfo(values.dtype).max))
+    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > limit:
+        row, column = np.argwhere(np.abs(values) > limit)[0]
+        feature = f"column {quoted(columns[column])}" if columns else f"pixel {column + 1}"
+        raise UserError(
+            f"{feature} is infinite or beyond {MAX_MAGNITUDE:g} at {dataset.describe_row(row)}. "
+            "Correct it, or leave it empty."
+        )
+
+    is_missing = np.isnan(values)
+    is_incomplete = is_missing.any(axis=1)
+    if options.missing == "drop" and is_incomplete.any():
+        if is_incomplete.all():
+            raise UserError(
+                "every row has a missing value. Leave out --missing drop, or pass --ignore."
+            )
+        dataset.warn(f"Rows dropped for missing values: {is_incomplete.sum():,}.")
+        dataset = dataset.take(~is_incomplete)
+    elif is_incomplete.any():
+        how = "imputed with the training mean"
+        how = how if dataset.impute_mean else "which models treat as unobserved"
+        n_cells = counted(np.count_nonzero(is_missing), "cell")
+        n_rows = counted(is_incomplete.sum(), "row")
+        dataset.notes.append(f"Missing values, {how}: {n_cells} in {n_rows}.")
+
+    pairs = zip(columns, dataset.schema.levels, strict=False)
+    if categories := [name for name, levels in pairs if levels]:
+        dataset.notes.insert(0, f"Categories: {quoted_list(categories, MAX_NAMES_IN_NOTE)}.")
+    if columns:
+        shape = f"{counted(len(dataset.values), 'row')} and {counted(len(columns), 'column')}"
+        dataset.notes.insert(0, f"Read {shape}: {quoted_list(columns, MAX_NAMES_IN_NOTE)}.")
+    return dataset

@@ -8,22 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
-from pca2vae.io import limits, tables
-from pca2vae.io.cells import parse_sheet
-from pca2vae.io.checks import check_and_describe
-from pca2vae.io.image_file import WHITE_8_BIT
+from pca2vae.io import limits
+from pca2vae.io.image_file import WHITE_8_BIT, Size
 from pca2vae.io.images import match_schema
-from pca2vae.io.missing import numeric_codes
-from pca2vae.io.options import ReadOptions, find_name
-from pca2vae.io.sheet import sheet_from_frame
-from pca2vae.io.sources import reading_as
+from pca2vae.io.options import ReadOptions, find_name, unnamed_columns
+from pca2vae.io.sheet import numeric_codes, reading_as
 
 SUFFIXES = (".npy", ".npz")
 FILE_TYPE = "NumPy arrays without pickle"
@@ -31,54 +26,52 @@ SPARSE_KEYS = {"format", "shape", "data"}  # scipy.sparse.save_npz writes arrays
 NPZ_COPIES = 3  # an unpacked array is copied when it is converted, so room is left for that
 
 
-def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Dataset:
-    """Read an .npy or .npz file."""
+def load(path: Path, options: ReadOptions) -> tuple[Any, ReadOptions]:
+    """The array of an .npy or .npz file, and the options with the arrays that their roles name."""
     with reading_as(FILE_TYPE):
-        array, role_arrays = _load(path, options)
-    return from_array(array, replace(options, **role_arrays), model_schema)
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded, options
+        with loaded as archive:
+            unpacked_bytes = sum(member.file_size for member in archive.zip.infolist())
+            limits.check_memory(NPZ_COPIES * unpacked_bytes, "its arrays")
+            roles: dict[str, Any] = {
+                role: named_array(archive, name).ravel() for role, name in options.roles.items()
+            }
+            if options.array is not None:
+                array = named_array(archive, options.array)
+            elif SPARSE_KEYS.issubset(archive.files):
+                array = sparse.load_npz(path)
+            else:
+                array = _only_data_array(archive, options)
+    return array, replace(options, **roles)
 
 
-def from_array(array: Any, options: ReadOptions, model_schema: Schema | None) -> Dataset:
-    """Build a dataset from an array, a sparse matrix or nested lists."""
-    array = _to_dense(array)
-    _check_axes(array)
+def to_dense(array: Any) -> np.ndarray:
+    """An array, a sparse matrix or nested lists as an array of a shape that can be read."""
+    if sparse.issparse(array):
+        limits.check_shape(*array.shape)
+        array = array.toarray()
+    array = np.asarray(array)
+    has_colour_axis = array.ndim == 4 and array.shape[3] in (1, 3)
+    if array.size == 0 or not (array.ndim in (2, 3) or has_colour_axis):
+        raise UserError(
+            f"the array's shape is {array.shape}. It must be (rows, features), (images, height, "
+            "width), (images, height, width, 3) or, with --sequences, (rows, steps, channels)."
+        )
+    return array
 
-    names_columns = options.ignore or options.categorical or options.roles
+
+def is_table(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> bool:
+    """Whether the array's columns must be told apart, as those of a table without a header are."""
     may_hold_text = array.dtype.kind in "OU"  # objects or strings
     has_categories = model_schema and model_schema.levels
-    if array.ndim == 2 and (names_columns or may_hold_text or has_categories):
-        return _read_as_table(array, options, model_schema)
-    if array.dtype.kind not in "biuf":  # booleans, integers and floats
-        raise UserError(f"the array holds {array.dtype}, not real numbers.")
-    if names_columns:
-        raise UserError("images have no columns to name. Save labels as an array in an .npz.")
-
-    dataset = _read_numbers(array, options, model_schema)
-    if options.na_values and not dataset.schema.image_shape:
-        codes = numeric_codes(options.na_values).astype(dataset.values.dtype)
-        dataset.values[np.isin(dataset.values, codes)] = np.nan
-    return check_and_describe(dataset, options)
+    return array.ndim == 2 and bool(options.names_columns or may_hold_text or has_categories)
 
 
 def named_array(archive: NpzFile, name: str) -> np.ndarray:
     """The array of an .npz file that has this name, whatever its case."""
     return archive[archive.files[find_name(name, archive.files, "array")]]
-
-
-def _load(path: Path, options: ReadOptions) -> tuple[Any, dict[str, Any]]:
-    """The array of data, and the arrays that were named as the label, group and time."""
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return loaded, {}
-    with loaded as archive:
-        unpacked_bytes = sum(member.file_size for member in archive.zip.infolist())
-        limits.check_memory(NPZ_COPIES * unpacked_bytes, "its arrays")
-        roles = {role: named_array(archive, name).ravel() for role, name in options.roles.items()}
-        if options.array is not None:
-            return named_array(archive, options.array), roles
-        if SPARSE_KEYS.issubset(archive.files):
-            return sparse.load_npz(path), roles
-        return _only_data_array(archive, options), roles
 
 
 def _only_data_array(archive: NpzFile, options: ReadOptions) -> np.ndarray:
@@ -90,30 +83,12 @@ def _only_data_array(archive: NpzFile, options: ReadOptions) -> np.ndarray:
     return archive[names[0]]
 
 
-def _to_dense(array: Any) -> np.ndarray:
-    if sparse.issparse(array):
-        limits.check_shape(*array.shape)
-        return array.toarray()
-    return np.asarray(array)
-
-
-def _check_axes(array: np.ndarray) -> None:
-    has_colour_axis = array.ndim == 4 and array.shape[3] in (1, 3)
-    if array.size == 0 or not (array.ndim in (2, 3) or has_colour_axis):
-        raise UserError(
-            f"the array's shape is {array.shape}. It must be (rows, features), (images, height, "
-            "width), (images, height, width, 3) or, with --sequences, (rows, steps, channels)."
-        )
-
-
-def _read_as_table(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
-    """Read an array as a table without a header, so that its columns can be told apart."""
-    sheet = replace(sheet_from_frame(pd.DataFrame(array), options), names=None)
-    return tables.read(parse_sheet(sheet, options), options, model_schema).dataset
-
-
-def _read_numbers(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
+def read(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
     """Read a numeric array as images, sequences or plain rows."""
+    if array.dtype.kind not in "biuf":  # booleans, integers and floats
+        raise UserError(f"the array holds {array.dtype}, not real numbers.")
+    if options.names_columns:
+        raise UserError("images have no columns to name. Save labels as an array in an .npz.")
     if array.ndim == 2 and options.transpose:
         array = array.T
     n_features = array[0].size
@@ -131,7 +106,11 @@ def _read_numbers(array: np.ndarray, options: ReadOptions, model_schema: Schema 
         raise UserError(f"the model is for {'images' if image_shape else 'a table'}.")
     if is_images:
         return _read_images(array, options, model_schema)
-    return _read_rows(array, is_sequences, model_schema)
+    dataset = _read_rows(array, is_sequences, model_schema)
+    if options.na_values:
+        codes = np.array(numeric_codes(options.na_values), dataset.values.dtype)
+        dataset.values[np.isin(dataset.values, codes)] = np.nan
+    return dataset
 
 
 def _read_rows(array: np.ndarray, is_sequences: bool, model_schema: Schema | None) -> Dataset:
@@ -143,7 +122,7 @@ def _read_rows(array: np.ndarray, is_sequences: bool, model_schema: Schema | Non
         n_steps = array.shape[1]
         schema = _sequence_schema(n_steps, n_channels=n_features // n_steps)
     else:
-        schema = tables.table_schema(None, n_features)
+        schema = Schema(unnamed_columns(n_features))
     if n_features != len(schema.columns):
         raise UserError(f"{n_features} columns, where the model has {len(schema.columns)}.")
 
@@ -169,7 +148,9 @@ def _read_images(array: np.ndarray, options: ReadOptions, model_schema: Schema |
     assert schema.image_shape
     limits.check_shape(n_images, int(np.prod(schema.image_shape)))
     values = np.stack([match_schema(image, schema) for image in images]).reshape(n_images, -1)
-    note = f"Read {n_images:,} images of {width}x{height}."
+    size = Size(*schema.image_shape[:2])
+    sized = "of" if size == (height, width) else "resized to"
+    note = f"Read {n_images:,} images {sized} {size.describe()}."
     return Dataset(values, schema, row_numbers(n_images), notes=[note])
 
 

@@ -1,4 +1,4 @@
-"""Detecting what a column holds: numbers, a category, dates, free text or nothing."""
+"""What each column holds: numbers, a category, identifiers, dates, free text or nothing."""
 
 import re
 from collections.abc import Sequence
@@ -8,28 +8,28 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.io.categories import MAX_LEVELS
-from pca2vae.io.cells import Cells
-from pca2vae.io.numbers import is_number
+from pca2vae.io.cells import DATE_OR_TIME, is_number
+from pca2vae.io.frames import MAX_EXACT_INTEGER
+from pca2vae.io.sheet import TEXT, Sheet
+from pca2vae.io.times import holds_numbered_days
 
-# A column with no more distinct values than this may be a category, however short the table is.
-FEW_LEVELS = 10
-# A word among numbers is a level, as in 1, 2, 3+, if it occurs this often. Otherwise it is a typo.
-MIN_WORD_COUNT = 5
+FEW_LEVELS = 10  # so many distinct values may be a category, however short the table is
+MIN_WORD_COUNT = 5  # a word among numbers is a level, as in 1, 2, 3+, if it occurs this often
+MIN_ROWS_FOR_COUNTER = 10  # in a shorter table, a real measurement may well run 1, 2, 3
+MIN_SHARE_DISTINCT = 0.9  # of identifiers, since a record may have been entered twice
+MAX_NAME_LENGTH = 200  # longer text is a comment, and no name
+SAMPLE_ROWS = 200  # a first look at these clears most columns of numbers
 
-DATE_OR_TIME = re.compile(
-    r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}"  # 2024-01-31, 31/1/24, 31.01.2024
-    r"|\d{4}-\d\d\b"  # 2024-01
-    r"|\d{1,2}:\d\d"  # 9:30
-    r"|\d{1,2}[- ][A-Za-z]{3}[- ]\d"  # 31-Jan-24, 31 Jan 2024
-    r"|[A-Za-z]{3,9} \d{1,2}, \d{4}"  # January 31, 2024
-)
 NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?P<unit>[^\d\s.,]+)")  # 39.2 mm, 5kg
-# Matches "Day", "date" and "order_date", but not "update".
-DATE_NAME = re.compile(r"day|(.*[ _-])?(date|datum|datetime)", re.IGNORECASE)
-DATE_NUMBER_RANGES = [
-    (30_000, 60_000),  # a spreadsheet's count of days, from 1982 to 2064
-    (1900_01_01, 2100_12_31),  # YYYYMMDD
-]
+# ID, patient_id, id_patient and PassengerId. Case matters in the last, or "paid" would match.
+ID_NAME = re.compile(r"(?i:(^|[ _.-])id\.?$|^id[ _.])|[a-z](Id|ID)$")
+# Sample No., Index, Row number, and the Unnamed: 0 of a saved index.
+NUMBERING_NAME = re.compile(
+    r"(?i:(^|[ _.-])(no|nr|idx|#)\.?$|^(index|row ?(num.*|id)?|name|unnamed: \d+)$)|[a-z]No$"
+)
+# Nobody measures to 16 digits, or pads a measurement with zeros.
+CODE = re.compile(r"\d{16,}|0\d{3,}")
+FIRST_COLUMN_CODE = re.compile(r"\d{8,}|0\d+")
 
 
 class ColumnType(StrEnum):
@@ -46,76 +46,117 @@ class ColumnType(StrEnum):
 FEATURE_TYPES = (ColumnType.NUMBERS, ColumnType.CATEGORY)
 
 
-def detect_column_types(cells: Cells, columns: Sequence[int]) -> dict[int, ColumnType]:
-    """Decide what each of the columns holds, from its name and its cells."""
-    with_text = cells.columns_with_text()
-    has_no_numbers = np.isnan(cells.values).all(axis=0)  # (columns,)
-    dtypes = cells.frame.dtypes.tolist()
-
+def find_types(sheet: Sheet, names: list[str], columns: Sequence[int]) -> dict[int, ColumnType]:
+    """Decide what each of the columns holds."""
+    has_text = (sheet.kinds == TEXT).any(axis=0)
+    has_number = sheet.is_number.any(axis=0)
+    is_days = holds_numbered_days(sheet, names)
     types = {}
     for column in columns:
-        if _is_dates_as_numbers(cells, column):
-            detected = ColumnType.DATES
-        elif column in with_text:
-            detected = _type_of_column_with_text(cells, column)
-        elif has_no_numbers[column]:
-            detected = ColumnType.EMPTY
+        if has_text[column]:
+            types[column] = _type_of_text(sheet, column)
+        elif not has_number[column]:
+            types[column] = ColumnType.EMPTY
+        elif column in sheet.declared_categories:
+            types[column] = ColumnType.CATEGORY
         else:
-            detected = ColumnType.NUMBERS
-        if detected == ColumnType.NUMBERS and isinstance(dtypes[column], pd.CategoricalDtype):
-            detected = ColumnType.CATEGORY
-        types[column] = detected
+            types[column] = ColumnType.DATES if is_days[column] else ColumnType.NUMBERS
     return types
 
 
-def _is_dates_as_numbers(cells: Cells, column: int) -> bool:
-    """Whether the column is named as a date, and its numbers all lie in a range that dates do."""
-    if not DATE_NAME.fullmatch(cells.names[column]):
-        return False
-    values = cells.values[:, column]
-    if np.isnan(values).all():
-        return False
-    low = np.nanmin(values)
-    high = np.nanmax(values)
-    return any(first <= low and high <= last for first, last in DATE_NUMBER_RANGES)
-
-
-def _type_of_column_with_text(cells: Cells, column: int) -> ColumnType:
+def _type_of_text(sheet: Sheet, column: int) -> ColumnType:
     """The type of a column that has text. NUMBERS means that the text will be an error."""
-    _, first_text = cells.first_text(column)
-    if is_number(first_text):  # it has the other decimal mark
+    cells = pd.Series(sheet.column(column), dtype=object)
+    counts = cells[sheet.kinds[:, column] <= TEXT].value_counts()
+    words = cells[sheet.kinds[:, column] == TEXT].value_counts()
+    if is_number(words.index[0]):  # it has the other decimal mark
         return ColumnType.NUMBERS
-
-    written = cells.frame.iloc[:, column]
-    if cells.has_category_dtype(column):
-        written = written.astype(object)  # or its unused levels would be counted too
-    is_text = cells.is_text[:, column]
-    is_observed = ~cells.is_missing(column)
-    counts = written[is_observed].value_counts()
-    is_mostly_numbers = is_text.sum() <= is_observed.sum() / 2
-    if is_mostly_numbers and not _are_levels(counts, written[is_text].value_counts()):
+    are_levels = len(counts) <= FEW_LEVELS and words.min() >= MIN_WORD_COUNT
+    if words.sum() <= counts.sum() / 2 and not are_levels:
         return ColumnType.NUMBERS
-    if DATE_OR_TIME.match(first_text):
+    if np.mean([bool(DATE_OR_TIME.match(word)) for word in words.index[:SAMPLE_ROWS]]) > 0.5:
         return ColumnType.DATES
-    matches = [NUMBER_WITH_UNIT.fullmatch(str(cell)) for cell in counts.index]
+
+    half = counts.sum() / 2
+    most_are_distinct = counts.max() == 1 or len(counts) > max(FEW_LEVELS, half)
+    is_free_text = most_are_distinct or counts.iloc[:MAX_LEVELS].sum() < half
+    matches = [NUMBER_WITH_UNIT.fullmatch(cell) for cell in counts.index[:SAMPLE_ROWS]]
     units = {match["unit"] for match in matches if match}
-    if _is_free_text(counts):
-        return ColumnType.WITH_UNITS if all(matches) else ColumnType.FREE_TEXT
     # Rounded measurements recur as levels do. But levels such as 1A, 2B are few, or differ in unit.
-    if all(matches) and len(units) == 1 and len(counts) > FEW_LEVELS:
+    if all(matches) and (is_free_text or (len(units) == 1 and len(counts) > FEW_LEVELS)):
         return ColumnType.WITH_UNITS
-    return ColumnType.CATEGORY
+    return ColumnType.FREE_TEXT if is_free_text else ColumnType.CATEGORY
 
 
-def _are_levels(counts: pd.Series, word_counts: pd.Series) -> bool:
-    """Whether a mix of numbers and words is a few recurring levels, such as 1, 2, 3+."""
-    return len(counts) <= FEW_LEVELS and word_counts.min() >= MIN_WORD_COUNT
+def index_columns(sheet: Sheet) -> list[int]:
+    """The columns of a DataFrame's index, and the unnamed ones at the left that a saved one has."""
+    is_unnamed = [not name or name.startswith("Unnamed: ") for name in sheet.names or []]
+    n_columns = sheet.n_index_columns
+    if False in is_unnamed[n_columns:]:
+        n_columns = is_unnamed.index(False, n_columns)
+    return np.flatnonzero(sheet.is_filled[:, :n_columns].any(axis=0)).tolist()
 
 
-def _is_free_text(counts: pd.Series) -> bool:
-    """Whether values recur too seldom to be levels. ``counts`` is in descending order."""
-    half_of_cells = counts.sum() / 2
-    none_recurs = counts.max() == 1
-    most_are_distinct = len(counts) > max(FEW_LEVELS, half_of_cells)
-    most_would_be_too_rare = counts[:MAX_LEVELS].sum() < half_of_cells
-    return none_recurs or most_are_distinct or most_would_be_too_rare
+def find_identifiers(sheet: Sheet, candidates: Sequence[int]) -> list[int]:
+    """The candidate columns that identify rows, and so are no features. They may have blanks.
+
+    They are an index, distinct whole numbers that are codes or are called an id, and, if no
+    identifier comes before it, a column of distinct text.
+    """
+    identifiers = [column for column in index_columns(sheet) if column in candidates]
+    has_text = (sheet.kinds == TEXT).any(axis=0)
+    top = sheet.numbers[:SAMPLE_ROWS]
+    n_distinct = 1 + (np.diff(np.sort(top, axis=0), axis=0) > 0).sum(axis=0)
+    may_identify = n_distinct >= MIN_SHARE_DISTINCT * np.isfinite(top).sum(axis=0)
+    may_identify |= (np.abs(top) >= MAX_EXACT_INTEGER).any(axis=0)  # only their text tells
+    may_identify &= ~(top > np.floor(top)).any(axis=0)
+
+    is_filled = sheet.is_filled.any(axis=0)
+    candidates = [
+        column for column in candidates if is_filled[column] and column not in identifiers
+    ]
+    for column in candidates:
+        if has_text[column]:
+            is_identifier = sheet.names and not identifiers and _is_distinct_text(sheet, column)
+        else:
+            is_first = column == candidates[0]
+            is_identifier = may_identify[column] and _is_id_number(sheet, column, is_first)
+        if is_identifier:
+            identifiers.append(column)
+    return identifiers
+
+
+def _is_distinct_text(sheet: Sheet, column: int) -> bool:
+    kinds = sheet.kinds[:, column]
+    cells = sheet.column(column, kinds <= TEXT)
+    is_complete = len(cells) > len(kinds) / 2 and (kinds == TEXT).sum() > len(cells) / 2
+    return is_complete and len(set(cells)) == len(cells) and max(map(len, cells)) <= MAX_NAME_LENGTH
+
+
+def _is_id_number(sheet: Sheet, column: int, is_first: bool) -> bool:
+    rows = np.flatnonzero(~np.isnan(sheet.numbers[:, column]))
+    values = sheet.numbers[rows, column]
+    if len(rows) == 0 or not np.array_equal(values, values.round()):
+        return False
+    name = sheet.names[column] if sheet.names else ""
+    is_long = len(rows) >= MIN_ROWS_FOR_COUNTER
+    if is_first and is_long and sheet.names and _counts_rows(values, rows):
+        return True
+
+    is_named = ID_NAME.search(name) or NUMBERING_NAME.search(name)
+    if not is_named:
+        sample = sheet.column(column, rows[:SAMPLE_ROWS])
+        code = FIRST_COLUMN_CODE if is_first and is_long and sheet.names else CODE
+        has_one_length = all(map(str.isdigit, sample)) and len(set(map(len, sample))) == 1
+        if not (
+            any(map(code.fullmatch, sample)) if has_one_length else all(map(CODE.fullmatch, sample))
+        ):
+            return False
+    return len(set(sheet.column(column, rows))) >= MIN_SHARE_DISTINCT * len(rows)
+
+
+def _counts_rows(values: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether the values go up by one from row to row, and are neither years nor ages."""
+    starts = values - rows
+    is_numbering = starts[0] in (0, 1) or (starts[0] >= 100 and not 1800 <= starts[0] <= 2100)
+    return bool(is_numbering and (starts == starts[0]).all())

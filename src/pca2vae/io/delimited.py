@@ -1,334 +1,302 @@
-"""Reading CSV and other delimited text.
+"""CSV and other delimited text: reading it, and writing it back with only the gaps changed.
 
-The first rows are read with the ``csv`` module, to find the separator, the header and the decimal
-mark. pandas then parses the whole file with those settings.
+CleverCSV finds the separator, and pyarrow splits the file into cells of text.
 """
 
-import csv
+import codecs
 import gzip
 import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
-from itertools import islice, zip_longest
+import sys
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from statistics import mode
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from clevercsv import Detector
+from pyarrow import csv
 
-from pca2vae.errors import UserError
-from pca2vae.io import blocks, header, limits, missing, wide
-from pca2vae.io.header import Row
-from pca2vae.io.numbers import (
-    MISSING_MARKERS,
-    detect_decimal_mark,
-    is_number,
-    is_text,
-)
-from pca2vae.io.options import ReadOptions, find_names
-from pca2vae.io.sheet import Sheet, sheet_from_grid, too_many_cells_error
+from pca2vae.errors import UserError, quoted
+from pca2vae.io import limits
+from pca2vae.io.options import ReadOptions
+from pca2vae.io.sheet import Fill, Sheet, parse_sheet, reading_as
+from pca2vae.support.files import atomic_write
 
-SEPARATORS = "\t;|,"  # on a tie the earlier wins, because a comma may be a decimal mark
-TEXT_SEPARATORS = ",;\t|"  # the same, in the order for a table without numbers
+SAMPLE_BYTES = 2**20
+SAMPLE_LINES = 30  # from the top of those bytes, and as many from further down, where no title is
+SAMPLE_CHARACTERS = 500  # of each line
+MIN_SHARE = 0.6  # of the most regular lines that any sign gives, for a sign to be considered
+MAX_ROW_BYTES = 2**25  # pyarrow works in blocks of this size, and a row must fit in one
+COPIES_OF_TEXT = 3  # the file, its cells and their values
 
-# Samples are small, so that a very long or very wide file costs no more than a small one.
-SEPARATOR_SAMPLE_LINES = 100
-SEPARATOR_SAMPLE_CHARACTERS = 5000  # of each line
-SEPARATOR_SAMPLE_CELLS = 12  # of each line
-TEXT_SAMPLE_ROWS = 20
-WIDTH_SAMPLE_ROWS = 9  # from the end of the first rows, where a title is least likely
-BLOCK_BYTES = 2**18  # lines are counted a block at a time, so that counting needs little memory
-# A file is wide if it has more columns than lines, and more than this. With fewer, the time that
-# pandas spends on the settings of each column is too short to matter.
-MIN_WIDE_COLUMNS = 100
-# pandas parses a file in pieces to save memory, and then joins the pieces of each column. It gets
-# a wide file of up to so many cells in one piece, which takes about 30 bytes for each.
-MAX_CELLS_IN_ONE_PIECE = 10_000_000
-
-# pandas matches missing values exactly, so it is given "na", "NA", "Na" and so on.
-MISSING_SPELLINGS = sorted(
-    {*MISSING_MARKERS, *map(str.upper, MISSING_MARKERS), *map(str.title, MISSING_MARKERS), "NaN"}
-)
-# No number holds this character. Given it as the decimal mark, pandas leaves 1.5 and 1,5 as text.
-NO_DECIMAL_MARK = "\x01"
-
-LINE_BREAK = re.compile(r"\r\n|\r|\n")
-DECIMAL_MARK = re.compile(r"[.,]")
-# Matches the start of "007", "Paris" and "$5", but not of "7", "0.5", "-3" or ".5".
-NOT_PLAIN_NUMBER = re.compile(r"\s*(0\d|[^-+.,\d\s])")
-NOT_PLAIN_NUMBER_IN_LINES = re.compile(r"\n" + NOT_PLAIN_NUMBER.pattern)
-# These match pandas' errors "Expected 3 fields in line 302, saw 5" and "EOF inside string starting
-# at row 2".
-PANDAS_TOO_MANY_CELLS = re.compile(r"in line (?P<line>\d+), saw (?P<cells>\d+)")
-PANDAS_OPEN_QUOTE = re.compile(r"starting at row (?P<row>\d+)")
+BYTE_ORDER_MARK = "\ufeff"
+QUOTED = r'"(?:[^"]++|"")*+"'  # "a, b" and "5"" nail", which may span lines
 
 
-def read_delimited(path: Path, options: ReadOptions) -> Sheet:
-    """The sheet in a delimited text file, which may be compressed with gzip."""
-    with _explaining_errors(options.encoding):
-        with _open(path, "rt", encoding=options.encoding, newline="") as file:
-            separator = options.sep or detect_separator(file)
-            file.seek(0)
-            top_rows = _read_top_rows(file, separator, options.header_line + header.SAMPLE_ROWS)
-        width = header.usual_width(top_rows[-WIDTH_SAMPLE_ROWS:]) if top_rows else 0
-        n_lines = _count_lines(path)
-        limits.check_shape(n_lines - 1, width)
+class TextFile:
+    """A delimited text file, which may be compressed with gzip."""
 
-        # A spare column catches the first extra cell of a row, which pandas would only warn about.
-        columns = range(max((len(row.cells) for row in top_rows), default=0) + 1)
-        if options.transpose:
-            grid = _read_csv(path, separator, options.encoding, columns, first_line=1, dtype=str)
-            return sheet_from_grid(_indexed_by_line(grid, first_line=1), options)
-        return _read_below_header(path, separator, columns, top_rows, options, n_lines)
+    suffixes = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".gz")
 
+    def __init__(self, path: Path, options: ReadOptions) -> None:
+        self.path = path
+        self.encoding = options.encoding
+        self.separator = options.sep or ""
 
-def _read_below_header(
-    path: Path,
-    separator: str,
-    columns: range,
-    top_rows: list[Row],
-    options: ReadOptions,
-    n_lines: int,
-) -> Sheet:
-    notes: list[str] = []
-    names, data = header.split_header(top_rows, options, "line", notes)
-    text_columns = _text_columns(data, names, options)
-    decimal_mark = options.decimal or _early_decimal_mark(data, text_columns, separator)
-    if options.verbatim:
-        text_columns = set(columns)
+    def read(self, options: ReadOptions) -> Sheet:
+        """All of the file's cells."""
+        return self.parse(self.as_utf8(), options)
 
-    # Commas between cells imply a decimal point. Otherwise the later rows must show the mark.
-    default_decimal_mark = "." if separator == "," else NO_DECIMAL_MARK
-    spellings = MISSING_SPELLINGS if options.na_values is None else ["", *options.na_values]
+    def as_utf8(self) -> bytes:
+        """The file's text, without a byte-order mark."""
+        content = self._content()
+        try:
+            is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
+            if is_utf8 and content.isascii():
+                return content
+            return content.decode(self.encoding).removeprefix(BYTE_ORDER_MARK).encode()
+        except (UnicodeError, LookupError):
+            raise UserError(
+                f"this is not {self.encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or "
+                "name its encoding: --encoding cp1252, or --encoding utf-16."
+            ) from None
 
-    is_wide = len(columns) > max(n_lines, MIN_WIDE_COLUMNS)
-    parses_in_one_piece = is_wide and n_lines * len(columns) <= MAX_CELLS_IN_ONE_PIECE
-    first_line = data[0].line
-    decimal = decimal_mark or default_decimal_mark
-    read = partial(
-        _read_csv,
-        path,
-        separator,
-        options.encoding,
-        columns,
-        first_line,
-        decimal=decimal,
-        low_memory=not parses_in_one_piece,
-    )
+    def parse(self, content: bytes, options: ReadOptions) -> Sheet:
+        """Split UTF-8 text into rows and cells, and parse those."""
+        if not content or content.isspace():
+            raise UserError("there are no rows of data.")
+        self.separator = separator = self.separator or _find_separator(content)
+        content = _without_padding(content, separator)
+        continued = _continued_lines(content, separator)
+        columns, widths = _split(content, separator)
+        lines = np.delete(np.arange(1, len(widths) + len(continued) + 1), continued)
+        if separator == "," and b'"' not in content:  # so no cell has a comma
+            options = replace(options, decimal=options.decimal or ".")
+        del content
+        return replace(parse_sheet(columns, options, None, lines, separator), widths=widths)
 
-    def read_with_text_in(text_columns: set[int]) -> pd.DataFrame:
-        is_mostly_numbers = len(text_columns) < len(columns) / 2
-        if is_wide and is_mostly_numbers:
-            # If the csv module finds a fault, pandas finds it again below, and says where it is.
-            with _open_at(path, options.encoding, first_line) as file, suppress(csv.Error):
-                rows = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-                parsed = wide.parse_rows(rows, len(columns), text_columns, decimal, spellings)
-                if parsed and parsed.columns_with_words:
-                    return read_with_text_in(text_columns | parsed.columns_with_words)
-                if parsed:
-                    return parsed.frame
-        # The first column keeps its "NA", to tell a row of missing values from an empty row.
-        missing_values = {
-            column: [""] if column == 0 or column in text_columns else spellings
-            for column in columns
-        }
-        return read(dtype=dict.fromkeys(text_columns, str), na_values=missing_values)
+    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+        """Write the file with the fills in it, and with every other cell byte for byte."""
+        content = self._content()
+        encoding = _codec_that_keeps_mark(self.encoding, content)
+        text = content.decode(encoding)
+        mark = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
+        between = re.escape(self.separator)
+        cell = rf" *+(?:{QUOTED})?+[^{between}\r\n]*+"
+        row_pattern = re.compile(rf"(?!\Z)({cell}(?:{between}{cell})*+)(\r\n|\r|\n|\Z)")
+        rows = row_pattern.findall(text, len(mark))
+        if len(rows) != n_rows:
+            raise UserError(f"{self.path} can be split in two ways. Save it again as CSV UTF-8.")
 
-    frame = read_with_text_in(text_columns)
-    # Where words turn up further down a column, what pandas took for missing may be a level.
-    with_words = frame.iloc[:, blocks.non_numeric_columns(frame)].drop(columns=0, errors="ignore")
-    late_text_columns = set(with_words.columns[with_words.isna().any()]) - text_columns
-    if late_text_columns:
-        frame = read_with_text_in(text_columns | late_text_columns)
+        def cells_of(row: int) -> list[str]:
+            return re.findall(rf"({cell}){between}", rows[row][0] + self.separator)
 
-    # Whether "NA" is a level depends on how the columns of numbers spell their missing values.
-    gaps: set[str] = set()
-    if not options.verbatim and _has_na_among_words(frame):
-        is_nan = frame.isna()
-        with_nan = set(frame.columns[is_nan.any()])
-        as_text = read_with_text_in(with_nan)
-        for column in with_nan:
-            gaps.update(missing.spellings_of(as_text[column][is_nan[column]].dropna()))
+        @cache
+        def is_quoted_needlessly(row: int, column: int) -> bool:
+            written = cells_of(row)[column].strip(" ")
+            return written.startswith('"') and not _needs_quotes(written[1:-1], self.separator)
 
-    return Sheet(
-        _indexed_by_line(frame, first_line),
-        names,
-        width=len(names) if names else header.usual_width(data),
-        unit="line",
-        separator=separator,
-        decimal_mark=decimal_mark,
-        gaps_read_as_nan=gaps,
-        notes=notes,
-    )
+        separator = self._separator_for(out)
+        fills_by_row = defaultdict(list)
+        for fill in fills:
+            fills_by_row[fill.row].append(fill)
+        lines = [written + ending for written, ending in rows]
+        for row in fills_by_row if separator == self.separator else range(len(rows)):
+            cells = self._for_separator(cells_of(row), separator)
+            for fill in fills_by_row.get(row, []):
+                cells += [""] * (fill.column + 1 - len(cells))  # a row may stop short
+                is_quoted = fill.example and is_quoted_needlessly(*fill.example)
+                new = (
+                    _quote(fill.text)
+                    if is_quoted or _needs_quotes(fill.text, separator)
+                    else fill.text
+                )
+                cells[fill.column] = _with_spaces_of(cells[fill.column], new)
+            lines[row] = separator.join(cells) + rows[row][1]
+        _save(mark + "".join(lines), encoding, out)
 
+    def _content(self) -> bytes:
+        if self.path.suffix.lower() != ".gz":
+            limits.check_memory(COPIES_OF_TEXT * self.path.stat().st_size, "its text")
+            return self.path.read_bytes()
+        blocks = []
+        with reading_as("a gzip file"), gzip.open(self.path) as file:
+            while block := file.read(MAX_ROW_BYTES):
+                blocks.append(block)
+                limits.check_memory(COPIES_OF_TEXT * sum(map(len, blocks)), "its text")
+        return b"".join(blocks)
 
-def _has_na_among_words(frame: pd.DataFrame) -> bool:
-    groups = blocks.stack_non_numeric(frame)
-    return any(missing.is_spelled(cells, {"NA", "Na", "na"}).any() for _, cells in groups)
+    def _separator_for(self, out: Path | None) -> str:
+        """The file's own separator, unless ``out`` is named as another type of file."""
+        own, wanted = (
+            Path(path.name.lower().removesuffix(".gz")).suffix
+            for path in (self.path, out or self.path)
+        )
+        if wanted != own and wanted == ".tsv":
+            return "\t"
+        if wanted != own and wanted == ".csv" and self.separator.isspace():
+            return ","
+        return self.separator
 
-
-def read_lines(path: Path, encoding: str) -> list[str]:
-    """The lines of a text file, which may be compressed with gzip."""
-    with _explaining_errors(encoding), _open(path, "rt", encoding=encoding) as file:
-        return list(file)
-
-
-def _open(path: Path, mode: str, **settings: Any) -> IO[Any]:
-    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, mode, **settings)
-
-
-@contextmanager
-def _open_at(path: Path, encoding: str, first_line: int) -> Iterator[IO[str]]:
-    """Open a text file, and move to the start of ``first_line``."""
-    with _explaining_errors(encoding), _open(path, "rt", encoding=encoding, newline="") as file:
-        # pandas' `skiprows` would lose a separator that follows a line ending in CR alone.
-        for _ in range(first_line - 1):
-            file.readline()
-        yield file
+    def _for_separator(self, cells: list[str], separator: str) -> list[str]:
+        """A row's cells, with quotation marks around those that hold a new separator."""
+        if separator == self.separator:
+            return cells
+        cells = [cell.lstrip(" ") for cell in cells] if self.separator == " " else cells
+        is_bare = [separator in cell and not cell.lstrip(" ").startswith('"') for cell in cells]
+        return [_quote(cell) if bare else cell for cell, bare in zip(cells, is_bare, strict=True)]
 
 
-def detect_separator(file: IO[str]) -> str:
-    """The separator that splits the first lines into the most numbers.
+def _find_separator(content: bytes) -> str:
+    """CleverCSV's choice among the signs that cut the most lines into equally many cells."""
+    # What a quoted cell holds separates nothing, and nor does padding.
+    text = re.sub(QUOTED, "x", content[:SAMPLE_BYTES].decode(errors="ignore"))
+    lines = [re.sub(" +", " ", line).strip(" ") for line in text.splitlines() if line.strip()]
+    lines = lines[:SAMPLE_LINES] + lines[max(SAMPLE_LINES, len(lines) // 2) :][:SAMPLE_LINES]
+    n_regular = {}
+    for sign in "\t;|, ":
+        counts = Counter(line.count(sign) for line in lines if sign in line)
+        n_regular[sign] = max(counts.values(), default=0)
+    # CleverCSV favours many cells, so it would split at decimal commas and between words.
+    signs = [sign for sign in "\t;|," if n_regular[sign] > MIN_SHARE * max(n_regular.values())]
+    if n_regular[","] <= max(n_regular[sign] for sign in "\t;|"):
+        signs = [sign for sign in signs if sign != ","]
+    signs = signs or [" "]
+    sample = "\n".join(line[:SAMPLE_CHARACTERS] for line in lines)
+    dialect = Detector().detect(sample, delimiters=signs)
+    return (dialect and dialect.delimiter) or signs[0]
 
-    ``csv.Sniffer`` is not used, because titles and decimal commas mislead it.
+
+def _without_padding(content: bytes, separator: str) -> bytes:
+    """Drop the spaces that line cells up: those before a quoted cell, and runs that separate."""
+    at_start = rf"(?<![^{re.escape(separator)}\r\n])"
+    if separator == " " and (b"  " in content or re.search(rb"(?:^|[\r\n]) ", content)):
+        return re.sub(rf"{at_start}(?: *({QUOTED})| +)".encode(), rb"\1", content)
+    if b'"' in content and b' "' in content:
+        return re.sub(rf"{at_start} *({QUOTED})".encode(), rb"\1", content)
+    return content
+
+
+def _continued_lines(content: bytes, separator: str) -> list[int]:
+    """The lines, from 0, that start inside a quoted cell. A cell that never ends is an error."""
+    if b'"' not in content:
+        return []
+    ends = rf"{re.escape(separator)}\r\n"
+    within_lines = rf'(?:[^"]++|(?<=[^{ends}])"|"(?:[^"\r\n]++|"")*+")*+'
+    pattern = rf'{within_lines}(?:({QUOTED}) *(?![^{ends}])|("))?'
+    continued: list[int] = []
+    line = 0
+    for match in re.finditer(pattern.encode(), content):
+        if match.lastindex:
+            line += _count_line_breaks(content[match.start() : match.start(match.lastindex)])
+        if match[2]:
+            raise UserError(f"line {line + 1} opens a quotation mark that is never closed.")
+        for _ in range(_count_line_breaks(match[1] or b"")):
+            line += 1
+            continued.append(line)
+    return continued
+
+
+def _count_line_breaks(text: bytes) -> int:
+    return text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+
+
+def _split(content: bytes, separator: str) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The columns of cells, and the number of cells in each row.
+
+    pyarrow takes rows of one width. The others, such as titles, are padded and then put back.
     """
-    lines = [line[:SEPARATOR_SAMPLE_CHARACTERS] for line in islice(file, SEPARATOR_SAMPLE_LINES)]
-    n_numbers = {separator: _count_numbers(lines, separator) for separator in SEPARATORS}
-    if any(n_numbers.values()):
-        return max(SEPARATORS, key=lambda separator: n_numbers[separator])
-    if _count_numbers(lines, " "):  # tried last, because spaces also occur inside cells
-        return " "
-    text = "".join(lines)
-    return max(TEXT_SEPARATORS, key=text.count)
+    top = content[: max(SAMPLE_BYTES, len(content) // 8)].splitlines()[-SAMPLE_LINES:]
+    usual = 1 + mode(re.sub(QUOTED.encode(), b"", line).count(separator.encode()) for line in top)
+    table, odd_rows = _split_rows(content, separator, usual)
+    widths = np.full(len(table) + len(odd_rows), usual)
+    positions = [row.number - 1 for row in odd_rows]
+    widths[positions] = [row.actual_columns for row in odd_rows]
+    limits.check_shape(len(widths) - 1, widths.max())
+    if not odd_rows:
+        return table.columns, widths
+
+    padded = [row.text + separator * (widths.max() - row.actual_columns) for row in odd_rows]
+    odd_table, _ = _split_rows("\n".join([*padded, ""]).encode(), separator, widths.max())
+    order = np.concatenate([np.delete(np.arange(len(widths)), positions), positions]).argsort()
+    return pa.concat_tables([table, odd_table], promote_options="default").take(
+        order
+    ).columns, widths
 
 
-def _count_numbers(lines: list[str], separator: str) -> int:
-    """How many cells are numbers, in the lines that the separator splits."""
-    try:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        return 0
-    split_rows = [row[:SEPARATOR_SAMPLE_CELLS] for row in rows if len(row) > 1]
-    return sum(is_number(cell) for row in split_rows for cell in row)
+def _split_rows(
+    content: bytes, separator: str, width: int
+) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """The rows that have ``width`` cells, and the others."""
+    limits.check_shape(1, width)
+    odd_rows = []
 
+    def set_aside(row: csv.InvalidRow) -> str:
+        odd_rows.append(row)
+        return "skip"
 
-def _read_top_rows(file: IO[str], separator: str, n_rows: int) -> list[Row]:
-    """The first rows of the file, until ``n_rows`` of them are not empty."""
-    reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-    rows = []
-    line = 1
-    n_filled = 0
-    for cells in reader:
-        rows.append(Row(line, cells))
-        line = reader.line_num + 1  # a row may span several lines
-        if any(map(str.strip, cells)):
-            n_filled += 1
-        if n_filled >= n_rows:
-            break
-    return rows
-
-
-def _count_lines(path: Path) -> int:
-    """The number of line endings, whether they are LF, CR or both together."""
-    n_line_feeds = 0
-    n_carriage_returns = 0
-    with _open(path, "rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            characters = np.frombuffer(block, np.uint8)
-            n_line_feeds += int(np.count_nonzero(characters == ord("\n")))
-            n_carriage_returns += int(np.count_nonzero(characters == ord("\r")))
-    return max(n_line_feeds, n_carriage_returns)
-
-
-def _text_columns(data: list[Row], names: list[str] | None, options: ReadOptions) -> set[int]:
-    """The columns that pandas must keep as text: labels, categories, words and codes like 007."""
-    columns = set()
-    for column, cells in enumerate(zip_longest(*(row.cells for row in data), fillvalue="")):
-        # One search of the whole column clears most of them, which matters in a wide file.
-        if NOT_PLAIN_NUMBER_IN_LINES.search("\n" + "\n".join(cells)) and _needs_text(cells):
-            columns.add(column)
-    with suppress(UserError):  # tables.read reports a name that is absent
-        columns.update(find_names([*options.roles.values(), *options.categorical], names or []))
-    return columns
-
-
-def _needs_text(cells: Sequence[str]) -> bool:
-    """Whether these first cells of a column would lose something if pandas read them as numbers."""
-    for cell in cells[:TEXT_SAMPLE_ROWS]:
-        # A missing value such as "NA" says nothing about its column.
-        if NOT_PLAIN_NUMBER.match(cell) and (is_text(cell) or is_number(cell)):
-            return True
-    # A column that shows nothing but "NA" or "None" may be a category with that level.
-    return not any(map(is_number, cells)) and any(cell.strip().isalpha() for cell in cells)
-
-
-def _early_decimal_mark(data: list[Row], text_columns: set[int], separator: str) -> str | None:
-    """The decimal mark, if the first rows of data show it."""
-    cells = (
-        (row.line, cell)
-        for row in data
-        if DECIMAL_MARK.search("".join(row.cells))  # a row of counts is passed over at once
-        for column, cell in enumerate(row.cells)
-        if column not in text_columns
-    )
-    try:
-        return detect_decimal_mark(cells, separator, "line")
-    except UserError:  # these rows are ambiguous, and later rows may yet decide
-        return None
-
-
-def _read_csv(
-    path: Path, separator: str, encoding: str, columns: range, first_line: int, **settings: Any
-) -> pd.DataFrame:
-    """Parse the file from ``first_line`` on."""
-    with (
-        _open_at(path, encoding, first_line) as file,
-        _explaining_errors(encoding, lines_skipped=first_line - 1),
-        warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
-    ):
-        return pd.read_csv(
-            file,
-            sep=separator,
-            names=columns,
-            header=None,
-            index_col=False,
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            keep_default_na=False,
-            **settings,
+    names = list(map(str, range(width)))
+    with reading_as("delimited text"):
+        table = csv.read_csv(
+            pa.BufferReader(content),
+            # With threads, pyarrow does not number the rows that it sets aside.
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=MAX_ROW_BYTES),
+            csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
         )
+    return table, odd_rows
 
 
-def _indexed_by_line(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
-    """Index each row, in place, by the line on which it starts."""
-    lines_per_row = np.ones(len(frame), dtype=int)  # more where a quoted cell holds line breaks
-    for _, column in frame.iloc[:, blocks.non_numeric_columns(frame)].items():
-        lines_per_row += (
-            column.astype("string").str.count(LINE_BREAK.pattern).fillna(0).to_numpy(int)
-        )
-    lines_above = lines_per_row.cumsum() - lines_per_row
-    frame.index = pd.Index(first_line + lines_above)
-    return frame
+def _codec_that_keeps_mark(encoding: str, content: bytes) -> str:
+    """The codec that neither drops nor adds a byte-order mark: "utf-8" for "utf-8-sig"."""
+    name = codecs.lookup(encoding).name.removesuffix("-sig")
+    if name not in ("utf-16", "utf-32"):
+        return name
+    is_big_endian = content.startswith(BYTE_ORDER_MARK.encode(f"{name}-be"))
+    return f"{name}-be" if is_big_endian else f"{name}-le"
 
 
-@contextmanager
-def _explaining_errors(encoding: str, lines_skipped: int = 0) -> Iterator[None]:
-    """Turn errors of decoding and parsing into messages that say what to do."""
+def _needs_quotes(text: str, separator: str) -> bool:
+    return any(sign in text for sign in (separator, '"', "\r", "\n"))
+
+
+def _quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _with_spaces_of(gap: str, text: str) -> str:
+    """The text between the spaces that stood around a gap, as in "1, NA, 3"."""
+    marker = gap.strip(" ")
+    return gap.replace(marker, text, 1) if marker else gap + text
+
+
+def _save(text: str, encoding: str, out: Path | None) -> None:
     try:
-        yield
-    except (UnicodeError, LookupError):
+        content = text.encode(encoding)
+    except UnicodeEncodeError as error:
         raise UserError(
-            f"this is not {encoding.removesuffix('-sig')} text. Save it as CSV UTF-8, or name "
-            "its encoding: --encoding cp1252, or --encoding utf-16."
+            f"one of the model's categories has {quoted(text[error.start])}, which {encoding} "
+            "cannot hold. Save the file as CSV UTF-8."
         ) from None
-    except (csv.Error, pd.errors.ParserError) as error:
-        too_many = PANDAS_TOO_MANY_CELLS.search(str(error))
-        if too_many:
-            line = lines_skipped + int(too_many["line"])
-            raise too_many_cells_error(f"line {line}", int(too_many["cells"])) from None
-        open_quote = PANDAS_OPEN_QUOTE.search(str(error))
-        place = f"line {lines_skipped + int(open_quote['row']) + 1}" if open_quote else "a line"
-        raise UserError(f"{place} opens a quotation mark that is never closed.") from None
+    if out:
+        with atomic_write(out) as temporary:
+            is_compressed = out.suffix.lower() == ".gz"
+            temporary.write_bytes(gzip.compress(content, mtime=0) if is_compressed else content)
+    elif sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):  # a person is reading
+        sys.stdout.write(text.removeprefix(BYTE_ORDER_MARK))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()

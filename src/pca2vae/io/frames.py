@@ -1,14 +1,87 @@
-"""Preparing a DataFrame for the reader, and matching a Series to its rows."""
+"""DataFrames: reading one as a sheet, filling its gaps, and matching a Series to its rows."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pca2vae.errors import UserError, quoted
-from pca2vae.io.numbers import as_written, is_real_dtype
-from pca2vae.io.options import ReadOptions
+from pca2vae.io import writing
+from pca2vae.io.cells import as_written
+from pca2vae.io.options import ReadOptions, unnamed_columns
+from pca2vae.io.sheet import Fill, Sheet, parse_sheet, text_column
+
+MAX_EXACT_INTEGER = 2**53  # a float loses the last digits of a larger one, such as an ID
+
+
+class Frame:
+    """A DataFrame. An index other than 0, 1, 2, ... counts as its first columns."""
+
+    suffixes: tuple[str, ...] = ()
+
+    def __init__(self, frame: pd.DataFrame, has_names: bool = True) -> None:
+        self.frame = frame
+        self.has_names = has_names  # an array has none
+        self.n_index_columns = 0 if has_default_index(frame) else frame.index.nlevels
+
+    def read(self, options: ReadOptions) -> Sheet:
+        """The frame's cells. To be transposed, it gets its names as a first row, as in a file."""
+        frame, names = self._with_index()
+        if options.transpose and self.has_names:
+            frame = pd.DataFrame([names, *frame.to_numpy(object)])
+        is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+        stored = np.full(frame.shape, np.nan, order="F")
+        stored[:, is_stored] = frame.loc[:, is_stored].to_numpy(np.float64, na_value=np.nan)
+        for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
+            is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
+
+        texts = [text_column(np.full(len(frame), None))] * frame.shape[1]
+        for column in np.flatnonzero(~is_stored):
+            texts[column] = text_column(_as_text(frame.iloc[:, column]))
+        sheet = parse_sheet(texts, options, stored)
+        if options.transpose:
+            return sheet
+        names_if_any = names if self.has_names else None
+        return replace(sheet, names=names_if_any, frame=frame, n_index_columns=self.n_index_columns)
+
+    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+        """Write the cells as CSV, with the fills among them."""
+        frame, names = self._with_index()
+        if not self.has_names:
+            names = list(unnamed_columns(frame.shape[1]))
+        columns = [_as_text(frame.iloc[:, column]) for column in range(frame.shape[1])]
+        for fill in fills:
+            columns[fill.column][fill.row - (n_rows - len(frame))] = fill.text
+        writing.write_cells(out, [names, *zip(*columns, strict=True)])
+
+    def _with_index(self) -> tuple[pd.DataFrame, list[str]]:
+        """All columns, and their names. A name that a real column has is left to that one."""
+        names = [as_written(name).strip() for name in self.frame.columns]
+        if not self.n_index_columns:
+            return self.frame, names
+        index = self.frame.index
+        index_names = ["" if name in names else name for name in map(as_written, index.names)]
+        levels = [pd.Series(index.get_level_values(level)) for level in range(index.nlevels)]
+        parts = [*levels, self.frame.reset_index(drop=True)]
+        return pd.concat(parts, axis=1, ignore_index=True), index_names + names
+
+
+def with_cells(column: pd.Series, rows: np.ndarray, cells: list[Any]) -> pd.Series:
+    """A copy of a column with new cells in these rows, and the same dtype where that can be."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        new_levels = [cell for cell in dict.fromkeys(cells) if cell not in column.cat.categories]
+        column = column.cat.add_categories(new_levels) if new_levels else column
+    elif column.dtype.kind == "f" and any(
+        isinstance(cell, str | bool | np.bool_) for cell in cells
+    ):
+        column = column.astype(object)  # pandas reads a column of levels that is empty as floats
+    elif column.dtype.kind in "iu":
+        cells = [round(float(cell)) for cell in cells]
+    result = column.copy()
+    result.iloc[rows] = pd.array(cells, dtype=column.dtype)
+    return result
 
 
 def to_pandas(data: Any) -> Any:
@@ -21,40 +94,6 @@ def has_default_index(data: pd.DataFrame | pd.Series) -> bool:
     return data.index.name is None and data.index.equals(pd.RangeIndex(len(data)))
 
 
-def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """A column for each level of the index. A name that a real column has is left to that one."""
-    index = frame.index
-    levels = pd.DataFrame({level: index.get_level_values(level) for level in range(index.nlevels)})
-    column_names = set(map(as_written, frame.columns))
-    names = [as_written(name) for name in index.names]
-    return levels.set_axis(["" if name in column_names else name for name in names], axis=1)
-
-
-def with_plain_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with decimals, lists, records and bytes as text, as a CSV file would hold them."""
-    frame = frame.copy(deep=False)
-    for position, dtype in enumerate(frame.dtypes):
-        if not is_real_dtype(dtype):
-            frame.isetitem(position, _plain_column(frame.iloc[:, position]).array)
-    return frame
-
-
-def _plain_column(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.ArrowDtype):
-        import pyarrow  # slow to import, and only its own types need it
-
-        column = pyarrow.array(column).to_pandas()
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "OS":  # objects or bytes
-        return column.astype(object).map(_cell_as_text, na_action="ignore").astype("string")
-    return column
-
-
-def _cell_as_text(cell: Any) -> str:
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
-    return cell if isinstance(cell, str) else as_written(cell)
-
-
 def align_roles(frame: pd.DataFrame, options: ReadOptions) -> ReadOptions:
     """The options, with each Series that gives a label, group or time in the frame's order.
 
@@ -64,14 +103,16 @@ def align_roles(frame: pd.DataFrame, options: ReadOptions) -> ReadOptions:
     roles: dict[str, Any] = {}
     for role, values in options.roles_by_row.items():
         if isinstance(values, pd.Series):
-            aligned = _align(values, rows, role)
-            roles[role] = as_written(values.name) if _is_column(aligned, frame) else aligned
+            aligned = _align(values, rows, role).reset_index(drop=True)
+            has_namesake = values.name is not None and list(frame.columns).count(values.name) == 1
+            is_column = has_namesake and aligned.equals(frame[values.name].reset_index(drop=True))
+            roles[role] = as_written(values.name) if is_column else aligned
     return replace(options, **roles)
 
 
 def _align(values: pd.Series, rows: pd.Index, role: str) -> pd.Series:
     if values.index.equals(rows):
-        return values.reset_index(drop=True)
+        return values
     advice = f"Give both the same index or, to match them by position, pass the {role}.to_numpy()."
     if not values.index.is_unique:
         raise UserError(f"the index of the {role} has repeats, and is not the data's. {advice}")
@@ -82,10 +123,16 @@ def _align(values: pd.Series, rows: pd.Index, role: str) -> pd.Series:
             f"the index of the {role} lacks {is_absent.sum():,} of the data's rows (first: "
             f"{quoted(as_written(rows[is_absent][0]))}). {advice}"
         )
-    return values.iloc[positions].reset_index(drop=True)
+    return values.iloc[positions]
 
 
-def _is_column(values: pd.Series, frame: pd.DataFrame) -> bool:
-    if values.name is None or list(frame.columns).count(values.name) != 1:
-        return False
-    return values.equals(frame[values.name].reset_index(drop=True))
+def _as_text(column: pd.Series) -> np.ndarray:
+    """A column as its CSV file would hold it, with None for a missing cell: (rows,)."""
+    is_missing = column.isna().to_numpy()
+    if column.dtype.kind in "Mmf" or isinstance(column.dtype, pd.StringDtype):
+        # pandas writes dates without a needless 00:00, and float32 with its own few digits.
+        texts = column.astype(str).to_numpy(object, copy=True)
+    else:
+        texts = np.array([as_written(cell) for cell in column.tolist()], object)
+    texts[is_missing] = None
+    return texts

@@ -19,6 +19,7 @@ WHITE_16_BIT = 65535.0
 # "F" is floating point, and those that start with "I" are grey integers of 16 bits or more.
 GREY_MODES = ("1", "L", "LA")
 PALETTE_MODES = ("P", "PA")
+WHITE_IS_ZERO = 0  # a TIFF's photometric interpretation
 SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)  # the EXIF orientations that swap height and width
 
 
@@ -30,6 +31,13 @@ class Size(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
+
+    def describe(self) -> str:
+        """The size in words and, where their order matters, as the flag and the argument."""
+        if self.width == self.height:
+            return str(self)
+        in_words = f"{self.width} wide by {self.height} high"
+        return f"{in_words} (--size {self}, or size=({self.height}, {self.width}))"
 
 
 class ImageInfo(NamedTuple):
@@ -45,8 +53,9 @@ def read_info(file: Path, name: str) -> ImageInfo:
     with _open_image(file, name) as image:
         if image.mode == "F":
             raise _unsupported_error(name, "has floating-point pixels")
-        if image.format == "TIFF" and getattr(image, "is_animated", False):
-            raise _unsupported_error(name, "has several pages")
+        # A camera's JPEG, which Pillow calls MPO, may hold a preview as a second picture.
+        if getattr(image, "is_animated", False) and image.format != "MPO":
+            raise _unsupported_error(name, "has several pages or frames")
         size = Size(image.height, image.width)
         if _is_sideways(image):
             size = Size(height=image.width, width=image.height)
@@ -65,6 +74,9 @@ def read_pixels(file: Path, name: str, white: float) -> np.ndarray:
             image = _to_opaque_8_bit(image)
             file_white = WHITE_8_BIT
         pixels = np.atleast_3d(np.asarray(image, dtype=np.float32))
+        photometric = getattr(stored, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
+        if _is_16_bit(image) and photometric == WHITE_IS_ZERO:  # Pillow inverts only up to 8 bits
+            pixels = WHITE_16_BIT - pixels
     # Both branches use the ratio 65535 / 255 = 257, which is exact where its inverse is not.
     if file_white > white:
         return pixels / (file_white / white)

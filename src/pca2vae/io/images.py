@@ -31,7 +31,7 @@ def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Datas
     """Read a folder of images, or one image, with a row of pixels for each."""
     if model_schema and not model_schema.image_shape:
         raise UserError("these are images, and the model is for a table.")
-    if options.roles or options.ignore or options.categorical or options.transpose:
+    if options.names_columns or options.transpose:
         raise UserError("flags that name columns are for tables. Subfolders label images.")
 
     root = path if path.is_dir() else path.parent
@@ -51,15 +51,17 @@ def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Datas
         schema = replace(schema, image_shape=(size.height, size.width, 1))
 
     labels = _subfolder_labels(names)
-    return Dataset(
+    dataset = Dataset(
         images.reshape(len(files), -1),
         schema,
         np.array(names),
         labels,
-        notes=[_describe(images, is_resized, labels), *_describe_skipped(entries, root)],
+        notes=[_describe(images, is_resized, labels)],
         files=files,
         impute_mean=True,
     )
+    _tell_skipped(dataset, entries, root)
+    return dataset
 
 
 def match_schema(image: np.ndarray, schema: Schema) -> np.ndarray:
@@ -164,18 +166,16 @@ def _describe(images: np.ndarray, is_resized: bool, labels: np.ndarray | None) -
     n_images, height, width, channels = images.shape
     colour = "grey" if channels == 1 else "colour"
     sized = "resized to" if is_resized else "of"
-    note = f"Read {n_images:,} {colour} images, {sized} {Size(height, width)}"
+    note = f"Read {n_images:,} {colour} images, {sized} {Size(height, width).describe()}"
     if labels is not None:
         note += f", with {len(np.unique(labels)):,} labels"
     return note + "."
 
 
-def _describe_skipped(entries: list[Path], root: Path) -> list[str]:
+def _tell_skipped(dataset: Dataset, entries: list[Path], root: Path) -> None:
     results = [entry for entry in entries if entry.is_dir()]
     other_files = [entry for entry in entries if not _has_image_suffix(entry) and entry.is_file()]
-    notes = []
     for reason, skipped in [("results of compare", results), ("not images", other_files)]:
         if skipped:
             names = [_relative_name(entry, root) for entry in skipped]
-            notes.append(f"Skipped ({reason}): {quoted_list(names)}.")
-    return notes
+            dataset.warn(f"Skipped ({reason}): {quoted_list(names)}.")

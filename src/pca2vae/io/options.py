@@ -1,5 +1,6 @@
 """The options that say how to read a file, and the look-up of the names that they give."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from pca2vae.errors import UserError, check_choice, check_count, quoted_list
-from pca2vae.io.numbers import as_written
+from pca2vae.io.cells import as_written
 
 NO_LABEL = "(no label)"
 ROLES = ("label", "group", "time")
+#: The options that a model remembers, to read the next file as its own was read.
+REMEMBERED = ("na_values", "header", "sep", "decimal", "encoding", "sheet", "array", "transpose")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class ReadOptions:
     size: Sequence[int] | None = None  # the (height, width) to resize images to
     transpose: bool = False  # the samples are the table's columns
     sequences: bool = False  # each row is a sequence of steps in time
-    verbatim: bool = False  # keep each cell's text, so that it can be written back unchanged
+    skip: Sequence[int] = ()  # the numbers of lines that are not data
+    keep: Sequence[int] = ()  # and of lines that are, although they look like totals or notes
+    every_row: bool = False  # all rows are data, as an estimator that answers row by row needs
 
     def __post_init__(self) -> None:
         if self.missing is not None:
@@ -43,12 +48,14 @@ class ReadOptions:
             check_choice("decimal", self.decimal, (".", ","))
         if self.header not in (None, "none"):
             check_count("header", self.header)
-        if self.sep is not None and len(self.sep) != 1:
-            raise UserError(f"sep={self.sep!r} must be one character.")
+        if self.sep is not None and not (len(self.sep) == 1 and self.sep.isascii()):
+            raise UserError(f"sep={self.sep!r} must be one ASCII character.")
+        for line in [*self.skip, *self.keep]:
+            check_count("a line to skip or keep", line)
         if self.na_values is not None:
             # One value stands for a list of one. A frozen dataclass sets fields through ``object``.
             given = np.atleast_1d(np.array(self.na_values, dtype=object))
-            object.__setattr__(self, "na_values", tuple(map(as_written, given)))
+            object.__setattr__(self, "na_values", [as_written(cell).strip() for cell in given])
 
     @property
     def roles(self) -> dict[str, str]:
@@ -63,9 +70,25 @@ class ReadOptions:
         return {role: values for role, values in given.items() if np.ndim(values) > 0}
 
     @property
-    def header_line(self) -> int:
-        """The header's line number if the user gave one, and otherwise 0."""
-        return self.header if isinstance(self.header, int) else 0
+    def names_columns(self) -> bool:
+        """Whether any option names a column."""
+        return bool(self.roles or self.ignore or self.categorical)
+
+    @property
+    def remembered(self) -> dict[str, Any]:
+        """Those of ``REMEMBERED`` that were given."""
+        given = {name: getattr(self, name) for name in REMEMBERED}
+        return {name: value for name, value in given.items() if value != getattr(ReadOptions, name)}
+
+
+def unnamed_columns(width: int) -> tuple[str, ...]:
+    """The names that columns get where a table has no header: "column 1", "column 2"."""
+    return tuple(f"column {number}" for number in range(1, width + 1))
+
+
+def are_unnamed(names: Sequence[str]) -> bool:
+    """Whether all the names are of that kind."""
+    return all(re.fullmatch(r"column \d+", name) for name in names)
 
 
 def find_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column") -> list[int]:
@@ -74,8 +97,6 @@ def find_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column"
     An exact match is preferred. Failing that, case and spacing are ignored, and "3" finds the
     unnamed "column 3". ``noun`` says in the error message what the names are of.
     """
-    if len(wanted) == 0:
-        return []
     exact = {name: position for position, name in enumerate(names)}
     wanted = list(map(str, wanted))
     if all(name in exact for name in wanted):  # the usual case, and a quick one

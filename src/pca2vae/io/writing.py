@@ -1,11 +1,9 @@
 """Writing tables and images for a user, without losing a file or turning text into a formula."""
 
-import csv
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from io import StringIO
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,14 +12,14 @@ import pandas as pd
 from PIL import Image
 
 from pca2vae.data.dataset import Dataset
-from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
+from pca2vae.io.cells import is_number
 from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT
 from pca2vae.io.images import SUFFIXES as IMAGE_SUFFIXES
-from pca2vae.io.numbers import is_number
 from pca2vae.support.files import atomic_write, check_can_be_folder, check_not_inputs, write_text
 
+CSV_SUFFIXES = (".csv", ".tsv")  # any table can be written to these
 # A spreadsheet may run a cell that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 # Twelve digits keep a small spread around a large mean, and hide float64's rounding errors.
@@ -29,21 +27,25 @@ DIGITS = 12
 FLOAT_FORMAT = f"%.{DIGITS}g"
 
 
-def check_output(out: Path | None, force: bool, inputs: list[Path], table: bool) -> None:
+def check_output(
+    out: Path | None, force: bool, inputs: list[Path], suffixes: Sequence[str] = CSV_SUFFIXES
+) -> None:
     """Refuse an ``out`` that is of the wrong type, is an input, or exists without ``force``.
 
-    The output is a table if ``table`` is true, and otherwise a folder of images. An ``out`` of
-    None means standard output, here and in the functions that write tables.
+    The output is a file with one of the ``suffixes`` or, if there are none, a folder of images.
+    An ``out`` of None means standard output, here and in the functions that write tables.
     """
     if out is None:
-        if not table:
+        if not suffixes:
             raise UserError("This model makes images. Name a folder for them with --out.")
         return
-    check_not_inputs([out], inputs)
-    check_can_be_folder(out.parent if table else out)
-    if table and (out.is_dir() or out.suffix.lower() not in (".csv", ".tsv")):
-        raise UserError(f"--out {out} must name a .csv or .tsv file.")
-    is_taken = any(out.iterdir()) if out.is_dir() else out.exists()
+    target = out.resolve()  # absent/../d.csv is d.csv, although nothing exists by that name
+    files = [file for path in inputs for file in (path, *path.rglob("*")) if file.exists()]
+    check_not_inputs([out, target], files)
+    check_can_be_folder(out.parent if suffixes else out)
+    if suffixes and (target.is_dir() or out.suffix.lower() not in suffixes):
+        raise UserError(f"--out {out} must name a file that ends in one of: {', '.join(suffixes)}.")
+    is_taken = any(target.iterdir()) if target.is_dir() else target.exists()
     if is_taken and not force:
         raise UserError(f"{out} exists. Pick another --out, or pass --force to write over it.")
 
@@ -59,20 +61,15 @@ def write_rows(out: Path | None, dataset: Dataset, table: pd.DataFrame) -> None:
 
 
 def write_csv(out: Path | None, table: pd.DataFrame) -> None:
-    """Write a table, escaping any name or cell that a spreadsheet would run as a formula."""
-    separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
-    # DataFrame.to_csv takes several times as long to format the numbers.
-    buffer = StringIO()
-    writer = csv.writer(buffer, delimiter=separator, lineterminator="\n")
-    writer.writerow(map(_escape_formula, table.columns))
-    for chunk in chunks(*table.shape):
-        columns = table.iloc[chunk].to_numpy(object, na_value=None).T.tolist()
-        writer.writerows(zip(*map(_format_column, columns), strict=True))
-    text = buffer.getvalue()
-    if out:
-        write_text(out, text)
-    else:
-        sys.stdout.write(text)
+    """Write a table of results, escaping any text that a spreadsheet would run as a formula."""
+    text = table.select_dtypes(exclude="number").map(_escape_formula)
+    escaped = pd.DataFrame({**table, **text}).rename(columns=_escape_formula)
+    _write(out, escaped.to_csv(index=False, float_format=FLOAT_FORMAT, **_dialect(out)))
+
+
+def write_cells(out: Path | None, rows: Sequence[Sequence[str | None]]) -> None:
+    """Write the user's own cells as CSV, each as it is."""
+    _write(out, pd.DataFrame(rows, dtype=object).to_csv(index=False, header=False, **_dialect(out)))
 
 
 def write_images(
@@ -109,24 +106,21 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
     return name
 
 
-def _format_column(cells: list[Any]) -> list[str]:
-    if set(map(type, cells)) == {float}:  # the usual case, which needs no look at each cell
-        return [FLOAT_FORMAT % cell for cell in cells]
-    return [_format_cell(cell) for cell in cells]
+def _dialect(out: Path | None) -> dict[str, Any]:
+    return {"sep": "\t" if out and out.suffix.lower() == ".tsv" else ",", "lineterminator": "\n"}
 
 
-def _format_cell(cell: float | str | None) -> str:
-    if isinstance(cell, float):
-        return FLOAT_FORMAT % cell
-    if isinstance(cell, str):
-        return _escape_formula(cell)
-    return "" if cell is None else str(cell)
+def _write(out: Path | None, text: str) -> None:
+    if out:
+        write_text(out, text)
+    else:
+        sys.stdout.write(text)
 
 
-def _escape_formula(cell: str) -> str:
+def _escape_formula(cell: Any) -> Any:
     """Put an apostrophe before text such as =A1, so that a spreadsheet does not run it."""
-    is_formula = cell.lstrip(" ").startswith(FORMULA_STARTS) and not is_number(cell)
-    return f"'{cell}" if is_formula else cell
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
+    return f"'{cell}" if is_formula and not is_number(cell) else cell
 
 
 def _png_names(names: list[str]) -> list[str]:

@@ -14,12 +14,15 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pca2vae.apply.imputer.frames import FrameColumns
+from pca2vae import io
 from pca2vae.apply.imputer.model import ImputationModel
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
-from pca2vae.errors import UserError, quoted_list
+from pca2vae.errors import UserError
+from pca2vae.io import filling
 from pca2vae.io.categories import encode_category
+from pca2vae.io.cells import as_written
+from pca2vae.io.table import Table
 from pca2vae.models.common.base import FLOATS, Seed, as_generator
 
 MIN_FIT_ROWS = 2  # fewer have no variance
@@ -30,7 +33,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     A DataFrame comes back with the same index, columns and dtypes, and an array as an array. A
     fill lies within the range that its column had in ``fit``, and is whole if that column was.
-    Dates and free text are passed through as they are.
+    A DataFrame is read as the command reads a file. So identifiers, dates, free text, totals and
+    notes are passed through as they are.
 
     time: the column that gives each row's time. The rows before and after a gap then help to
         fill it. Without a time, no row's result depends on the other rows given to ``transform``.
@@ -52,41 +56,53 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose and fit the model. ``X`` need not have missing values."""
-        frame = self._as_frame(X, reset=True)
-        used = FrameColumns.of(frame, self.time, self.group)
-        dataset = used.to_dataset(frame)
-        names = frame.columns[used.columns]
-        is_empty = np.isnan(dataset.values).all(axis=0)
-        if is_empty.any():
-            listed = quoted_list([str(name) for name in names[is_empty]])
-            warnings.warn(f"No value is known in {listed}, so none is filled.", stacklevel=2)
+        X = self._validated(X, reset=True)
+        table = self._read(X, like=None)
+        self.schema_ = table.dataset.schema
+        self.level_cells_ = filling.level_cells(table)
+        dataset = _with_groups_as_column(table.dataset)
+        self.model_ = _fit_model(dataset, np.arange(dataset.values.shape[1]), self.random_state)
 
-        model = _fit_model(dataset, np.flatnonzero(~is_empty), self.random_state)
-        n_missing = frame.iloc[:, used.columns].isna().sum().to_numpy()
-        self.columns_ = used
-        self.model_ = model
-        self.report_ = _report(model, names, n_missing)[~is_empty].reset_index(drop=True)
-        self.n_components_ = model.predictors.linear.k
-        transforms = model.predictors.linear.preprocessing.transforms
+        positions = np.subtract(table.columns, table.sheet.n_index_columns)
+        names = pd.DataFrame(X).columns[positions]
+        self.report_ = _report(self.model_, names, table.is_gap.sum(axis=0))
+        self.n_components_ = self.model_.predictors.linear.k
+        transforms = self.model_.predictors.linear.preprocessing.transforms
         self.transforms_ = {names[column]: each.name for column, each in transforms.items()}
         return self
 
     def transform(self, X: Any) -> pd.DataFrame | np.ndarray:
         """A copy of ``X`` with its missing values filled, and every other cell as it was."""
         check_is_fitted(self, "model_")
-        frame = self._as_frame(X, reset=False)
-        filled = frame.copy()
-        if len(frame) > 0:
-            imputed = self.model_.fill(self.columns_.to_dataset(frame))
-            filled = self.columns_.with_imputed(frame, imputed)
+        X = self._validated(X, reset=False)
+        if len(X) == 0:
+            return X.copy()
+        table = self._read(X, self.schema_)
+        dataset = _with_groups_as_column(table.dataset, self.model_.schema)
+        values = self.model_.fill(dataset)[:, : len(table.columns)]
+        frame = pd.DataFrame(X)
+        filled = filling.filled_frame(frame, table, values, self.model_.ranges, self.level_cells_)
         return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(copy=True)
 
-    def _as_frame(self, X: Any, reset: bool) -> pd.DataFrame:
+    def _validated(self, X: Any, reset: bool) -> pd.DataFrame | np.ndarray:
         """Check the input as scikit-learn does, but leave a DataFrame's dtypes as they are."""
         if isinstance(X, pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        array = validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite="allow-nan")
-        return pd.DataFrame(array)
+        return validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite="allow-nan")
+
+    def _read(self, X: pd.DataFrame | np.ndarray, like: Schema | None) -> Table:
+        """Read ``X`` as the command reads a file, and warn of what is left out."""
+        settings: dict[str, Any] = {}
+        for role, name in {"time": self.time, "group": self.group}.items():
+            if name is not None:
+                settings[role] = as_written(name if isinstance(X, pd.DataFrame) else name + 1)
+        if like and len(like.columns) == X.shape[1]:
+            # Nothing but features, as in a pipeline, whose next step needs every row filled.
+            settings["keep"] = (1 + np.flatnonzero(np.asarray(pd.isna(X)).all(axis=1))).tolist()
+        table = io.read_table(X, like, **settings)
+        for message in table.dataset.warnings:
+            warnings.warn(message, stacklevel=3)
+        return table
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -114,8 +130,7 @@ def impute_dataset(dataset: Dataset, random_state: Seed = 0) -> Imputation:
         return Imputation(dataset.values.copy(), report)
 
     names = pd.Index(dataset.schema.columns)
-    if dataset.times is None and dataset.groups is not None:
-        dataset = _with_groups_as_column(dataset)
+    dataset = _with_groups_as_column(dataset)
     model = _fit_model(dataset, columns, random_state)
     report = _report(model, names, n_missing).iloc[columns].reset_index(drop=True)
     return Imputation(model.fill(dataset)[:, : len(names)], report)
@@ -139,9 +154,12 @@ def _report(model: ImputationModel, names: pd.Index, n_missing: np.ndarray) -> p
     return pd.DataFrame(columns)
 
 
-def _with_groups_as_column(dataset: Dataset) -> Dataset:
-    """The dataset with one more column, a category that holds each row's group."""
-    groups = encode_category(pd.Series(dataset.groups), model_levels=())
+def _with_groups_as_column(dataset: Dataset, fitted: Schema | None = None) -> Dataset:
+    """If the rows have groups and no times, the dataset with the groups as one more category."""
+    if dataset.groups is None or dataset.times is not None:
+        return dataset
+    known = fitted.levels[-1] if fitted and fitted.levels else ()
+    groups = encode_category(dataset.groups, dataset.groups == "", known)
     columns = dataset.schema.columns
     levels = dataset.schema.levels or [() for _ in columns]
     schema = Schema((*columns, "group"), levels=(*levels, groups.levels))

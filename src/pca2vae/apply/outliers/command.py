@@ -15,8 +15,6 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
 from pca2vae.io import writing
-from pca2vae.io.missing import is_spelled
-from pca2vae.io.rows import original_cell
 
 MIN_ROWS = 10  # fewer rows do not show what a typical one is
 PRINTED_ROWS = 5
@@ -39,7 +37,7 @@ def outliers(
         )
     detector._check_settings()
     fitted_path = reference or path
-    writing.check_output(out, force, [path, fitted_path], table=True)
+    writing.check_output(out, force, [path, fitted_path])
     history = _read(fitted_path, None, read_options, heading=reference is not None)
     dataset = _read(path, history.schema, read_options, heading=True) if reference else history
 
@@ -68,10 +66,6 @@ def _read(
     if heading:
         print(f"{path}:", file=sys.stderr)
     print(*dataset.notes, sep="\n", file=sys.stderr)
-    # Blank the user's ``na_values``, or they would count as levels that the history lacks.
-    if na_values := read_options.get("na_values"):
-        for column, cells in dataset.texts.items():
-            dataset.texts[column] = np.where(is_spelled(pd.Series(cells), na_values), "", cells)
     return dataset
 
 
@@ -100,7 +94,7 @@ def _describe_cells(dataset: Dataset, worst_cells: WorstCells, rank: int) -> np.
     text = np.full((len(columns), 3), "", dtype=object)
     for row in np.flatnonzero(columns != NO_COLUMN).tolist():
         column = columns[row]
-        value = original_cell(dataset, row, column)
+        value = dataset.cell(row, column)
         expected = schema.format_value(worst_cells.expected[row, column], column)
         text[row] = (schema.columns[column], value, expected)
     return text

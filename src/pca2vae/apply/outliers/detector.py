@@ -1,5 +1,6 @@
 """``OutlierDetector``: scikit-learn's interface to the outlier scores, for a user's own tables."""
 
+import warnings
 from dataclasses import dataclass
 from numbers import Real
 from os import PathLike
@@ -28,8 +29,6 @@ from pca2vae.apply.outliers.worst_cells import (
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
-from pca2vae.io.missing import find_missing
-from pca2vae.io.rows import original_cell
 from pca2vae.models.common.base import FLOATS
 from pca2vae.support.files import Arrays, write_arrays
 
@@ -64,6 +63,8 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         """Fit to the rows ``X``, which need no labels. ``y`` is ignored."""
         self._check_settings()
         dataset = self._read(X, like=None)
+        for message in dataset.warnings if dataset is not X else []:
+            warnings.warn(message, stacklevel=2)
         n_rows = len(dataset.values)
         if n_rows < MIN_ROWS:
             raise UserError(
@@ -79,6 +80,8 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             )
             self.offset_ = -threshold
         self.scorer_ = scorer
+        if hasattr(X, "columns") and len(X) > n_rows:  # a total is not learnt from, but is scored
+            self.training_scores_ = self.score_samples(X)
         return self
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -165,7 +168,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
         if is_frame or _needs_reader(X, like):
             if is_fitting:
                 validate_data(self, X, skip_check_array=True)  # sets n_features_in_ and the names
-            return io.read(X, like)
+            return io.read(X, like, every_row=not is_fitting)
         # Plain numbers get scikit-learn's checks and messages.
         rows = validate_data(self, X, reset=is_fitting, dtype=FLOATS, ensure_all_finite="allow-nan")
         return io.read(rows, like)
@@ -199,14 +202,9 @@ def _needs_reader(X: Any, like: Schema | None) -> bool:
 
 def _with_unknown_levels(dataset: Dataset) -> np.ndarray:
     """The values, with ``UNKNOWN_LEVEL`` where the reader turned an unknown level into NaN."""
-    if not dataset.schema.levels:
+    if dataset.is_unknown is None:
         return dataset.values
-    values = dataset.values.copy()
-    for column, levels in enumerate(dataset.schema.levels):
-        if levels:
-            is_written = ~find_missing(pd.Series(dataset.texts[column]))
-            values[is_written & np.isnan(values[:, column]), column] = UNKNOWN_LEVEL
-    return values
+    return np.where(dataset.is_unknown, UNKNOWN_LEVEL, dataset.values)
 
 
 def _cells_of_rank(dataset: Dataset, worst_cells: WorstCells, rank: int) -> pd.DataFrame:
@@ -218,7 +216,7 @@ def _cells_of_rank(dataset: Dataset, worst_cells: WorstCells, rank: int) -> pd.D
         value = dataset.values[row, column]
         expected = worst_cells.expected[row, column]
         if schema.levels and schema.levels[column]:
-            value = original_cell(dataset, row, column)
+            value = dataset.cell(row, column)
             expected = schema.format_value(expected, column)
         cells[row] = (schema.columns[column], value, expected, worst_cells.z_scores[row, column])
     table = pd.DataFrame(cells, columns=["column", "value", "expected", "z_score"])

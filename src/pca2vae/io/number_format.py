@@ -2,40 +2,27 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple, Self
+from statistics import mode
+from typing import Self
 
 import numpy as np
 
-# An imputed value is an estimate, so more digits than these would only be noise.
-SIGNIFICANT_DIGITS = 6
+SIGNIFICANT_DIGITS = 6  # an imputed value is an estimate, so more would only be noise
 MAX_SIGNIFICANT_DIGITS = 17  # these give any float64 exactly
 # A few cells with many decimals, such as 0.30000000000000004, do not set the column's precision.
 DECIMALS_QUANTILE = 0.9
 MAX_PADDING = 2  # as in 5.0 and $5.00; more zeros only if every cell has equally many decimals
 ROUNDING_RTOL = 1e-14  # 12.3% and 0.123 differ by less than this in float64
 
-# Splits "($1,234.50)" into "($", "1,234.50" and ")", and "2.5e-3" into "", "2.5", "e-3" and "".
+# Splits "($1,234.50)" into "($", "1,234.50" and ")", and "2.5e-3" into "", "2.5", "e", "-3" and "".
 NUMBER_PARTS = re.compile(
     r"(?P<prefix>\D*?)(?P<digits>[.,]?\d(?:[\d.,'\u2019\s]*\d)?)[.,]?"
-    r"(?P<exponent>[eE][-+]?\d+)?(?P<suffix>\D*)"
+    r"(?:(?P<letter>[eE])(?P<exponent>[-+]?\d+))?(?P<suffix>\D*)"
 )
 NEGATIVE_SIGNS = re.compile(r"[-\u2212()]")  # the hyphen, the minus sign, accountants' brackets
-EXPONENT = re.compile(r"[eE][-+]?\d")
-DIGITS_TO_ZEROS = str.maketrans("123456789", "000000000")
-
-
-class _CellFormat(NamedTuple):
-    """How one cell writes its number."""
-
-    surroundings: str  # as in "${}"
-    thousands_separator: str | None  # None if the number is too small to show it
-    exponent_letter: str
-    fraction_length: int  # the digits after the decimal mark
-    decimals: int  # 2.5e-3 has 1 + 3
 
 
 @dataclass(frozen=True)
@@ -53,28 +40,25 @@ class NumberFormat:
     @classmethod
     def of(cls, cells: Sequence[str], decimal_mark: str) -> Self:
         """The commonest format among cells that hold numbers."""
-        formats = _cell_formats(cells, decimal_mark)
-        if not formats:
+        numbers = [match for cell in cells if (match := NUMBER_PARTS.fullmatch(cell))]
+        if not numbers:
             return cls(decimal_mark)
+        surroundings = [number["prefix"] + "{}" + number["suffix"] for number in numbers]
+        negatives = [text for text in surroundings if NEGATIVE_SIGNS.search(text)]
+        positives = [text for text in surroundings if not NEGATIVE_SIGNS.search(text)]
+        positive = mode(positives) if positives else NEGATIVE_SIGNS.sub("", mode(negatives))
 
-        surroundings = Counter(each.surroundings for each in formats)
-        by_frequency = [text for text, _ in surroundings.most_common()]
-        negatives = [text for text in by_frequency if NEGATIVE_SIGNS.search(text)]
-        positives = [text for text in by_frequency if not NEGATIVE_SIGNS.search(text)]
-        positive = positives[0] if positives else NEGATIVE_SIGNS.sub("", negatives[0])
-        negative = negatives[0] if negatives else "-" + positive.replace("+", "")
-
-        separators = [each.thousands_separator for each in formats]
-        decimals = [each.decimals for each in formats]
-        lengths = {each.fraction_length for each in formats}
-        min_decimals = min(lengths) if len(lengths) == 1 else min(*lengths, MAX_PADDING)
+        parts = [number["digits"].partition(decimal_mark) for number in numbers]
+        separators = [re.sub(r"\d", "", whole)[:1] for whole, _, _ in parts if len(whole) > 3]
+        lengths = np.array([len(fraction) for _, _, fraction in parts])
+        decimals = lengths - [int(number["exponent"] or 0) for number in numbers]  # 2.5e-3 has 4
         return cls(
             decimal_mark,
-            thousands_separator=_commonest(each for each in separators if each is not None),
+            thousands_separator=mode(separators or [""]),
             positive=positive,
-            negative=negative,
-            exponent_letter=_commonest(each.exponent_letter for each in formats),
-            min_decimals=min_decimals,
+            negative=mode(negatives) if negatives else "-" + positive.replace("+", ""),
+            exponent_letter=mode(number["letter"] or "" for number in numbers),
+            min_decimals=min(lengths.min(), MAX_PADDING) if np.ptp(lengths) else lengths[0],
             max_decimals=int(np.quantile(decimals, DECIMALS_QUANTILE, method="higher")),
         )
 
@@ -100,8 +84,7 @@ class NumberFormat:
         tolerance = ROUNDING_RTOL * abs(value)
         for n_decimals in range(decimals, first_digit + MAX_SIGNIFICANT_DIGITS):
             rounded = round(value, n_decimals)
-            is_outside = rounded < low - tolerance or rounded > high + tolerance
-            if not is_outside:
+            if not (rounded < low - tolerance or rounded > high + tolerance):
                 return rounded
         return value
 
@@ -121,35 +104,3 @@ class NumberFormat:
         if exponent:
             text += f"{self.exponent_letter}{int(exponent):+03d}"
         return (self.negative if value < 0 else self.positive).format(text)
-
-
-def _cell_formats(cells: Sequence[str], decimal_mark: str) -> list[_CellFormat]:
-    """The format of each cell that holds a number."""
-    # 12.5 and 73.1 have the format of 00.0, so a column has only a few patterns to take apart.
-    # The digits of an exponent do matter, since they move the decimal mark.
-    patterns = Counter(
-        cell if EXPONENT.search(cell) else cell.translate(DIGITS_TO_ZEROS) for cell in cells
-    )
-    formats = []
-    for pattern, count in patterns.items():
-        if number := NUMBER_PARTS.fullmatch(pattern.strip()):
-            formats += [_cell_format(number, decimal_mark)] * count
-    return formats
-
-
-def _cell_format(number: re.Match[str], decimal_mark: str) -> _CellFormat:
-    whole_part, _, fraction = number["digits"].partition(decimal_mark)
-    exponent = number["exponent"] or ""
-    return _CellFormat(
-        surroundings=number["prefix"] + "{}" + number["suffix"],
-        thousands_separator=re.sub(r"\d", "", whole_part)[:1] if len(whole_part) > 3 else None,
-        exponent_letter=exponent[:1],
-        fraction_length=len(fraction),
-        decimals=len(fraction) - int(exponent[1:] or 0),
-    )
-
-
-def _commonest(texts: Iterable[str]) -> str:
-    """The text that occurs most often, or "" if there is none."""
-    counts = Counter(texts)
-    return max(counts, key=counts.__getitem__, default="")
