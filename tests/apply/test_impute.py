@@ -154,3 +154,21 @@ def test_neighbours_improve_on_a_linear_model_along_a_curve(error_ratio, rng):
 
 def test_neighbours_do_no_harm_on_noise(error_ratio, rng):
     assert 0.97 < error_ratio(rng.random((400, 6))) < 1.03
+
+
+def test_uneven_dates_keep_their_spacing(cli_table, rng, tmp_path):
+    days = rng.choice([1, 1, 1, 30], 120).cumsum()
+    frame = pd.DataFrame({"when": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")})
+    frame = frame.assign(meter=10.0 * days + rng.normal(0, 0.2, 120), other=rng.random(120))
+    hidden = np.arange(120) % 9 == 4
+    frame.assign(meter=frame.meter.mask(hidden)).round({"meter": 1}).to_csv(tmp_path / "t.csv")
+    filled = cli_table("impute", tmp_path / "t.csv", "--time", "when")
+    assert np.abs(filled.meter - frame.meter).max() < 2
+
+
+def test_empty_rows_have_no_part_in_the_fills(cli, animals, tmp_path):
+    text = animals.assign(length=animals.length.mask(animals.index < 5)).to_csv(index=False)
+    (tmp_path / "plain.csv").write_text(text)
+    (tmp_path / "padded.csv").write_text(text + ",,,\n" * 20)
+    plain, padded = (cli("impute", tmp_path / name).out for name in ("plain.csv", "padded.csv"))
+    assert padded == plain + ",,,\n" * 20

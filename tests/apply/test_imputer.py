@@ -184,5 +184,24 @@ def test_bad_input_is_named(rng):
     with pytest.raises(UserError, match='no column "day"'):
         Imputer(time="day").fit(table)
     table.loc[4, "b"] = np.inf
-    with pytest.raises(UserError, match='"b" has "inf" at index 4'):
+    with pytest.raises(UserError, match=r'"b" is infinite.* at row 5'):
         Imputer().fit(table)
+
+
+def test_identifiers_and_dates_as_numbers_are_not_filled(rng):
+    table = noisy_copies(rng, 60).assign(
+        patient_id=range(500, 560), visit=20240101 + np.arange(60) % 28
+    )
+    incomplete = hide(table, rng, 0.1)
+    with pytest.warns(UserWarning, match="Left out"):
+        filled = Imputer().fit_transform(incomplete)
+    pd.testing.assert_frame_equal(filled.iloc[:, 4:], incomplete.iloc[:, 4:])
+    assert filled[list("abcd")].notna().all(axis=None)
+
+
+def test_an_empty_row_is_filled_only_in_a_table_of_nothing_but_features(rng):
+    table = noisy_copies(rng, 40).reindex(range(41))
+    assert Imputer().fit(table[:40]).transform(table).notna().all(axis=None)
+    named = table.assign(name=[*(f"S{row}" for row in range(40)), None])
+    with pytest.warns(UserWarning, match=r"Skipped 1 row \(empty\)|Left out"):
+        assert Imputer().fit_transform(named).iloc[40].isna().all()

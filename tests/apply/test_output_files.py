@@ -48,3 +48,23 @@ def test_a_file_in_the_place_of_a_folder_is_named(cli, fit_and_save, table, tmp_
         error = cli(*command, "--force").error
         assert f"{tmp_path / 'taken'} is a file, where a folder is needed" in error
     assert (tmp_path / "taken").read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", ["outliers", "impute", "encode", "reconstruct"])
+@pytest.mark.parametrize("name", ["absent/../table.csv", "link.csv"])
+def test_no_other_name_of_the_input_is_written_to(cli, fit_and_save, table, command, name):
+    model = [fit_and_save(PCA(1), table)] if command in ("encode", "reconstruct") else []
+    (table.parent / "link.csv").symlink_to(table)
+    before = table.read_bytes()
+    result = cli(command, *model, table, "--out", table.parent / name, "--force")
+    assert "is the input itself" in result.error
+    assert table.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["outliers", "impute"])
+def test_a_link_given_as_the_output_is_followed(cli, table, tmp_path, command):
+    (tmp_path / "real.csv").write_text("old")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "real.csv")
+    cli(command, table, "--out", tmp_path / "link.csv", "--force")
+    assert (tmp_path / "link.csv").is_symlink()
+    assert len((tmp_path / "real.csv").read_text().splitlines()) == 61

@@ -68,3 +68,12 @@ def test_other_words_in_a_models_column_of_numbers_are_refused(read_text):
     schema = read_text(two_levels("0", "1")).schema
     with pytest.raises(UserError, match="not a number"):
         read_text(two_levels("no", "maybe"), like=schema)
+
+
+@pytest.mark.parametrize("mark", ["x", "✓", "yes", "1", "Cycling"])
+def test_a_blank_beside_ticks_is_a_level_and_no_gap(read_text, mark):
+    text = "a,done\n" + "".join(f"{n / 4},{mark if n % 3 == 0 else ''}\n" for n in range(12))
+    dataset = read_text(text)
+    assert dataset.schema.levels[1] == ("", mark)
+    assert_array_equal(dataset.values[:3, 1], [1, 0, 0])
+    assert_array_equal(read_text("a,done\n1,\n2,\n", like=dataset.schema).values[:, 1], [0, 0])

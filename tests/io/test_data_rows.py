@@ -42,3 +42,49 @@ PEOPLE = "name,town,a,b\nAnn Lee,Oslo,1,2\nBo Ek,Rome,3,4\nCy Fox,Oslo,5,7\nDi O
 )
 def test_a_sparse_last_row_is_not_a_note(read_text, last_row, is_data):
     assert len(read_text(PEOPLE + last_row).values) == 4 + is_data
+
+
+def samples(n_rows=30):
+    return [
+        f"S{row},{row % 7 + 0.5},{row * 3 % 11 + 0.25},{row % 5 + 0.75}" for row in range(n_rows)
+    ]
+
+
+@pytest.mark.parametrize("place", [0, 12, 30])
+@pytest.mark.parametrize(
+    "line", ["Group B,,,", "Gruppe 2", "2023,,,", "Quelle: Amt für Statistik, 2024", "# checked"]
+)
+def test_a_heading_or_a_note_is_no_row_wherever_it_stands(read_text, line, place):
+    rows = samples()
+    rows.insert(place, line)
+    dataset = read_text("\n".join(["id,a,b,c", *rows]))
+    assert list(dataset.names) == [f"S{row}" for row in range(30)]
+    assert any(f"line {place + 2}, " in warning for warning in dataset.warnings)
+
+
+@pytest.mark.parametrize("line", ["S77,,,", "S77,NA,NA,NA", ",,4.5,", "control,1.5,,"])
+def test_a_record_with_little_in_it_is_data(read_text, line):
+    rows = samples()
+    rows.insert(12, line)
+    assert len(read_text("\n".join(["id,a,b,c", *rows])).values) == 31
+
+
+def test_many_lines_of_one_kind_get_one_note_with_their_count(read_text):
+    rows = [line for row in samples(120) for line in (row, f"# after {row[:4]}".rstrip(","))]
+    dataset = read_text("\n".join(["id,a,b,c", *rows]))
+    [note] = [note for note in dataset.notes if note.startswith("Skipped")]
+    assert note.startswith("Skipped 120 lines (not data): line 3, ")
+    assert len(note) < 200
+
+
+@pytest.mark.parametrize("first_id", ["", "Teilnehmer"])
+def test_a_second_line_of_the_header_is_no_respondent(read_text, first_id):
+    rows = [f"{81000000 - 37 * n},{['ja', 'nein'][n % 2]},{'NSW'[n % 3]}" for n in range(20)]
+    dataset = read_text("\n".join(["Nummer,Rad?,Region", f"{first_id},Antwort,Antwort", *rows]))
+    assert dataset.schema.levels == (("ja", "nein"), ("N", "S", "W"))
+    assert (len(dataset.names), dataset.names[0]) == (20, "81000000")
+
+
+def test_skip_and_keep_overrule_the_reader(read_text):
+    text = "\n".join(["id,a,b,c", *samples(), "Extra,,,"])
+    assert list(read_text(text, skip=[2, 3], keep=[32]).names[[0, -1]]) == ["S2", "Extra"]

@@ -120,3 +120,36 @@ def test_a_carriage_return_within_a_cell_counts_as_a_line(read_text):
 
 def test_a_decimal_mark_may_first_show_far_down(read_text):
     assert read_text("a;b\n" + "1;2\n" * 300 + "1,5;1.000\n").values[-1].tolist() == [1.5, 1000]
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_answers_with_spaces_and_numbers_are_not_split_at_spaces(read_text, separator):
+    answers = ["2 to 3 times a week", "1 time a month"]
+    rows = [separator.join([answers[n % 2], answers[n % 3 % 2]]) for n in range(20)]
+    dataset = read_text("\n".join([f"q1{separator}q2", *rows]))
+    assert dataset.schema.levels == (tuple(sorted(answers)),) * 2
+
+
+def test_two_columns_of_decimal_commas_are_not_split_at_the_commas(read_text):
+    assert read_text("a;b\n" + "160,78 €;-6,48\n99,43 €;2,18\n" * 9).values[0, 0] == 160.78
+
+
+def test_an_open_quote_does_not_swallow_the_rows_before_a_later_one(read_text):
+    with pytest.raises(UserError, match="line 3 opens a quotation mark"):
+        read_text('a,b,n\n1,2,x\n3,4,"y\n5,6,z\n7,8,"w"\n')
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [(" $-   ", 0), (" -   € ", 0), (" -   ", 0), (" $(12.00)", -12), ("-$5.00", -5), ("(€3)", -3)],
+)
+def test_the_accounting_format(read_text, cell, value):
+    assert read_text(f"a,b\n1, $2.50 \n3,{cell}\n4, $7.25 \n").values[1, 1] == value
+
+
+def test_a_padded_dash_may_be_zero_or_missing(read_text):
+    text = "a,b\n1, 25 \n3, - \n4, 7 \n"
+    with pytest.raises(UserError, match=r'"-" at line 3.*--na-values ""'):
+        read_text(text)
+    assert read_text(text, na_values="").values[1, 1] == 0
+    assert np.isnan(read_text(text, na_values="-").values[1, 1])

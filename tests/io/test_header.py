@@ -43,3 +43,16 @@ def test_a_header_of_numbers_is_asked_about(read_text, rng, names):
 
 def test_repeated_names_become_distinct(read_text):
     assert read_text("a,a,b,a (2)\n1,5,2,9\n3,1,4,2").schema.columns == ("a", "a (3)", "b", "a (2)")
+
+
+@pytest.mark.parametrize("names", ["dose,0,10,100", "dose,0.5,2.5,1.25", ",5,1,20"])
+def test_numbers_above_unlike_rows_are_asked_about(read_text, rng, names):
+    rows = [f"S{n}," + ",".join(map(str, rng.uniform(0, 99, 3).round(2))) for n in range(30)]
+    with pytest.raises(UserError, match="--header 1 or --header none"):
+        read_text("\n".join([names, *rows]))
+
+
+def test_the_header_may_follow_a_long_preamble(read_text):
+    preamble = "".join(f"setting {n}: on\n" for n in range(150))
+    dataset = read_text(preamble + "a;b;c\n" + "1,5;2;3\n4;5;6,25\n" * 100)
+    assert (dataset.schema.columns, len(dataset.values)) == (("a", "b", "c"), 200)

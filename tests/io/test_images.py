@@ -1,3 +1,5 @@
+import struct
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -91,3 +93,25 @@ def test_a_tiff_beyond_sixteen_bits_is_refused_by_name(tmp_path):
     Image.fromarray(np.array([[-940, 199_611]], np.int32)).save(tmp_path / "scan.tif")
     with pytest.raises(UserError, match=r'"scan.tif" runs from -940 to 199,611'):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".webp", ".png"])
+def test_an_animation_is_refused(tmp_path, suffix):
+    later = Image.fromarray(255 - GREY)
+    PICTURE.save(tmp_path / f"moving{suffix}", save_all=True, append_images=[later])
+    with pytest.raises(UserError, match=f'"moving{suffix}" has several pages or frames'):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_tiff_in_which_white_is_zero_is_read_as_it_looks(tmp_path, dtype):
+    Image.fromarray(GREY.astype(dtype)).save(tmp_path / "a.tif")
+    black_is_zero = struct.pack("<HHIH", ExifTags.Base.PhotometricInterpretation, 3, 1, 1)
+    content = (tmp_path / "a.tif").read_bytes()
+    (tmp_path / "a.tif").write_bytes(content.replace(black_is_zero, black_is_zero[:-2] + b"\0\0"))
+    assert_array_equal(read(tmp_path).values[0], np.iinfo(dtype).max - GREY.ravel().astype(int))
+
+
+def test_a_size_is_told_both_ways_where_the_order_matters(tmp_path):
+    PICTURE.save(tmp_path / "a.png")
+    assert "8 wide by 4 high (--size 8x4, or size=(4, 8))" in read(tmp_path, size=(4, 8)).notes[0]

@@ -308,3 +308,57 @@ def test_an_array_keeps_the_columns_that_are_not_features(tmp_path):
     np.save(tmp_path / "in.npy", np.array([[7, 0.1, 2.5], [8, 0.7, np.nan]]))
     fill(tmp_path / "in.npy", tmp_path / "out.csv", [0, 1.23], label="1")
     assert (tmp_path / "out.csv").read_text().splitlines()[1:] == ["7.0,0.1,2.5", "8.0,0.7,1.2"]
+
+
+def test_a_fill_that_is_one_of_the_columns_levels_is_written_as_it_stands(fill_text):
+    text = "x,kind\n1,=high\n2,-ve\n3,=high\n4,-ve\n5,{}\n"
+    assert fill_text(text.format(""), [0, 1]) == text.format("=high")
+
+
+def test_a_merged_range_has_its_value_in_every_cell_and_no_gap(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for cells in (["A trial"], ["arm", "a", "b"], *([None, n / 2, n % 3] for n in range(6))):
+        sheet.append(cells)
+    sheet["A3"], sheet["A6"], sheet["B4"] = "placebo", "drug", None
+    for cells in ("A1:C1", "A3:A5", "A6:A8"):
+        sheet.merge_cells(cells)
+    book.save(tmp_path / "in.xlsx")
+    table = read_table(tmp_path / "in.xlsx")
+    assert table.dataset.values[:, 0].tolist() == [1, 1, 1, 0, 0, 0]
+    assert np.argwhere(table.is_gap).tolist() == [[1, 1]]
+
+
+def test_a_formula_without_a_result_is_told_and_is_no_gap(workbook):
+    table = read_table(workbook, ignore=["note"])
+    assert np.isnan(table.dataset.values[-1, -1])
+    assert not table.is_gap[-1, -1]
+    assert any("1 cell: formulas" in warning for warning in table.dataset.warnings)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [pa.array([datetime(9999, 12, 31)] * 3), pa.array([10**18 + 1] * 3, pa.timestamp("ns"))],
+)
+def test_sparks_times_come_back_whole(tmp_path, times):
+    table = pa.table({"a": [1.5, None, 2.5], "until": times})
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    pq.write_table(table, tmp_path / "in.parquet", **options)
+    fill(tmp_path / "in.parquet", tmp_path / "out.parquet", 2)
+    filled = pq.read_table(tmp_path / "out.parquet", coerce_int96_timestamp_unit=times.type.unit)
+    assert filled["until"].combine_chunks().equals(times)
+
+
+def test_a_column_of_string_views_is_filled(tmp_path):
+    kinds = pa.array(["p", "q", None, "p", "q"], pa.string_view())
+    pq.write_table(pa.table({"a": [1.5, 2, 3, 4, 9], "kind": kinds}), tmp_path / "in.parquet")
+    fill(tmp_path / "in.parquet", tmp_path / "out.parquet", [0, 1])
+    assert pq.read_table(tmp_path / "out.parquet")["kind"].to_pylist() == list("pqqpq")
+
+
+def test_a_column_that_only_a_later_part_has_is_kept(tmp_path):
+    (tmp_path / "parts").mkdir()
+    pq.write_table(pa.table({"a": [1.5, 2.5]}), tmp_path / "parts/0.parquet")
+    pq.write_table(pa.table({"a": [3.5, 9.5], "d": [7.5, 8.5]}), tmp_path / "parts/1.parquet")
+    fill(tmp_path / "parts", tmp_path / "out.parquet", [0, 8])
+    assert pq.read_table(tmp_path / "out.parquet")["d"].to_pylist() == [8, 8, 7.5, 8.5]

@@ -19,6 +19,7 @@ from pca2vae.comparison.summary_tables import Table, baseline_title, describe, s
 from pca2vae.data.transforms import TRANSFORMS
 from pca2vae.errors import quoted_list
 from pca2vae.io import results_folder
+from pca2vae.io.image_file import Size
 from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
 from pca2vae.selection.choosing_k import is_as_good
 from pca2vae.selection.goals import Goal
@@ -89,6 +90,15 @@ def _paragraph(text: str) -> str:
     return f"<p>{escape(text)}</p>"
 
 
+def _size_of_images(findings: Findings) -> list[str]:
+    """The flag and the argument give a size in opposite orders, so a mix-up should show."""
+    schema = findings.setup.dataset.schema
+    if not (schema.image_shape and schema.resize):
+        return []
+    size = Size(*schema.image_shape[:2])
+    return [] if size.height == size.width else [f"The images were resized to {size.describe()}."]
+
+
 def summarize(findings: Findings) -> Summary:
     """Put the findings into words."""
     warnings = collect_warnings(findings)
@@ -97,6 +107,7 @@ def summarize(findings: Findings) -> Summary:
     reasons = [_reason(findings)]
     if findings.verdict.outcome is not Outcome.DO_NOT_REDUCE:
         reasons += _remarks(findings)
+    reasons += _size_of_images(findings)
     return Summary(list(_advice(findings)), score_table(findings), reasons, warnings)
 
 

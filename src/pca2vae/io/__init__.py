@@ -27,7 +27,7 @@ from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io import arrays, frames, images, roles, table
 from pca2vae.io.delimited import TextFile
-from pca2vae.io.options import ReadOptions
+from pca2vae.io.options import ReadOptions, as_flag
 from pca2vae.io.parquet import ParquetFile
 from pca2vae.io.table import MAX_NAMES_IN_NOTE, Source, Table
 from pca2vae.io.workbook import Workbook
@@ -94,7 +94,7 @@ def _read_as_remembered(
     attempts = [remembered, codes] if is_path and remembered != codes else [codes]
     errors = []
     for attempt in attempts:
-        flags = ", ".join(f"--{name.replace('_', '-')} {value}" for name, value in attempt.items())
+        flags = " ".join(as_flag(name, value) for name, value in attempt.items())
         note = f" It was read as the model's data was, with {flags}." if attempt else ""
         try:
             with naming_path_in_errors(data) if is_path else nullcontext(data) as source:
@@ -188,7 +188,7 @@ def _checked_and_described(dataset: Dataset, options: ReadOptions) -> Dataset:
     elif is_incomplete.any():
         how = "imputed with the training mean"
         how = how if dataset.impute_mean else "which models treat as unobserved"
-        n_cells = counted(np.count_nonzero(is_missing), "cell")
+        n_cells = counted(int(np.count_nonzero(is_missing)), "cell")
         n_rows = counted(is_incomplete.sum(), "row")
         dataset.notes.append(f"Missing values, {how}: {n_cells} in {n_rows}.")
 

@@ -108,7 +108,7 @@ def read(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -
         return _read_images(array, options, model_schema)
     dataset = _read_rows(array, is_sequences, model_schema)
     if options.na_values:
-        codes = np.array(numeric_codes(options.na_values), dataset.values.dtype)
+        codes = numeric_codes(options.na_values).astype(dataset.values.dtype)
         dataset.values[np.isin(dataset.values, codes)] = np.nan
     return dataset
 

@@ -1,7 +1,6 @@
 """The body of a table: its rows of data, without its title, header, notes and totals."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from statistics import mode
 
 import numpy as np
@@ -48,6 +47,9 @@ def _find_skipped_rows(
     sheet: Sheet, options: ReadOptions, levels: Collection[str]
 ) -> dict[str, list[int]]:
     """The rows that are not data, by the reason. What the user says comes before any guess."""
+    if sheet.n_index_columns == 1 and sheet.names and not sheet.names[0] and sheet.is_numeric[0]:
+        # pandas numbers every row, even an empty one, so its index is no evidence.
+        sheet = sheet.take_columns(slice(1, None))
     is_empty = ~sheet.is_filled.any(axis=1)
     is_unwanted = np.isin(sheet.lines, options.skip) & ~is_empty
     is_kept = np.isin(sheet.lines, options.keep)
@@ -85,4 +87,4 @@ def _without_spare_columns(sheet: Sheet) -> Sheet:
             f"{sheet.place(row)} has {sheet.widths[sheet.rows[row]]} cells, more than the table "
             "has columns. Quote cells that hold the separator, or pass --sep or --header."
         )
-    return replace(sheet, numbers=sheet.numbers[:, :width], kinds=sheet.kinds[:, :width])
+    return sheet.take_columns(slice(width))

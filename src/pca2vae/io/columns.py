@@ -49,7 +49,7 @@ FEATURE_TYPES = (ColumnType.NUMBERS, ColumnType.CATEGORY)
 def find_types(sheet: Sheet, names: list[str], columns: Sequence[int]) -> dict[int, ColumnType]:
     """Decide what each of the columns holds."""
     has_text = (sheet.kinds == TEXT).any(axis=0)
-    has_number = sheet.is_number.any(axis=0)
+    has_number = np.any(sheet.kinds < TEXT, axis=0)
     is_days = holds_numbered_days(sheet, names)
     types = {}
     for column in columns:
@@ -111,7 +111,7 @@ def find_identifiers(sheet: Sheet, candidates: Sequence[int]) -> list[int]:
     may_identify |= (np.abs(top) >= MAX_EXACT_INTEGER).any(axis=0)  # only their text tells
     may_identify &= ~(top > np.floor(top)).any(axis=0)
 
-    is_filled = sheet.is_filled.any(axis=0)
+    is_filled = (sheet.kinds <= TEXT).any(axis=0)
     candidates = [
         column for column in candidates if is_filled[column] and column not in identifiers
     ]

@@ -8,6 +8,7 @@ import gzip
 import re
 import sys
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,7 +29,8 @@ SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 30  # from the top of those bytes, and as many from further down, where no title is
 SAMPLE_CHARACTERS = 500  # of each line
 MIN_SHARE = 0.6  # of the most regular lines that any sign gives, for a sign to be considered
-MAX_ROW_BYTES = 2**25  # pyarrow works in blocks of this size, and a row must fit in one
+BLOCK_BYTES = 2**22
+MAX_ROW_BYTES = 2**25  # a row must fit in one of pyarrow's blocks, which then get this size
 COPIES_OF_TEXT = 3  # the file, its cells and their values
 
 BYTE_ORDER_MARK = "\ufeff"
@@ -123,7 +125,7 @@ class TextFile:
             return self.path.read_bytes()
         blocks = []
         with reading_as("a gzip file"), gzip.open(self.path) as file:
-            while block := file.read(MAX_ROW_BYTES):
+            while block := file.read(BLOCK_BYTES):
                 blocks.append(block)
                 limits.check_memory(COPIES_OF_TEXT * sum(map(len, blocks)), "its text")
         return b"".join(blocks)
@@ -153,8 +155,9 @@ def _find_separator(content: bytes) -> str:
     """CleverCSV's choice among the signs that cut the most lines into equally many cells."""
     # What a quoted cell holds separates nothing, and nor does padding.
     text = re.sub(QUOTED, "x", content[:SAMPLE_BYTES].decode(errors="ignore"))
-    lines = [re.sub(" +", " ", line).strip(" ") for line in text.splitlines() if line.strip()]
+    lines = [line for line in text.splitlines() if line.strip()]
     lines = lines[:SAMPLE_LINES] + lines[max(SAMPLE_LINES, len(lines) // 2) :][:SAMPLE_LINES]
+    lines = [re.sub(" +", " ", line).strip(" ") for line in lines]
     n_regular = {}
     for sign in "\t;|, ":
         counts = Counter(line.count(sign) for line in lines if sign in line)
@@ -174,7 +177,7 @@ def _without_padding(content: bytes, separator: str) -> bytes:
     at_start = rf"(?<![^{re.escape(separator)}\r\n])"
     if separator == " " and (b"  " in content or re.search(rb"(?:^|[\r\n]) ", content)):
         return re.sub(rf"{at_start}(?: *({QUOTED})| +)".encode(), rb"\1", content)
-    if b'"' in content and b' "' in content:
+    if b'"' in content and re.search(rb'"(?<= ")', content):
         return re.sub(rf"{at_start} *({QUOTED})".encode(), rb"\1", content)
     return content
 
@@ -188,7 +191,7 @@ def _continued_lines(content: bytes, separator: str) -> list[int]:
     pattern = rf'{within_lines}(?:({QUOTED}) *(?![^{ends}])|("))?'
     continued: list[int] = []
     line = 0
-    for match in re.finditer(pattern.encode(), content):
+    for match in re.finditer(pattern.encode(), content[: content.rfind(b'"') + 2]):
         if match.lastindex:
             line += _count_line_breaks(content[match.start() : match.start(match.lastindex)])
         if match[2]:
@@ -208,7 +211,7 @@ def _split(content: bytes, separator: str) -> tuple[list[pa.ChunkedArray], np.nd
 
     pyarrow takes rows of one width. The others, such as titles, are padded and then put back.
     """
-    top = content[: max(SAMPLE_BYTES, len(content) // 8)].splitlines()[-SAMPLE_LINES:]
+    top = content[:BLOCK_BYTES].splitlines()[-SAMPLE_LINES:]
     usual = 1 + mode(re.sub(QUOTED.encode(), b"", line).count(separator.encode()) for line in top)
     table, odd_rows = _split_rows(content, separator, usual)
     widths = np.full(len(table) + len(odd_rows), usual)
@@ -231,32 +234,31 @@ def _split_rows(
 ) -> tuple[pa.Table, list[csv.InvalidRow]]:
     """The rows that have ``width`` cells, and the others."""
     limits.check_shape(1, width)
+    names = list(map(str, range(width)))
+    as_text = csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.string()),
+        null_values=[""],
+        strings_can_be_null=True,
+        check_utf8=False,
+    )
+    dialect = csv.ParseOptions(
+        delimiter=separator, newlines_in_values=b'"' in content, ignore_empty_lines=False
+    )
+    reading = csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES)
+    with suppress(pa.ArrowInvalid):
+        return csv.read_csv(pa.BufferReader(content), reading, dialect, as_text), []
+
     odd_rows = []
 
     def set_aside(row: csv.InvalidRow) -> str:
         odd_rows.append(row)
         return "skip"
 
-    names = list(map(str, range(width)))
+    dialect.invalid_row_handler = set_aside
+    reading.use_threads = False  # with threads, pyarrow does not number those rows
+    reading.block_size = MAX_ROW_BYTES
     with reading_as("delimited text"):
-        table = csv.read_csv(
-            pa.BufferReader(content),
-            # With threads, pyarrow does not number the rows that it sets aside.
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=MAX_ROW_BYTES),
-            csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                check_utf8=False,
-            ),
-        )
-    return table, odd_rows
+        return csv.read_csv(pa.BufferReader(content), reading, dialect, as_text), odd_rows
 
 
 def _codec_that_keeps_mark(encoding: str, content: bytes) -> str:

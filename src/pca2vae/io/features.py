@@ -43,7 +43,7 @@ def restore_levels(
         """The spellings among numbers, and the empty cell if it occurs beside others."""
         is_missing = sheet.kinds > TEXT
         gaps = set()
-        for column in np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0)):
+        for column in np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0)).tolist():
             spellings = set(sheet.column(column, is_missing[:, column]))
             gaps |= spellings & {""} if is_wordy[column] else spellings
         return gaps
@@ -80,14 +80,17 @@ def encode_features(
 ) -> Dataset:
     """The dataset of the columns in ``names``. A model's schema overrules ``categorical``."""
     columns = list(names)
-    values = sheet.numbers[:, columns]
-    kinds = sheet.kinds[:, columns]
-    rows = row_numbers(len(values))
-    dataset = Dataset(values, Schema(), rows, lines=sheet.lines, unit=sheet.unit)
-    levels = list(like.levels) if like and like.levels else [()] * len(columns)
+    chosen = slice(None) if columns == list(range(sheet.kinds.shape[1])) else columns
+    values = sheet.numbers[:, chosen]
+    kinds = sheet.kinds[:, chosen]
+    levels: list[tuple[str, ...]] = list(like.levels if like else ()) or [()] * len(columns)
     has_words = ((kinds == TEXT) | (kinds == DASH)).any(axis=0)
     is_formatted = (kinds == FORMATTED).any(axis=0)
-    has_only_ones = ((values == 1) | (kinds > TEXT)).all(axis=0) & bool(sheet.names)
+    has_ones = (np.fmax.reduce(values) == 1) & bool(sheet.names)
+    if categorical or any(levels) or has_words.any() or has_ones.any():
+        values = values.copy(order="F")  # a large table of plain numbers needs no copy
+    rows = row_numbers(len(values))
+    dataset = Dataset(values, Schema(), rows, lines=sheet.lines, unit=sheet.unit)
 
     is_unknown = np.zeros(values.shape, bool)
     unknown_cells = []
@@ -97,7 +100,7 @@ def encode_features(
             has_ticks = "" in levels[feature]
         else:
             is_category = column in categorical
-            has_ticks = (is_category or has_only_ones[feature]) and is_ticked(sheet, column)
+            has_ticks = (is_category or has_ones[feature]) and is_ticked(sheet, column)
         if is_category or has_ticks:
             cells, is_missing = _cells_of_category(sheet, column, levels[feature], has_ticks)
             category = categories.encode_category(cells, is_missing, levels[feature])
@@ -118,7 +121,7 @@ def encode_features(
         reason = "new to the model" if like else "too rare"
         n_cells = counted(is_unknown.sum(), "cell")
         dataset.warn(f"Taken as missing ({reason}), {n_cells}: {short_list(unknown_cells)}.")
-    if n_hidden := np.count_nonzero(kinds == HIDDEN):
+    if n_hidden := int(np.count_nonzero(kinds == HIDDEN)):
         dataset.warn(
             f"Taken as missing, but never filled, {counted(n_hidden, 'cell')}: formulas without a "
             "stored result, or blanks under a merged cell."

@@ -109,7 +109,7 @@ def _fills(
     example = sheet.position(known_rows[0], column) if len(known_rows) else None
     imputed = values[is_filled, feature].tolist()
 
-    contents = {}
+    contents: dict[float, tuple[str, float | None, tuple[int, int] | None]] = {}
     if levels:
         rows_of_levels = _rows_of_levels(table, feature)
         for level in set(imputed):

@@ -100,7 +100,9 @@ def _find_first_row(top: Sheet) -> tuple[int, bool]:
 def _first_row_of_words(top: Sheet, is_wide: np.ndarray) -> tuple[int, bool]:
     """In a table without numbers, a level recurs further down its column, and a name does not."""
     first = int(is_wide.argmax())
-    columns = [top.column(column)[first:] for column in np.flatnonzero(top.is_filled[first])]
+    columns = [
+        top.column(column)[first:] for column in np.flatnonzero(top.is_filled[first]).tolist()
+    ]
     return first, bool(np.mean([cells[0] in cells[1:] for cells in columns]) <= 0.5)
 
 

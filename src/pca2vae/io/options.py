@@ -81,6 +81,13 @@ class ReadOptions:
         return {name: value for name, value in given.items() if value != getattr(ReadOptions, name)}
 
 
+def as_flag(name: str, value: Any) -> str:
+    """An option as the command line has it, such as ``--na-values NA,9``."""
+    flag = "--" + name.replace("_", "-")
+    text = ",".join(value) if isinstance(value, list) else str(value)
+    return flag if value is True else f"{flag} {text.strip() or repr(text)}"
+
+
 def unnamed_columns(width: int) -> tuple[str, ...]:
     """The names that columns get where a table has no header: "column 1", "column 2"."""
     return tuple(f"column {number}" for number in range(1, width + 1))

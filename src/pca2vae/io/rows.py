@@ -92,6 +92,9 @@ def find_notes(sheet: Sheet, is_data: np.ndarray, levels: Collection[str]) -> di
     is_filled = sheet.is_filled
     is_text = sheet.kinds == TEXT
     is_number = sheet.is_number
+    has_few_numbers = is_data & (is_number.sum(axis=1, dtype=np.int32) <= 1)
+    if not has_few_numbers.any() and not is_text.any():
+        return {}
     is_numeric = sheet.is_numeric
     n_filled = is_filled.sum(axis=1)
     is_used = is_filled.sum(axis=0) > 1
@@ -102,7 +105,7 @@ def find_notes(sheet: Sheet, is_data: np.ndarray, levels: Collection[str]) -> di
     is_suspect = (n_filled < width) & (n_filled <= MAX_NOTE_CELLS)
     is_suspect |= (is_text & (is_numeric | ~is_used)).any(axis=1)
     is_suspect[top] = True
-    is_suspect &= is_data & (is_number.sum(axis=1) <= 1)
+    is_suspect &= has_few_numbers
     is_ordinary = is_data & ~is_suspect
     last_ordinary = np.flatnonzero(is_ordinary).max(initial=-1)
     follows_empty_row = np.append(False, ~is_data[:-1]) & (is_data.mean() > 0.6 or len(top) < 3)

@@ -28,7 +28,7 @@ HIDDEN = 6  # it holds something that cannot be read, such as a formula without 
 
 PLAIN_NUMBER = r"^(?i)[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf|infinity)$"
 TWO_WAY_NUMBER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 is a number with either decimal mark
-CELLS_PER_TASK = 2**15
+CELLS_PER_TASK = 2**14
 VOTING_ROWS = 200  # the decimal mark is looked for in these first, and then in all rows
 MAX_VOTES = 1000
 
@@ -85,12 +85,23 @@ class Sheet:
             lines=self.lines[chosen],
         )
 
+    def take_columns(self, columns: slice) -> Self:
+        """These columns only."""
+        return replace(
+            self,
+            numbers=self.numbers[:, columns],
+            kinds=self.kinds[:, columns],
+            texts=self.texts[columns],
+            names=self.names and self.names[columns],
+        )
+
     def column(self, column: int, rows: Any = slice(None)) -> np.ndarray:
         """The text of a column's cells, without the spaces around it: (rows,) Python strings."""
-        cells = pc.utf8_trim_whitespace(self.texts[column].take(self.rows[rows]))
-        texts = cells.fill_null("").to_numpy()
+        cells = self.texts[column].take(self.rows[rows]).fill_null("").combine_chunks()
+        encoded = pc.utf8_trim_whitespace(cells).dictionary_encode()  # equal cells share a string
+        texts = encoded.dictionary.to_numpy(zero_copy_only=False)[encoded.indices.to_numpy()]
         numbers = self.numbers[rows, column]
-        is_stored = cells.is_null().to_numpy() & ~np.isnan(numbers)
+        is_stored = (pc.binary_length(cells).to_numpy() == 0) & ~np.isnan(numbers)
         texts[is_stored] = [as_written(number) for number in numbers[is_stored].tolist()]
         return texts
 
@@ -98,7 +109,7 @@ class Sheet:
         """The text of a row's cells."""
         texts = (column[self.rows[row]].as_py() for column in self.texts)
         numbers = self.numbers[row].tolist()
-        pairs = zip(texts, numbers, strict=False)
+        pairs = zip(texts, numbers, strict=True)
         return [(text or as_written(number)).strip() for text, number in pairs]
 
     def place(self, row: int) -> str:
@@ -112,7 +123,7 @@ class Sheet:
         height, width = self.kinds.shape
         # Cell (row, column) is at column * height + row when the columns are end to end.
         by_row = np.arange(height * width).reshape(width, height).T[top:]
-        cells = _end_to_end(self.texts).take(by_row.ravel())
+        cells = _end_to_end(self.texts).cast(pa.large_string()).take(by_row.ravel())
         texts = [cells[start : start + width] for start in range(0, len(cells), width)]
         rows = np.arange(width)
         numbers = self.numbers[top:].T
@@ -156,11 +167,13 @@ def parse_sheet(
     decimal_mark = options.decimal or _find_decimal_mark(texts, lines, unit, separator)
 
     cells = _end_to_end(texts)
-    numbers = np.full(len(cells), np.nan) if stored is None else stored.flatten(order="F")
+    stored = None if stored is None else np.asfortranarray(stored)
+    numbers = np.empty(len(cells))
     kinds = np.zeros(len(cells), np.int8)
 
     def parse(start: int) -> None:
         part = slice(start, start + CELLS_PER_TASK)
+        numbers[part] = np.nan if stored is None else stored.ravel(order="F")[part]
         _parse_cells(cells[part], numbers[part], kinds[part], decimal_mark, options.na_values)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
@@ -174,9 +187,9 @@ def text_column(texts: Any) -> pa.ChunkedArray:
     return pa.chunked_array([pa.array(texts, pa.large_string(), from_pandas=True)])
 
 
-def numeric_codes(na_values: Sequence[str]) -> list[float | None]:
+def numeric_codes(na_values: Sequence[str]) -> np.ndarray:
     """The spellings that are numbers, such as -999. They match by value, so -999.0 as well."""
-    return [parse_leniently(text) for text in na_values if is_number(text)]
+    return np.array([parse_leniently(text) for text in na_values if is_number(text)], np.float64)
 
 
 @contextmanager

@@ -46,7 +46,8 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
     totals: list[int] = []
     with warnings.catch_warnings(action="ignore"):  # of columns that are empty or infinite
         for _ in ("from the top down", "from the foot up"):
-            while subtotals := _find_subtotals(values[rows]):  # each pass finds a higher level
+            # Each pass finds a higher level. The first group may follow a grand total.
+            while subtotals := _find_subtotals(values[rows], 0) or _find_subtotals(values[rows], 1):
                 totals += rows[subtotals].tolist()
                 rows = np.delete(rows, subtotals)
             start = _start_of_footer(values, rows, labels.is_odd)
@@ -103,10 +104,10 @@ class _Labels:
         return bool(self.is_blank[row]) or self.say_total(row)
 
 
-def _find_subtotals(values: np.ndarray) -> list[int]:
+def _find_subtotals(values: np.ndarray, first: int) -> list[int]:
     """The rows that each sum up the group above them, if such groups make up most of the table."""
-    subtotals = [-1]
-    evidence = []
+    subtotals = [first - 1]
+    evidence: list[float] = []
     while len(subtotals) <= 2 * len(evidence) + MAX_COPIES:
         start = subtotals[-1] + 1
         group = values[start : start + MAX_GROUP_ROWS]
@@ -135,15 +136,15 @@ def _start_of_footer(values: np.ndarray, rows: np.ndarray, is_odd: Callable[[int
     """Where the last rows begin that sum up all above them: a total, then perhaps an SD or two."""
     for start in range(max(2, len(rows) - MAX_EDGE_ROWS), len(rows)):
         first, *later = rows[start:].tolist()
+        is_expected = is_odd(first)
+        if not is_expected and len(later) * len(rows) > CELLS:  # too costly, without a sign of one
+            continue
         body = values[rows[:start]]
-        if all(
-            is_odd(row) or _evidence(values[row], body, is_expected=True) >= LIKELY
-            for row in reversed(later)
+        evidence = _evidence(values[first], body, is_expected=is_expected)
+        if evidence >= (LIKELY if is_expected else SURE) and all(
+            is_odd(row) or _evidence(values[row], body, is_expected=True) >= LIKELY for row in later
         ):
-            is_expected = is_odd(first)
-            evidence = _evidence(values[first], body, is_expected=is_expected)
-            if evidence >= (LIKELY if is_expected else SURE):
-                return start
+            return start
     return len(rows)
 
 

@@ -93,8 +93,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _read(self, X: pd.DataFrame | np.ndarray, like: Schema | None) -> Table:
         """Read ``X`` as the command reads a file, and warn of what is left out."""
         settings: dict[str, Any] = {}
-        for role, name in {"time": self.time, "group": self.group}.items():
-            if name is not None:
+        roles: dict[str, Any] = {"time": self.time, "group": self.group}
+        for role, name in roles.items():
+            if name is not None:  # the reader numbers an array's columns from 1
                 settings[role] = as_written(name if isinstance(X, pd.DataFrame) else name + 1)
         if like and len(like.columns) == X.shape[1]:
             # Nothing but features, as in a pipeline, whose next step needs every row filled.
