@@ -153,3 +153,8 @@ def test_a_padded_dash_may_be_zero_or_missing(read_text):
         read_text(text)
     assert read_text(text, na_values="").values[1, 1] == 0
     assert np.isnan(read_text(text, na_values="-").values[1, 1])
+
+
+def test_between_spaces_an_empty_cell_cannot_be_placed(read_text):
+    with pytest.raises(UserError, match="line 3 lacks a cell"):
+        read_text("a b c\n1.5 2 3\n4  6\n7 8 9.5\n2 2 2\n")

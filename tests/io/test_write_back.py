@@ -362,3 +362,9 @@ def test_a_column_that_only_a_later_part_has_is_kept(tmp_path):
     pq.write_table(pa.table({"a": [3.5, 9.5], "d": [7.5, 8.5]}), tmp_path / "parts/1.parquet")
     fill(tmp_path / "parts", tmp_path / "out.parquet", [0, 8])
     assert pq.read_table(tmp_path / "out.parquet")["d"].to_pylist() == [8, 8, 7.5, 8.5]
+
+
+def test_sequences_are_written_with_a_column_for_each_step_and_channel(tmp_path):
+    np.save(tmp_path / "in.npy", np.array([[[1.5], [2.5]], [[3.5], [np.nan]]]))
+    fill(tmp_path / "in.npy", tmp_path / "out.csv", 7.5, sequences=True)
+    assert pd.read_csv(tmp_path / "out.csv")["step 2, channel 1"].tolist() == [2.5, 7.5]

@@ -26,6 +26,7 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io import arrays, frames, images, roles, table
+from pca2vae.io.checks import check_and_describe
 from pca2vae.io.delimited import TextFile
 from pca2vae.io.options import ReadOptions, as_flag
 from pca2vae.io.parquet import ParquetFile
@@ -33,7 +34,6 @@ from pca2vae.io.table import MAX_NAMES_IN_NOTE, Source, Table
 from pca2vae.io.workbook import Workbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-MAX_MAGNITUDE = 1e150  # a variance squares the values, and a float64 ends at about 1e308
 
 
 def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
@@ -50,7 +50,7 @@ def read_table(path: Any, like: Schema | None = None, **settings: Any) -> Table:
     """Read a table as ``read`` does, with what it takes to fill its gaps. No row is dropped."""
     _, result = _read_as_remembered(path, like, settings | {"missing": None}, as_table=True)
     if result is None:
-        raise UserError("only a table can be filled, and these are images or sequences.")
+        raise UserError("only a table can be filled, and these are images.")
     return result
 
 
@@ -113,10 +113,7 @@ def _read(
 ) -> tuple[Dataset, Table | None]:
     path = data if isinstance(data, Path) else None
     source, array, options = _open(data, options)
-    if array is not None and (
-        arrays.is_table(array, options, like) or (as_table and array.ndim == 2)
-    ):
-        source = frames.Frame(pd.DataFrame(array), has_names=False)
+    if array is not None and (source := arrays.as_table(array, options, like, as_table)):
         options = replace(options, header="none", every_row=True)
 
     result = None
@@ -138,7 +135,7 @@ def _read(
             values = pd.Series(values).iloc[result.sheet.rows]  # a skipped row has a value too
             values = values.reset_index(drop=True)
         roles.read_role_values(dataset, role, values, options)
-    return _checked_and_described(dataset, options), result
+    return check_and_describe(dataset, options), result
 
 
 def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | None, ReadOptions]:
@@ -160,42 +157,3 @@ def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | 
             f"this kind of file is not read. Give a folder of images, or {', '.join(suffixes)}."
         )
     return source, None, options
-
-
-def _checked_and_described(dataset: Dataset, options: ReadOptions) -> Dataset:
-    """Refuse infinite values, apply ``options.missing``, and say what was read."""
-    columns = dataset.schema.columns
-    dataset.impute_mean = options.missing == "mean" or not columns
-    values = dataset.values
-    limit = min(MAX_MAGNITUDE, float(np.finfo(values.dtype).max))
-    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > limit:
-        row, column = np.argwhere(np.abs(values) > limit)[0]
-        feature = f"column {quoted(columns[column])}" if columns else f"pixel {column + 1}"
-        raise UserError(
-            f"{feature} is infinite or beyond {MAX_MAGNITUDE:g} at {dataset.describe_row(row)}. "
-            "Correct it, or leave it empty."
-        )
-
-    is_missing = np.isnan(values)
-    is_incomplete = is_missing.any(axis=1)
-    if options.missing == "drop" and is_incomplete.any():
-        if is_incomplete.all():
-            raise UserError(
-                "every row has a missing value. Leave out --missing drop, or pass --ignore."
-            )
-        dataset.warn(f"Rows dropped for missing values: {is_incomplete.sum():,}.")
-        dataset = dataset.take(~is_incomplete)
-    elif is_incomplete.any():
-        how = "imputed with the training mean"
-        how = how if dataset.impute_mean else "which models treat as unobserved"
-        n_cells = counted(int(np.count_nonzero(is_missing)), "cell")
-        n_rows = counted(is_incomplete.sum(), "row")
-        dataset.notes.append(f"Missing values, {how}: {n_cells} in {n_rows}.")
-
-    pairs = zip(columns, dataset.schema.levels, strict=False)
-    if categories := [name for name, levels in pairs if levels]:
-        dataset.notes.insert(0, f"Categories: {quoted_list(categories, MAX_NAMES_IN_NOTE)}.")
-    if columns:
-        shape = f"{counted(len(dataset.values), 'row')} and {counted(len(columns), 'column')}"
-        dataset.notes.insert(0, f"Read {shape}: {quoted_list(columns, MAX_NAMES_IN_NOTE)}.")
-    return dataset

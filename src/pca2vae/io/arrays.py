@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.lib.npyio import NpzFile
 from scipy import sparse
 
@@ -15,6 +16,7 @@ from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
 from pca2vae.io import limits
+from pca2vae.io.frames import Frame
 from pca2vae.io.image_file import WHITE_8_BIT, Size
 from pca2vae.io.images import match_schema
 from pca2vae.io.options import ReadOptions, find_name, unnamed_columns
@@ -62,11 +64,19 @@ def to_dense(array: Any) -> np.ndarray:
     return array
 
 
-def is_table(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> bool:
-    """Whether the array's columns must be told apart, as those of a table without a header are."""
+def as_table(
+    array: np.ndarray, options: ReadOptions, model_schema: Schema | None, is_needed: bool
+) -> Frame | None:
+    """The array as a table, if that ``is_needed`` or if its columns must be told apart."""
+    is_sequences = options.sequences or (model_schema and model_schema.channels)
+    if is_needed and array.ndim == 3 and is_sequences:
+        names = _sequence_schema(*array.shape[1:]).columns
+        return Frame(pd.DataFrame(array.reshape(len(array), -1), columns=names))
     may_hold_text = array.dtype.kind in "OU"  # objects or strings
     has_categories = model_schema and model_schema.levels
-    return array.ndim == 2 and bool(options.names_columns or may_hold_text or has_categories)
+    if array.ndim == 2 and (is_needed or options.names_columns or may_hold_text or has_categories):
+        return Frame(pd.DataFrame(array), has_names=False)
+    return None
 
 
 def named_array(archive: NpzFile, name: str) -> np.ndarray:

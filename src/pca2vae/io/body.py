@@ -56,7 +56,10 @@ def _find_skipped_rows(
     is_data = ~is_empty & ~is_unwanted
     skipped = find_notes(sheet, is_data, levels)
     is_data[[row for rows in skipped.values() for row in rows if not is_kept[row]]] = False
-    skipped["totals"] = find_totals(sheet, is_data, is_kept)
+    skipped["totals"] = totals = find_totals(sheet, is_data, is_kept)
+    if totals and not sheet.is_number[totals[-1] + 1 :].any():  # no record follows the last total
+        below = totals[-1] + 1 + np.flatnonzero(is_data[totals[-1] + 1 :])
+        skipped["not data"] = sorted([*skipped.get("not data", []), *below.tolist()])
     skipped["as asked"] = np.flatnonzero(is_unwanted).tolist()
     skipped["empty"] = np.flatnonzero(is_empty).tolist()
     return {reason: [row for row in rows if not is_kept[row]] for reason, rows in skipped.items()}
@@ -76,10 +79,18 @@ def _describe_skipped(sheet: Sheet, skipped: dict[str, list[int]]) -> list[str]:
 
 
 def _without_spare_columns(sheet: Sheet) -> Sheet:
-    """Drop the columns that only a title or a note reached. A row of data there is an error."""
+    """Drop the columns that only a title or a note reached. Refuse a row that does not fit."""
     if sheet.widths is None:
         return sheet
     width = len(sheet.names) if sheet.names else mode(sheet.widths[sheet.rows].tolist())
+    if sheet.separator == " ":  # a run of spaces hides an empty cell, and moves those behind it
+        n_used = np.flatnonzero(sheet.is_filled[:, :width].any(axis=0)).max(initial=0) + 1
+        is_short = sheet.widths[sheet.rows] < n_used
+        if is_short.any():
+            raise UserError(
+                f"{sheet.place(int(is_short.argmax()))} lacks a cell, and spaces do not show which. "
+                "Write NA for a missing value, or save the file with commas."
+            )
     is_extra = sheet.kinds[:, width:] < EMPTY
     if is_extra.any():
         row = int(is_extra.any(axis=1).argmax())

@@ -11,12 +11,15 @@ from pca2vae.io.categories import MAX_LEVELS
 from pca2vae.io.cells import DATE_OR_TIME, is_number
 from pca2vae.io.frames import MAX_EXACT_INTEGER
 from pca2vae.io.sheet import TEXT, Sheet
-from pca2vae.io.times import holds_numbered_days
+from pca2vae.io.times import YEARS, holds_numbered_days
 
 FEW_LEVELS = 10  # so many distinct values may be a category, however short the table is
 MIN_WORD_COUNT = 5  # a word among numbers is a level, as in 1, 2, 3+, if it occurs this often
+MAX_SHARE_REMARKS = 0.2  # of the rows
 MIN_ROWS_FOR_COUNTER = 10  # in a shorter table, a real measurement may well run 1, 2, 3
 MIN_SHARE_DISTINCT = 0.9  # of identifiers, since a record may have been entered twice
+MIN_SERIAL_NUMBER = 100  # smaller numbers in even steps may be ages or sizes
+MIN_SHARE_EVEN = 0.8  # of the steps between serial numbers, since a blank leaves a hole
 MAX_NAME_LENGTH = 200  # longer text is a comment, and no name
 SAMPLE_ROWS = 200  # a first look at these clears most columns of numbers
 
@@ -26,6 +29,7 @@ ID_NAME = re.compile(r"(?i:(^|[ _.-])id\.?$|^id[ _.])|[a-z](Id|ID)$")
 # Sample No., Index, Row number, and the Unnamed: 0 of a saved index.
 NUMBERING_NAME = re.compile(
     r"(?i:(^|[ _.-])(no|nr|idx|#)\.?$|^(index|row ?(num.*|id)?|name|unnamed: \d+)$)|[a-z]No$"
+    r"|(?i:nummer$|nr\.?$|[ _](number|code|key)$)"
 )
 # Nobody measures to 16 digits, or pads a measurement with zeros.
 CODE = re.compile(r"\d{16,}|0\d{3,}")
@@ -79,7 +83,9 @@ def _type_of_text(sheet: Sheet, column: int) -> ColumnType:
 
     half = counts.sum() / 2
     most_are_distinct = counts.max() == 1 or len(counts) > max(FEW_LEVELS, half)
-    is_free_text = most_are_distinct or counts.iloc[:MAX_LEVELS].sum() < half
+    # A few different remarks, beside many blanks.
+    is_sparse = len(counts) > 1 and counts.sum() < min(FEW_LEVELS, MAX_SHARE_REMARKS * len(cells))
+    is_free_text = most_are_distinct or is_sparse or counts.iloc[:MAX_LEVELS].sum() < half
     matches = [NUMBER_WITH_UNIT.fullmatch(cell) for cell in counts.index[:SAMPLE_ROWS]]
     units = {match["unit"] for match in matches if match}
     # Rounded measurements recur as levels do. But levels such as 1A, 2B are few, or differ in unit.
@@ -106,12 +112,13 @@ def find_identifiers(sheet: Sheet, candidates: Sequence[int]) -> list[int]:
     identifiers = [column for column in index_columns(sheet) if column in candidates]
     has_text = (sheet.kinds == TEXT).any(axis=0)
     top = sheet.numbers[:SAMPLE_ROWS]
-    n_distinct = 1 + (np.diff(np.sort(top, axis=0), axis=0) > 0).sum(axis=0)
+    in_order = np.sort(top, axis=0)
+    n_distinct = 1 + (in_order[1:] > in_order[:-1]).sum(axis=0)
     may_identify = n_distinct >= MIN_SHARE_DISTINCT * np.isfinite(top).sum(axis=0)
     may_identify |= (np.abs(top) >= MAX_EXACT_INTEGER).any(axis=0)  # only their text tells
-    may_identify &= ~(top > np.floor(top)).any(axis=0)
+    may_identify &= ~((top > np.floor(top)) | np.isinf(top)).any(axis=0)
 
-    is_filled = (sheet.kinds <= TEXT).any(axis=0)
+    is_filled = sheet.kinds.min(axis=0) <= TEXT
     candidates = [
         column for column in candidates if is_filled[column] and column not in identifiers
     ]
@@ -148,15 +155,18 @@ def _is_id_number(sheet: Sheet, column: int, is_first: bool) -> bool:
         sample = sheet.column(column, rows[:SAMPLE_ROWS])
         code = FIRST_COLUMN_CODE if is_first and is_long and sheet.names else CODE
         has_one_length = all(map(str.isdigit, sample)) and len(set(map(len, sample))) == 1
-        if not (
-            any(map(code.fullmatch, sample)) if has_one_length else all(map(CODE.fullmatch, sample))
-        ):
+        is_padded = has_one_length and any(map(code.fullmatch, sample))
+        if not (is_padded or all(map(CODE.fullmatch, sample))):
             return False
     return len(set(sheet.column(column, rows))) >= MIN_SHARE_DISTINCT * len(rows)
 
 
 def _counts_rows(values: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the values go up by one from row to row, and are neither years nor ages."""
-    starts = values - rows
-    is_numbering = starts[0] in (0, 1) or (starts[0] >= 100 and not 1800 <= starts[0] <= 2100)
-    return bool(is_numbering and (starts == starts[0]).all())
+    """Whether the values go 1, 2, 3 down the rows, or are serial numbers in any order."""
+    if np.ptp(values - rows) == 0 and values[0] - rows[0] in (0, 1):
+        return True
+    steps = np.diff(np.sort(values))
+    are_years = YEARS[0] <= values.min() and values.max() <= YEARS[1]
+    is_even = np.mean(steps == np.median(steps)) >= MIN_SHARE_EVEN and steps.min() > 0
+    is_round = np.median(steps) % 5 == 0  # as doses and wavelengths are
+    return bool(is_even and values.min() >= MIN_SERIAL_NUMBER and not are_years and not is_round)

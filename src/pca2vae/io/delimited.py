@@ -154,7 +154,7 @@ class TextFile:
 def _find_separator(content: bytes) -> str:
     """CleverCSV's choice among the signs that cut the most lines into equally many cells."""
     # What a quoted cell holds separates nothing, and nor does padding.
-    text = re.sub(QUOTED, "x", content[:SAMPLE_BYTES].decode(errors="ignore"))
+    text = re.sub(QUOTED, "x", content[:SAMPLE_BYTES].decode(errors="ignore").replace("\0", ""))
     lines = [line for line in text.splitlines() if line.strip()]
     lines = lines[:SAMPLE_LINES] + lines[max(SAMPLE_LINES, len(lines) // 2) :][:SAMPLE_LINES]
     lines = [re.sub(" +", " ", line).strip(" ") for line in lines]
@@ -175,7 +175,7 @@ def _find_separator(content: bytes) -> str:
 def _without_padding(content: bytes, separator: str) -> bytes:
     """Drop the spaces that line cells up: those before a quoted cell, and runs that separate."""
     at_start = rf"(?<![^{re.escape(separator)}\r\n])"
-    if separator == " " and (b"  " in content or re.search(rb"(?:^|[\r\n]) ", content)):
+    if separator == " " and (b"  " in content or b"\n " in content or content.startswith(b" ")):
         return re.sub(rf"{at_start}(?: *({QUOTED})| +)".encode(), rb"\1", content)
     if b'"' in content and re.search(rb'"(?<= ")', content):
         return re.sub(rf"{at_start} *({QUOTED})".encode(), rb"\1", content)

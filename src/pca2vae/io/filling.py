@@ -125,9 +125,11 @@ def _fills(
         for value in set(imputed):
             rounded = written.round(value, ranges.minimum[feature], ranges.maximum[feature])
             contents[value] = (written.write(rounded), rounded, example)
-    rows = np.flatnonzero(is_filled).tolist()
-    pairs = zip(rows, imputed, strict=True)
-    return [Fill(*sheet.position(row, column), *contents[value]) for row, value in pairs]
+    fills = []
+    for row, value in zip(np.flatnonzero(is_filled).tolist(), imputed, strict=True):
+        text, number, example = contents[value]
+        fills.append(Fill(*sheet.position(row, column), text, number, example))
+    return fills
 
 
 def _rows_of_levels(table: Table, feature: int) -> dict[float, int]:

@@ -10,12 +10,12 @@ from pca2vae.errors import UserError
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.rows import Neighbours
 from pca2vae.io.sheet import TEXT, Sheet
+from pca2vae.io.times import YEARS
 
 SAMPLE_ROWS = 1000  # the header is among these
 MIN_NAMES_ABOVE_UNITS = 3  # a title may fill two cells, as "Year, 2024" does
 
 # These tell numbers that name columns, such as years or doses, from a first row of data.
-YEARS = (1800, 2100)
 MIN_EVENLY_SPACED = 3  # any two numbers are evenly spaced
 MIN_WHOLE_NUMBERS = 4  # fewer whole numbers are often in order by chance
 SPACING_TOLERANCE = 0.02  # relative; it allows for rounded names, such as wavelengths

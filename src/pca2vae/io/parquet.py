@@ -80,7 +80,10 @@ def _read_table(path: Path) -> tuple[pa.Table, bool]:
 
 
 def _as_frame(table: pa.Table) -> pd.DataFrame:
-    frame = table.to_pandas(integer_object_nulls=True)  # as floats, long IDs would lose digits
+    # Integers with gaps would become floats, in which a long ID loses digits.
+    kinds = filter(pa.types.is_integer, table.schema.types)
+    integers = {kind: pd.ArrowDtype(kind) for kind in kinds}
+    frame = table.to_pandas(types_mapper=integers.get)
     # pyarrow restores a category of words, but not one of numbers.
     for column in (table.schema.pandas_metadata or {}).get("columns", []):
         if column["pandas_type"] == "categorical" and column["name"] in frame.columns:

@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from functools import cache, cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from pca2vae.io.cells import DATE_OR_TIME
-from pca2vae.io.sheet import MARKER, TEXT, Sheet
+from pca2vae.io.sheet import EMPTY, MARKER, TEXT, Sheet
 
 DIGITS = re.compile(r"\d+")
 LETTERS = re.compile(r"[^\W\d_]+")
@@ -78,80 +79,92 @@ def _template(cell: str) -> str:
 class _Row(NamedTuple):
     """How the filled cells of a row compare with their columns."""
 
-    cells: list[str]
-    columns: list[int]
+    cells: list[str]  # the first few
+    first: Neighbours  # of the first of them
+    first_fits: bool
     n_fitting: int  # numbers in columns of numbers, and text that its column confirms
     n_ruled_out: int
     has_word_among_numbers: bool
-    first: Neighbours  # of the first of the cells
-    first_fits: bool
+
+
+class _Judge:
+    """Compares rows with the ordinary ones. ``levels`` are the words that a model knows."""
+
+    def __init__(self, sheet: Sheet, is_ordinary: np.ndarray, levels: Collection[str]) -> None:
+        self.sheet = sheet
+        self.is_ordinary = is_ordinary
+        self.levels = levels
+        self.has_company = sheet.is_filled.sum(axis=1) > 1
+        self.cells_of = cache(sheet.column)
+        self.neighbours = cache(self._neighbours)
+        self.accompanied = cache(lambda column: set(self.cells_of(column)[self.has_company]))
+
+    def describe(self, row: int) -> _Row:
+        """Compare each filled cell of a row with its column."""
+        kinds = self.sheet.kinds[row]
+        columns = np.flatnonzero(kinds < EMPTY).tolist()
+        fits = []
+        n_ruled_out = 0
+        for column in columns:
+            if self.sheet.is_numeric[column] or kinds[column] == MARKER:
+                fits.append(kinds[column] != TEXT)
+                continue
+            cell = self.cells_of(column)[row]
+            recurs = cell in self.levels or (len(columns) == 1 and cell in self.accompanied(column))
+            fits.append(recurs or self.neighbours(column).confirms(cell))
+            n_ruled_out += self.neighbours(column).rules_out(cell)
+        return _Row(
+            cells=[self.cells_of(column)[row] for column in columns[:MAX_NOTE_CELLS]],
+            first=self.neighbours(columns[0]),
+            first_fits=fits[0],
+            n_fitting=sum(fits),
+            n_ruled_out=n_ruled_out,
+            has_word_among_numbers=(kinds[self.sheet.is_numeric] == TEXT).any(),
+        )
+
+    def _neighbours(self, column: int) -> Neighbours:
+        is_numeric = self.sheet.is_numeric[column]
+        return Neighbours(np.array([]) if is_numeric else self.cells_of(column)[self.is_ordinary])
 
 
 def find_notes(sheet: Sheet, is_data: np.ndarray, levels: Collection[str]) -> dict[str, list[int]]:
     """The rows that are not data, by the reason. ``levels`` are the words that a model knows."""
-    is_filled = sheet.is_filled
     is_text = sheet.kinds == TEXT
-    is_number = sheet.is_number
-    has_few_numbers = is_data & (is_number.sum(axis=1, dtype=np.int32) <= 1)
-    if not has_few_numbers.any() and not is_text.any():
+    n_numbers = sheet.is_number.sum(axis=1, dtype=np.int32)
+    if not is_text.any() and (n_numbers[is_data] > 1).all():
         return {}
-    is_numeric = sheet.is_numeric
+    is_filled = sheet.is_filled
     n_filled = is_filled.sum(axis=1)
     is_used = is_filled.sum(axis=0) > 1
-    width = is_used.sum()
+    first_column = int(is_used.argmax())
 
-    # Only a row with at most one number, and few cells or a word out of place, needs a look.
-    top = np.flatnonzero(is_data)[:MAX_SUBHEADERS]
-    is_suspect = (n_filled < width) & (n_filled <= MAX_NOTE_CELLS)
-    is_suspect |= (is_text & (is_numeric | ~is_used)).any(axis=1)
+    # Only a row with at most one number, and with few cells or a word out of place, needs a look.
+    top = np.flatnonzero(is_data)[:MAX_SUBHEADERS].tolist()
+    is_suspect = (n_filled < is_used.sum()) & (n_filled <= MAX_NOTE_CELLS)
+    is_suspect |= (is_text & (sheet.is_numeric | ~is_used)).any(axis=1)
     is_suspect[top] = True
-    is_suspect &= has_few_numbers
-    is_ordinary = is_data & ~is_suspect
-    last_ordinary = np.flatnonzero(is_ordinary).max(initial=-1)
-    follows_empty_row = np.append(False, ~is_data[:-1]) & (is_data.mean() > 0.6 or len(top) < 3)
+    is_suspect &= is_data & (n_numbers <= 1)
+    judge = _Judge(sheet, is_data & ~is_suspect, levels)
 
-    cells_of = cache(sheet.column)
+    def is_subheader(row: int) -> bool:
+        return n_numbers[row] == 0 and _is_subheader(judge.describe(row))
 
-    @cache
-    def neighbours(column: int) -> Neighbours:
-        return Neighbours(np.array([]) if is_numeric[column] else cells_of(column)[is_ordinary])
-
-    @cache
-    def accompanied(column: int) -> set[str]:
-        return set(cells_of(column)[n_filled > 1])
-
-    def describe(row: int) -> _Row:
-        columns = np.flatnonzero(is_filled[row]).tolist()
-        n_ruled_out = 0
-        fits = []
-        for column in columns:
-            if is_numeric[column] or sheet.kinds[row, column] == MARKER:
-                fits.append(not is_text[row, column])
-            else:
-                cell = cells_of(column)[row]
-                recurs = cell in levels or (len(columns) == 1 and cell in accompanied(column))
-                fits.append(recurs or neighbours(column).confirms(cell))
-                n_ruled_out += neighbours(column).rules_out(cell)
-        cells = [cells_of(column)[row] for column in columns[:MAX_NOTE_CELLS]]
-        has_word = (is_text[row] & is_numeric).any()
-        return _Row(
-            cells, columns, sum(fits), n_ruled_out, has_word, neighbours(columns[0]), fits[0]
-        )
-
-    subheaders = []
-    for row in top.tolist() if sheet.names else []:
-        if is_number[row].any() or not _is_subheader(describe(row)):
-            break
-        subheaders.append(row)
+    subheaders = list(takewhile(is_subheader, top)) if sheet.names else []
     repeats = [row for row in _repeated_headers(sheet, is_text) if row not in subheaders]
     is_suspect[subheaders + repeats] = False
 
     notes = []
-    for row in np.flatnonzero(is_suspect).tolist() if last_ordinary >= 0 else []:
-        is_heading = n_filled[row] == 1 and width > 2 and is_filled[row, is_used.argmax()]
-        place = (is_heading, row > last_ordinary, follows_empty_row[row])
-        if _is_note(describe(row), *place):
-            notes.append(row)
+    if judge.is_ordinary.any():
+        last_ordinary = np.flatnonzero(judge.is_ordinary)[-1]
+        # An empty row sets nothing apart in a file that has one after every row.
+        is_set_apart = np.append(False, ~is_data[:-1]) & (is_data[1:] & is_data[:-1]).any()
+        # Beside a single other column, a lone word is too common to be taken for a heading.
+        has_headings = is_used.sum() > 2 or bool(judge.neighbours(first_column).templates)
+        may_be_heading = has_headings & (n_filled == 1) & is_filled[:, first_column]
+        for row in np.flatnonzero(is_suspect).tolist():
+            is_at_foot = row > last_ordinary
+            if _is_note(judge.describe(row), may_be_heading[row], is_at_foot, is_set_apart[row]):
+                notes.append(row)
     return {"below the header": subheaders, "the header again": repeats, "not data": notes}
 
 
@@ -165,23 +178,18 @@ def _is_subheader(row: _Row) -> bool:
 
 
 def _is_note(row: _Row, may_be_heading: bool, is_at_foot: bool, is_set_apart: bool) -> bool:
-    first_cell = row.cells[0]
-    if row.first_fits:
+    """Whether a row is a note or a heading, by its first cell and its place."""
+    if row.first_fits or row.n_fitting > 1:
         return False
-    if row.first.is_prose(first_cell):
-        # Such as "Source: our shop, 2024", whose year has landed in a column of numbers.
+    first_cell = row.cells[0]
+    is_prose = row.first.is_prose(first_cell)
+    is_unlike = not row.first.resembles(first_cell)
+    if row.n_fitting == 1:  # as in "Source: our shop, 2024", whose year stands among numbers
         is_in_margin = is_at_foot or is_set_apart or bool(SIGN_OF_NOTE.search(first_cell))
-        return row.n_fitting == 0 or (row.n_fitting == 1 and is_in_margin)
-    if row.n_fitting > 0:
-        return (
-            is_at_foot
-            and is_set_apart
-            and row.n_fitting == 1
-            and not row.first.resembles(first_cell)
-        )
+        return (is_prose and is_in_margin) or (is_unlike and is_at_foot and is_set_apart)
     if is_at_foot:
-        return is_set_apart or not row.first.resembles(first_cell)
-    return may_be_heading
+        return is_unlike or is_set_apart
+    return is_prose or may_be_heading
 
 
 def _repeated_headers(sheet: Sheet, is_text: np.ndarray) -> list[int]:

@@ -44,6 +44,7 @@ class Sheet:
     lines: np.ndarray  # (rows,) its number in messages
     unit: str = "row"  # what messages call a row: "line", "row" or, if transposed, "column"
     decimal_mark: str = "."
+    separator: str = ""  # of a text file
     widths: np.ndarray | None = None  # the cells in each row of a text file, by its position
     names: list[str] | None = None  # of the columns, with "" for none. None if there is no header
     frame: pd.DataFrame | None = None  # the cells with their types, if they came with types
@@ -154,9 +155,9 @@ def parse_sheet(
     lines: np.ndarray | None = None,
     separator: str = "",
 ) -> Sheet:
-    """Parse columns of text. ``stored`` has the cells that are numbers already, and NaN elsewhere.
+    """Parse columns of text. They are taken end to end, so that wide and long tables are alike.
 
-    The columns are taken end to end, so that a wide table costs no more than a long one.
+    ``stored`` has the cells that are numbers already, and NaN elsewhere. It is filled in place.
     """
     shape = (len(texts[0]) if texts else 0, len(texts))
     if 0 in shape:
@@ -167,19 +168,19 @@ def parse_sheet(
     decimal_mark = options.decimal or _find_decimal_mark(texts, lines, unit, separator)
 
     cells = _end_to_end(texts)
-    stored = None if stored is None else np.asfortranarray(stored)
-    numbers = np.empty(len(cells))
+    numbers = np.empty(len(cells)) if stored is None else stored.ravel(order="F")
     kinds = np.zeros(len(cells), np.int8)
 
     def parse(start: int) -> None:
         part = slice(start, start + CELLS_PER_TASK)
-        numbers[part] = np.nan if stored is None else stored.ravel(order="F")[part]
+        if stored is None:
+            numbers[part] = np.nan
         _parse_cells(cells[part], numbers[part], kinds[part], decimal_mark, options.na_values)
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         list(pool.map(parse, range(0, len(cells), CELLS_PER_TASK)))
-    numbers = numbers.reshape(shape, order="F")
-    return Sheet(numbers, kinds.reshape(shape, order="F"), texts, rows, lines, unit, decimal_mark)
+    grids = (numbers.reshape(shape, order="F"), kinds.reshape(shape, order="F"))
+    return Sheet(*grids, texts, rows, lines, unit, decimal_mark, separator)
 
 
 def text_column(texts: Any) -> pa.ChunkedArray:

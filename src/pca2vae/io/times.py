@@ -12,6 +12,7 @@ from pca2vae.io.sheet import TEXT, Sheet
 
 # Matches "Day", "date" and "order_date", but not "update".
 DATE_NAME = re.compile(r"day|(.*[ _-])?(date|datum|datetime)", re.IGNORECASE)
+YEARS = (1800, 2100)
 SPREADSHEET_DAYS = (30_000, 60_000)  # as a spreadsheet counts them, from 1982 to 2064
 YYYYMMDD = (1900_01_01, 2100_12_31)
 MIN_DATES = 5  # fewer numbers may look like YYYYMMDD by chance

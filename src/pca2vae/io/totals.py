@@ -58,13 +58,16 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
         sizes = np.abs(values[rows])
         largest = rows[np.nansum(sizes / np.nanmax(sizes, axis=0), axis=1).argmax()]
         others = values[rows[rows != largest]]
-        is_near = len(others) >= MANY_ROWS and _is_near_sum(values[largest], others)
+        n_near = _count_near_sums(values[largest], others) if len(others) >= MANY_ROWS else 0
+        is_near = 2 * n_near >= np.isfinite(values[largest]).sum()
         is_sum = len(others) >= MANY_ROWS and _evidence(values[largest], others) >= SURE
         if is_sum or (is_near and labels.is_odd(largest)):
             totals.append(largest)
 
     for row in {rows[0], rows[-1]}.difference(totals):
-        if (labels.say_total(row) or (is_near and row == largest)) and not is_kept[row]:
+        if (labels.say_total(row) or (row == largest and is_near and n_near > 1)) and not is_kept[
+            row
+        ]:
             raise UserError(
                 f"{sheet.place(row)} may be a total, but the other rows do not add up to it. "
                 f"Pass --skip {sheet.lines[row]} if it is one, or --keep {sheet.lines[row]}."
@@ -197,9 +200,9 @@ def _unit(numbers: np.ndarray) -> np.ndarray:
     return unit
 
 
-def _is_near_sum(row: np.ndarray, others: np.ndarray) -> bool:
-    """Whether most of the row's numbers are about their column's sum, and far beyond its values."""
+def _count_near_sums(row: np.ndarray, others: np.ndarray) -> int:
+    """How many of the row's numbers are about their column's sum, and far beyond its values."""
     ratio = row / np.nansum(others, axis=0)
     is_near = (ratio > 1 / NEAR) & (ratio < NEAR)
     is_near &= np.abs(row) > FAR * np.nanmax(np.abs(others), axis=0)
-    return bool(is_near.sum() > max(1, np.isfinite(row).sum() / 2))
+    return int(is_near.sum())

@@ -7,6 +7,7 @@ and saves the whole workbook would drop its charts and the results of its formul
 import re
 from collections.abc import Iterator
 from datetime import date, datetime, time
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.dom.minidom import Document, Element, parseString
@@ -33,7 +34,7 @@ from pca2vae.support.files import atomic_write
 XML_SUFFIXES = (".xlsx", ".xlsm")  # the others can be written back only as CSV
 WORKBOOK = "xl/workbook.xml"
 WORKBOOK_LINKS = "xl/_rels/workbook.xml.rels"  # says which file holds each sheet
-# A cell with a formula or an error, as in <c r="B7"><f>A7*2</f></c> and <c r="B7" t="e">.
+# A cell with a formula, as in <c r="B7"><f>A7*2</f></c>.
 FORMULA_CELL = re.compile(
     rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>\s*<(?:\w+:)?f[\s>/]'
 )
@@ -110,29 +111,32 @@ class Workbook:
 
     def _fill(self, document: Document, fills: list[Fill]) -> None:
         """Put each fill into its cell, with the type and the style of its example."""
-        rows = _numbered_children(document, "row")  # a row of data has a cell, and so is there
+        [sheet_data] = _descendants(document, "sheetData")
+        children_of = cache(_numbered_children)
+
+        def child_at(parent: Element, tag: str, position: int, name: str) -> Element:
+            children = children_of(parent, tag)
+            if position not in children:  # the file omits empty rows and cells
+                following = min((other for other in children if other > position), default=-1)
+                children[position] = _append(parent, tag)
+                parent.insertBefore(children[position], children.get(following))
+            children[position].setAttribute("r", name)
+            return children[position]
+
+        def cell_at(row: int, column: int) -> Element:
+            row_element = child_at(sheet_data, "row", row, f"{row + 1}")
+            return child_at(row_element, "c", column, f"{_letters_of(column)}{row + 1}")
+
         for fill in fills:
-            cell = _cell_element(rows[fill.row], fill.row, fill.column)
+            cell = cell_at(fill.row, fill.column)
+            if _descendants(cell, "f"):
+                raise UserError(f"{cell.getAttribute('r')} holds a formula, and cannot be filled.")
             known: Any = fill.text if fill.number is None else fill.number
             if fill.example:
-                row, column = fill.example
-                known = self.cells[row][column]
+                known = self.cells[fill.example[0]][fill.example[1]]
                 if cell.getAttribute("s") in ("", "0"):  # the style holds the format, such as 0.0%
-                    cell.setAttribute(
-                        "s", _cell_element(rows[row], row, column).getAttribute("s") or "0"
-                    )
-            for child in list(cell.childNodes):
-                cell.removeChild(child)
-            truth = parse_truth_values([fill.text]).get(fill.text)
-            if isinstance(known, bool) and truth is not None:
-                cell.setAttribute("t", "b")
-                _append(cell, "v", as_written(truth))
-            elif _is_stored_number(known) and fill.number is not None:
-                cell.setAttribute("t", "n")
-                _append(cell, "v", as_written(fill.number))
-            else:  # inline text is never run as a formula
-                cell.setAttribute("t", "inlineStr")
-                _append(_append(cell, "is"), "t", fill.text)
+                    cell.setAttribute("s", cell_at(*fill.example).getAttribute("s") or "0")
+            _set_value(cell, fill, known)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
@@ -182,26 +186,33 @@ def _as_text(cell: Any) -> str:
     return as_written(date(cell.year, cell.month, cell.day) if is_midnight else cell)
 
 
-def _numbered_children(parent: Document | Element, tag: str) -> dict[int, Element]:
-    """The rows of a sheet, or the cells of a row, by position. The file omits empty ones."""
+def _set_value(cell: Element, fill: Fill, known: Any) -> None:
+    """Make a cell hold a boolean, a number or text, as a ``known`` cell of its column does."""
+    for child in list(cell.childNodes):
+        cell.removeChild(child)
+    truth = parse_truth_values([fill.text]).get(fill.text)
+    if isinstance(known, bool) and truth is not None:
+        cell.setAttribute("t", "b")
+        _append(cell, "v", as_written(truth))
+    elif _is_stored_number(known) and fill.number is not None:
+        cell.setAttribute("t", "n")
+        _append(cell, "v", as_written(fill.number))
+    else:  # inline text is never run as a formula
+        cell.setAttribute("t", "inlineStr")
+        _append(_append(cell, "is"), "t", fill.text)
+
+
+def _numbered_children(parent: Element, tag: str) -> dict[int, Element]:
+    """The rows of a sheet, or the cells of a row, by position."""
     children = {}
     position = -1
     for child in _descendants(parent, tag):
         name = child.getAttribute("r")  # "7" for a row and "B7" for a cell; it is optional
-        position = position + 1 if not name else int(name) - 1 if tag == "row" else _column_of(name)
+        position += 1
+        if name:
+            position = int(name) - 1 if tag == "row" else _column_of(name)
         children[position] = child
     return children
-
-
-def _cell_element(row_element: Element, row: int, column: int) -> Element:
-    """The element of a cell, which is inserted in its place if it is absent."""
-    cells = _numbered_children(row_element, "c")
-    if column not in cells:
-        following = min((other for other in cells if other > column), default=-1)
-        cells[column] = _append(row_element, "c")
-        row_element.insertBefore(cells[column], cells.get(following))
-        cells[column].setAttribute("r", f"{_letters_of(column)}{row + 1}")
-    return cells[column]
 
 
 def _append(parent: Element, tag: str, text: str = "") -> Element:
