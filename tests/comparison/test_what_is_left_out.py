@@ -25,3 +25,8 @@ def test_verbose_loses_no_warning(X):
     X[5, 2] = -999
     with pytest.warns(UserWarning, match="-999"):
         compare(X, verbose=True, **QUICK)
+
+
+def test_the_summary_gives_a_size_both_ways(rng):
+    result = compare(rng.random((30, 8, 8)), size=(4, 6), **QUICK)
+    assert "6 wide by 4 high (--size 6x4, or size=(4, 6))" in " ".join(str(result).split())

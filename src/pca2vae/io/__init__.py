@@ -24,13 +24,13 @@ import pandas as pd
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
-from pca2vae.errors import UserError, counted, quoted, quoted_list
+from pca2vae.errors import UserError
 from pca2vae.io import arrays, frames, images, roles, table
 from pca2vae.io.checks import check_and_describe
 from pca2vae.io.delimited import TextFile
 from pca2vae.io.options import ReadOptions, as_flag
 from pca2vae.io.parquet import ParquetFile
-from pca2vae.io.table import MAX_NAMES_IN_NOTE, Source, Table
+from pca2vae.io.table import Source, Table
 from pca2vae.io.workbook import Workbook
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

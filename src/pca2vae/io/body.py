@@ -88,8 +88,8 @@ def _without_spare_columns(sheet: Sheet) -> Sheet:
         is_short = sheet.widths[sheet.rows] < n_used
         if is_short.any():
             raise UserError(
-                f"{sheet.place(int(is_short.argmax()))} lacks a cell, and spaces do not show which. "
-                "Write NA for a missing value, or save the file with commas."
+                f"{sheet.place(int(is_short.argmax()))} lacks a cell, and spaces do not show "
+                "which. Write NA for a missing value, or save the file with commas."
             )
     is_extra = sheet.kinds[:, width:] < EMPTY
     if is_extra.any():

@@ -89,8 +89,10 @@ class TextFile:
         cell = rf" *+(?:{QUOTED})?+[^{between}\r\n]*+"
         row_pattern = re.compile(rf"(?!\Z)({cell}(?:{between}{cell})*+)(\r\n|\r|\n|\Z)")
         rows = row_pattern.findall(text, len(mark))
+        # These patterns must split the file as pyarrow did, or a fill could land on a known cell.
+        mismatch = UserError(f"{self.path} can be split in two ways. Save it again as CSV UTF-8.")
         if len(rows) != n_rows:
-            raise UserError(f"{self.path} can be split in two ways. Save it again as CSV UTF-8.")
+            raise mismatch
 
         def cells_of(row: int) -> list[str]:
             return re.findall(rf"({cell}){between}", rows[row][0] + self.separator)
@@ -109,6 +111,8 @@ class TextFile:
             cells = self._for_separator(cells_of(row), separator)
             for fill in fills_by_row.get(row, []):
                 cells += [""] * (fill.column + 1 - len(cells))  # a row may stop short
+                if cells[fill.column].strip().strip('"').strip() != fill.gap.strip('"'):
+                    raise mismatch
                 is_quoted = fill.example and is_quoted_needlessly(*fill.example)
                 new = (
                     _quote(fill.text)
@@ -175,7 +179,8 @@ def _find_separator(content: bytes) -> str:
 def _without_padding(content: bytes, separator: str) -> bytes:
     """Drop the spaces that line cells up: those before a quoted cell, and runs that separate."""
     at_start = rf"(?<![^{re.escape(separator)}\r\n])"
-    if separator == " " and (b"  " in content or b"\n " in content or content.startswith(b" ")):
+    runs = (b"  ", b"\n ", b"\r ")
+    if separator == " " and (content.startswith(b" ") or any(run in content for run in runs)):
         return re.sub(rf"{at_start}(?: *({QUOTED})| +)".encode(), rb"\1", content)
     if b'"' in content and re.search(rb'"(?<= ")', content):
         return re.sub(rf"{at_start} *({QUOTED})".encode(), rb"\1", content)

@@ -126,9 +126,10 @@ def _fills(
             rounded = written.round(value, ranges.minimum[feature], ranges.maximum[feature])
             contents[value] = (written.write(rounded), rounded, example)
     fills = []
-    for row, value in zip(np.flatnonzero(is_filled).tolist(), imputed, strict=True):
+    rows = np.flatnonzero(is_filled)
+    for row, gap, value in zip(rows.tolist(), sheet.column(column, rows), imputed, strict=True):
         text, number, example = contents[value]
-        fills.append(Fill(*sheet.position(row, column), text, number, example))
+        fills.append(Fill(*sheet.position(row, column), gap, text, number, example))
     return fills
 
 

@@ -22,7 +22,7 @@ class ParquetFile(Frame):
 
     def __init__(self, path: Path) -> None:
         with reading_as("a Parquet file"):
-            self.table, self.has_int96 = _read_table(path)
+            self.table, self.is_int96 = _read_table(path)
             super().__init__(_as_frame(self.table))
 
     def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
@@ -51,11 +51,11 @@ class ParquetFile(Frame):
                 ) from None
             table = table.set_column(position, field.with_type(filled.type), filled)
         with atomic_write(out) as temporary:
-            write_table(table, temporary, use_deprecated_int96_timestamps=self.has_int96)
+            write_table(table, temporary, use_deprecated_int96_timestamps=self.is_int96)
 
 
 def _read_table(path: Path) -> tuple[pa.Table, bool]:
-    """The table with the columns of all its parts, and whether it has Spark's INT96 times."""
+    """The table with the columns of all its parts, and whether to write its times as Spark's INT96."""
     from pyarrow.dataset import ParquetFileFormat, dataset
 
     def read(unit: str) -> pa.Table:
@@ -71,12 +71,13 @@ def _read_table(path: Path) -> tuple[pa.Table, bool]:
         return table, False
     # Nanoseconds hold only the years from 1678 to 2261. Beyond them, INT96 wraps around silently.
     coarse = read("us")
-    has_int96 = table.schema != coarse.schema
+    is_int96 = table.schema != coarse.schema
     for position, field in enumerate(coarse.schema):
         fine = table.column(position)
         if fine.type != field.type and fine.cast(field.type, safe=False) != coarse.column(position):
             table = table.set_column(position, field, coarse.column(position))
-    return table, has_int96
+            is_int96 = False  # so that it does not wrap around for the next reader either
+    return table, is_int96
 
 
 def _as_frame(table: pa.Table) -> pd.DataFrame:

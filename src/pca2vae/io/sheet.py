@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,8 +29,9 @@ HIDDEN = 6  # it holds something that cannot be read, such as a formula without 
 
 PLAIN_NUMBER = r"^(?i)[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf|infinity)$"
 TWO_WAY_NUMBER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 is a number with either decimal mark
-CELLS_PER_TASK = 2**14
-VOTING_ROWS = 200  # the decimal mark is looked for in these first, and then in all rows
+CELLS_PER_TASK = 2**16
+LONG_COLUMN = 2000
+TOP_ROWS = 200  # these hold the header, and most often show the decimal mark
 MAX_VOTES = 1000
 
 
@@ -143,6 +145,7 @@ class Fill(NamedTuple):
 
     row: int
     column: int
+    gap: str  # what the cell holds now, such as "NA"
     text: str
     number: float | None  # None for a level that is not a number
     example: tuple[int, int] | None  # a known cell like it, to take quotes, a type or a style from
@@ -171,14 +174,17 @@ def parse_sheet(
     numbers = np.empty(len(cells)) if stored is None else stored.ravel(order="F")
     kinds = np.zeros(len(cells), np.int8)
 
-    def parse(start: int) -> None:
-        part = slice(start, start + CELLS_PER_TASK)
+    def parse(part: slice) -> None:
         if stored is None:
             numbers[part] = np.nan
         _parse_cells(cells[part], numbers[part], kinds[part], decimal_mark, options.na_values)
 
+    # Any word makes its whole part slower to parse, so a long column's header gets its own part.
+    starts = {*range(0, len(cells), CELLS_PER_TASK), len(cells)}
+    if len(rows) > LONG_COLUMN:
+        starts |= {top + row for top in range(0, len(cells), len(rows)) for row in (0, TOP_ROWS)}
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(parse, range(0, len(cells), CELLS_PER_TASK)))
+        list(pool.map(parse, starmap(slice, pairwise(sorted(starts)))))
     grids = (numbers.reshape(shape, order="F"), kinds.reshape(shape, order="F"))
     return Sheet(*grids, texts, rows, lines, unit, decimal_mark, separator)
 
@@ -265,7 +271,7 @@ def _find_decimal_mark(
 ) -> str:
     """The mark that most cells show. A cell such as 1,5 shows one, but 1,234 does not."""
     with_text = [column for column in texts if column.null_count < len(column)] or texts[:1]
-    for n_rows in (min(VOTING_ROWS, len(lines)), len(lines)):
+    for n_rows in (min(TOP_ROWS, len(lines)), len(lines)):
         cells = _end_to_end([column[:n_rows] for column in with_text])
         marked = cells.filter(pc.match_substring_regex(cells, r"[.,]\d"))
         is_two_way = pc.match_substring_regex(marked, TWO_WAY_NUMBER)

@@ -122,9 +122,8 @@ def _match_model_columns(
     available = [column for column in types if column not in identifiers]
     features = [column for column in available if types[column] in FEATURE_TYPES]
     numeric = [column for column in available if types[column] == ColumnType.NUMBERS]
-    by_number = (
-        [names.index(name) for name in schema.columns] if set(schema.columns) <= set(names) else []
-    )
+    has_all_numbers = set(schema.columns) <= set(names)  # such as "column 3"
+    by_number = find_names(schema.columns, names) if has_all_numbers else []
     # The model may have been fitted to a column that now counts as an identifier.
     all_numeric = [column for column in types if types[column] == ColumnType.NUMBERS]
     choices = [available, features, numeric, by_number, list(types), all_numeric]

@@ -65,9 +65,8 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
             totals.append(largest)
 
     for row in {rows[0], rows[-1]}.difference(totals):
-        if (labels.say_total(row) or (row == largest and is_near and n_near > 1)) and not is_kept[
-            row
-        ]:
+        is_doubtful = labels.say_total(row) or (row == largest and is_near and n_near > 1)
+        if is_doubtful and not is_kept[row]:
             raise UserError(
                 f"{sheet.place(row)} may be a total, but the other rows do not add up to it. "
                 f"Pass --skip {sheet.lines[row]} if it is one, or --keep {sheet.lines[row]}."
