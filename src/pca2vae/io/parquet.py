@@ -55,7 +55,7 @@ class ParquetFile(Frame):
 
 
 def _read_table(path: Path) -> tuple[pa.Table, bool]:
-    """The table with the columns of all its parts, and whether to write its times as Spark's INT96."""
+    """The table with the columns of all its parts, and whether its times stay Spark's INT96."""
     from pyarrow.dataset import ParquetFileFormat, dataset
 
     def read(unit: str) -> pa.Table:
