@@ -1,53 +1,57 @@
 """Reading users' data: tables, arrays and folders of images, from files or from memory.
 
-A table is read in three steps:
+Every command and estimator reads a table in the same three steps:
 
-1. ``sources`` turns a file into a ``Sheet``: the cells below the header, not yet interpreted.
-2. ``cells`` parses the numbers, and skips the rows that are not data.
-3. ``tables`` decides what each column is, and builds the ``Dataset``.
+1. Its source (``delimited``, ``workbook``, ``parquet`` or ``frames``) gives a ``Sheet`` of cells.
+2. ``body`` finds the rows of data, with the help of ``header``, ``rows`` and ``totals``.
+3. ``table`` finds the features and the gaps, with the help of ``columns`` and ``features``.
 
-Each guess is written into the dataset's notes. Where a file could be read in two ways, the reader
+``filling`` then writes imputed values into those gaps, and nowhere else.
+
+Each guess is written into the dataset's notes. Where a table could be read in two ways, the reader
 raises an error that names the flag which decides.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
-from pca2vae.io import arrays, frames, images, sources, tables
-from pca2vae.io.cells import Cells, parse_sheet
-from pca2vae.io.options import ReadOptions
-from pca2vae.io.rows import assign_roles
-from pca2vae.io.sheet import sheet_from_frame
+from pca2vae.io import arrays, frames, images, roles, table
+from pca2vae.io.checks import check_and_describe
+from pca2vae.io.delimited import TextFile
+from pca2vae.io.options import ReadOptions, as_flag
+from pca2vae.io.parquet import ParquetFile
+from pca2vae.io.table import Source, Table
+from pca2vae.io.workbook import Workbook
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
     """Read a file, a folder of images, an array, or a table of pandas, Polars or Arrow.
 
-    ``like`` is the schema of a fitted model: the data is then matched to that model's columns,
-    levels or image size. ``settings`` are the fields of ``ReadOptions``.
+    ``settings`` are the fields of ``ReadOptions``. ``like`` is the schema of a fitted model. The
+    data is then read as that model's was, and matched to its columns, levels or image size.
     """
-    options = ReadOptions(**settings)
-    data = frames.to_pandas(path)
-    if isinstance(data, pd.DataFrame):
-        if isinstance(path, pd.DataFrame):  # the others have no index
-            options = frames.align_roles(data, options)
-        cells = parse_sheet(sheet_from_frame(data, options), options)
-        return tables.read(cells, options, like).dataset
-    if not isinstance(path, str | PathLike | None):
-        return arrays.from_array(data, options, like)
-    with naming_path_in_errors(path) as source:
-        dataset = _read_path(source, options, like)
-    dataset.files = dataset.files or [source]
-    dataset.source = source
+    dataset, _ = _read_as_remembered(path, like, settings, as_table=False)
     return dataset
+
+
+def read_table(path: Any, like: Schema | None = None, **settings: Any) -> Table:
+    """Read a table as ``read`` does, with what it takes to fill its gaps. No row is dropped."""
+    _, result = _read_as_remembered(path, like, settings | {"missing": None}, as_table=True)
+    if result is None:
+        raise UserError("only a table can be filled, and these are images.")
+    return result
 
 
 @contextmanager
@@ -64,32 +68,92 @@ def naming_path_in_errors(name: str | PathLike[str] | None) -> Iterator[Path]:
         raise UserError(f"{path}: {error}") from None
 
 
-def table_cells(path: Path, options: ReadOptions) -> Cells | None:
-    """The parsed cells of the table at ``path``, or None if it is not a table."""
-    read_sheet = sources.READER_BY_SUFFIX.get(path.suffix.lower())
+def open_table(path: Path, options: ReadOptions) -> Source | None:
+    """The source of the table at ``path``, or None if it is not a table."""
+    suffixes = {path.suffix.lower()}
     if path.is_dir():
-        read_sheet = sources.read_parquet if _is_parquet_folder(path) else None
-    if read_sheet is None:
-        return None
-    return parse_sheet(read_sheet(path, options), options)
+        suffixes = {file.suffix.lower() for file in images.visible_files(path)}
+    elif suffixes & {*TextFile.suffixes}:
+        return TextFile(path, options)
+    elif suffixes & {*WORKBOOK_SUFFIXES}:
+        return Workbook(path, options)
+    if suffixes & {*ParquetFile.suffixes} and not suffixes & images.SUFFIXES:
+        return ParquetFile(path)
+    return None
 
 
-def _read_path(path: Path, options: ReadOptions, model_schema: Schema | None) -> Dataset:
-    cells = table_cells(path, options)
-    if cells is not None:
-        return tables.read(cells, options, model_schema).dataset
-    if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
-        dataset = images.read(path, options, model_schema)
-        assign_roles(dataset, options)
-        return dataset
-    if path.suffix.lower() in arrays.SUFFIXES:
-        return arrays.read(path, options, model_schema)
-    suffixes = ", ".join([*sources.READER_BY_SUFFIX, *arrays.SUFFIXES])
-    raise UserError(f"this kind of file is not read. Give a folder of images, or {suffixes}.")
+def _read_as_remembered(
+    data: Any, like: Schema | None, settings: dict[str, Any], as_table: bool
+) -> tuple[Dataset, Table | None]:
+    """Read with a model's options, unless the user gives others or the file has another layout."""
+    is_path = isinstance(data, str | PathLike | None)
+    given = ReadOptions(**settings)
+    remembered = like.reading if like else {}
+    remembered = {name: value for name, value in remembered.items() if name not in given.remembered}
+    codes = {name: value for name, value in remembered.items() if name == "na_values"}
+    attempts = [remembered, codes] if is_path and remembered != codes else [codes]
+    errors = []
+    for attempt in attempts:
+        flags = " ".join(as_flag(name, value) for name, value in attempt.items())
+        note = f" It was read as the model's data was, with {flags}." if attempt else ""
+        try:
+            with naming_path_in_errors(data) if is_path else nullcontext(data) as source:
+                dataset, result = _read(source, replace(given, **attempt), like, as_table)
+        except UserError as error:
+            errors.append(UserError(f"{error}{note}"))
+            continue
+        if note:
+            dataset.notes.append(note.strip())
+        return dataset, result
+    raise errors[0]
 
 
-def _is_parquet_folder(folder: Path) -> bool:
-    """Whether the folder holds Parquet files and no images."""
-    suffixes = {file.suffix.lower() for file in images.visible_files(folder)}
-    has_parquet = not suffixes.isdisjoint(sources.PARQUET_SUFFIXES)
-    return has_parquet and suffixes.isdisjoint(images.SUFFIXES)
+def _read(
+    data: Any, options: ReadOptions, like: Schema | None, as_table: bool
+) -> tuple[Dataset, Table | None]:
+    path = data if isinstance(data, Path) else None
+    source, array, options = _open(data, options)
+    if array is not None and (source := arrays.as_table(array, options, like, as_table)):
+        options = replace(options, header="none", every_row=True)
+
+    result = None
+    if source:
+        result = table.read_table(source, options, like)
+        dataset = result.dataset
+    elif array is not None:
+        dataset = arrays.read(array, options, like)
+    else:
+        dataset = images.read(data, options, like)
+    if path:
+        dataset.files = dataset.files or [path]
+        dataset.source = path
+    if not like:
+        dataset.schema = replace(dataset.schema, reading=options.remembered)
+    for role, values in options.roles_by_row.items():
+        values = frames.to_pandas(values)
+        if result and result.sheet.frame is not None and len(values) == result.n_source_rows:
+            values = pd.Series(values).iloc[result.sheet.rows]  # a skipped row has a value too
+            values = values.reset_index(drop=True)
+        roles.read_role_values(dataset, role, values, options)
+    return check_and_describe(dataset, options), result
+
+
+def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | None, ReadOptions]:
+    """The data as a table's source or as an array. Images are neither."""
+    if isinstance(data, pd.DataFrame):
+        return frames.Frame(data), None, frames.align_roles(data, options)
+    if not isinstance(data, Path):
+        data = frames.to_pandas(data)
+        if isinstance(data, pd.DataFrame):  # Polars and Arrow have no index to align by
+            return frames.Frame(data), None, options
+        return None, arrays.to_dense(data), options
+    if data.suffix.lower() in arrays.SUFFIXES and data.is_file():
+        array, options = arrays.load(data, options)
+        return None, arrays.to_dense(array), options
+    source = open_table(data, options)
+    if not (source or data.is_dir() or data.suffix.lower() in images.SUFFIXES):
+        suffixes = [*TextFile.suffixes, *WORKBOOK_SUFFIXES, *ParquetFile.suffixes, *arrays.SUFFIXES]
+        raise UserError(
+            f"this kind of file is not read. Give a folder of images, or {', '.join(suffixes)}."
+        )
+    return source, None, options
