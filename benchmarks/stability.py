@@ -12,7 +12,7 @@ from verdicts import QUICK, SEED
 
 from pca2vae import compare, io
 from pca2vae.comparison.run import run_comparison
-from pca2vae.selection.settings import CompareSettings
+from pca2vae.comparison.settings import CompareSettings
 
 TABLES = ["wine", "iris", "diabetes", "penguins", "sonar", "ionosphere"]
 N_ORDERS = 5

@@ -20,7 +20,7 @@ data:
     models: [pca, ae, best, recurrent]
     scored_training_rows: 2000
 
-# The networks are sized to the data by the presets in src/pca2vae/selection/sizing.py. A setting
+# The networks are sized to the data by the presets in src/pca2vae/comparison/sizing.py. A setting
 # here replaces the preset's, as in `ae: {hidden: [64], learning_rate: 0.003}`. A setting that was
 # edited in the model's own file, in conf/model/, wins over both.
 models:

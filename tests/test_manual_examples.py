@@ -24,8 +24,8 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 import pca2vae
-from pca2vae.apply import links
 from pca2vae.cli import COMMANDS, Parser
+from pca2vae.comparison import links
 from pca2vae.data import olivetti
 from pca2vae.plots import style
 

@@ -37,7 +37,7 @@ PLUMBING = [
         "experiments/sweeps.py",
     )
 ]
-USERS_TOOL = ["io", "selection", "apply", "comparison", "cli"]
+USERS_TOOL = ["io", "apply", "comparison", "cli"]
 JOINT_SEARCH = "paper.studies.fitting.joint_search"
 LEARNING_CURVE = "paper.studies.fitting.learning_curve"
 

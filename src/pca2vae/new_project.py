@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from pca2vae import io
+from pca2vae.comparison import sizing
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import prepare
 from pca2vae.errors import UserError, quoted_list
-from pca2vae.selection import sizing
 from pca2vae.support.files import write_text
 from pca2vae.support.settings import CONF
 from pca2vae.support.shell import join_command

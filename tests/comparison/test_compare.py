@@ -14,10 +14,10 @@ from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 
 from pca2vae import VAE, compare, load
+from pca2vae.comparison.evaluation_setup import set_up_evaluation
+from pca2vae.comparison.settings import CompareSettings
 from pca2vae.experiments import runner
 from pca2vae.io import read
-from pca2vae.selection.evaluation_setup import set_up_evaluation
-from pca2vae.selection.settings import CompareSettings
 from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import model_names
 

@@ -10,13 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from pca2vae import compare
+from pca2vae.comparison import sizing
+from pca2vae.comparison.evaluation_setup import set_up_evaluation
 from pca2vae.comparison.fingerprint import fingerprint_of
+from pca2vae.comparison.planning import FitPlanner
+from pca2vae.comparison.settings import CompareSettings
 from pca2vae.errors import UserError
 from pca2vae.io import read
-from pca2vae.selection import sizing
-from pca2vae.selection.evaluation_setup import set_up_evaluation
-from pca2vae.selection.planning import FitPlanner
-from pca2vae.selection.settings import CompareSettings
 
 
 @dataclass(frozen=True)

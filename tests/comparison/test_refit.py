@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from pca2vae import compare, load
+from pca2vae.comparison.planning import FINAL, TRIAL
 from pca2vae.errors import UserError
 from pca2vae.experiments.runner import FitRunner
-from pca2vae.selection.planning import FINAL, TRIAL
 
 QUICK = ["--models", "ae", "--k", "2", "--seeds", "1", "--holdout", "0.3", "--transform", "none"]
 

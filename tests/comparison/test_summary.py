@@ -8,10 +8,10 @@ import pytest
 from known_tables import BRIEF_CONTEST, PCA_ONLY, linear_table
 
 from pca2vae import compare
+from pca2vae.comparison.candidates import MEAN_BASELINE, Candidate
+from pca2vae.comparison.losses import CrossValidationLosses
+from pca2vae.comparison.rules import decide
 from pca2vae.comparison.summary import summarize
-from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
-from pca2vae.selection.losses import CrossValidationLosses
-from pca2vae.selection.rules import decide
 
 UNDEFINED_TERMS = ["hidden cells", "stretches", "error saved", "masked", "ppca", "`"]
 N_ROWS = 200

@@ -9,10 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pca2vae.comparison.loading import load_dataset
+from pca2vae.comparison.settings import CompareSettings
 from pca2vae.data.prepared import standardize
 from pca2vae.errors import UserError
 from pca2vae.io import read
-from pca2vae.selection.settings import CompareSettings
 
 FRAME = pd.DataFrame({"a": [1.5, 4, 7, 2], "b": [2, 5.25, 8, 1]}, index=[30, 10, 20, 40])
 WORDS = [["red", "green"], ["None", "Mild", "Severe"], ["EU", "NA", "AS"], ["NA", "Asia", "Europe"]]

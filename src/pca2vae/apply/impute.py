@@ -14,13 +14,13 @@ from pca2vae.apply.imputer.estimator import impute_dataset
 from pca2vae.apply.imputer.similar_rows import impute_with_model, impute_with_neighbours
 from pca2vae.apply.new_data import check_new_data
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
+from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
 from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io import filling, writing
 from pca2vae.io.table import Table
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.support.torch_threads import limit_torch_threads
 
 MIN_VALUES_FOR_RANGE = 20  # about one new value in ten falls outside the range of 20 values

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from pca2vae.apply.screening import MISSING_VALUE_CODE
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import quoted, quoted_list
-from pca2vae.selection.screening import MISSING_VALUE_CODE
 
 # Distances beyond the training range, in widths of that range. A normal sample is about six
 # standard deviations wide, so EXTREME is about 20 of them from the mean, the limit in training too.

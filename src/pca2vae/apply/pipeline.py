@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pca2vae import io
 from pca2vae.apply.new_data import check_new_data, is_identity
+from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
@@ -22,7 +23,6 @@ from pca2vae.io.categories import encode_category
 from pca2vae.io.options import are_unnamed, unnamed_columns
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load_model
-from pca2vae.selection.screening import mask_extreme_values
 
 
 class Columns(TransformerMixin, BaseEstimator):

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Compare the two models on link prediction."""
-    from pca2vae.apply.links import links
+    from pca2vae.comparison.links import links
 
     links(
         options.path,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pca2vae.comparison.loading import load_dataset
-from pca2vae.selection.settings import CompareSettings
+from pca2vae.comparison.settings import CompareSettings
 
 if TYPE_CHECKING:
     from pca2vae.comparison.result import Comparison

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from pca2vae.comparison import results_folder
+from pca2vae.comparison.evaluation_setup import EvaluationSetup
+from pca2vae.comparison.influential_rows import InfluentialRows
+from pca2vae.comparison.losses import CrossValidationLosses
+from pca2vae.comparison.planning import FitPlanner
+from pca2vae.comparison.rules import Verdict
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
-from pca2vae.io import results_folder
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load
-from pca2vae.selection.evaluation_setup import EvaluationSetup
-from pca2vae.selection.influential_rows import InfluentialRows
-from pca2vae.selection.losses import CrossValidationLosses
-from pca2vae.selection.planning import FitPlanner
-from pca2vae.selection.rules import Verdict
 
 
 class Refit(NamedTuple):

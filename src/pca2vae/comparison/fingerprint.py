@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from pca2vae.comparison import sizing
+from pca2vae.comparison.candidates import LINEAR_MODELS
+from pca2vae.comparison.settings import CompareSettings
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared
 from pca2vae.experiments.fingerprint import fields_of, fingerprint
 from pca2vae.experiments.fits import Fit
-from pca2vae.selection import sizing
-from pca2vae.selection.candidates import LINEAR_MODELS
-from pca2vae.selection.settings import CompareSettings
 from pca2vae.support.settings import model_settings, read_config
 
 # The fields of a dataset that say where it was read from. A file that has moved is the same data.

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from pca2vae import io
+from pca2vae.comparison.goals import GOALS
+from pca2vae.comparison.settings import CompareSettings
 from pca2vae.data.dataset import Dataset
 from pca2vae.errors import UserError
 from pca2vae.io.categories import match_levels
 from pca2vae.io.options import NO_LABEL, ReadOptions
-from pca2vae.selection.goals import GOALS
-from pca2vae.selection.settings import CompareSettings
 
 MIN_ROWS = 5
 MIN_COLUMNS = 2

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
-from pca2vae.selection.evaluation_setup import EvaluationSetup
+from pca2vae.comparison.evaluation_setup import EvaluationSetup
 
 
 class OutlierScores(NamedTuple):

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from pca2vae.comparison import results_folder
+from pca2vae.comparison.choosing_k import smallest_good_k
+from pca2vae.comparison.cross_validation import CrossValidation
+from pca2vae.comparison.evaluation_setup import EvaluationSetup
 from pca2vae.comparison.findings import Findings, Refit
 from pca2vae.comparison.neighbours import share_of_neighbours_kept
+from pca2vae.comparison.rules import Outcome, Verdict
 from pca2vae.errors import UserError
-from pca2vae.io import results_folder
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.base import Model
-from pca2vae.selection.choosing_k import smallest_good_k
-from pca2vae.selection.cross_validation import CrossValidation
-from pca2vae.selection.evaluation_setup import EvaluationSetup
-from pca2vae.selection.rules import Outcome, Verdict
 
 
 def start_refit(

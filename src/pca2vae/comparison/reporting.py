@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.apply.explain import ComponentSummary, explain_components
-from pca2vae.comparison import summary
+from pca2vae.comparison import results_folder, summary
 from pca2vae.comparison.cautions import collect_warnings
+from pca2vae.comparison.cross_validation import candidate_of
 from pca2vae.comparison.findings import Findings, fitted_model
 from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.comparison.page_rows import plot_data_with_outliers
@@ -18,13 +19,12 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.experiments import results
 from pca2vae.experiments.previews import Preview
 from pca2vae.experiments.runner import FitRunner
-from pca2vae.io import results_folder, writing
+from pca2vae.io import writing
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.plots import figures, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.report import page
 from pca2vae.report.rows import Rows
-from pca2vae.selection.cross_validation import candidate_of
 from pca2vae.support.files import to_json, write_text
 
 ModelsToShow = dict[tuple[str, int], ScaledModel]  # by model and K

@@ -7,12 +7,11 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from pca2vae.apply.pipeline import as_pipeline
-from pca2vae.comparison import summary
+from pca2vae.comparison import results_folder, summary
 from pca2vae.comparison.cautions import collect_warnings
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.outlier_search import score_outliers
 from pca2vae.experiments.runner import FitRunner
-from pca2vae.io import results_folder
 
 
 class Comparison:

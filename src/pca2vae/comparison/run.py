@@ -6,26 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from pca2vae.apply.cores import limit_threads, usable_cores
-from pca2vae.comparison import summary
+from pca2vae.comparison import results_folder, summary
+from pca2vae.comparison.candidates import Candidate
+from pca2vae.comparison.cross_validation import CrossValidation
+from pca2vae.comparison.evaluation_setup import EvaluationSetup, set_up_evaluation
 from pca2vae.comparison.findings import Findings, output_files
 from pca2vae.comparison.fingerprint import fingerprint_of
 from pca2vae.comparison.outlier_search import score_outliers
+from pca2vae.comparison.planning import FitPlanner
 from pca2vae.comparison.progress import Progress
 from pca2vae.comparison.refit import start_refit
 from pca2vae.comparison.result import Comparison
+from pca2vae.comparison.rules import Outcome, Verdict
+from pca2vae.comparison.search import ModelSelector
+from pca2vae.comparison.settings import CompareSettings
 from pca2vae.comparison.summary_tables import reconstruction_table
 from pca2vae.data.dataset import Dataset
 from pca2vae.experiments import estimates, folders
 from pca2vae.experiments.fits import Fit
 from pca2vae.experiments.runner import FitRunner
-from pca2vae.io import limits, results_folder
-from pca2vae.selection.candidates import Candidate
-from pca2vae.selection.cross_validation import CrossValidation
-from pca2vae.selection.evaluation_setup import EvaluationSetup, set_up_evaluation
-from pca2vae.selection.planning import FitPlanner
-from pca2vae.selection.rules import Outcome, Verdict
-from pca2vae.selection.search import ModelSelector
-from pca2vae.selection.settings import CompareSettings
+from pca2vae.io import limits
 
 COPIES_OF_DATA = 2  # beside those that a fit makes
 REMAINING_FITS_SHARE = 0.6  # of the time budget that is left. The rest is for the report

@@ -12,24 +12,24 @@ from pathlib import Path
 
 import numpy as np
 
+from pca2vae.comparison import results_folder
+from pca2vae.comparison.candidates import MEAN_BASELINE, Candidate
 from pca2vae.comparison.cautions import collect_warnings
+from pca2vae.comparison.choosing_k import is_as_good
 from pca2vae.comparison.findings import Findings
+from pca2vae.comparison.goals import Goal
 from pca2vae.comparison.neighbours import N_NEIGHBOURS
-from pca2vae.comparison.summary_tables import Table, baseline_title, describe, score_table
-from pca2vae.data.transforms import TRANSFORMS
-from pca2vae.errors import quoted_list
-from pca2vae.io import results_folder
-from pca2vae.io.image_file import Size
-from pca2vae.selection.candidates import MEAN_BASELINE, Candidate
-from pca2vae.selection.choosing_k import is_as_good
-from pca2vae.selection.goals import Goal
-from pca2vae.selection.paired_comparison import (
+from pca2vae.comparison.paired_comparison import (
     MIN_GAIN,
     MIN_GAIN_OF_BASELINE,
     PairedComparison,
     compare_pair,
 )
-from pca2vae.selection.rules import Outcome, has_compact_network
+from pca2vae.comparison.rules import Outcome, has_compact_network
+from pca2vae.comparison.summary_tables import Table, baseline_title, describe, score_table
+from pca2vae.data.transforms import TRANSFORMS
+from pca2vae.errors import quoted_list
+from pca2vae.io.image_file import Size
 from pca2vae.support.shell import join_command
 
 # Advice on the rows that would decide is given between these multiples of the rows that there are.

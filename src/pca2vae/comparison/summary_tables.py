@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pca2vae.comparison.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
 from pca2vae.comparison.findings import Findings
+from pca2vae.comparison.goals.predict import ALL_COLUMNS
+from pca2vae.comparison.rules import leading_network
 from pca2vae.plots import tables
-from pca2vae.selection.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
-from pca2vae.selection.goals.predict import ALL_COLUMNS
-from pca2vae.selection.rules import leading_network
 
 #: What each model is, for a reader who has not seen the manual.
 DESCRIPTIONS = {

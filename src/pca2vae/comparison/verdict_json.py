@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 from pca2vae.comparison import summary
+from pca2vae.comparison.candidates import MEAN_BASELINE
 from pca2vae.comparison.cautions import collect_warnings
+from pca2vae.comparison.choosing_k import smallest_matching_linear
 from pca2vae.comparison.findings import Findings
-from pca2vae.selection.candidates import MEAN_BASELINE
-from pca2vae.selection.choosing_k import smallest_matching_linear
-from pca2vae.selection.paired_comparison import PairedComparison
-from pca2vae.selection.rules import leading_network
+from pca2vae.comparison.paired_comparison import PairedComparison
+from pca2vae.comparison.rules import leading_network
 
 
 def verdict_record(findings: Findings) -> dict[str, Any]:

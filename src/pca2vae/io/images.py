@@ -16,11 +16,11 @@ from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import limits
 from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT, ImageInfo, Size, read_info, read_pixels
 from pca2vae.io.options import NO_LABEL, ReadOptions
+from pca2vae.support.files import MANIFEST
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".gif", ".webp"}
 # Operating systems and file servers leave these in folders.
 SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
-MANIFEST = "pca2vae.json"  # a folder with this file holds results, whose figures are not data
 # The shares of red, green and blue in grey, from ITU-R BT.601. Pillow uses the same.
 LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
 # Splits "img10.png" into "img", "10" and ".png".
@@ -88,7 +88,7 @@ def visible_files(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Ite
     for entry in folder.iterdir():
         if entry.name.startswith(".") or entry.name.lower() in SYSTEM_NAMES:
             continue
-        if not entry.is_dir() or (entry / MANIFEST).exists():
+        if not entry.is_dir() or (entry / MANIFEST).exists():  # results are not data
             yield entry
         elif entry.resolve() not in ancestors:
             yield from visible_files(entry, ancestors)

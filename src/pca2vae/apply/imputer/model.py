@@ -22,6 +22,7 @@ from pca2vae.apply.imputer.hiding import Round, hiding_rounds
 from pca2vae.apply.imputer.predictors import CommonScale, LinearModel, Predictors, Rows
 from pca2vae.apply.imputer.similar_rows import LARGE_ERROR, MIN_ROWS
 from pca2vae.apply.imputer.timeline import Timeline
+from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.ranges import ColumnRanges
@@ -35,7 +36,6 @@ from pca2vae.data.transforms import (
     numeric_columns,
 )
 from pca2vae.models.common.factors import MAX_FACTORS, fit_factor_model
-from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.support.cache import caching
 
 # The choices are made on a subsample of this many cells, within these numbers of rows.

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
+from pca2vae.apply.duplicates import group_related_rows
 from pca2vae.apply.outliers.distances import (
     Neighbours,
     fit_robust_model,
@@ -14,6 +15,7 @@ from pca2vae.apply.outliers.distances import (
     mahalanobis_distances,
     with_noise_floor,
 )
+from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.schema import Schema
@@ -22,8 +24,6 @@ from pca2vae.errors import UserError
 from pca2vae.io.categories import MAX_LEVELS
 from pca2vae.models.common.factor_model import FactorModel
 from pca2vae.models.common.factors import fit_factor_model_quickly, impute_em
-from pca2vae.selection.duplicates import group_related_rows
-from pca2vae.selection.screening import mask_extreme_values
 from pca2vae.support.files import Arrays, with_prefix, without_prefix
 
 SUPPORT_FRACTION = 0.75  # by default, the robust fit leaves out a quarter of the rows

@@ -1,1 +1,0 @@
-"""Choosing a model and K: cross-validation, the search for K, and the decision rules."""

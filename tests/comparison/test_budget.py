@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from pca2vae import compare
+from pca2vae.comparison import budget
+from pca2vae.comparison.budget import subsample_for_budget
+from pca2vae.comparison.folds import Folds
+
+
+def one_split(n_train, n_held_out):
+    rows = np.arange(n_train + n_held_out)
+    return Folds([(rows[:n_train], rows[n_train:])], rows, "random", refit_rows=rows)
+
+
+def test_a_minute_buys_two_million_values_and_the_refit_keeps_all_rows():
+    cv = subsample_for_budget(one_split(160_000, 40_000), minutes=1, n_features=100, times=None)
+    ((train, held_out),) = cv.splits
+    assert (len(train), len(held_out), len(cv.refit_rows)) == (16_000, 4000, 200_000)
+    assert train.max() < 160_000 <= held_out.min()
+    assert "16,000 of the 160,000 training rows and 4,000 of the 40,000 held-out" in cv.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"), [((20_000, 500), (9500, 500)), ((500, 20_000), (500, 9500))]
+)
+def test_a_small_side_leaves_its_share_to_the_other(sizes, expected):
+    cv = subsample_for_budget(one_split(*sizes), minutes=1, n_features=200, times=None)
+    assert tuple(map(len, cv.splits[0])) == expected
+
+
+def test_a_table_that_fits_the_budget_is_left_whole():
+    cv = one_split(8000, 2000)
+    assert subsample_for_budget(cv, minutes=0.01, n_features=100, times=None) is cv
+
+
+def test_rows_in_time_are_cut_to_those_nearest_the_split(rng):
+    times = np.concatenate([rng.permutation(30_000), 30_000 + rng.permutation(5000)])
+    cv = subsample_for_budget(one_split(30_000, 5000), minutes=1, n_features=200, times=times)
+    ((train, held_out),) = cv.splits
+    assert times[np.concatenate([train, held_out])].tolist() == list(range(22_000, 32_000))
+
+
+@pytest.mark.parametrize(("min_rows", "verdict"), [(2000, "pca"), (1000, "undecided")])
+def test_a_defeat_on_a_sample_decides_nothing(monkeypatch, tmp_path, rng, min_rows, verdict):
+    monkeypatch.setattr(budget, "MIN_ROWS", min_rows)
+    monkeypatch.setattr(budget, "CELLS_PER_MINUTE", 1)
+    linear = rng.normal(size=(2000, 2)) @ rng.normal(size=(2, 8)) + rng.normal(size=(2000, 8))
+    result = compare(linear, k=2, epochs=1, budget=60, holdout=0.2, verdict_only=True)
+    assert result.verdict == verdict
+    assert ("No network won on the sample" in repr(result)) == (verdict == "undecided")
+    if verdict == "undecided":
+        result.save(tmp_path)
+        assert "outliers are from that sample" in (tmp_path / "report.html").read_text()
