@@ -14,6 +14,7 @@ import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,10 @@ EXAMPLE = Path("outputs/example.txt")
 FINDING = Path("outputs/finding.md")
 BLOCK = re.compile(r"<!-- table: (?P<name>[\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 LINE_WIDTH = 100
+# The page names these methods once, at its top, or they serve only the package itself.
+UNLISTED_METHODS = {"fit", "transform", "inverse_transform", "score", "sample", "save"}
+UNLISTED_METHODS |= {"check", "batch_sizes", "count_epochs", "output"}
+OWN_INTERFACE = (pca2vae.Comparison, pca2vae.GraphAutoencoder)  # in which they mean something else
 
 VERDICTS = {
     "network": "a network is worth it",
@@ -531,14 +536,23 @@ def reference() -> str:
     return "\n\n".join(sections)
 
 
-def _call_of(name: str, exported: Callable[..., object]) -> str:
-    """The name with its arguments and their defaults. Empty for a class that users never call."""
+def _call_of(name: str, exported: Any) -> str:
+    """The name with its arguments and their defaults. Empty for a class that users never call.
+
+    A network lists only those in which it differs from its parent.
+    """
     if exported in (pca2vae.UserError, pca2vae.Comparison):
         return ""
     signature = inspect.signature(exported)
     parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-    untyped = signature.replace(parameters=parameters, return_annotation=signature.empty)
-    return textwrap.fill(f"{name}{untyped}", LINE_WIDTH, subsequent_indent="    ")
+    call = f"{name}{signature.replace(parameters=parameters, return_annotation=signature.empty)}"
+    ancestors = exported.__mro__[1:] if inspect.isclass(exported) else ()
+    if pca2vae.NeuralModel in ancestors:
+        parent = next(other for other in ancestors if other.__name__ in pca2vae.__all__)
+        inherited = parent().get_params().items()
+        own = [str(p) for p in parameters if (p.name, p.default) not in inherited]
+        call = f"{name}({', '.join(own)}, **{parent.__name__})"
+    return textwrap.fill(call, LINE_WIDTH, subsequent_indent="    ")
 
 
 def _as_code(text: str) -> str:
@@ -553,10 +567,12 @@ def _as_markdown(documented: object) -> str:
 
 def _methods_of(exported: type) -> list[str]:
     """The first paragraph on each public method that the class itself defines."""
+    unlisted = set() if exported in OWN_INTERFACE else set(UNLISTED_METHODS)
+    if issubclass(exported, pca2vae.NeuralModel) and exported is not pca2vae.NeuralModel:
+        unlisted |= {*dir(pca2vae.NeuralModel)} - {"fit", "transform"}
     paragraphs = []
-    for name, method in inspect.getmembers(exported, inspect.isfunction):
-        is_defined_here = method.__qualname__.startswith(f"{exported.__name__}.")
-        if is_defined_here and not name.startswith("_") and name != "check":
+    for name, method in vars(exported).items():
+        if inspect.isfunction(method) and not name.startswith("_") and name not in unlisted:
             summary, _, _ = _as_markdown(method).partition("\n\n")
             paragraphs.append(f"**`.{name}`** {summary}")
     return paragraphs
@@ -591,7 +607,7 @@ def main() -> None:
     named_pages = [Path(argument) for argument in sys.argv[1:]]
     if not named_pages:
         write_text(EXAMPLE, run_example())
-    write_text(FINDING, f"{finding()}\n")
+        write_text(FINDING, f"{finding()}\n")
     for path in named_pages or PAGES:
         write_text(path, filled(path.read_text(encoding="utf-8")))
 

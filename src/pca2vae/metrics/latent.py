@@ -57,7 +57,7 @@ def mutual_information_gap(codes: ArrayLike, factors: ArrayLike) -> float:
 
     For each factor, it is the mutual information with the number that tells most about it, less
     that with the runner-up, as a share of the factor's entropy. The result is the mean over the
-    factors: 1 at best, and 0 if two numbers always tell as much.
+    factors. It is 1 at best, and 0 if two numbers always tell as much.
 
     ``codes`` is (rows, k) and ``factors`` is (rows, factors). Each column is cut into ten bins by
     rank, so its scale does not matter.
