@@ -3,7 +3,8 @@
     KL = I(x; z) + KL(q(z) || prod_j q(z_j)) + sum_j KL(q(z_j) || p(z_j))
 
 The terms are what the code says about its row, the total correlation between the code's numbers,
-and each number's distance from the prior. q(z) is the mean of q(z|x) over all rows.
+and each number's distance from the prior. q(z) is the mean of q(z|x) over all rows, and the sum
+holds on average over them. A batch estimates q(z) by Chen et al.'s stratified sampling.
 """
 
 from typing import Any

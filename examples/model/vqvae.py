@@ -1,4 +1,8 @@
-"""The VQ-VAE (van den Oord et al., 2017), whose code is one entry of a learned codebook."""
+"""The VQ-VAE (van den Oord et al., 2017), whose code is one entry of a learned codebook.
+
+The original has a grid of entries for each image. Here a row gets one, so whatever K is, its code
+holds at most log2(entries) bits.
+"""
 
 import torch
 from torch import Tensor, nn

@@ -53,7 +53,7 @@ stages:
     deps:
       - fits
     outs:
-      - outputs: {cache: false}
+      - outputs: {cache: false, persist: true}  # so that DVC deletes nothing of yours there
 
 metrics:
   - outputs/metrics.json
@@ -82,13 +82,13 @@ hydra:
 WRITTEN = {
     "dvc.yaml": DVC_YAML,
     "conf/study/every_model.yaml": EVERY_MODEL,
-    ".gitignore": "/fits\n/jobs\n/dvc_plots\n__pycache__\n",
-    ".dvcignore": "__pycache__\n.pca2vae-lock\n.DS_Store\n",
+    ".gitignore": "/fits\n/outputs/jobs\n/dvc_plots\n__pycache__\n",
+    ".dvcignore": "/outputs/jobs\n__pycache__\n.pca2vae-lock\n.DS_Store\n",
     ".gitattributes": "* text=auto eol=lf\n",
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
 }
-# DVC would replace or empty these.
+# The project would replace what these hold.
 RESERVED = ("conf", "outputs", "fits", ".dvc")
 
 
@@ -118,7 +118,6 @@ def write_project(folder: Path, data: Path, reading: Mapping[str, Any]) -> None:
     for name, old, new in [
         ("dvc.yaml", "DATA", json.dumps(path_text, ensure_ascii=False)),
         ("conf/config.yaml", "- data: olivetti", "- data: files"),
-        ("conf/hydra/folders.yaml", "outputs/jobs", "jobs"),  # `dvc repro` empties outputs/
     ]:
         files[name] = files[name].replace(old, new)
     for name, text in files.items():

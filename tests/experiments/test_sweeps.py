@@ -168,3 +168,21 @@ def test_collect_expands_a_glob(cli):
     table.index = table.overrides.str.extract(r"experiment=(\w+)")[0]
     assert list(table.index) == sorted(path.stem for path in CONF.glob("experiment/*.yaml"))
     assert list(table["resize"][["table1", "table2"]]) == ["bilinear", "lanczos"]
+
+
+def test_collect_takes_a_sweep_in_which_no_model_decodes(tmp_path, cli):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/isomap.yaml").write_text("_target_: sklearn.manifold.Isomap\nname: isomap\n")
+    sweep = ["model=isomap", "+model.n_neighbors=10,20", "hydra.sweep.dir=s"]
+    run_here("job", "--config-dir=.", "-m", *TINY, *sweep)
+    (tmp_path / "s/rate_distortion.png").touch()  # as if from an earlier sweep, of a VAE
+    assert cli("collect", "s").error is None
+    assert list(pd.read_csv("s/summary.csv")["model.n_neighbors"]) == [10, 20]
+    assert [path.name for path in tmp_path.glob("s/*.png")] == ["figure9.png"]
+
+
+def test_collect_names_a_mistake_in_a_loss(cli, monkeypatch):
+    monkeypatch.setattr("pca2vae.VAE.loss", lambda *_: {}["kl"])
+    with pytest.raises(SystemExit):
+        run_here("job", "-m", *SMALL_VAE, "hydra.sweep.dir=s")
+    assert "failed: KeyError: 'kl'" in cli("collect", "s").error

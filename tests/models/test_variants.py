@@ -7,6 +7,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import pca2vae
 from pca2vae import Autoencoder
+from pca2vae.models.contractive import encode_with_vector_jacobian
 
 SETTINGS = {"n_components": 12, "hidden": (64,), "epochs": 200, "learning_rate": 0.01}
 
@@ -50,6 +51,14 @@ def test_the_contractive_penalty_is_autograds_jacobian(digits, batch_norm):
         [model.loss(model.network_, x, v.expand(5, 2))["jacobian"] for v in signs]
     ).mean()
     torch.testing.assert_close(penalty, jacobians(model, digits[:5]).square().sum() / (5 * 2))
+
+
+def test_the_contractive_penalty_follows_the_units_that_dropout_keeps(digits):
+    model = pca2vae.ContractiveAutoencoder(2, hidden=(16,), batch_norm="none", dropout=0.5)
+    encoder = model.build(digits.shape[1]).encoder[:-2]  # without the code's own BatchNorm
+    x = torch.tensor(digits[:5], requires_grad=True)
+    z, v_jacobian = encode_with_vector_jacobian(encoder, x, torch.ones(5, 2))
+    torch.testing.assert_close(v_jacobian, *torch.autograd.grad(z.sum(), x))
 
 
 def test_laplacian_keeps_neighbours_closer(digits, plain):

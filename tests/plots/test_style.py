@@ -6,7 +6,7 @@ from matplotlib import font_manager, rcParams
 from matplotlib.ft2font import FT2Font
 from PIL import Image
 
-from pca2vae.plots import pictures, style
+from pca2vae.plots import names, pictures, style
 
 
 @pytest.mark.parametrize("height", [0.8, 2, 5])
@@ -50,3 +50,9 @@ def test_two_threads_that_draw_leave_matplotlibs_settings_as_they_were():
     first_has_left.set()
     second.join()
     assert rcParams["font.size"] == font_size
+
+
+def test_a_models_settings_share_its_colour_and_differ_in_their_marker():
+    first, second, own = names.looks(["VAE, beta=1", "VAE, beta=4", "mine"]).values()
+    assert first["color"] == second["color"] == names.model_style("vae")["color"] != own["color"]
+    assert first["marker"] != second["marker"]

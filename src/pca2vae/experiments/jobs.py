@@ -54,7 +54,12 @@ def run(settings: DictConfig, out: Path, overrides: Sequence[str] = ()) -> float
             print(f"{out} is finished.")
         else:
             progress = folders.progress_prefix(out, identity)
-            _write_results(_fit_all(settings, fits, out, progress, is_resumed), out)
+            try:
+                fit_results = _fit_all(settings, fits, out, progress, is_resumed)
+            except Exception as error:  # such as a mistake in a model of the user's own
+                write_text(out / results.ERROR, f"{type(error).__name__}: {error}\n")
+                raise
+            _write_results(fit_results, out)
             shutil.rmtree(out / folders.PROGRESS, ignore_errors=True)
 
     errors = results.read([out]).query("split == 'validation'").mse

@@ -10,7 +10,7 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.resize import downscale
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.metrics.scores import ACTIVE_VARIANCE
+from pca2vae.metrics.scores import is_active
 from pca2vae.support.files import read_arrays, write_arrays
 
 # These limits keep scatter plots legible and the files small.
@@ -86,11 +86,8 @@ class Preview:
             return self
         data = scaled_model.data
         codes = scaled_model.codes(data.scored_split)
-        variances = codes.var(axis=0)
-        # Only a VAE's prior gives its code a scale. Any other unit is active if it varies at all.
-        least = ACTIVE_VARIANCE if hasattr(scaled_model.model, "posterior") else 0
-        strongest = np.argsort(-variances, kind="stable")[:MAX_TRAVERSED_UNITS]
-        units = sorted(int(unit) for unit in strongest if variances[unit] > least)
+        strongest = np.argsort(-codes.var(axis=0), kind="stable")[:MAX_TRAVERSED_UNITS]
+        units = sorted(strongest[is_active(scaled_model.model, codes)[strongest]].tolist())
 
         typical = codes[np.square(codes - codes.mean(axis=0)).sum(axis=1).argmin()]
         traversals = []

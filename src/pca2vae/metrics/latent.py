@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
-from sklearn.metrics import mutual_info_score, pairwise_distances, silhouette_score
+from sklearn import manifold
+from sklearn.metrics import mutual_info_score, silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
 from pca2vae.data.split import subsample
-from pca2vae.support.cache import cached_per_array
 
 MAX_ROWS = 2000  # the silhouette and trustworthiness take quadratic time, so more are subsampled
 NEIGHBOURS = 5  # the default of scikit-learn's trustworthiness
@@ -66,7 +66,7 @@ def mutual_information_gap(codes: ArrayLike, factors: ArrayLike) -> float:
     gaps = []
     for factor in _rank_bins(factors):
         entropy = mutual_info_score(factor, factor)
-        informations = sorted([0.0, *(mutual_info_score(factor, unit) for unit in code_bins)])
+        informations = sorted([0, 0, *(mutual_info_score(factor, unit) for unit in code_bins)])
         if entropy > 0:  # a constant is no factor
             gaps.append((informations[-1] - informations[-2]) / entropy)
     return float(np.mean(gaps))
@@ -81,30 +81,10 @@ def _rank_bins(values: ArrayLike) -> np.ndarray:
 def trustworthiness(X: np.ndarray, codes: np.ndarray) -> float | None:
     """How far the nearest neighbours of each code are also near in ``X``, or None for few rows.
 
-    It is 1 at best and about 0.5 by chance. If there are fewer codes than rows, they are those of
-    the rows ``subsample(len(X), len(codes))``. This equals scikit-learn's function of the same
-    name, but lets all fits to one ``X`` share the slow ranking of its rows.
+    It is 1 at best and about 0.5 by chance.
     """
     rows = subsample(len(codes), MAX_ROWS)
-    n = len(rows)
-    k = NEIGHBOURS
-    if n <= 2 * k:
+    if len(rows) <= 2 * NEIGHBOURS:
         return None
-    search = NearestNeighbors(n_neighbors=k).fit(codes[rows].astype(np.float64))
-    code_neighbours = search.kneighbors(return_distance=False)
-    input_ranks = np.take_along_axis(_distance_ranks(X, len(codes)), code_neighbours, axis=1)
-    # T = 1 - 2 / (n k (2n - 3k - 1)) * sum of max(0, rank in X - k) over the codes' neighbours
-    penalty = float((input_ranks - k).clip(min=0).sum())
-    return 1 - penalty * 2 / (n * k * (2 * n - 3 * k - 1))
-
-
-@cached_per_array
-def _distance_ranks(X: np.ndarray, n_encoded: int) -> np.ndarray:
-    """Entry (i, j) is r where row j is the r-th nearest to row i, among the scored rows."""
-    encoded_rows = subsample(len(X), n_encoded)
-    rows = encoded_rows[subsample(n_encoded, MAX_ROWS)]
-    distances = pairwise_distances(np.nan_to_num(X[rows]))
-    np.fill_diagonal(distances, np.inf)
-    ranks = np.empty(distances.shape, np.int16)
-    np.put_along_axis(ranks, distances.argsort(axis=1), np.arange(1, len(rows) + 1), axis=1)
-    return ranks
+    filled = np.nan_to_num(X[rows])
+    return manifold.trustworthiness(filled, codes[rows].astype(np.float64), n_neighbors=NEIGHBOURS)

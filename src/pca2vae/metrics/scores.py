@@ -11,9 +11,8 @@ from pca2vae.errors import UserError
 from pca2vae.metrics import latent
 from pca2vae.metrics.latent import LabelledCodes
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.support.cache import cached_per_array
+from pca2vae.models.common.base import ACTIVE_VARIANCE
 
-ACTIVE_VARIANCE = 0.01  # a VAE's unit is active where its posterior mean varies more than this
 MAX_CLASSIFIER_ROWS = 10_000  # training rows of the nearest-neighbour classifier, to bound the time
 
 Scores = dict[str, Any]
@@ -43,7 +42,7 @@ def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> li
         _check_finite(codes, name)
         if scaled_model.model.can_decode:
             scores |= _reconstruction_scores(scaled_model, name, X, codes)
-        scores["trustworthiness"] = latent.trustworthiness(split.X, codes)
+        scores["trustworthiness"] = latent.trustworthiness(X, codes)
         if labels is not None:
             if name == "train":
                 rows = subsample(len(X), MAX_CLASSIFIER_ROWS)
@@ -53,11 +52,21 @@ def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> li
             scores["nn_accuracy"] = latent.neighbour_accuracy(labelled_train, labelled_test)
             scores["silhouette"] = latent.silhouette(codes, labels)
         if factors is not None:
-            scores["mig"] = latent.mutual_information_gap(codes, factors)
+            scores["mig"] = latent.mutual_information_gap(
+                codes[:, is_active(scaled_model.model, codes)], factors
+            )
         if hasattr(scaled_model.model, "posterior"):
             scores |= _posterior_scores(scaled_model, X)
         results.append(scores)
     return results
+
+
+def is_active(model: Any, codes: np.ndarray) -> np.ndarray:
+    """Which units of the code are in use: (rows, k) -> (k,).
+
+    A VAE's noise drowns a unit whose mean hardly varies. In other models any variation counts.
+    """
+    return codes.var(axis=0) > (ACTIVE_VARIANCE if hasattr(model, "posterior") else 0)
 
 
 def _reconstruction_scores(
@@ -70,7 +79,9 @@ def _reconstruction_scores(
     errors = scaled_model.row_errors(X, codes)[has_values]
     _check_finite(errors, split)
     # The training mean is 0 in standardized units, so its squared errors are the squared values.
-    errors_of_mean = _sum_of_squares(scaled_model.data.splits[split].X, len(X))
+    errors_of_mean = sum(
+        np.nansum(np.square(X[rows], dtype=np.float64)) for rows in chunks(*X.shape)
+    )
     return {
         "mse": np.average(errors, weights=n_observed[has_values]),
         "mse_of_mean": errors_of_mean / n_observed.sum(),
@@ -80,16 +91,6 @@ def _reconstruction_scores(
 def _check_finite(values: np.ndarray, split: str) -> None:
     if not np.isfinite(values).all():
         raise UserError(f"A {split} row overflows the model. Look for extreme values.")
-
-
-@cached_per_array
-def _sum_of_squares(X: np.ndarray, n_rows: int) -> float:
-    """The sum of the squared observed values in the rows ``subsample(len(X), n_rows)``."""
-    rows = subsample(len(X), n_rows)
-    total = 0.0
-    for chunk in chunks(len(rows), X.shape[1]):
-        total += np.nansum(np.square(X[rows[chunk]], dtype=np.float64))
-    return float(total)
 
 
 def _posterior_scores(scaled_model: ScaledModel, X: np.ndarray) -> Scores:
@@ -108,6 +109,6 @@ def _posterior_scores(scaled_model: ScaledModel, X: np.ndarray) -> Scores:
     kl = 0.5 * (np.square(mean, dtype=np.float64) + variance - log_var - 1).sum(axis=1)
     return {
         "kl": kl.mean(),
-        "active_units": int((mean.var(axis=0) > ACTIVE_VARIANCE).sum()),
+        "active_units": int(is_active(scaled_model.model, mean).sum()),
         "mse_sampled": mse_sampled,
     }

@@ -1,11 +1,13 @@
 """The contractive autoencoder (section 4.6.1)."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
 from pca2vae.errors import check_amount
 from pca2vae.models.ae import Autoencoder
-from pca2vae.models.common.layers import Network
+from pca2vae.models.common.layers import Dropout, Network
 from pca2vae.training.run import Terms
 
 
@@ -49,14 +51,13 @@ def encode_with_vector_jacobian(
     The chain rule is written out, because autograd would also differentiate BatchNorm's batch
     statistics, which depend on the other rows.
     """
-    layer_inputs = []
-    hidden = x
+    activations = [x]
     for layer in encoder:
-        layer_inputs.append(hidden)
-        hidden = layer(hidden)
-    z = hidden
+        activations.append(layer(activations[-1]))
+    z = activations[-1]
 
-    for layer, layer_input in zip(reversed(encoder), reversed(layer_inputs), strict=True):
+    steps = zip(encoder, pairwise(activations), strict=True)
+    for layer, (layer_input, layer_output) in reversed(list(steps)):
         if isinstance(layer, nn.Linear):
             v = v @ layer.weight
         elif isinstance(layer, nn.BatchNorm1d):
@@ -68,4 +69,6 @@ def encode_with_vector_jacobian(
             v = v * (variance + layer.eps).rsqrt() * gamma
         elif isinstance(layer, nn.ReLU):
             v = v * (layer_input > 0)
+        elif isinstance(layer, Dropout) and layer.training:
+            v = v * (layer_output != 0) / (1 - layer.probability)
     return z.to(x.dtype), v.to(x.dtype)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import check_amount, check_choice, check_count
-from pca2vae.models.common.base import DataRange, Seed, as_generator
+from pca2vae.models.common.base import ACTIVE_VARIANCE, DataRange, Seed, as_generator
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.layers import (
     CODE_ACTIVATIONS,
@@ -38,8 +38,6 @@ REDUCTIONS = ("sum", "half_sum", "mean")
 # total variance, for a K at which PCA leaves nothing. The second is for constant data.
 MIN_RESIDUAL_SHARE = 1e-2
 MIN_RESIDUAL_VARIANCE = 1e-12
-# A unit of the code is active if its posterior mean varies more than this (Burda et al., 2016).
-ACTIVE_VARIANCE = 0.01
 
 
 def kl_to_standard_normal(mean: Tensor, log_var: Tensor) -> Tensor:
@@ -112,9 +110,9 @@ class VAE(NeuralModel):
         # L = E_q[-log p(x|z)] + beta KL(q(z|x) || p(z)), section 5.3
         mean, log_var = network.posterior(x)
         z = reparameterize(mean, log_var, epsilon)
-        # The likelihood averages over the features, and the loss sums over them.
+        # The likelihood averages over the features, so by default this is sum (x - x_hat)^2.
         reconstruction = x.shape[-1] * network.likelihood.loss(network.decoder(z), x)
-        kl = kl_to_standard_normal(mean, log_var).mean(dim=-1)
+        kl = kl_to_standard_normal(mean, log_var).mean(dim=-1)  # over the batch
         return {"loss": reconstruction + self.beta * kl, "reconstruction": reconstruction, "kl": kl}
 
     def build(self, features: int) -> VAENetwork:

@@ -41,6 +41,7 @@ EXAMPLE_ROWS = 2  # of a table, each of which takes a row of panels
 MAX_NAMED_COLUMNS = 20
 MAX_LOSS_COLUMNS = 3
 MAX_TRAVERSAL_COLUMNS = 3
+NATS = "nats per row"
 SQUARED_ERROR_TERMS = ("reconstruction", "hidden", "seen")  # of a loss
 
 # As much of a model's components as stays legible.
@@ -312,6 +313,7 @@ def losses(previews: Previews) -> Figure:
         for term, curve in fit.history:
             panels.setdefault((model, term), {})[k] = np.array(curve)
     looks = names.looks(model for model, _ in previews)
+    units = {model: _loss_unit(fit) for (model, _), fit in previews.items()}
     ks = sorted({k for _, k in previews})
 
     grid_rows = max(1, math.ceil(len(panels) / MAX_LOSS_COLUMNS))
@@ -322,9 +324,10 @@ def losses(previews: Previews) -> Figure:
     for position, ((model, term), curve_by_k) in enumerate(panels.items(), start=1):
         axes = figure.add_subplot(grid_rows, grid_columns, position)
         _plot_epochs(axes, looks[model]["color"], curve_by_k, linestyles)
+        has_unit = units[model] == NATS or term in SQUARED_ERROR_TERMS
         axes.set(
             title=f"{style.title(model)}: {term.replace('kl', 'KL')}",
-            ylabel=_loss_unit(term, is_variational=(model, "kl") in panels),
+            ylabel=units[model] if has_unit else "before weighting",
         )
         is_positive = all((curve > 0).all() for curve in curve_by_k.values())
         if is_positive and term != "kl":
@@ -352,12 +355,10 @@ def _plot_epochs(
     axes.set_xlabel("epoch")
 
 
-def _loss_unit(term: str, is_variational: bool) -> str:
-    if is_variational:
-        return "nats per row"
-    if term in SQUARED_ERROR_TERMS:
-        return style.MSE
-    return "before weighting"
+def _loss_unit(fit: Preview) -> str:
+    if any(term.endswith("kl") for term, _ in fit.history):
+        return NATS
+    return style.MSE if fit.has_images else "mean loss of a value"  # a category's is no MSE
 
 
 # Components

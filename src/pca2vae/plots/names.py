@@ -56,18 +56,20 @@ def rank(model: str) -> int:
     return list(MODELS).index(model) if model in MODELS else len(MODELS)
 
 
-def looks(models: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """``model_style`` for the models of one figure. Each unlisted one gets a look of its own."""
-    models = list(dict.fromkeys(models))
-    taken = {MODELS[model].colour for model in models if model in MODELS}
-    free_colours = cycle([colour for colour in PALETTE[3:] + PALETTE[:3] if colour not in taken])
-    markers = cycle(MARKERS[3:] + MARKERS[:2])
-    return {
-        model: model_style(model)
-        if model in MODELS
-        else {"color": next(free_colours), "marker": next(markers)}
-        for model in models
-    }
+def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """``model_style`` for the lines of one figure. An unlisted model gets a colour of its own.
+
+    A name such as "VAE, beta=4" has its model's colour, and a marker of its own.
+    """
+    titles = {name: title(name).partition(", ")[0] for name in names}
+    listed = {style.title: style.colour for style in MODELS.values()}
+    colours = {model: listed.get(model) for model in titles.values()}
+    free_colours = cycle([c for c in PALETTE[3:] + PALETTE[:3] if c not in colours.values()])
+    colours = {model: colour or next(free_colours) for model, colour in colours.items()}
+    markers = cycle(MARKERS[3:] + MARKERS[:3])
+    own = {name: colours[model] for name, model in titles.items() if name not in MODELS}
+    own_looks = {name: {"color": colour, "marker": next(markers)} for name, colour in own.items()}
+    return {name: own_looks.get(name) or model_style(name) for name in titles}
 
 
 def _style(model: Any) -> ModelStyle:

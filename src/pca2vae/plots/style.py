@@ -2,7 +2,6 @@
 
 import threading
 import warnings
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -47,14 +46,6 @@ RC: Any = {
     "text.parse_math": False,  # a label such as $a_b$ is shown as it was typed
 }
 
-# Arguments of ``savefig``, by the file's suffix.
-SAVE_OPTIONS: dict[str, dict[str, Any]] = {
-    # A figure is mostly runs of one colour, which run-length encoding compresses fastest.
-    ".png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},
-    # Without its date, a PDF has the same bytes on every run.
-    ".pdf": {"metadata": {"CreationDate": None}},
-}
-
 # matplotlib's settings are global, so only one thread may draw at a time.
 _DRAWING_LOCK = threading.RLock()
 
@@ -97,34 +88,17 @@ def log_y(axes: Axes) -> None:
 
 @styled()
 def save(figure: Figure, *paths: Path) -> None:
-    """Lay the figure out once, and write it to each path with nothing cut off."""
+    """Write the figure to each path, with nothing cut off."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         _add_fallback_fonts(figure)
-        figure.set_dpi(DPI)
-        _lay_out(figure)
-        box = figure.get_tightbbox().padded(MARGIN)
         for path in paths:
-            options = SAVE_OPTIONS.get(path.suffix, {})
+            # Without its date, a PDF has the same bytes on every run.
+            metadata = {"CreationDate": None} if path.suffix == ".pdf" else None
             with atomic_write(path) as scratch:
-                figure.savefig(scratch, dpi=DPI, bbox_inches=box, **options)
-
-
-def _lay_out(figure: Figure) -> None:
-    """Place the axes for good, so that saving the figure does not measure its text again."""
-    for axes in figure.axes:
-        # Measuring a spine computes its ticks anew, although their labels reach further out.
-        # Only on a shared axis may the ticks have no labels.
-        is_shared = axes in axes.get_shared_x_axes() or axes in axes.get_shared_y_axes()
-        if not is_shared:
-            axes.spines[:].set_in_layout(False)
-
-    engine = figure.get_layout_engine()
-    if any(axes.name == "3d" for axes in figure.axes):
-        figure.draw_without_rendering()  # matplotlib 3.10 places 3-D labels only as it draws them
-    elif engine:
-        engine.execute(figure)
-    figure.set_layout_engine(None)
+                figure.savefig(
+                    scratch, dpi=DPI, bbox_inches="tight", pad_inches=MARGIN, metadata=metadata
+                )
 
 
 def _add_fallback_fonts(figure: Figure) -> None:

@@ -16,6 +16,8 @@ from pca2vae.report import summary
 
 MAX_PREVIEWED = 6  # so many models, or settings of them, fit side by side in a figure
 MAX_MAPPED_K = 3  # Figure 9 shows the codes that can be plotted whole
+# One of these from an earlier report would show jobs that are gone.
+OPTIONAL_FIGURES = ["error_by_*.png", "rate_distortion.png", "traversals.png", "losses.png"]
 
 
 @dataclass
@@ -110,7 +112,7 @@ class Report:
         if errors.k.nunique() > 1:
             yield "error_by_k", figures.errors(errors)
         settings = summary.distinguishing(self.summary, self.settings)
-        for setting in settings:
+        for setting in settings if len(errors) else []:
             yield f"error_by_{setting}", sweep_figures.by_setting(self.summary, setting, settings)
         if "kl_mean" in self.summary:
             yield "rate_distortion", sweep_figures.rate_distortion(self.summary, settings)
@@ -130,6 +132,9 @@ def collect(folder: Path, out: Path | None = None) -> None:
         results.write_csv(out / results.LOSSES, report.losses)
         metrics = summary.errors_by_name(report.summary, report.settings)
         summary.write_metrics(out / "metrics.json", metrics)
+        for pattern in OPTIONAL_FIGURES:
+            for path in out.glob(pattern):
+                path.unlink()
         for name, figure in report.all_figures():
             style.save(figure, out / f"{name.replace('/', '_')}.png")
         for caption, table in list(summary.tables(report.summary, report.settings))[:1]:

@@ -19,6 +19,9 @@ from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, check_count
 from pca2vae.support.files import Arrays, with_prefix, write_arrays
 
+# A VAE's unit is active if its posterior mean varies more than this (Burda et al., 2016).
+ACTIVE_VARIANCE = 0.01
+
 Seed = int | np.random.RandomState | None
 
 # Input of either type is used as it is. Any other type is converted to the first.
