@@ -57,7 +57,9 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(wheel, tmp_pat
 
     (project / "conf/model/capacity.py").write_text(MODEL_CODE)
     (project / "conf/model/capacity.yaml").write_text(MODEL_SETTINGS)
+    (project / "outputs/notes.txt").write_text("mine")
     assert run_in_shell("dvc repro", project).count("is finished") == 3
+    assert (project / "outputs/notes.txt").read_text() == "mine"
     _caption, _, header, *_ = (project / "outputs/summary.md").read_text("utf-8").splitlines()
     assert header.replace("|", " ").split() == ["K", "PCA", "AE", "VAE", "capacity"]
     summary = pd.read_csv(project / "outputs/summary.csv").query("split == 'train' and k == 10")

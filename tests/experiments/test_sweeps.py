@@ -183,6 +183,6 @@ def test_collect_takes_a_sweep_in_which_no_model_decodes(tmp_path, cli):
 
 def test_collect_names_a_mistake_in_a_loss(cli, monkeypatch):
     monkeypatch.setattr("pca2vae.VAE.loss", lambda *_: {}["kl"])
-    with pytest.raises(SystemExit):
+    with pytest.raises(KeyError):
         run_here("job", "-m", *SMALL_VAE, "hydra.sweep.dir=s")
     assert "failed: KeyError: 'kl'" in cli("collect", "s").error

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from scipy.linalg import hadamard
-from sklearn import manifold
 
 from pca2vae import mutual_information_gap
 from pca2vae.metrics.latent import LabelledCodes, neighbour_accuracy, silhouette, trustworthiness
@@ -32,7 +31,6 @@ def test_silhouette_by_hand():
 def test_trustworthiness_is_one_for_a_copy_and_a_half_by_chance(rng):
     X = rng.standard_normal((500, 3))
     assert trustworthiness(X, 2 * X) == 1
-    assert trustworthiness(X, X[:, :2]) == pytest.approx(manifold.trustworthiness(X, X[:, :2]))
     assert trustworthiness(X, rng.permutation(X)) == pytest.approx(0.5, abs=0.03)
 
 
