@@ -28,10 +28,14 @@ class FactorAnalysis(Model):
     NaN is a missing value, and ``transform`` gives the expected z from the observed ones. A
     component that is no stronger than sampling error is left at zero.
 
+    whiten: each number of the code has the prior variance 1. Otherwise it is scaled as PCA's is, so
+        that two codes lie as far apart as their reconstructions. ``compare`` turns this off.
+
     After ``fit``: ``components_`` (W transposed), ``mean_`` and ``noise_variance_``.
     """
 
     n_components: int = 2
+    whiten: bool = True
 
     _stored = ("mean_", "components_", "noise_variance_")
     _allows_nan = True
@@ -56,21 +60,27 @@ class FactorAnalysis(Model):
         used_codes = posterior_codes(X, model.without_unused_factors())
         codes = np.zeros((len(X), self.n_components_), X.dtype)
         codes[:, : used_codes.shape[1]] = used_codes
-        return codes
+        return codes * self._code_scale().astype(X.dtype)
 
     def _decode(self, codes: np.ndarray) -> np.ndarray:
         # x_hat = W z + mean
-        rows = codes @ self.components_ + self.mean_
+        rows = (codes / self._code_scale()) @ self.components_ + self.mean_
         if self.preprocessing_ and self._schema.levels:
             rows = _with_valid_probabilities(rows, self.preprocessing_)
         return rows.astype(codes.dtype, copy=False)
+
+    def _code_scale(self) -> np.ndarray:
+        """What z is multiplied by: (k,). The columns of W are orthogonal, as PCA's axes are."""
+        lengths = np.linalg.norm(self.components_, axis=1)
+        return np.where(self.whiten | (lengths == 0), 1, lengths)
 
     def sample(self, n: int = 1, random_state: Seed = None, *, noise: bool = True) -> np.ndarray:
         """Draw ``n`` rows from the model. ``noise=False`` adds no noise to the features."""
         check_is_fitted(self)
         check_count("n", n)
         generator = as_generator(random_state)
-        rows = self._decode(generator.standard_normal((n, self.n_components_)))
+        z = generator.standard_normal((n, self.n_components_))
+        rows = self._decode(z * self._code_scale())
         if noise:
             return rows + np.sqrt(self.noise_variance_) * generator.standard_normal(rows.shape)
         return rows
