@@ -11,7 +11,8 @@ import pandas as pd
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from pca2vae import io
 from pca2vae.apply.new_data import check_new_data, is_identity
@@ -19,8 +20,10 @@ from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
+from pca2vae.errors import UserError, quoted_list
 from pca2vae.io.categories import encode_category
 from pca2vae.io.options import are_unnamed, unnamed_columns
+from pca2vae.io.writing import unused_name
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load_model
 
@@ -41,6 +44,7 @@ class Columns(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the levels, transforms, scaling and ranges. Missing values will become the mean."""
+        self.warn_of_kept_columns()
         self._fit(X)
         self.keeps_missing_ = False
         return self
@@ -54,6 +58,16 @@ class Columns(TransformerMixin, BaseEstimator):
             standardized = standardizer.transform(values, keep_missing=True)
             self.preprocessing_ = standardizer.for_model(standardized, model.data_range is not None)
         return self.preprocessing_.transform(values, keep_missing=True)
+
+    def warn_of_kept_columns(self) -> None:
+        """Say that they are lost, where this step is not in a pipeline that hands them on."""
+        if self.template.kept:
+            names = [self.template.schema.columns[column] for column in self.template.kept]
+            warnings.warn(
+                f"The code alone leaves out {quoted_list(names)}. To keep them, nest the pipeline "
+                "whole in your own, and do not copy its steps or add to them.",
+                stacklevel=3,
+            )
 
     def transform(self, X: Any) -> np.ndarray:
         """Turn rows in the user's units into the model's input, and warn of unlikely values."""
@@ -125,6 +139,9 @@ class ModelPipeline(Pipeline):
 
     A plain Pipeline passes on only an array, from which a model cannot tell that some features are
     the levels of one category, or how to undo the scaling of an image.
+
+    The kept columns follow the code in its output, in the form that an estimator needs: scaled,
+    with a feature for each level, and with the mean in a gap.
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
@@ -133,6 +150,8 @@ class ModelPipeline(Pipeline):
             return super().fit(X, y, **params)
         _, columns = self.steps[0]
         name, model = self.steps[1]
+        if len(self) > 2:
+            columns.warn_of_kept_columns()
         rows = columns.fit_for(model, X)
         params[f"{name}__preprocessing"] = columns.preprocessing
         with config_context(enable_metadata_routing=False):  # routing refuses `step__name`
@@ -142,6 +161,49 @@ class ModelPipeline(Pipeline):
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit every step to ``X``, and return its codes."""
         return self.fit(X, y, **params).transform(X)
+
+    @available_if(lambda pipeline: hasattr(pipeline[-1], "transform"))
+    def transform(self, X: Any, **params: Any) -> Any:
+        """Each row's code, and then the features of its kept columns."""
+        if not self._keeps_columns():
+            return super().transform(X, **params)
+        rows = self[0].transform(X)
+        codes = self[1].transform(rows)
+        preprocessing = replace(self[0].preprocessing, impute_mean=True)
+        kept = preprocessing.fill_missing(np.asarray(rows))[:, preprocessing.is_kept]
+        if isinstance(codes, np.ndarray):
+            return np.hstack([codes, kept])
+        codes[self.get_feature_names_out()[codes.shape[1] :].tolist()] = kept  # after `set_output`
+        return codes
+
+    @available_if(lambda pipeline: hasattr(pipeline[-1], "inverse_transform"))
+    def inverse_transform(self, X: Any, **params: Any) -> Any:
+        """Rows in the user's units, from what ``transform`` gave."""
+        if not self._keeps_columns():
+            return super().inverse_transform(X, **params)
+        k = self[1].n_components_
+        is_kept = self[0].preprocessing.is_kept
+        codes, kept = np.hsplit(check_array(X), [k])
+        if kept.shape[1] != is_kept.sum():
+            raise UserError(
+                f"The rows have {k + kept.shape[1]} columns, but this pipeline gives "
+                f"{k + is_kept.sum()}: a code of {k}, and the features of the kept columns."
+            )
+        rows = self[1].inverse_transform(codes)
+        rows[:, is_kept] = kept
+        return self[0].inverse_transform(rows)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the code's numbers, and then those of the kept columns' features."""
+        names = super().get_feature_names_out(input_features)
+        if not self._keeps_columns():
+            return names
+        kept_names = self[0].get_feature_names_out()[self[0].preprocessing.is_kept]
+        return np.append(names, [unused_name(name, list(names)) for name in kept_names])
+
+    def _keeps_columns(self) -> bool:
+        is_whole = len(self) == 2 and self._starts_with_columns_and_model()
+        return is_whole and bool(self[0].preprocessing.kept)
 
     def _starts_with_columns_and_model(self) -> bool:
         return len(self) > 1 and isinstance(self[0], Columns) and isinstance(self[1], Model)

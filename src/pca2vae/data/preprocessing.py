@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pca2vae.data import counts
-from pca2vae.data.ranges import ColumnRanges
+from pca2vae.data.ranges import ColumnRanges, Distribution
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
 from pca2vae.data.transforms import TRANSFORMS, ColumnTransform, fit_transforms, numeric_columns
@@ -54,6 +54,9 @@ class Preprocessing:
     transforms: dict[int, ColumnTransform] = field(default_factory=dict)  # by column
     typical_total: float | None = None  # of a row, if the columns are counts
     ranges: ColumnRanges | None = None  # of the training rows. Files before format 3 have none
+    distribution: Distribution | None = None  # of a table. Files before format 4 have none
+    #: The columns that are handed on beside the code, since the others cannot predict them.
+    kept: tuple[int, ...] = ()
     # How ``fit_standardizer`` was called, so that ``refit`` can do the same.
     scale_method: str = "each"
     damps_nearly_constant: bool = False
@@ -74,6 +77,12 @@ class Preprocessing:
         low, high = self.bounds
         return high - low
 
+    @property
+    def is_kept(self) -> np.ndarray:
+        """A mask of the features that belong to the kept columns: (features,)."""
+        columns = np.arange(len(self.schema.levels) or len(self.mean))
+        return self.schema.repeat_per_feature(np.isin(columns, self.kept))
+
     def arrays(self) -> Arrays:
         """All but the schema and ``impute_mean``, for storing in a file."""
         recipe = {
@@ -84,6 +93,7 @@ class Preprocessing:
             "typical_total": self.typical_total,
             "scale_method": self.scale_method,
             "damps_nearly_constant": self.damps_nearly_constant,
+            "kept": self.kept,
         }
         arrays = {"mean": self.mean, "deviation": self.deviation}
         arrays["recipe"] = np.frombuffer(to_json(recipe).encode(), np.uint8)
@@ -91,6 +101,8 @@ class Preprocessing:
             arrays["bounds"] = self.bounds
         if self.ranges is not None:
             arrays |= with_prefix("ranges", asdict(self.ranges))
+        if self.distribution is not None:
+            arrays |= with_prefix("distribution", vars(self.distribution))
         return arrays
 
     @classmethod
@@ -103,10 +115,12 @@ class Preprocessing:
             stored["column"]: TRANSFORMS[stored["name"]](**stored["fields"])
             for stored in recipe["transforms"]
         }
-        stored_ranges = without_prefix("ranges", arrays)
-        ranges = ColumnRanges(**stored_ranges) if stored_ranges else None
-        bounds = arrays.get("bounds")
-        return cls(mean, deviation, schema, bounds, impute_mean, ranges=ranges, **recipe)
+        recipe["kept"] = tuple(recipe.get("kept", ()))
+        if ranges := without_prefix("ranges", arrays):
+            recipe["ranges"] = ColumnRanges(**ranges)
+        if distribution := without_prefix("distribution", arrays):
+            recipe["distribution"] = Distribution(**distribution)
+        return cls(mean, deviation, schema, arrays.get("bounds"), impute_mean, **recipe)
 
     @classmethod
     def fit_standardizer(
@@ -144,10 +158,13 @@ class Preprocessing:
         features = unscaled._transform_columns(schema.one_hot(train))
         rounding = FLOAT32_ROUNDING if train.dtype == np.float32 else FLOAT64_ROUNDING
         mean, variance = mean_and_variance(features, rounding)
+        distribution = None
+        if schema.is_table:
+            distribution = Distribution.of(train, schema, unscaled.size_factors(train), variance)
         variance = _pooled_variance(variance, schema, "shared" if scale == "counts" else scale)
         if damp_nearly_constant and scale == "each":
             variance /= schema.repeat_per_feature(_nearly_constant_weights(train))
-        return replace(unscaled, mean=mean, deviation=np.sqrt(variance))
+        return replace(unscaled, mean=mean, deviation=np.sqrt(variance), distribution=distribution)
 
     def refit(self, train: np.ndarray, schema: Schema) -> Self:
         """The same kind of map, fitted to other rows with the same columns."""
@@ -156,6 +173,7 @@ class Preprocessing:
         refitted = self.fit_standardizer(
             train, schema, self.scale_method, self.impute_mean, names, self.damps_nearly_constant
         )
+        refitted = replace(refitted, kept=self.kept)
         if self.bounds is None:
             return refitted
         return refitted.to_unit_interval(refitted.transform(train, keep_missing=True))

@@ -49,6 +49,11 @@ class Schema:
         """The fields by name. ``dataclasses.asdict`` would copy each column's name, one by one."""
         return {each.name: getattr(self, each.name) for each in fields(self)}
 
+    @property
+    def is_table(self) -> bool:
+        """Whether a row is that of a table, and neither an image nor a sequence."""
+        return bool(self.columns) and not self.channels
+
     @cached_property
     def widths(self) -> np.ndarray:
         """How many features each column has: (columns,). Empty if there is no category."""
@@ -81,7 +86,7 @@ class Schema:
         """Add up the entries of each category's levels: (..., features) -> (..., columns)."""
         if not self.levels:
             return by_feature
-        return np.add.reduceat(by_feature, self._first_features, axis=-1)
+        return np.add.reduceat(by_feature, self.first_features, axis=-1)
 
     def one_hot(self, values: np.ndarray) -> np.ndarray:
         """One-hot encode the categories: (rows, columns) -> (rows, features).
@@ -90,16 +95,19 @@ class Schema:
         """
         if not self.levels:
             return values
-        repeated = self.repeat_per_feature(values)
-        level_of_feature = np.concatenate([np.arange(width) for width in self.widths])
-        is_observed_level = self.is_one_hot & ~np.isnan(repeated)
-        return np.where(is_observed_level, repeated == level_of_feature, repeated)
+        is_category = self.is_one_hot[self.first_features]
+        is_level = is_category & ~np.isnan(values)
+        features = self.repeat_per_feature(np.where(is_level, 0, values))
+        # A value that is none of the levels leaves them all at 0.
+        rows, columns = np.nonzero(is_level & (values >= 0) & (values < self.widths))
+        features[rows, self.first_features[columns] + values[rows, columns].astype(int)] = 1
+        return features
 
     def from_one_hot(self, features: np.ndarray) -> np.ndarray:
         """Pick the highest-scoring level of each category: (rows, features) -> (rows, columns)."""
         if not self.levels:
             return features
-        blocks = np.split(features, self._first_features[1:], axis=1)  # one for each column
+        blocks = np.split(features, self.first_features[1:], axis=1)  # one for each column
         columns = []
         for block, levels in zip(blocks, self.levels, strict=True):
             if levels:
@@ -131,6 +139,6 @@ class Schema:
         return ((values - self.black) * factor).clip(0, top).round()
 
     @property
-    def _first_features(self) -> np.ndarray:
+    def first_features(self) -> np.ndarray:
         """The index of each column's first feature: (columns,)."""
         return self.widths.cumsum() - self.widths

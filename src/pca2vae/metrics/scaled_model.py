@@ -3,17 +3,29 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from inspect import signature
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pca2vae.data.prepared import Prepared
 from pca2vae.data.preprocessing import chunks
+from pca2vae.data.transforms import numeric_columns
 
-MIN_PROBABILITY = 1e-12  # a linear decoder can predict 0 or less, which has no logarithm
 # A small table's masked copies are encoded together, up to so many values, which saves calls.
 CELLS_ENCODED_AT_ONCE = 20_000
+
+
+class Reconstruction(NamedTuple):
+    """What a model makes of some rows, as ``pca2vae reconstruct`` and the page show it."""
+
+    codes: np.ndarray  # (rows, k)
+    values: np.ndarray  # (rows, columns), in the user's units
+    cell_errors: np.ndarray  # (rows, columns): squared and standardized. NaN if a value is missing
+
+    @property
+    def errors(self) -> np.ndarray:
+        """Each row's mean squared error over its observed columns: (rows,)."""
+        return mean_of_observed(self.cell_errors)
 
 
 @dataclass
@@ -92,29 +104,36 @@ class ScaledModel:
             self.seconds_per_row = (time.thread_time() - start) / len(X)
         return self._codes_by_split[split]
 
-    def sample(self, n: int, seed: int) -> np.ndarray:
-        """Generate rows in the user's units: (n, columns).
+    def sample(self, n: int, seed: int, noise: bool = False) -> np.ndarray:
+        """Decode ``n`` random codes as standardized rows. Only a linear model adds ``noise``."""
+        options = {} if self.model._is_network else {"noise": noise}
+        return self.from_model_units(self.model.sample(n, seed, **options))
 
-        A number is the decoder's mean, with no noise added. A category's level is drawn with the
-        probability that the decoder gives it. A column stays within its training range, and one of
-        whole numbers gets whole numbers.
+    def reconstruct(self, X: np.ndarray, values: np.ndarray) -> Reconstruction:
+        """Encode the standardized rows ``X``, decode them, and compare the result with ``values``.
+
+        Those are the same rows in the user's units, with any cells that ``X`` hides from the model.
+        A kept column comes back as it is, and so has no error.
         """
-        if "noise" in signature(self.model.sample).parameters:
-            samples = self.model.sample(n, seed, noise=False)
-        else:
-            samples = self.model.sample(n, seed)
-        schema = self.data.schema
         preprocessing = self.data.preprocessing
-        features = preprocessing.to_features(self.from_model_units(samples))
-        if schema.levels:
-            # argmax(log p + Gumbel noise) is a draw from p, and from_one_hot takes the argmax
-            log_probabilities = np.log(features.clip(min=MIN_PROBABILITY))
-            gumbel_noise = np.random.default_rng(seed).gumbel(size=features.shape)
-            features = np.where(schema.is_one_hot, log_probabilities + gumbel_noise, features)
-        values = schema.from_one_hot(features)
-        if schema.image_shape or preprocessing.ranges is None:
-            return values
-        return preprocessing.ranges.nearest_possible(values)
+        codes = self.encode(X)
+        decoded = self.decode(codes)
+        observed = preprocessing.transform(values, keep_missing=True)
+        squared_errors = np.square(decoded - observed, dtype=np.float64)
+        squared_errors[:, preprocessing.is_kept] *= 0  # a missing value stays NaN
+
+        rebuilt = preprocessing.inverse_transform(decoded)
+        if preprocessing.typical_total is not None:  # counts, which return to each row's own total
+            columns = numeric_columns(values, self.data.schema)
+            rebuilt[:, columns] *= preprocessing.size_factors(values)
+        kept = list(preprocessing.kept)
+        rebuilt[:, kept] = np.where(np.isnan(values[:, kept]), rebuilt[:, kept], values[:, kept])
+        return Reconstruction(codes, rebuilt, self.data.schema.sum_per_column(squared_errors))
+
+    def reconstruct_rows(self, rows: np.ndarray) -> Reconstruction:
+        """The same for these rows of the scored split."""
+        X = self.data.splits[self.data.scored_split].X[rows]
+        return self.reconstruct(X, self.data.preprocessing.inverse_transform(X))
 
     def cell_errors(self, X: np.ndarray, codes: np.ndarray, weights: Any = 1.0) -> np.ndarray:
         """The squared errors of reconstructing ``X`` from ``codes``: (rows, columns).

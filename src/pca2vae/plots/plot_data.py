@@ -100,32 +100,33 @@ def make_plot_data(
         labels=None if split.labels is None else split.labels[rows],
         originals=for_display(X, data),
         pairs=pairs,
-        fits={key: _run_model(model, X, pairs) for key, model in scaled_models.items()},
+        fits={key: _run_model(model, rows, pairs) for key, model in scaled_models.items()},
     )
 
 
-def _run_model(scaled_model: ScaledModel, X: np.ndarray, pairs: np.ndarray) -> FitPlotData:
-    features = X.shape[1]
-    codes = scaled_model.encode(X)
+def _run_model(scaled_model: ScaledModel, rows: np.ndarray, pairs: np.ndarray) -> FitPlotData:
+    data = scaled_model.data
+    features = len(data.preprocessing.mean)
+    parts = []
+    for chunk in chunks(len(rows), features):  # large images are never all in memory at full size
+        result = scaled_model.reconstruct_rows(rows[chunk])
+        shown = result.values
+        if data.schema.image_shape:
+            shown = for_display(data.preprocessing.transform(shown), data)
+        parts.append((result.codes, result.errors, shown))
+    codes, errors, reconstructions = map(np.concatenate, zip(*parts, strict=True))
     code_map = _map_codes(scaled_model, codes, features)
 
     generated = None
-    data = scaled_model.data
     if data.schema.image_shape:
         paths = [np.linspace(codes[start], codes[end], INTERPOLATION_STEPS) for start, end in pairs]
         new_codes = np.concatenate([code_map.grid_codes(), *paths])
-        samples = data.preprocessing.transform(scaled_model.sample(PRIOR_SAMPLES, 0))
         decoded = _decode_for_display(scaled_model, new_codes, features)
-        generated = np.concatenate([decoded, for_display(samples, data)])
+        samples = for_display(scaled_model.sample(PRIOR_SAMPLES, 0), data)
+        generated = np.concatenate([decoded, samples])
 
-    return FitPlotData(
-        codes=codes,
-        points=code_map.points,
-        bounds=np.stack(code_map.bounds(), axis=1),
-        errors=scaled_model.row_errors(X, codes),
-        reconstructions=_decode_for_display(scaled_model, codes, features),
-        generated=generated,
-    )
+    bounds = np.stack(code_map.bounds(), axis=1)
+    return FitPlotData(codes, code_map.points, bounds, errors, reconstructions, generated)
 
 
 def _decode_for_display(scaled_model: ScaledModel, codes: np.ndarray, features: int) -> np.ndarray:
