@@ -29,8 +29,8 @@ class Goal(Protocol):
     It is declared here, and not imported, so that editing a goal makes no DVC stage out of date.
     """
 
-    def losses(self, scaled_model: ScaledModel) -> np.ndarray:
-        """The loss of each held-out row, or NaN for a row that cannot be scored."""
+    def losses(self, scaled_model: ScaledModel) -> tuple[np.ndarray, np.ndarray]:
+        """The loss of each held-out row, or NaN if it cannot be scored, and that of each column."""
 
 
 class FitKey(NamedTuple):
@@ -105,10 +105,10 @@ def evaluate(fit: Fit, model: Model, fit_seconds: float, threads: int) -> FitRes
 
     losses = np.empty(0)
     if fit.goal:
-        losses = fit.goal.losses(scaled_model)
+        losses, column_losses = fit.goal.losses(scaled_model)
         if np.isinf(losses).any():
             raise UserError("A held-out row overflows the model. Look for extreme values.")
-        scores.append(results.verdict_row(fit.goal, losses))
+        scores.append(results.verdict_row(fit.goal, losses) | {"column_losses": column_losses})
 
     # A network with `record_every` has recorded its error during training.
     for epoch, mse in getattr(model, "curve_", {}).items():
