@@ -202,10 +202,12 @@ class FitRunner:
         inputs = [fit.training_input() for fit in fits]
         X, preprocessing, groups = inputs[0]
         checkpoint = self._files.checkpoint_path(fits) if self._files else None
+        # The verdict and its model need the linear fits, however late it is.
+        is_optional = fits[0].with_metrics and not fits[0].counts_for_verdict
+        if max_seconds <= 0 and (is_optional or is_network(models[0])):
+            raise UserError(OUT_OF_TIME)
         if not is_network(models[0]):
             models[0].fit(X, preprocessing=preprocessing)
-        elif max_seconds <= 0:
-            raise UserError(OUT_OF_TIME)
         elif len(models) == 1:
             models[0].fit(
                 X,
