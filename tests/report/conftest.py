@@ -172,11 +172,8 @@ def write_table_page(tmp_path_factory):
         scorer = Scorer.fit(dataset, SUPPORT_FRACTION)
         outlier_scores = OutlierScores(scorer.scores(dataset.values), scorer)
         plot_data, rows = plot_data_with_outliers(dataset, outlier_scores, {("pca", 2): model})
-        components = explain_components(model)
         text, results = describe_fits(plot_data)
-        text = replace(
-            text, components=(components.loadings, components.variance, components.columns)
-        )
+        text = replace(text, components=explain_components(model))
         path = tmp_path_factory.mktemp("table") / "report.html"
         page.write(path, text, results, plot_data, rows)
         return path

@@ -1,5 +1,6 @@
 """The page, driven in headless browsers."""
 
+import io
 import json
 import re
 
@@ -390,3 +391,25 @@ def test_the_papers_page_has_no_link_and_states_what_the_audit_found(open_page, 
     conclusion = tab.inner_text(".conclusion")
     assert "Tharwat" in conclusion
     assert "The paper prints 12 errors" in conclusion
+
+
+def test_the_page_has_the_errors_of_reconstruct_the_factors_and_the_kept_columns(
+    open_page, cli, tmp_path, rng
+):
+    logs = np.repeat(rng.standard_normal((200, 2)), 3, axis=1) + rng.normal(0, 0.3, (200, 6))
+    frame = pd.DataFrame(np.exp(logs), columns=list("abcxyz")).assign(alone=rng.random(200))
+    frame.loc[5, "a"] = 1e9
+    frame.loc[6, "b"] = np.nan
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    done = cli("compare", tmp_path / "t.csv", "--out", tmp_path, "--models", "pca", "--k", "2")
+    assert "takes the logarithm" in done.out
+
+    tab = open_page(tmp_path / "report.html")
+    fits = json.loads(tab.text_content("#state"))["fits"]
+    for key, file in {"ppca/2": "model", "pca/2": "models/pca-k2-seed0"}.items():
+        rebuilt = cli("reconstruct", tmp_path / f"{file}.safetensors", tmp_path / "t.csv").out
+        errors = pd.read_csv(io.StringIO(rebuilt)).error
+        np.testing.assert_allclose(fits[key]["errors"], errors, rtol=0.01)
+    _, *factors = table_cells(tab.locator("#factors"))
+    assert {"".join(sorted(re.findall("[a-z]", led))) for _, led in factors} == {"abc", "xyz"}
+    assert tab.locator("#kept .chip").all_inner_texts() == ["alone"]

@@ -373,7 +373,7 @@ def components(
     Args:
         loadings: (features, components).
         variance: a row for each component, with ``variance_explained`` and ``cumulative``.
-        columns: a row for each column of the data, with its ``mse``.
+        columns: a row for each column of the data, with its ``mse`` and whether it is ``kept``.
         schema: tells images from tables.
     """
     loadings = loadings.iloc[:, :MAX_COMPONENTS]
@@ -389,7 +389,7 @@ def components(
         _plot_pixel_errors(error_axes, columns.mse, schema.image_shape)
     else:
         _plot_loading_heatmap(loadings_axes, loadings)
-        _plot_column_errors(error_axes, columns.mse)
+        _plot_column_errors(error_axes, columns.mse[~columns.kept])
     _plot_variance_explained(variance_axes, variance)
     return figure
 

@@ -37,6 +37,7 @@ MARKER_SIZE = 6  # pixels
 # As much of a model's components as can be read at a glance.
 MAX_COMPONENTS = 10
 LOADINGS_PER_COMPONENT = 4
+LOADINGS_PER_FACTOR = 8
 MAX_WORST_COLUMNS = 8
 
 
@@ -54,12 +55,11 @@ class PageText:
     scores: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     reasons: Sequence[str] = ()
     held_out_note: str = ""  # which of the images the models were scored on, if not all
-    error_units: str = "standardized units"  # of the reconstruction errors
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     usage: tuple[str, str] | None = None  # how to use the model: a sentence and a command
     chosen: tuple[str, int] | None = None  # the recommended model and K
-    components: tuple[pd.DataFrame, ...] | None = None  # loadings, variance, errors by column
+    components: tuple[Any, ...] | None = None  # the tables of a ``ComponentSummary``
 
 
 def curves_of(results: pd.DataFrame) -> pd.DataFrame:
@@ -178,18 +178,27 @@ def _maps_state(data: PlotData, kept: np.ndarray) -> dict[str, Any]:
 
 
 def _summarize_components(
-    loadings: pd.DataFrame, variance: pd.DataFrame, columns: pd.DataFrame
+    loadings: pd.DataFrame, variance: pd.DataFrame, columns: pd.DataFrame, rotated: pd.DataFrame
 ) -> dict[str, Any]:
-    """The first components with their largest loadings, and the columns explained least."""
+    """The first components and factors with their largest loadings, and what the code lacks."""
     shares = variance.variance_explained[:MAX_COMPONENTS]
-    worst_columns = columns.variance_explained.dropna().nsmallest(MAX_WORST_COLUMNS)
+    explained = columns.variance_explained[~columns.kept].dropna()
+    factors = rotated.columns.drop("leads_on")
+    leading = {name: rotated[name][rotated.leads_on == name] for name in factors[:MAX_COMPONENTS]}
     return {
         "first": [
             (name, share, _largest_loadings(loadings[name])) for name, share in shares.items()
         ],
         "count": len(variance),
         "total": variance.cumulative.iloc[-1],
-        "worst_columns": list(worst_columns.items()),
+        "worst_columns": list(explained.nsmallest(MAX_WORST_COLUMNS).items()),
+        "kept": list(columns.index[columns.kept]),
+        # Each factor's name, its strongest leading columns, and how many more it has.
+        "factors": [
+            (name, list(led.iloc[:LOADINGS_PER_FACTOR].items()), len(led) - LOADINGS_PER_FACTOR)
+            for name, led in leading.items()
+        ],
+        "factor_count": len(factors),
     }
 
 
