@@ -1,7 +1,6 @@
 """Writing a git and DVC project that runs the paper's experiment on a user's data."""
 
 import json
-import math
 import re
 import shutil
 import subprocess
@@ -159,11 +158,9 @@ def _settings_for(dataset: Dataset) -> dict[str, dict[str, Any]]:
             "workers": "auto",
         }
     }
-    pixels = math.prod(schema.image_shape[:2]) if schema.image_shape else 0
-    size = sizing.DataSize(rows, features, pixels)
+    size = sizing.DataSize.of(rows, features, schema)
     for model in ("ae", "vae"):
-        preset = sizing.batch_preset(model, size)
-        preset |= sizing.preset(model, size, preset["batch_size"])
+        preset = sizing.preset(model, size)
         del preset["precision"]
         settings[f"model/{model}.yaml"] = preset
     return settings

@@ -1,4 +1,6 @@
+import inspect
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -16,7 +18,6 @@ from sklearn.preprocessing import StandardScaler
 from pca2vae import VAE, compare, load
 from pca2vae.comparison.evaluation_setup import set_up_evaluation
 from pca2vae.comparison.settings import CompareSettings
-from pca2vae.experiments import runner
 from pca2vae.io import read
 from pca2vae.support.files import lock_folder
 from pca2vae.support.settings import model_names
@@ -80,21 +81,6 @@ def test_force_refits_a_finished_run_and_resumes_an_unfinished_one(cli, table, t
     assert "Resumed from" not in again.err
     (tmp_path / "out/report.html").unlink()
     assert "Resumed from" in cli(*command).err
-
-
-def test_a_quick_trial_is_fitted_again_and_a_slow_one_is_resumed(cli, table, tmp_path, monkeypatch):
-    def run_twice(min_seconds):
-        monkeypatch.setattr(runner, "MIN_SECONDS_TO_STORE", min_seconds)
-        out = tmp_path / str(min_seconds)
-        cli("compare", table, "--out", out, *QUICK)
-        messages = cli("compare", table, "--out", out, *QUICK).err
-        return messages, pd.read_csv(out / "trials.csv").query("model == 'ppca'")
-
-    messages_if_slow, trials_if_slow = run_twice(min_seconds=0)
-    assert f"Resumed from {len(trials_if_slow)} finished fits" in messages_if_slow
-    messages_if_quick, trials_if_quick = run_twice(min_seconds=1000)
-    assert f"Resumed from {len(trials_if_slow)} finished fits" not in messages_if_quick
-    assert trials_if_quick.score.tolist() == trials_if_slow.score.tolist()
 
 
 @pytest.mark.parametrize("name", ["report.html", "losses.png", "pca2vae.json"])
@@ -231,6 +217,17 @@ def test_errors_exit_non_zero_without_a_traceback(tmp_path):
     assert (done.returncode, done.stderr) == (1, "error: absent.csv: no such file or folder.\n")
 
 
+def test_each_flag_is_an_argument_with_the_same_meaning(cli):
+    flags = set(re.findall(r"^  --([a-z-]+)", cli("compare", "--help").out, re.MULTILINE))
+    arguments = set(inspect.signature(compare).parameters)
+    only_in_python = {"data", "verdict_only", "verbose", "command"}
+    names = {flag.replace("jobs", "n_jobs").replace("-", "_") for flag in flags}
+    assert names == arguments - only_in_python
+    assert all(f"\n{name}: " in compare.__doc__ for name in arguments - {"data"})
+    with pytest.raises(TypeError, match="epoch"):
+        compare("absent.csv", epoch=3)
+
+
 def test_help_imports_nothing_heavy(tmp_path):
     done = run(sys.executable, "-X", "importtime", "-m", "pca2vae", "--help", cwd=tmp_path)
     assert "compare" in done.stdout
@@ -259,7 +256,7 @@ def test_the_first_releases_files_are_all_written_beside_the_answer(cli, table, 
         next(line for line in done.out.splitlines() if "pca2vae encode" in line)
     )
     codes = cli(*command[:-2]).out
-    assert codes.splitlines()[0].endswith(f"z{verdict['k']}")
+    assert codes.splitlines()[0].endswith(",".join([f"z{verdict['k']}", *verdict["kept"]]))
     assert verdict["k"] in verdict["tried"][verdict["model"]]
     assert verdict["rows_scored"] == 60
     refitted = load(tmp_path / "out/model.safetensors").preprocessing_

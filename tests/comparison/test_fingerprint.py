@@ -1,6 +1,7 @@
-"""A saved result belongs to its data and its settings."""
+"""A saved result belongs to its data, its settings and its code."""
 
-from dataclasses import dataclass, replace
+import importlib
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,72 +11,85 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from pca2vae import compare
-from pca2vae.comparison import sizing
 from pca2vae.comparison.evaluation_setup import set_up_evaluation
-from pca2vae.comparison.fingerprint import fingerprint_of
 from pca2vae.comparison.planning import FitPlanner
+from pca2vae.comparison.results_folder import fingerprint_of
 from pca2vae.comparison.settings import CompareSettings
 from pca2vae.errors import UserError
+from pca2vae.experiments import fingerprint
 from pca2vae.io import read
 
+OWN_MODEL = """
+import pca2vae
 
-@dataclass(frozen=True)
-class SettingsWithNewField(CompareSettings):
-    extra: object = None
-
-
-@pytest.fixture
-def dataset(X):
-    return read(X)
+class Shrunk(pca2vae.PCA):
+    def _encode(self, X):
+        return {factor} * super()._encode(X)
+"""
 
 
-@pytest.fixture
-def fits(dataset):
-    settings = CompareSettings(models=["pca"], ks=[1], seeds=1)
-    return FitPlanner(settings, set_up_evaluation(dataset, settings)).requested_fits(None)
+def fingerprint_with(values, **options):
+    settings = CompareSettings(
+        **{"models": "pca", "k": 1, "seeds": 1, "goal": "compress"} | options
+    )
+    return fingerprint_of(FitPlanner(settings, set_up_evaluation(read(values), settings)))
 
 
-def distinct_values():
-    """Values that differ, mostly where their ``repr`` or their name does not show it."""
+def distinct_models():
+    """They differ where their ``repr`` or their name does not show it."""
     one_changed = np.zeros(5000)
     one_changed[2500] = 1
+    steps = [
+        FunctionTransformer(np.log),
+        FunctionTransformer(np.exp),
+        FunctionTransformer(kw_args={"weights": np.zeros(5000)}),
+        FunctionTransformer(kw_args={"weights": one_changed}),
+        FunctionTransformer(kw_args={"weights": pd.Series(one_changed)}),
+        FunctionTransformer(kw_args={"weights": pd.Series(one_changed, np.arange(5000)[::-1])}),
+    ]
     return [
-        None,
-        np.zeros(5000),
-        one_changed,
-        pd.Series(one_changed),
-        pd.Series(one_changed, index=np.arange(5000)[::-1]),
-        np.array(["a", None], dtype=object),
         PCA(random_state=np.random.RandomState(0)),
         PCA(random_state=np.random.RandomState(1)),
         KernelPCA(kernel=lambda a, b: a @ b + 1),
         KernelPCA(kernel=lambda a, b: a @ b + 2),
-        make_pipeline(FunctionTransformer(np.log), PCA()),
-        make_pipeline(FunctionTransformer(np.exp), PCA()),
-        FunctionTransformer(kw_args={"weights": np.zeros(5000)}),
-        FunctionTransformer(kw_args={"weights": one_changed}),
+        *(make_pipeline(step, PCA()) for step in steps),
     ]
 
 
-def test_a_new_setting_counts_in_full_and_equal_objects_agree(dataset, fits):
-    def fingerprints(values):
-        return [fingerprint_of(dataset, SettingsWithNewField(extra=x), fits) for x in values]
-
-    values = distinct_values()
-    first = fingerprints(values)
-    assert len(set(first)) == len(values)
-    assert fingerprints(distinct_values()) == first
+def test_an_estimator_counts_in_full_and_equal_ones_agree(X):
+    first, second = ([fingerprint_with(X, models=m) for m in distinct_models()] for _ in range(2))
+    assert len(set(first)) == len(first)
+    assert first == second
 
 
-def test_the_prepared_rows_and_the_presets_count(dataset, fits, monkeypatch):
-    settings = CompareSettings()
-    original = fingerprint_of(dataset, settings, fits)
-    [fit] = fits
-    rescaled = replace(fit.data, splits={"train": replace(fit.data.train, X=2 * fit.data.train.X)})
-    assert fingerprint_of(dataset, settings, [replace(fit, data=rescaled)]) != original
-    assert fingerprint_of(replace(dataset, source="elsewhere"), settings, fits) == original
-    monkeypatch.setitem(sizing.PRESETS, "masked", lambda size, batch_size: {"steps": 1})
-    assert fingerprint_of(dataset, settings, fits) != original
+def test_the_cores_and_the_output_do_not_count(X):
+    assert fingerprint_with(X, n_jobs=1, out="there", force=True) == fingerprint_with(X)
+
+
+def test_after_an_edit_to_a_users_model_the_old_fits_are_not_resumed(X, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def error_with(factor, **options):
+        (tmp_path / "shrunk.py").write_text(OWN_MODEL.format(factor=factor))
+        monkeypatch.delitem(sys.modules, "shrunk", raising=False)
+        models = ["pca", importlib.import_module("shrunk").Shrunk(2)]
+        result = compare(X, models=models, k=2, seeds=1, out=tmp_path / "out", **options)
+        return result.results.query("model == 'Shrunk' and split == 'train'").mse.item()
+
+    options = {"goal": "compress", "holdout": 0.3}
+    before = error_with(1, **options)
+    with pytest.raises(UserError, match="other code"):
+        error_with(0, **options)
+    (tmp_path / "out/report.html").unlink()  # as if interrupted, after which --force may resume
+    assert error_with(0, force=True, **options) == pytest.approx(1) != before
+
+
+def test_the_source_of_our_own_models_counts(X, monkeypatch):
+    before = fingerprint_with(X)
+    edited = [*fingerprint._core_source()[:-1], "another hash"]
+    monkeypatch.setattr(fingerprint, "_core_source", lambda: edited)
+    assert fingerprint_with(X) != before
 
 
 def test_a_regression_does_not_come_back_as_a_classification(X, tmp_path):

@@ -9,8 +9,8 @@ from sklearn.manifold import Isomap
 from sklearn.metrics import roc_auc_score
 
 from pca2vae import PCA, compare
-from pca2vae.comparison.goals.outliers import auc_losses
-from pca2vae.comparison.verdict_json import verdict_record
+from pca2vae.comparison.other_goals import auc_losses
+from pca2vae.comparison.reporting import verdict_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -92,4 +92,4 @@ def test_an_array_can_be_the_label_where_a_column_is_declared_categorical(rng):
     label = np.where(frame.shop == 1, "open", "shut")
     result = compare(frame, label=label, categorical="shop", goal="predict", **PCA_ONLY)
     assert [len(levels) for levels in result.pipeline[0].preprocessing.schema.levels] == [0, 3]
-    assert verdict_record(result._findings)["score"] == 1
+    assert set(result.results.query("model == 'no reduction'").score) == {1}

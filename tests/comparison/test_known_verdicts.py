@@ -29,7 +29,7 @@ def test_one_wild_cell_is_named_and_does_not_hide_a_curve(rng):
     frame.loc[16, "c"] = -999
     result = compare(frame, **CONTEST)
     assert (result.verdict, result.model) == ("network", "masked")
-    assert result.k <= 2  # twice the curve's dimension
+    assert result.k <= 3  # of six columns
     assert '-999 in "c" at row 17' in result.warnings[0]
     assert "code for a missing value" in result.warnings[1]
 
@@ -69,9 +69,3 @@ def test_unscaled_errors_are_in_the_datas_own_units(rng):
         compare(f * values, scale="none", goal="compress", k=2, **QUICK).results for f in (1, 1000)
     )
     assert_allclose(1e6 * first.mse, second.mse, rtol=0.01)
-
-
-def test_a_code_no_shorter_than_the_columns_is_called_so(rng):
-    kinds = rng.choice(list("abcdefgh"), 200)
-    said = repr(compare(pd.DataFrame({"one": kinds, "two": np.char.upper(kinds)}), **PCA_ONLY))
-    assert "no fewer numbers than the 2 columns, whose categories make 16 features" in said

@@ -27,8 +27,8 @@ def test_components_of_pure_noise_are_zero(rng, rows, columns, rank):
     assert np.count_nonzero(component_variances(rng, rows, columns, rank)) == rank
 
 
-@pytest.mark.parametrize(("rank", "largest_k_tried"), [(2, 4), (3, 4), (6, 8)])
-def test_on_a_wide_table_the_search_ends_just_past_the_rank(rng, rank, largest_k_tried):
+@pytest.mark.parametrize(("rank", "largest_k_tried"), [(2, 4), (6, 16)])
+def test_on_a_wide_table_the_search_ends_at_about_twice_the_rank(rng, rank, largest_k_tried):
     table = rng.normal(size=(60, rank)) @ rng.normal(size=(rank, 2100))
     table += rng.normal(size=table.shape)
     result = compare(table, models="pca", verdict_only=True, holdout=0.3, seeds=1)

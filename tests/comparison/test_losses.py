@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pca2vae.comparison.candidates import MEAN_BASELINE, Candidate
-from pca2vae.comparison.losses import CrossValidationLosses, welch_degrees_of_freedom
-from pca2vae.comparison.paired_comparison import compare_pair
+from pca2vae.comparison.interval import compare_pair, estimate_mean
+from pca2vae.comparison.losses import MEAN_BASELINE, Candidate, CrossValidationLosses
 
 MODEL = Candidate("ae", 1)
 OTHER = Candidate("pca", 1)
@@ -18,6 +17,10 @@ def one_split(*repeats, groups=None):
     for repeat, row_losses in enumerate(repeats):
         losses.add(MODEL, repeat, row_losses)
     return losses
+
+
+def estimate_of(losses):
+    return estimate_mean(losses, losses.table(MODEL))
 
 
 def five_folds(row_losses):
@@ -33,7 +36,7 @@ def test_one_split_gives_scipys_paired_t_interval(rng):
     first, second = rng.standard_normal((2, 30))
     losses = one_split(first)
     losses.add(OTHER, 0, second)
-    difference = losses.estimate_difference(MODEL, OTHER)
+    difference = estimate_mean(losses, losses.table(MODEL) - losses.table(OTHER))
     interval = stats.ttest_rel(first, second).confidence_interval()
     assert difference.mean - difference.margin() == pytest.approx(interval.low)
     assert difference.mean + difference.margin() == pytest.approx(interval.high)
@@ -42,41 +45,41 @@ def test_one_split_gives_scipys_paired_t_interval(rng):
 def test_four_comparisons_each_get_a_quarter_of_the_five_per_cent(rng):
     values = rng.standard_normal(30)
     interval = stats.ttest_1samp(values, 0).confidence_interval(1 - 0.05 / 4)
-    margin = one_split(values).estimate(MODEL).margin(n_comparisons=4)
+    margin = estimate_of(one_split(values)).margin(n_comparisons=4)
     assert margin == pytest.approx((interval.high - interval.low) / 2)
 
 
 def test_five_copies_of_six_rows_count_as_six_rows(rng):
     values = rng.standard_normal(6)
     losses = one_split(np.tile(values, 5), groups=np.arange(30) % 6)
-    assert losses.estimate(MODEL).standard_error == pytest.approx(stats.sem(values))
+    assert estimate_of(losses).standard_error == pytest.approx(stats.sem(values))
 
 
 def test_seeds_that_disagree_give_the_t_interval_over_seeds():
     by_seed = [0.1, 0.25, 0.3]
-    estimate = one_split(*(np.full(50, loss) for loss in by_seed)).estimate(MODEL)
+    estimate = estimate_of(one_split(*(np.full(50, loss) for loss in by_seed)))
     interval = stats.ttest_1samp(by_seed, 0).confidence_interval()
     assert estimate.margin() == pytest.approx((interval.high - interval.low) / 2)
 
 
 def test_the_degrees_of_freedom_are_those_of_welchs_test(rng):
-    first = rng.normal(0, 1, 30)
-    second = rng.normal(0, 2, 4)
-    variances = [stats.sem(first) ** 2, stats.sem(second) ** 2]
-    expected = stats.ttest_ind(first, second, equal_var=False).df
-    assert welch_degrees_of_freedom(variances, [29, 3]) == pytest.approx(expected)
+    by_row = rng.normal(0, 1, 30)
+    by_seed = rng.normal(0, 2, 4)
+    expected = stats.ttest_ind(by_row, by_seed, equal_var=False).df
+    estimate = estimate_of(one_split(*(by_row + by_seed[:, None])))
+    assert estimate.degrees_of_freedom == pytest.approx(expected)
 
 
 def test_folds_that_agree_are_widened_for_their_overlap_alone(rng):
     row_losses = np.tile(rng.standard_normal(6), 5)
     expected = stats.sem(row_losses) * np.sqrt(1.2)
-    assert five_folds(row_losses).estimate(MODEL).standard_error == pytest.approx(expected)
+    assert estimate_of(five_folds(row_losses)).standard_error == pytest.approx(expected)
 
 
 def test_folds_that_disagree_give_the_standard_error_over_folds():
     by_fold = np.array([0.1, 0.2, 0.4, 0.3, 0.15])
     expected = stats.sem(by_fold) * np.sqrt(1.2)
-    estimate = five_folds(np.repeat(by_fold, 40)).estimate(MODEL)
+    estimate = estimate_of(five_folds(np.repeat(by_fold, 40)))
     assert estimate.standard_error == pytest.approx(expected)
 
 
@@ -84,7 +87,7 @@ def test_the_interval_covers_the_mean_when_each_folds_fit_has_its_own_luck(rng):
     covered = []
     for _ in range(300):
         row_losses = rng.normal(0, 1, 200) + np.repeat(rng.normal(0, 1, 5), 40)
-        estimate = five_folds(row_losses).estimate(MODEL)
+        estimate = estimate_of(five_folds(row_losses))
         covered.append(abs(estimate.mean) <= estimate.margin())
     assert np.mean(covered) > 0.9
 

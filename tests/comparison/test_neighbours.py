@@ -6,9 +6,12 @@ from known_tables import PCA_ONLY, linear_table
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
-from pca2vae import compare
-from pca2vae.comparison.neighbours import share_of_neighbours_kept
-from pca2vae.comparison.verdict_json import verdict_record
+from pca2vae import PCA, compare
+from pca2vae.apply.explain import share_of_neighbours_kept
+from pca2vae.comparison.reporting import verdict_record
+from pca2vae.data.prepared import prepare
+from pca2vae.io import read
+from pca2vae.metrics.scaled_model import ScaledModel
 
 
 def ten_nearest(points):
@@ -28,10 +31,9 @@ def test_the_reported_share_is_that_of_scikit_learns_neighbours(rng):
 
 
 def test_a_rotation_keeps_all_even_where_distances_tie(rng):
-    flags = rng.integers(2, size=(100, 4))
-    rotation = np.linalg.qr(rng.standard_normal((4, 4))).Q
-    assert share_of_neighbours_kept(flags, lambda X: X @ rotation) == 1
+    data = prepare(read(rng.integers(2, size=(100, 4))), "files")
+    assert share_of_neighbours_kept(ScaledModel(PCA(4).fit(data.train.X), data)) == 1
 
 
-def test_a_few_rows_have_no_share():
-    assert share_of_neighbours_kept(np.eye(20), np.copy) is None
+def test_a_few_rows_have_no_share(rng):
+    assert "neighbours" not in repr(compare(linear_table(rng, 20), **PCA_ONLY))

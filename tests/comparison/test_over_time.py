@@ -7,8 +7,8 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from pca2vae import compare
-from pca2vae.comparison.goals.over_time import last_known_values
-from pca2vae.comparison.verdict_json import verdict_record
+from pca2vae.comparison.reporting import verdict_record
+from pca2vae.comparison.structure import last_known_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -1,4 +1,4 @@
-"""The verdict is printed first. The refit and the fits of --models follow it."""
+"""The refit to all rows, and the fits of --models that follow the verdict."""
 
 import json
 
@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pca2vae import compare, load
-from pca2vae.comparison.planning import FINAL, TRIAL
+from pca2vae.comparison.planning import FINAL
 from pca2vae.errors import UserError
 from pca2vae.experiments.runner import FitRunner
 
@@ -20,22 +20,6 @@ def curved(tmp_path, rng):
     values = np.sin(position * np.linspace(0.5, 2, 6) + range(6)) + rng.normal(0, 0.05, (400, 6))
     pd.DataFrame(values).add_prefix("x").to_csv(tmp_path / "curved.csv", index=False)
     return tmp_path / "curved.csv"
-
-
-def test_only_trials_are_fitted_before_the_verdict_is_printed(cli, curved, tmp_path, monkeypatch):
-    submit = FitRunner.submit
-
-    def announce(runner, fits, deadline=None):
-        for fit in fits:
-            print(f"<{fit.variation}>")
-        return submit(runner, fits, deadline)
-
-    monkeypatch.setattr(FitRunner, "submit", announce)
-    done = cli("compare", curved, "--out", tmp_path / "out", "--epochs", "1", *QUICK)
-    before, after = done.out.split("Recommendation:")
-    assert {line for line in before.splitlines() if line.startswith("<")} == {f"<{TRIAL}>"}
-    assert f"<{FINAL}>" in after
-    assert after.count("nearest neighbours") == 1
 
 
 def test_verdict_only_skips_the_fits_that_do_not_decide(curved):
@@ -57,9 +41,7 @@ def test_a_verdict_is_withdrawn_if_its_model_cannot_be_refitted(cli, curved, tmp
     monkeypatch.setattr(FitRunner, "_train", fail_on_all_rows)
     out = tmp_path / "out"
     done = cli("compare", curved, "--out", out, "--epochs", "8", *QUICK)
-    before, after = done.out.split("That model could not be fitted to all rows.")
-    assert "Recommendation: a network is worth it." in before
-    assert "Recommendation: undecided." in after
-    assert "It diverged." in after
+    assert "Recommendation: undecided." in done.out
+    assert "It diverged." in done.out
     assert json.loads((out / "verdict.json").read_text())["verdict"] == "undecided"
     assert type(load(out / "model.safetensors")).__name__ == "FactorAnalysis"

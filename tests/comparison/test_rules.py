@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 
-from pca2vae.comparison import rules
-from pca2vae.comparison.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
-from pca2vae.comparison.choosing_k import smallest_good_network
-from pca2vae.comparison.goals import Compress, Structure
-from pca2vae.comparison.influential_rows import exclude_influential_rows
-from pca2vae.comparison.losses import CrossValidationLosses
+from pca2vae.comparison.losses import MEAN_BASELINE, Candidate, CrossValidationLosses
+from pca2vae.comparison.other_goals import Compress
+from pca2vae.comparison.rules import Rules
+from pca2vae.comparison.structure import Structure
 from pca2vae.data.prepared import prepare
 from pca2vae.io import read
 
@@ -32,13 +30,14 @@ def losses_of(table, external=(), n_rows=N_ROWS):
     return losses
 
 
-def make_goal(goal_class=Structure):
+def rules_for(table, goal_class=Structure, ks=(), external=(), n_rows=N_ROWS):
     dataset = read(np.eye(N_FEATURES))
-    return goal_class(prepare(dataset, "files"), dataset)
+    goal = goal_class(prepare(dataset, "files"), dataset)
+    return Rules(losses_of(table, external, n_rows), goal, ks)
 
 
-def decide(table, goal_class=Structure, ks=(), external=()):
-    return rules.decide(losses_of(table, external), make_goal(goal_class), ks)
+def decide(table, *arguments, **options):
+    return rules_for(table, *arguments, **options).decide()
 
 
 @pytest.mark.parametrize(
@@ -55,13 +54,11 @@ def test_lack_of_evidence_is_not_evidence_that_pca_is_enough(network, expected):
 
 @pytest.mark.parametrize(("network", "expected"), [(0.288, "pca"), (0.282, "network")])
 def test_a_certain_gain_counts_from_five_per_cent(network, expected):
-    losses = losses_of({("ppca", 2): 0.3, ("masked", 2): network}, n_rows=2000)
-    assert rules.decide(losses, make_goal()).outcome == expected
+    assert decide({("ppca", 2): 0.3, ("masked", 2): network}, n_rows=2000).outcome == expected
 
 
 def test_in_a_small_table_even_the_same_gain_on_every_row_is_not_certain():
-    losses = losses_of({("ppca", 2): 0.3, ("masked", 2): 0.288}, n_rows=100)
-    assert rules.decide(losses, make_goal()).outcome == "undecided"
+    assert decide({("ppca", 2): 0.3, ("masked", 2): 0.288}, n_rows=100).outcome == "undecided"
 
 
 def test_half_of_a_negligible_error_is_no_useful_gain():
@@ -84,8 +81,7 @@ def test_a_gain_that_convinces_alone_does_not_as_the_best_of_eight():
 
 def test_a_steady_network_is_preferred_to_an_erratic_one_with_a_lower_mean():
     table = {("ppca", 2): 0.5, ("ae", 2): by_seed(0.0, 0.1, 0.6), ("vae", 2): 0.3}
-    verdict = rules.network_against_best_linear(losses_of(table), make_goal(), ks=())
-    assert verdict.recommended == ("vae", 2)
+    assert rules_for(table).against_best_linear().recommended == ("vae", 2)
 
 
 @pytest.mark.parametrize("goal_class", [Structure, Compress])
@@ -110,53 +106,20 @@ def test_a_network_that_needs_far_fewer_numbers_changes_no_verdict():
     ],
 )
 def test_a_compact_network_does_as_well_with_half_the_numbers_where_pca_does_not(table, expected):
-    losses = losses_of({("ppca", 6): 0.2, **table})
-    assert rules.has_compact_network(losses, make_goal(), Candidate("ppca", 6)) == expected
+    assert (
+        rules_for({("ppca", 6): 0.2, **table}).has_compact_network(Candidate("ppca", 6)) == expected
+    )
 
 
 @pytest.mark.parametrize(
-    ("transformed", "untransformed", "expected"),
-    [(0.3, 0.3, "network"), (0.3, 0.2, "pca"), (0.2, 0.3, "pca")],
+    ("best", "smaller", "expected_k"),
+    [(0.4, 0.408, 3), (0.4, 0.412, 16), (0.005, 0.007, 3), (0.005, 0.02, 16)],
 )
-def test_a_network_must_beat_the_linear_model_with_and_without_the_transform(
-    transformed, untransformed, expected
+def test_a_smaller_network_must_get_nine_tenths_of_the_way_on_a_log_scale(
+    best, smaller, expected_k
 ):
-    table = {("ppca", 2): transformed, (UNTRANSFORMED, 4): untransformed, ("masked", 2): 0.2}
-    assert decide(table).outcome == expected
-
-
-def test_the_untransformed_linear_model_is_no_network():
-    verdict = decide({("ppca", 2): 0.3, (UNTRANSFORMED, 2): 0.1})
-    assert (verdict.outcome, verdict.recommended) == ("undecided", ("ppca", 2))
-
-
-@pytest.mark.parametrize(("loss_at_3", "expected_k"), [(0.13, 3), (0.15, 16)])
-def test_a_smaller_network_must_keep_nine_tenths_of_the_gain(loss_at_3, expected_k):
-    # The best saves 0.4, so a loss of up to 0.14 will do.
-    table = {("ppca", 8): 0.5, ("masked", 1): 0.3, ("masked", 3): loss_at_3, ("masked", 16): 0.1}
-    losses = losses_of(table)
-    smallest = smallest_good_network(losses, make_goal(), losses.networks, Candidate("ppca", 8))
-    assert smallest.k == expected_k
-    assert decide(table).recommended == smallest
-
-
-@pytest.mark.parametrize(
-    ("gain", "outcome", "is_close"),
-    [
-        (-0.02, "pca", False),
-        (0.03, "undecided", True),
-        (0.06, "network", True),
-        (0.12, "network", False),
-    ],
-)
-def test_a_call_is_close_if_its_interval_holds_five_per_cent(gain, outcome, is_close):
-    network = 0.5 * (1 - gain + 0.02 * ROW_NOISE)  # the interval is the gain +/- 0.04
-    verdict = decide({("ppca", 2): 0.5, ("masked", 2): network})
-    assert (verdict.outcome, rules.is_close_call(verdict)) == (outcome, is_close)
-
-
-def test_no_contest_is_no_close_call():
-    assert not rules.is_close_call(decide({("ppca", 2): 0.5}))
+    table = {("ppca", 8): 0.5, ("masked", 1): 0.45, ("masked", 3): smaller, ("masked", 16): best}
+    assert decide(table).recommended == ("masked", expected_k)
 
 
 @pytest.mark.parametrize(
@@ -172,8 +135,13 @@ def test_k_is_the_smallest_within_the_tolerance_or_the_noise(loss_at_2, expected
     assert decide({("ppca", 2): loss_at_2, ("ppca", 3): 0.3}).recommended.k == expected_k
 
 
-def test_errors_that_are_both_negligible_are_as_good_as_each_other():
-    assert decide({("ppca", 2): 0.002, ("ppca", 3): 0.001}).recommended.k == 2
+def test_a_small_error_is_not_good_enough_while_it_falls_steeply():
+    assert decide({("ppca", 2): 0.002, ("ppca", 3): 0.001}).recommended.k == 3
+
+
+@pytest.mark.parametrize(("k", "expected"), [(N_FEATURES - 1, "pca"), (N_FEATURES, "none")])
+def test_a_code_must_be_shorter_than_the_row(k, expected):
+    assert decide({("ppca", k): 0.3, ("masked", k): 0.3}).outcome == expected
 
 
 def test_another_librarys_transformer_is_recommended_only_if_it_wins():
@@ -200,16 +168,17 @@ def test_compression_must_beat_random_directions():
 
 
 def test_a_network_that_was_cut_short_can_win_but_not_lose():
-    lost = decide({("ppca", 2): 0.3, ("masked", 2): 0.3})
-    won = decide({("ppca", 2): 0.3, ("masked", 2): 0.1})
-    assert rules.allow_for_truncation(lost).outcome == "undecided"
-    assert rules.allow_for_truncation(won).outcome == "network"
+    for network, expected in [(0.3, "undecided"), (0.1, "network")]:
+        rules = rules_for({("ppca", 2): 0.3, ("masked", 2): network})
+        assert rules.decide(networks_had_their_chance=False).outcome == expected
 
 
 def test_a_row_that_carries_the_error_is_left_out():
     spike = 500 * (np.arange(N_ROWS) == 17)
-    table = {MEAN_BASELINE: 1 + spike, ("ppca", 2): 0.3 + spike, ("masked", 2): 0.2 + spike}
-    losses = losses_of(table)
-    assert rules.decide(losses, make_goal()).outcome == "undecided"
-    assert list(exclude_influential_rows(losses).rows) == [17]
-    assert rules.decide(losses, make_goal()).outcome == "network"
+    rules = rules_for(
+        {MEAN_BASELINE: 1 + spike, ("ppca", 2): 0.3 + spike, ("masked", 2): 0.2 + spike}
+    )
+    assert rules.decide().outcome == "undecided"
+    rules.losses.exclude_influential_rows()
+    assert list(rules.losses.influential) == [17]
+    assert rules.decide().outcome == "network"

@@ -13,7 +13,6 @@ from known_tables import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pca2vae import compare
-from pca2vae.comparison import rules
 from pca2vae.comparison.evaluation_setup import set_up_evaluation
 from pca2vae.comparison.settings import CompareSettings
 from pca2vae.io import read
@@ -67,12 +66,11 @@ def test_a_small_table_has_other_folds_in_reserve(rng, n_rows, n_repetitions):
         assert_array_equal(np.sort(repetition), np.arange(n_rows))
 
 
-@pytest.mark.parametrize(("is_close", "n_splits"), [(False, 5), (True, 10)])
-def test_only_a_close_call_is_scored_on_other_folds(rng, monkeypatch, is_close, n_splits):
-    monkeypatch.setattr(rules, "is_close_call", lambda verdict: is_close)
-    values = linear_table(rng, 500, columns=3, rank=1)
+@pytest.mark.parametrize(("n_rows", "n_splits"), [(40, 15), (300, 5)])
+def test_only_a_close_call_is_scored_on_other_folds(rng, n_rows, n_splits):
+    """A network that is barely trained ties with the linear model. Few rows cannot show that."""
+    values = linear_table(rng, n_rows, columns=3, rank=1)
     result = compare(values, k=1, transform="none", **BRIEF_CONTEST)
     n_folds = result.results.groupby(["model", "k"]).fold.nunique()
     comparison = result._findings.verdict.comparison
-    assert n_folds["masked", comparison.challenger.k] == n_splits
-    assert n_folds["ppca", comparison.reference.k] == n_splits
+    assert n_folds[comparison.challenger] == n_folds[comparison.reference] == n_splits

@@ -30,7 +30,7 @@ def transformed(prices, folder):
 
 
 def transforms_of(values):
-    return set_up_evaluation(read(values), CompareSettings()).transforms
+    return set_up_evaluation(read(values), CompareSettings()).for_verdict.transforms
 
 
 def test_pca_is_enough_for_a_log_normal_table_at_the_rank_of_its_logarithm(prices):

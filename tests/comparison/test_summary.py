@@ -8,9 +8,8 @@ import pytest
 from known_tables import BRIEF_CONTEST, PCA_ONLY, linear_table
 
 from pca2vae import compare
-from pca2vae.comparison.candidates import MEAN_BASELINE, Candidate
-from pca2vae.comparison.losses import CrossValidationLosses
-from pca2vae.comparison.rules import decide
+from pca2vae.comparison.losses import MEAN_BASELINE, Candidate, CrossValidationLosses
+from pca2vae.comparison.rules import Rules
 from pca2vae.comparison.summary import summarize
 
 UNDEFINED_TERMS = ["hidden cells", "stretches", "error saved", "masked", "ppca", "`"]
@@ -41,7 +40,8 @@ def with_losses(findings, linear, network):
     losses = CrossValidationLosses([(rows[:0], rows)], rows)
     for candidate, loss in table.items():
         losses.add(candidate, 0, np.broadcast_to(loss, N_ROWS))
-    return replace(findings, losses=losses, verdict=decide(losses, findings.setup.goal))
+    rules = Rules(losses, findings.setup.goal)
+    return replace(findings, rules=rules, verdict=rules.decide())
 
 
 def assert_is_plain(text, k):
@@ -60,7 +60,8 @@ def test_each_verdict_comes_first_and_in_plain_words(findings, headline):
 
 def test_the_table_and_the_reason_are_at_the_recommended_k(findings):
     summary = summarize(with_losses(findings, *LOSSES_BY_HEADLINE["a network is worth it"]))
-    assert summary.table.cells.to_numpy().tolist() == [
+    (cells,) = summary.scores.values()
+    assert cells.to_numpy().tolist() == [
         ["each column's mean", "1.00"],
         ["linear model", "0.500"],
         ["network (recommended)", "0.200"],

@@ -14,9 +14,9 @@ from pca2vae.io import read
 
 
 def planned_ks(values, estimator, ks=None):
-    settings = CompareSettings(models=[estimator], ks=ks, seeds=1, goal="compress")
+    settings = CompareSettings(models=[estimator], k=ks, seeds=1, goal="compress")
     planner = FitPlanner(settings, set_up_evaluation(read(values), settings))
-    return [fit.k for fit in planner.requested_fits(None)]
+    return [fit.k for fit in planner.requested.values()]
 
 
 @pytest.mark.parametrize(

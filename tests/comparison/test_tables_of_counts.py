@@ -24,11 +24,11 @@ def counts(rng):
 
 def test_scaled_as_counts_the_kinds_are_found_and_99_is_a_count(counts):
     result = compare(counts, scale="counts", k=2, **PCA_ONLY)
-    assert silhouette_score(result.pipeline.transform(counts), KINDS) > 0.4
+    assert silhouette_score(result.pipeline.transform(counts)[:, :2], KINDS) > 0.4
     assert [warning for warning in result.warnings if "99" in warning or "--scale" in warning] == []
 
 
 def test_otherwise_the_totals_hide_the_kinds_and_the_scale_is_suggested(counts):
     result = compare(counts, transform="none", k=2, **PCA_ONLY)
-    assert silhouette_score(result.pipeline.transform(counts), KINDS) < 0.4
+    assert silhouette_score(result.pipeline.transform(counts)[:, :2], KINDS) < 0.4
     assert "--scale counts" in result.warnings[0]

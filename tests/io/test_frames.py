@@ -19,7 +19,7 @@ WORDS = [["red", "green"], ["None", "Mild", "Severe"], ["EU", "NA", "AS"], ["NA"
 
 
 def load(data, test=None, **reading):
-    return load_dataset(data, test, CompareSettings(reading=reading), None)
+    return load_dataset(data, CompareSettings(test=test, **reading))
 
 
 def random_table(rng, n_rows=40):

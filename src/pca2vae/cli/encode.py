@@ -10,7 +10,7 @@ from pca2vae.cli.options import (
     given_flags,
 )
 
-HELP = "write the latent code of each row"
+HELP = "write the latent code of each row, and its kept columns"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from pca2vae.cli.options import READ_FLAGS, add_data_arguments, given_flags, positive_int
+from pca2vae.cli.options import READ_FLAGS, add_data_arguments, given_flags
+from pca2vae.support.flags import positive_int
 
 HELP = "on a graph, say whether a network predicts held-out links better than a linear model"
 

@@ -2,7 +2,8 @@
 
 import argparse
 
-from pca2vae.cli.options import add_model_argument, add_output_arguments, positive_int
+from pca2vae.cli.options import add_model_argument, add_output_arguments
+from pca2vae.support.flags import positive_int
 
 HELP = "generate new rows or images"
 

@@ -1,163 +1,129 @@
 """Running fits on the folds, and collecting their losses. Nothing here decides anything."""
 
+import sys
+import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
+from tqdm import tqdm
 
-from pca2vae.comparison.candidates import MEAN_BASELINE, UNTRANSFORMED, Candidate
-from pca2vae.comparison.losses import CrossValidationLosses
+from pca2vae.comparison.losses import ALL_COLUMNS, MEAN_BASELINE, Candidate, CrossValidationLosses
 from pca2vae.comparison.planning import TRIAL, FitPlanner
+from pca2vae.errors import UserError, counted
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import Fit, FitResult
-from pca2vae.experiments.runner import FitRunner, Pending
+from pca2vae.experiments.runner import OUT_OF_TIME, FitRunner, Listener
 
-REFIT_TIME_SHARE = 0.5  # of what is left of the budget
-MIN_REFIT_SECONDS = 3  # that the recommended model gets, however late it is
+BAR_FORMAT = "Fitting {percentage:3.0f}% |{bar:30}| {elapsed}, about {remaining} to go"
+SECONDS_BETWEEN_LINES = 15  # where there is no terminal to draw a bar on
 
 
-def candidate_of(fit: Fit) -> Candidate:
-    """The fit's model and K."""
-    return Candidate(fit.model, fit.k)
+def was_cut_short(result: FitResult) -> bool:
+    """Whether the budget ended a fit early, or left no time for it."""
+    return result.truncated or OUT_OF_TIME in (result.failure or "")
 
 
 class CrossValidation:
     """Scores candidates on every fold, and never makes a fit twice.
 
     deadline: the ``time.monotonic()`` by which all fits must end, if there is a budget.
-    n_repeats: how often each candidate is fitted. A repeat is one fit: repeat r has the seed r and
-        the split r % n_splits. The two sides of a close call get more repeats.
-    losses: every candidate's losses so far.
     fit_results: those of every fit so far.
     baseline_rows: the rows of trials.csv for the baselines, which are no fits.
     """
 
     def __init__(self, planner: FitPlanner, runner: FitRunner, deadline: float | None) -> None:
         self.planner = planner
-        self.setup = planner.setup
+        self.runner = runner
         self.deadline = deadline
-        cv = self.setup.cv
-        self.n_repeats = max(planner.settings.seeds, cv.n_folds)
+        self.goal = planner.setup.goal
+        cv = planner.setup.cv
         self.losses = CrossValidationLosses(cv.splits, cv.groups, planner.external, cv.n_folds)
         self.fit_results: list[FitResult] = []
         self.baseline_rows: list[dict[str, Any]] = []
-        self._runner = runner
-        self._n_splits_with_baselines = 0
+        self._scored: set[tuple[Candidate, int]] = set()  # with the number of the repeat
 
-    @property
-    def scored_results(self) -> list[FitResult]:
-        """The results of the fits whose losses count for the verdict."""
-        return [result for result in self.fit_results if result.fit.counts_for_verdict]
-
-    def score_baselines(self, n_repeats: int = 0) -> None:
-        """Score the goal's baselines on the splits of so many repeats, or of the usual number."""
-        goal = self.setup.goal
-        n_splits = min(n_repeats or self.n_repeats, len(self.setup.cv.splits))
-        for split in range(self._n_splits_with_baselines, n_splits):
-            fold = self.setup.for_verdict.fold(split)
-            for baseline, row_losses in goal.baseline_losses(fold).items():
-                self._add_for_each_repeat(baseline, split, row_losses)
-                if baseline != MEAN_BASELINE:
-                    row = {"model": baseline.model, "k": baseline.k, "variation": TRIAL}
-                    row |= {"seed": split, "fold": split}
-                    self.baseline_rows.append(row | results.verdict_row(goal, row_losses))
-            self._n_splits_with_baselines += 1
-
-    def repeat_with_other_folds(self, candidates: Sequence[Candidate]) -> bool:
-        """Score the candidates on all splits, including those of a second and third shuffling.
-
-        Returns whether that took any new fit.
-        """
-        n_splits = len(self.setup.cv.splits)
-        self.score_baselines(n_repeats=n_splits)
-        trials = []
+    def score(
+        self, candidates: Iterable[Candidate], time_share: float = 1.0, n_repeats: int = 0
+    ) -> bool:
+        """Score each on every fold, or for ``n_repeats``. Returns whether that took a new fit."""
+        n_repeats = n_repeats or max(self.planner.settings.seeds, self.losses.n_folds)
+        n_splits = min(n_repeats, len(self.losses.splits))
+        for split in range(len(self.losses.by_row.get(MEAN_BASELINE, ())), n_splits):
+            self._score_baselines(split)
+        new = []
         for candidate in candidates:
-            if not candidate.is_baseline:
-                trials += self.missing_trials(candidate.model, [candidate.k], n_repeats=n_splits)
-        self.run(trials)
-        return bool(trials)
+            has_seed = candidate.model not in (self.goal.linear_model, ALL_COLUMNS.model)
+            repeats = range(n_repeats if has_seed else n_splits)
+            new += [(candidate, r) for r in repeats if (candidate, r) not in self._scored]
+        new = [(candidate, repeat) for candidate, repeat in new if candidate != MEAN_BASELINE]
+        if new:
+            self._scored.update(new)
+            self._record(self.run([self.planner.trial(*each) for each in new], time_share))
+        return bool(new)
 
-    def score_if_new(self, model: str, ks: Iterable[int], time_share: float = 1.0) -> bool:
-        """Score a model at each K on every fold. Returns whether that took any new fit."""
-        trials = self.missing_trials(model, ks)
-        self.run(trials, time_share)
-        return bool(trials)
-
-    def missing_trials(
-        self, model: str, ks: Iterable[int], planned: Sequence[Fit] = (), n_repeats: int = 0
-    ) -> list[Fit]:
-        """The fits that it takes to score a model at each K, beyond those made or ``planned``."""
-        fits = [*planned, *(result.fit for result in self.fit_results)]
-        covered = {(candidate_of(fit), fit.seed) for fit in fits if fit.counts_for_verdict}
-        return [
-            self.planner.trial(Candidate(model, k), repeat)
-            for k in sorted(set(ks))
-            for repeat in range(n_repeats or self._n_distinct_repeats(model))
-            if (Candidate(model, k), repeat) not in covered
-        ]
-
-    def extended_to_every_fold(self, fits: Sequence[Fit]) -> list[Fit]:
-        """The fits, and trials for the folds that their seeds do not reach."""
-        extended = list(fits)
-        for candidate in dict.fromkeys(candidate_of(fit) for fit in fits if fit.counts_for_verdict):
-            extended += self.missing_trials(candidate.model, [candidate.k], planned=fits)
-        return extended
-
-    def run(self, fits: Sequence[Fit], time_share: float = 1.0) -> None:
-        """Make the fits within this share of what is left of the budget, and record them."""
-        wait_for_fits = self.start(fits, time_share)
-        wait_for_fits()
-
-    def start(self, fits: Sequence[Fit], time_share: float) -> Callable[[], None]:
-        """Start the fits as ``run`` does. Returns a function that waits for and records them."""
-        wait_for_results = self._runner.submit(fits, self._deadline_for(time_share))
-        return lambda: self._record(wait_for_results())
+    def run(
+        self, fits: Sequence[Fit], time_share: float, min_seconds: float = 0
+    ) -> list[FitResult]:
+        """Make the fits within this share of what is left of the budget."""
+        now = time.monotonic()
+        deadline = self.deadline and now + max(min_seconds, time_share * (self.deadline - now))
+        fit_results = self.runner.submit(fits, deadline)()
+        self.fit_results += fit_results
+        return fit_results
 
     def _record(self, new_results: list[FitResult]) -> None:
-        self.fit_results += new_results
-        # If a candidate failed on any fold, its losses on all folds are discarded.
-        failed = {candidate_of(result.fit) for result in self.scored_results if result.failure}
         for result in new_results:
-            candidate = candidate_of(result.fit)
-            if candidate in failed:
-                self.losses.discard(candidate)
-            elif result.fit.counts_for_verdict:
-                self._add_losses(result)
+            if not result.failure:
+                (row,) = (row for row in result.rows if row["split"] == "verdict")
+                candidate = Candidate(result.fit.model, result.fit.k)
+                self.losses.add(candidate, result.fit.seed, result.losses, row["column_losses"])
+        failed = [result for result in self.fit_results if result.failure]
+        for result in failed:  # a candidate that failed on any fold is out
+            self.losses.by_row.pop(Candidate(result.fit.model, result.fit.k), None)
+        if not self.losses.linear:
+            raise UserError(str(failed[0].failure))
+        if self.goal.loss_is_squared_error:
+            self.losses.exclude_influential_rows()
 
-    def _n_distinct_repeats(self, model: str) -> int:
-        """The linear model has no seed, so one trial on each split is enough."""
-        if self._has_no_seed(model):
-            return min(self.n_repeats, len(self.setup.cv.splits))
-        return self.n_repeats
+    def _score_baselines(self, split: int) -> None:
+        fold = self.planner.setup.for_verdict.fold(split)
+        for baseline, losses in self.goal.baseline_losses(fold).items():
+            self.losses.add(baseline, split, *losses)
+            if baseline != MEAN_BASELINE:
+                row = {**baseline._asdict(), "variation": TRIAL, "seed": split, "fold": split}
+                self.baseline_rows.append(row | results.verdict_row(self.goal, losses.rows))
 
-    def _add_losses(self, result: FitResult) -> None:
-        fit = result.fit
-        if self._has_no_seed(fit.model):
-            self._add_for_each_repeat(candidate_of(fit), fit.seed, result.losses)
-        else:
-            self.losses.add(candidate_of(fit), fit.seed, result.losses)
 
-    def _add_for_each_repeat(self, candidate: Candidate, repeat: int, losses: np.ndarray) -> None:
-        """Count losses that depend on no seed for this repeat, and for later ones on its split."""
-        n_splits = len(self.setup.cv.splits)
-        self.losses.add(candidate, repeat, losses)
-        for later_repeat in range(repeat + n_splits, self.n_repeats, n_splits):
-            self.losses.add(candidate, later_repeat, losses)
+class Progress(Listener):
+    """Shows the share of the planned work that is done. A search adds work as it goes."""
 
-    def _has_no_seed(self, model: str) -> bool:
-        return model in (self.setup.goal.linear_model, UNTRANSFORMED)
+    shows_progress = True
 
-    def start_refit(self, candidate: Candidate, file: Path | None) -> Pending:
-        """Start to fit a candidate to all rows. The model will be saved as ``file``."""
-        deadline = self._deadline_for(REFIT_TIME_SHARE)
-        if deadline is not None:
-            deadline = max(deadline, time.monotonic() + MIN_REFIT_SECONDS)
-        return self._runner.submit([self.planner.final_fit(candidate, file)], deadline)
+    def __init__(self, verbose: bool) -> None:
+        self.verbose = verbose
+        self._lock = threading.Lock()  # the workers report from their own threads
 
-    def _deadline_for(self, time_share: float) -> float | None:
-        if self.deadline is None:
-            return None
-        now = time.monotonic()
-        return now + time_share * (self.deadline - now)
+    def __enter__(self) -> None:
+        """Begin to show a stage of the work."""
+        seconds = 0.2 if sys.stderr.isatty() else SECONDS_BETWEEN_LINES
+        timing = {"delay": seconds, "mininterval": seconds, "miniters": 0, "smoothing": 0}
+        self.bar = tqdm(
+            total=0, bar_format=BAR_FORMAT, disable=not self.verbose, leave=False, **timing
+        )
+        self.n_resumed = 0
+
+    def planned(self, cost: float, already_done: int) -> None:
+        """Count new work, and the fits that an earlier run has left."""
+        self.bar.total += cost
+        self.n_resumed += already_done
+
+    def advanced(self, cost: float) -> None:
+        """Count work that is done. Rounding must not take it past the total."""
+        with self._lock:
+            self.bar.update(min(cost, 0.999 * self.bar.total - self.bar.n))
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
+        if self.verbose and self.n_resumed:
+            print(f"Resumed from {counted(self.n_resumed, 'finished fit')}.", file=sys.stderr)

@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from pca2vae.apply.duplicates import group_related_rows
-from pca2vae.comparison.row_order import canonical_order
+from pca2vae.comparison.sizing import by_size
 from pca2vae.data.dataset import Dataset, take_rows
-from pca2vae.data.split import holdout_mask, subsample
+from pca2vae.data.prepared import NO_ROWS, Prepared, standardize
+from pca2vae.data.split import holdout_mask
 from pca2vae.errors import UserError
+
+SEED = 0  # of the order in which rows are dealt to the folds
 
 # Data up to this size is cross-validated. In larger data, one split holds out rows enough.
 MAX_CROSS_VALIDATED_ROWS = 10_000
@@ -28,29 +32,23 @@ MIN_TIMES = 2 * MIN_GROUPS  # only the later half of the times is held out
 MIN_TRAINING_TIMES = 2
 TIME_BLOCKS = 20  # rows close in time are not independent, so the held-out ones count as so many
 
-# The rows are taken to be a series if the squared distance between consecutive ones is below this
-# share of that between random ones.
-SERIES_DISTANCE_RATIO = 0.6
-MIN_SERIES_PAIRS = 30  # with fewer pairs of rows, that ratio can be low by chance
-MAX_SERIES_PAIRS = 2000
-MIN_ROWS_PER_CLASS = 20  # labels with fewer rows on average may name subjects, not classes
-SERIES_WARNING = (
-    "Consecutive rows are far more alike than random ones, as in a time series or repeated "
-    "measurements. A random split then makes networks look better than they are. If that is the "
-    "cause, pass --time COLUMN, --group COLUMN or --test FILE."
-)
+# On so many values the linear fits, which cannot be stopped early, use a small part of a minute.
+CELLS_PER_MINUTE = 2_000_000
+# No budget cuts a split to fewer rows than these, by the number of features.
+MIN_ROWS = {0: 10_000, 500: 4000, 1000: 2000}
+
+Split = tuple[np.ndarray, np.ndarray]  # the indices of the training rows and of the held-out rows
 
 
 @dataclass(frozen=True)
 class Folds:
     """The splits on which models are scored, and what the user is told about them."""
 
-    splits: list[tuple[np.ndarray, np.ndarray]]  # indices of training rows and of held-out rows
+    splits: list[Split]
     groups: np.ndarray  # (rows,) numbers: rows of one group are not independent of each other
     protocol: str  # "none", "time", "given", "group" or "random"
     refit_rows: np.ndarray  # those that the recommended model is fitted to
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     n_repetitions: int = 1  # of the cross-validation, one after another in ``splits``
     is_subsampled: bool = False  # whether a budget has left out some of the training rows
 
@@ -60,56 +58,32 @@ class Folds:
         return len(self.splits) // self.n_repetitions
 
 
-@dataclass(frozen=True)
-class SplitSettings:
-    """How to split.
-
-    n_folds: in cross-validation.
-    holdout: the share to hold out in one split. None cross-validates, unless the data is large.
-    stratify: give each fold its share of each label. Otherwise the label changes nothing.
-    repeat: if the table is small, add folds for repeating the cross-validation.
-    """
-
-    n_folds: int
-    holdout: float | None = None
-    stratify: bool = False
-    repeat: bool = False
-    seed: int = 0
-
-
-def plan_folds(dataset: Dataset, X: np.ndarray, settings: SplitSettings) -> Folds:
+def plan_folds(
+    dataset: Dataset, X: np.ndarray, n_folds: int, holdout: float | None, stratify: bool
+) -> Folds:
     """Choose which rows to hold out. ``X`` is the standardized rows of ``dataset``.
 
-    Unless the rows have a time, the same rows in any order give the same splits.
+    Without a time, the same rows in any order give the same splits. Without ``stratify``, the label
+    changes nothing.
     """
-    if settings.holdout == 0:
+    if holdout == 0:
         rows = np.arange(len(X))
         return Folds([(rows, rows[:0])], groups=rows, protocol="none", refit_rows=rows)
-    is_large = len(X) > MAX_CROSS_VALIDATED_ROWS or X.size > MAX_CROSS_VALIDATED_CELLS
-    if settings.holdout is None and is_large:
-        settings = replace(settings, holdout=DEFAULT_HOLDOUT)
+    if len(X) > MAX_CROSS_VALIDATED_ROWS or X.size > MAX_CROSS_VALIDATED_CELLS:
+        holdout = holdout or DEFAULT_HOLDOUT
     if dataset.times is not None:
-        return _hold_out_later_rows(dataset.times, settings.holdout, settings.n_folds)
+        return _hold_out_later_rows(dataset.times, holdout, n_folds)
 
-    if np.isnan(X.sum()):
-        X = np.nan_to_num(X)  # for distances, a missing value counts as its column's mean
-    order = canonical_order(dataset, settings.seed)
-    folds = _in_file_order(_split_ordered_rows(dataset, X, order, settings), order)
-    if folds.protocol == "random" and _looks_like_a_series(X, dataset.labels):
-        return replace(folds, warnings=[SERIES_WARNING])
-    return folds
-
-
-def _split_ordered_rows(
-    dataset: Dataset, X: np.ndarray, order: np.ndarray, settings: SplitSettings
-) -> Folds:
-    """The splits of the rows ``order``, as positions within ``order``."""
+    order = _canonical_order(dataset)
     given_groups = take_rows(dataset.groups, order)
-    groups, notes = group_related_rows(X[order], given_groups)
-    # Numbered by their first row, so that the groups' names make no difference.
-    groups, _ = pd.factorize(groups)
+    # For distances, a missing value counts as its column's mean.
+    groups, notes = group_related_rows(np.nan_to_num(X[order], copy=False), given_groups)
+    groups, _ = pd.factorize(groups)  # by their first row, so that their names make no difference
+    groups_of_rows = groups[order.argsort()]
     if dataset.n_test_rows:
-        return _hold_out_test_file(groups, dataset.n_test_rows)
+        train, test = np.split(order, [-dataset.n_test_rows])
+        note = f"Held out the {len(test):,} rows of the test data."
+        return Folds([(train, test)], groups_of_rows, "given", train, [note])
 
     n_groups = groups.max() + 1
     if n_groups < MIN_GROUPS:
@@ -117,80 +91,52 @@ def _split_ordered_rows(
         raise UserError(
             f"{n_groups} {noun} are too few to hold some out. At least {MIN_GROUPS} are needed."
         )
-    group_labels = None
-    if settings.stratify and dataset.labels is not None:
-        _, first_rows = np.unique(groups, return_index=True)
-        group_labels = dataset.labels[order[first_rows]]
-    protocol = "random" if given_groups is None else "group"
-    all_rows = np.arange(len(groups))
-
-    if settings.holdout:
-        is_test = holdout_mask(n_groups, group_labels, "random", settings.holdout)[groups]
-        notes.append(f"Held out {is_test.sum():,} of the {len(groups):,} rows.")
-        return Folds([_split(is_test)], groups, protocol, all_rows, notes)
-
-    n_folds = min(settings.n_folds, n_groups)
+    _, first_rows = np.unique(groups, return_index=True)
+    labels = take_rows(dataset.labels, order[first_rows]) if stratify else None  # of the groups
     n_repetitions = 1
-    if settings.repeat and n_groups > n_folds:
-        n_repetitions = min(MAX_REPETITIONS, math.ceil(MAX_ROWS_SCORED / len(groups)))
-    splits = []
-    for seed in range(n_repetitions):
-        if given_groups is None:
-            test_groups = _shuffled_folds(n_groups, group_labels, n_folds, seed)
-            splits += [_split(np.isin(groups, test)) for test in test_groups]
-        else:
-            splits += _balanced_group_folds(groups, n_folds, seed)
-    notes.append(f"Cross-validation: each of {n_folds} folds is held out in turn.")
-    return Folds(splits, groups, protocol, all_rows, notes, n_repetitions=n_repetitions)
+    if holdout:
+        masks = [holdout_mask(n_groups, labels, "random", holdout)[groups]]
+        notes.append(f"Held out {masks[0].sum():,} of the {len(groups):,} rows.")
+    else:
+        n_folds = min(n_folds, n_groups)
+        if n_groups > n_folds:
+            n_repetitions = min(MAX_REPETITIONS, math.ceil(MAX_ROWS_SCORED / len(groups)))
+        masks = []
+        for seed in range(n_repetitions):
+            masks += _fold_masks(groups, labels, given_groups is not None, n_folds, seed)
+        notes.append(f"Cross-validation: each of {n_folds} folds is held out in turn.")
+    splits = [(order[~is_test], order[is_test]) for is_test in masks]
+    protocol = "random" if given_groups is None else "group"
+    return Folds(splits, groups_of_rows, protocol, order, notes, n_repetitions)
 
 
-def _in_file_order(folds: Folds, order: np.ndarray) -> Folds:
-    """Turn positions within ``order`` into the numbers of the rows."""
-    groups = np.empty_like(folds.groups)
-    groups[order] = folds.groups
-    splits = [(order[train], order[held_out]) for train, held_out in folds.splits]
-    return replace(folds, splits=splits, groups=groups, refit_rows=order[folds.refit_rows])
+def _canonical_order(dataset: Dataset) -> np.ndarray:
+    """The rows sorted by their values and then shuffled, with those of a test file last.
+
+    Sorting gives the same order whatever a column's unit, and whether or not it is a logarithm.
+    """
+    generator = np.random.default_rng(SEED)
+    roles = [role for role in (dataset.labels, dataset.groups) if role is not None]
+    by_values = np.lexsort([*roles, *dataset.values.T[::-1]])  # its last key counts most
+    is_test = by_values >= len(by_values) - dataset.n_test_rows
+    return np.concatenate([generator.permutation(by_values[part]) for part in (~is_test, is_test)])
 
 
-def _hold_out_test_file(groups: np.ndarray, n_test_rows: int) -> Folds:
-    rows = np.arange(len(groups))
-    train = rows[:-n_test_rows]
-    test = rows[-n_test_rows:]
-    notes = [f"Held out the {n_test_rows:,} rows of the test data."]
-    warnings = []
-    n_leaked = np.isin(groups[test], groups[train]).sum()
-    if n_leaked:
-        warnings.append(
-            f"{n_leaked:,} test rows have a copy among the training rows, which makes networks "
-            "look better than they are."
-        )
-    return Folds([(train, test)], groups, "given", train, notes, warnings)
-
-
-def _shuffled_folds(
-    n_groups: int, labels: np.ndarray | None, n_folds: int, seed: int
+def _fold_masks(
+    groups: np.ndarray, labels: np.ndarray | None, are_users: bool, n_folds: int, seed: int
 ) -> list[np.ndarray]:
-    """The groups of each fold, stratified if every label has a group for each fold."""
-    splitter = KFold(n_folds, shuffle=True, random_state=seed)
-    if labels is not None:
-        _, groups_per_label = np.unique(labels, return_counts=True)
-        if groups_per_label.min() >= n_folds:
-            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
-    return [test for _, test in splitter.split(np.arange(n_groups), labels)]
-
-
-def _balanced_group_folds(
-    groups: np.ndarray, n_folds: int, seed: int
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The user's groups may differ much in size, and GroupKFold balances the rows of the folds."""
-    # It deals out groups of equal size by their numbers, so other numbers give other folds.
-    renumbered = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
-    return list(GroupKFold(n_folds).split(renumbered, groups=renumbered))
-
-
-def _split(is_test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of the training rows and of the held-out rows."""
-    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    """For each fold, a mask of the rows that it holds out."""
+    n_groups = groups.max() + 1
+    if are_users:  # whose groups may differ much in size. GroupKFold balances the rows
+        # It deals out groups of equal size by their numbers, so other numbers give other folds.
+        renumbered = np.random.default_rng(seed).permutation(n_groups)[groups]
+        splits = GroupKFold(n_folds).split(renumbered, groups=renumbered)
+        return [np.isin(groups, groups[rows]) for _, rows in splits]
+    can_stratify = labels is not None and pd.Series(labels).value_counts().min() >= n_folds
+    splitter = (StratifiedKFold if can_stratify else KFold)(
+        n_folds, shuffle=True, random_state=seed
+    )
+    return [np.isin(groups, test) for _, test in splitter.split(np.arange(n_groups), labels)]
 
 
 def _hold_out_later_rows(times: np.ndarray, holdout: float | None, n_folds: int) -> Folds:
@@ -198,53 +144,89 @@ def _hold_out_later_rows(times: np.ndarray, holdout: float | None, n_folds: int)
 
     Without ``holdout``, the later half is cut into ``n_folds`` periods. The latest comes first.
     """
-    distinct_times, row_steps = np.unique(times, return_inverse=True)  # steps number the times
+    order = np.argsort(times, kind="stable")
+    distinct_times, steps = np.unique(times, return_inverse=True)  # steps number the times
     n_steps = len(distinct_times)
     if n_steps < MIN_TIMES:
         raise UserError(f"{n_steps} distinct times are too few to test on later ones.")
-
     if holdout:
         n_test_steps = min(n_steps - MIN_TRAINING_TIMES, max(1, round(holdout * n_steps)))
-        test_periods = [np.arange(n_steps - n_test_steps, n_steps)]
+        periods = [np.arange(n_steps - n_test_steps, n_steps)]
     else:
         splitter = TimeSeriesSplit(n_folds, test_size=max(1, n_steps // (2 * n_folds)))
-        test_periods = [period for _, period in splitter.split(distinct_times)]
-        test_periods.reverse()
+        periods = [period for _, period in splitter.split(distinct_times)][::-1]
 
-    splits = []
-    for period in test_periods:
-        train = np.flatnonzero(row_steps < period.min())
-        test = np.flatnonzero(np.isin(row_steps, period))
-        splits.append((train, test))
+    splits = [
+        (order[steps[order] < period.min()], order[np.isin(steps[order], period)])
+        for period in periods
+    ]
+    steps_per_block = max(1, sum(map(len, periods)) // TIME_BLOCKS)
+    n_held_out = sum(len(test) for _, test in splits)
+    note = f"Held out the last {n_held_out:,} rows, each scored by models fitted to earlier rows."
+    return Folds(splits, steps // steps_per_block, "time", order, [note])
 
-    held_out_steps = sum(len(period) for period in test_periods)
-    steps_per_block = max(1, held_out_steps // TIME_BLOCKS)
-    held_out_rows = sum(len(test) for _, test in splits)
+
+def subsample_for_budget(cv: Folds, minutes: float, n_features: int) -> Folds:
+    """The same splits, each cut to the rows that there is time for. The refit keeps all rows."""
+    max_rows = max(by_size(n_features, MIN_ROWS), int(minutes * CELLS_PER_MINUTE / n_features))
+    all_train, all_held_out = map(len, cv.splits[0])
+    if all_train + all_held_out <= max_rows:
+        return cv
+    # Where one side has fewer rows than its share, the other gets the rest.
+    n_held_out = min(all_held_out, max(int(DEFAULT_HOLDOUT * max_rows), max_rows - all_train))
+    n_train = max_rows - n_held_out
+    # Rows are in the order of their times, or else shuffled, so that any run is a random sample.
+    splits = [(train[-n_train:], held_out[:n_held_out]) for train, held_out in cv.splits]
     note = (
-        f"Held out the last {held_out_rows:,} rows, each scored by models fitted to earlier rows."
+        f"To keep to the budget, models are compared on a sample: {n_train:,} of the {all_train:,} "
+        f"training rows and {n_held_out:,} of the {all_held_out:,} held-out rows."
     )
-    return Folds(splits, row_steps // steps_per_block, "time", np.arange(len(times)), [note])
+    if n_train < all_train:
+        note += " The page's outliers are from that sample too."
+    return replace(cv, splits=splits, notes=[*cv.notes, note], is_subsampled=n_train < all_train)
 
 
-def _looks_like_a_series(X: np.ndarray, labels: np.ndarray | None) -> bool:
-    """Whether consecutive rows are far closer to each other than random rows are.
+@dataclass(frozen=True)
+class ScaledFolds:
+    """A data set and its splits, under one scaling. Each part is computed when first used.
 
-    The random rows are of the same class, so that a file sorted by its label is not a series.
+    ``Preprocessing.fit_standardizer`` explains ``scale``, ``transforms`` and the damping.
     """
-    rows = subsample(len(X) - 1, MAX_SERIES_PAIRS)
-    if len(rows) < MIN_SERIES_PAIRS:
-        return False
-    classes = np.zeros(len(rows))
-    if labels is not None and len(np.unique(labels)) <= len(X) // MIN_ROWS_PER_CLASS:
-        classes = labels[rows]
 
-    # Two orderings by class, the second random within each, pair each row with one of its class.
-    by_class = np.argsort(classes, kind="stable")
-    random_keys = np.random.default_rng(0).random(len(rows))
-    by_class_shuffled = np.lexsort((random_keys, classes))
-    random_partners = np.empty_like(rows)
-    random_partners[by_class] = rows[by_class_shuffled]
+    dataset: Dataset
+    cv: Folds
+    scale: str
+    transforms: dict[int, str] = field(default_factory=dict)
+    damp_nearly_constant: bool = False
+    dtype: type = np.float32
+    _folds: dict[int, Prepared] = field(default_factory=dict, init=False, compare=False)
 
-    consecutive_distance = np.square(X[rows] - X[rows + 1]).mean()
-    random_distance = np.square(X[rows] - X[random_partners]).mean()
-    return bool(consecutive_distance < SERIES_DISTANCE_RATIO * random_distance)
+    def fold(self, index: int) -> Prepared:
+        """One split, scaled by its training rows alone."""
+        if index not in self._folds:
+            self._folds[index] = self.prepare(*self.cv.splits[index])
+        return self._folds[index]
+
+    @cached_property
+    def all_rows(self) -> Prepared:
+        """Every row, in the order of the file."""
+        return self.prepare(np.arange(len(self.dataset.values)))
+
+    @cached_property
+    def refit_rows(self) -> Prepared:
+        """Those that the recommended model is refitted to: all but a test file's."""
+        return self.prepare(self.cv.refit_rows)
+
+    def prepare(self, train: np.ndarray, held_out: np.ndarray = NO_ROWS) -> Prepared:
+        """Any split of the rows."""
+        return standardize(
+            self.dataset,
+            train,
+            held_out,
+            self.cv.protocol,
+            scale=self.scale,
+            groups=self.cv.groups,
+            transforms=self.transforms,
+            damp_nearly_constant=self.damp_nearly_constant,
+            dtype=self.dtype,
+        )

@@ -10,9 +10,8 @@ from sklearn.model_selection import KFold
 
 from pca2vae import io
 from pca2vae.comparison import results_folder
-from pca2vae.comparison.candidates import MEAN_BASELINE, Candidate
-from pca2vae.comparison.losses import CrossValidationLosses
-from pca2vae.comparison.paired_comparison import PairedComparison, compare_best, compare_pair
+from pca2vae.comparison.interval import PairedComparison, compare_best, compare_pair
+from pca2vae.comparison.losses import MEAN_BASELINE, Candidate, CrossValidationLosses
 from pca2vae.comparison.rules import Outcome, outcome_of
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.prepared import Prepared, standardize
@@ -70,7 +69,7 @@ def links(
         f"model {auc['linear']:.3f}.\n"
         f"The network's gain in misranked pairs is {comparison.gain:.0%} (95% interval: "
         f"{comparison.low:.0%} to {comparison.high:.0%}). A gain of "
-        f"{comparison.min_effect_size:.0%} would be of use."
+        f"{comparison.useful_gain:.0%} would be of use."
     )
     if out is None:
         return

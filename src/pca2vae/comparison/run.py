@@ -1,162 +1,126 @@
 """One comparison, from the rows that were read to the result."""
 
-from collections.abc import Callable, Sequence
+import time
 from contextlib import ExitStack
-from dataclasses import replace
-from pathlib import Path
 
 from pca2vae.apply.cores import limit_threads, usable_cores
 from pca2vae.comparison import results_folder, summary
-from pca2vae.comparison.candidates import Candidate
-from pca2vae.comparison.cross_validation import CrossValidation
-from pca2vae.comparison.evaluation_setup import EvaluationSetup, set_up_evaluation
-from pca2vae.comparison.findings import Findings, output_files
-from pca2vae.comparison.fingerprint import fingerprint_of
+from pca2vae.comparison.cross_validation import CrossValidation, Progress
+from pca2vae.comparison.evaluation_setup import set_up_evaluation
+from pca2vae.comparison.findings import Findings
+from pca2vae.comparison.losses import Candidate
 from pca2vae.comparison.outlier_search import score_outliers
 from pca2vae.comparison.planning import FitPlanner
-from pca2vae.comparison.progress import Progress
-from pca2vae.comparison.refit import start_refit
 from pca2vae.comparison.result import Comparison
-from pca2vae.comparison.rules import Outcome, Verdict
-from pca2vae.comparison.search import ModelSelector
+from pca2vae.comparison.rules import Outcome, Rules, Verdict
+from pca2vae.comparison.search import Search
 from pca2vae.comparison.settings import CompareSettings
-from pca2vae.comparison.summary_tables import reconstruction_table
 from pca2vae.data.dataset import Dataset
+from pca2vae.errors import UserError
 from pca2vae.experiments import estimates, folders
-from pca2vae.experiments.fits import Fit
+from pca2vae.experiments.fits import FitResult
 from pca2vae.experiments.runner import FitRunner
 from pca2vae.io import limits
+from pca2vae.metrics.scaled_model import ScaledModel
 
 COPIES_OF_DATA = 2  # beside those that a fit makes
-REMAINING_FITS_SHARE = 0.6  # of the time budget that is left. The rest is for the report
+# A budget sets time aside for the report: so many seconds for the figures, and so many times what
+# it took to prepare the rows, since the report passes over all of them too.
+REPORT_SECONDS = 4
+REPORT_PASSES = 2
+REFIT_SHARE = 0.5  # of the time that is left after the verdict
+MIN_REFIT_SECONDS = 3  # that the recommended model gets, however late it is
+REMAINING_FITS_SHARE = 0.8  # a fit is also scored, which its time limit does not count
 
 
 def run_comparison(
-    dataset: Dataset,
-    settings: CompareSettings,
-    deadline: float | None,
-    *,
-    out: Path | None,
-    force: bool,
-    verbose: bool,
-    command: str,
+    dataset: Dataset, settings: CompareSettings, deadline: float | None
 ) -> Comparison:
     """Split the rows, fit and score the models, decide, refit the winner, and report."""
+    out = settings.folder
     n_cores = usable_cores(settings.n_jobs)
+    start = time.monotonic()
     with limit_threads(n_cores):
         setup = set_up_evaluation(dataset, settings)
+    if deadline and out:
+        deadline -= REPORT_SECONDS + REPORT_PASSES * (time.monotonic() - start)
     planner = FitPlanner(settings, setup)
-    requested_fits = planner.requested_fits(out)
-    _check_memory(requested_fits, setup)
-    if verbose:
-        print(*setup.notes[len(dataset.notes) :], sep="\n", flush=True)
-    fingerprint = fingerprint_of(dataset, settings, requested_fits)
+    progress = Progress(settings.verbose)
+    runner = FitRunner(1, _count_workers(planner, n_cores), stack_on_cpu=True, listener=progress)
+    if settings.verbose:
+        print(*setup.notes, sep="\n", flush=True)
+    fingerprint = results_folder.fingerprint_of(planner)
 
     with ExitStack() as stack:
-        resume_prefix = None  # of the files from which an interrupted run resumes
         if out:
-            files = output_files(requested_fits)
-            stack.enter_context(results_folder.claim(out, fingerprint, files, dataset.files, force))
-            resume_prefix = folders.progress_prefix(out, fingerprint)
-        progress = stack.enter_context(Progress(verbose))
-        runner = FitRunner(
-            threads=1,
-            workers=_n_workers(requested_fits, setup, n_cores),
-            stack_on_cpu=True,
-            progress=resume_prefix,
-            listener=progress,
-        )
+            files = results_folder.output_files(planner)
+            claim = results_folder.claim(out, fingerprint, files, dataset.files, settings.force)
+            stack.enter_context(claim)
+            runner.progress = folders.progress_prefix(out, fingerprint)  # from which a run resumes
         stack.enter_context(runner.open())
-
         validation = CrossValidation(planner, runner, deadline)
-        progress.start()
-        findings = _find_verdict(validation, requested_fits, fingerprint, command)
-        progress.close()
-        first_summary = summary.summarize(findings)
-        if verbose and out:
-            print(f"\n{first_summary.as_text()}", flush=True)
+        with progress:
+            findings = _find_verdict(validation, fingerprint)
+        if settings.verbose and out:
+            usage = "\n  ".join(summary.next_command(findings, out))
+            print(f"\n{summary.summarize(findings).as_text()}\n\n{usage}\n", flush=True)
 
-        progress.start()
-        wait_for_refit = start_refit(findings, validation, out)
-        remaining_fits = []  # of the models of --models that had no part in the verdict
+        warned = findings.warnings
+        wait_for_outliers = runner.call(lambda: score_outliers(setup) if out else None)
         if not settings.verdict_only:
-            remaining_fits = [fit for fit in requested_fits if not fit.counts_for_verdict]
-        wait_for_remaining_fits = validation.start(remaining_fits, REMAINING_FITS_SHARE)
-        finish_report = _start_report(setup, out, runner) if out else None
+            made = {result.fit.key for result in validation.fit_results}
+            with progress:
+                remaining = [fit for fit in planner.requested.values() if fit.key not in made]
+                validation.run(remaining, REMAINING_FITS_SHARE)
+        if settings.verbose and out:
+            warnings = [warning for warning in findings.warnings if warning not in warned]
+            errors = summary.Summary([], summary.reconstruction_table(findings), [], warnings)
+            print(f"{errors.as_text()}\n", flush=True)
+        if out:
+            from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
 
-        wait_for_remaining_fits()
-        findings = wait_for_refit()
-        findings = replace(findings, fit_results=validation.fit_results)
-        progress.close()
-        if verbose and out:
-            _print_the_rest(findings, first_summary, out)
-        if finish_report:
-            finish_report(findings)
+            write_report(findings, wait_for_outliers(), out, runner)
     return Comparison(findings)
 
 
-def _start_report(
-    setup: EvaluationSetup, out: Path, runner: FitRunner
-) -> Callable[[Findings], None]:
-    """Start on what the report needs apart from the fits. Returns a function that writes it."""
-    wait_for_outliers = runner.call(lambda: score_outliers(setup))
-    # This loads matplotlib, which is slow. So it is imported here, while the workers are busy.
-    from pca2vae.comparison.reporting import write_report
+def _count_workers(planner: FitPlanner, n_cores: int) -> int:
+    """As many as the cores and the memory allow. It is an error if one fit has too little."""
+    X = planner.setup.goal.all_rows.train.X  # the refit gets all rows
+    for fit in planner.requested.values():
+        needed = COPIES_OF_DATA * X.nbytes + estimates.training_bytes(fit.estimator, *X.shape)
+        limits.check_memory(needed, f"Fitting {fit.model} to {X.shape[1]:,} features")
+    estimators = [fit.estimator for fit in planner.requested.values()]
+    shape = planner.setup.for_verdict.fold(0).train.X.shape
+    return estimates.count_workers(estimators, shape, n_cores)
 
-    return lambda findings: write_report(findings, wait_for_outliers, out, runner)
 
-
-def _find_verdict(
-    validation: CrossValidation, requested_fits: list[Fit], fingerprint: str, command: str
-) -> Findings:
-    setup = validation.setup
-    selector = ModelSelector(validation, requested_fits)
+def _find_verdict(validation: CrossValidation, fingerprint: str) -> Findings:
+    planner = validation.planner
+    setup = planner.setup
+    ks = planner.settings.ks if setup.goal.has_best_k else planner.ks
+    reducing_ks = [k for k in ks if k < setup.dataset.values.shape[1]]
+    rules = Rules(validation.losses, setup.goal, reducing_ks or ks)
+    pca = Candidate("pca", max(planner.ks))
+    verdict = Verdict(Outcome.UNDECIDED, recommended=pca, best=pca)
     if setup.has_held_out_rows:
-        verdict = selector.select()
-    else:
-        pca = Candidate("pca", max(validation.planner.ks))
-        verdict = Verdict(Outcome.UNDECIDED, recommended=pca, best=pca)
-    return Findings(
-        setup=setup,
-        planner=validation.planner,
-        requested_fits=requested_fits,
-        fit_results=list(validation.fit_results),
-        baseline_rows=validation.baseline_rows,
-        losses=validation.losses,
-        ks=selector.ks,
-        influential=selector.influential,
-        verdict=verdict,
-        fingerprint=fingerprint,
-        command=command,
-    )
+        verdict = Search(validation, rules).run()
+
+    # Another library's model cannot be saved, so the linear model is. If the refit fails, the
+    # linear model also becomes the recommendation.
+    refit = saved = _refit(validation, verdict)
+    if rules.losses.linear and (refit.failure or refit.fit.model in planner.external):
+        linear = rules.smallest_good(rules.losses.linear)
+        fallback = rules.with_kept_columns(Verdict(Outcome.UNDECIDED, linear, best=linear))
+        saved = _refit(validation, fallback)
+        verdict = fallback if refit.failure else verdict
+    if saved.model is None:
+        raise UserError(saved.failure)
+    scaled_model = ScaledModel(refit.model or saved.model, saved.fit.data)
+    fits = validation.fit_results, validation.baseline_rows
+    return Findings(planner, rules, verdict, scaled_model, saved.model, *fits, fingerprint)
 
 
-def _check_memory(fits: Sequence[Fit], setup: EvaluationSetup) -> None:
-    X = setup.for_verdict.all_rows.train.X  # the refit gets all rows
-    n_rows, n_features = X.shape
-    for fit in fits:
-        needed = COPIES_OF_DATA * X.nbytes
-        needed += estimates.training_bytes(fit.estimator, n_rows, n_features)
-        limits.check_memory(needed, f"Fitting {fit.model} to {n_features:,} features")
-
-
-def _n_workers(fits: Sequence[Fit], setup: EvaluationSetup, n_cores: int) -> int:
-    estimators = [fit.estimator for fit in fits]
-    return estimates.count_workers(estimators, setup.for_verdict.fold(0).train.X.shape, n_cores)
-
-
-def _print_the_rest(findings: Findings, first_summary: summary.Summary, out: Path) -> None:
-    """Print what the last fits add to the summary, how to apply the model, and their errors."""
-    last_summary = summary.summarize(findings)
-    if last_summary.advice == first_summary.advice:  # only a failed refit changes it
-        additions = last_summary.additions_to(first_summary).as_text()
-        if additions:
-            print(additions)
-    else:
-        print(f"\nThat model could not be fitted to all rows.\n\n{last_summary.as_text()}")
-
-    explanation, command = summary.next_command(findings, out)
-    print(f"\n{explanation}\n  {command}")
-    table = reconstruction_table(findings)
-    if table is not None:
-        print(f"\n{table.as_text()}\n")
+def _refit(validation: CrossValidation, verdict: Verdict) -> FitResult:
+    """Fit the recommended model to all rows."""
+    fit = validation.planner.final_fit(verdict.recommended, verdict.kept)
+    return validation.run([fit], REFIT_SHARE, MIN_REFIT_SECONDS)[0]
