@@ -277,7 +277,11 @@ def _score_table(findings: Findings) -> Tables:
     verdict = findings.verdict
     k = verdict.recommended.k
     after = " after the transform" if findings.setup.for_verdict.transforms else ""
-    shown = [MEAN_BASELINE, *losses.other_baselines, Candidate(goal.linear_model, k)]
+    # A goal with models of its own has no other baseline that is worth a line unless it wins.
+    others = [
+        c for c in losses.other_baselines if c == verdict.winning_baseline or not goal.network_model
+    ]
+    shown = [MEAN_BASELINE, *others, Candidate(goal.linear_model, k)]
     if losses.networks:
         shown.append(Candidate(findings.rules.leading_network(verdict).model, k))
 
