@@ -3,7 +3,7 @@
 Every command and estimator reads a table in the same three steps:
 
 1. Its source (``delimited``, ``workbook``, ``parquet`` or ``frames``) gives a ``Sheet`` of cells.
-2. ``body`` finds the rows of data, with the help of ``header``, ``rows`` and ``totals``.
+2. ``rows`` finds the rows of data, with the help of ``header`` and ``totals``.
 3. ``table`` finds the features and the gaps, with the help of ``columns`` and ``features``.
 
 ``filling`` then writes imputed values into those gaps, and nowhere else.

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 # Ways to write a missing value, in lower case.
@@ -18,6 +19,8 @@ TRUTH_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 TRUTH_LETTERS = {"t": 1.0, "y": 1.0, "f": 0.0, "n": 0.0}
 
 MAX_LISTED = 4
+MAX_SAMPLE = 10_000  # so many cells show what those of a column look like
+MIN_CELLS_PER_FORM = 3  # if forms recur so often, a new one is a surprise
 
 CURRENCY = r"(?:R\$|[$€£¥₹₩₽₺]|USD|EUR|GBP|CHF)"
 UNIT = re.compile(rf"(?<![\d.,]){CURRENCY}\s*|\s*(?:{CURRENCY}|%)(?!\s*\d)")  # before or after
@@ -86,6 +89,38 @@ def parse_truth_values(texts: Collection[str]) -> dict[str, float]:
         meanings = TRUTH_WORDS
     truths = {word: meanings[word.casefold()] for word in words if word.casefold() in meanings}
     return truths | {text: float(number == 1) for text, number in numbers.items()}
+
+
+class Neighbours:
+    """A column's ordinary cells of text, with which another cell is compared."""
+
+    def __init__(self, cells: np.ndarray) -> None:
+        cells = cells[cells != ""]
+        sample = cells[:: len(cells) // MAX_SAMPLE + 1].tolist()
+        self.values = set(cells.tolist())
+        self.forms = set(map(_form, set(sample)))
+        self.shapes = set(map(_shape, self.forms))
+        self.most_words = max((len(form.split()) for form in self.forms), default=1)
+        # Codes, dates and levels are regular. Names and free text are not.
+        self.is_regular = len(sample) >= MIN_CELLS_PER_FORM * max(1, len(self.forms))
+
+    def confirms(self, cell: str) -> bool:
+        """Whether the cell is one of the column's values, or one more of its codes or dates."""
+        return cell in self.values or _form(cell) in self.forms
+
+    def resembles(self, cell: str) -> bool:
+        """Whether the cell could be a new value of the column."""
+        return _shape(_form(cell)) in self.shapes
+
+
+def _form(cell: str) -> str:
+    """What codes or dates of one kind share: "AB-123" gives "AB-9"."""
+    return "9-9" if DATE_OR_TIME.match(cell) else re.sub(r"\d+", "9", cell)
+
+
+def _shape(form: str) -> str:
+    """The pattern of letters, digits and other signs: "AB-9" gives "a-9"."""
+    return re.sub(r"[^\W\d_]+", "a", form)
 
 
 def as_written(cell: Any) -> str:

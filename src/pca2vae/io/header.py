@@ -7,8 +7,8 @@ from statistics import mode
 import numpy as np
 
 from pca2vae.errors import UserError
+from pca2vae.io.cells import Neighbours
 from pca2vae.io.options import ReadOptions
-from pca2vae.io.rows import Neighbours
 from pca2vae.io.sheet import TEXT, Sheet
 from pca2vae.io.times import YEARS
 
@@ -147,7 +147,8 @@ def _has_unusual_label(top: Sheet, row: int) -> bool:
     if (top.kinds[row + 1 :, 0] == TEXT).mean() < 0.5:
         return False
     labels = top.column(0)
-    return not labels[row] or Neighbours(labels[row + 1 :]).rules_out(labels[row])
+    below = Neighbours(labels[row + 1 :])
+    return not labels[row] or (below.is_regular and not below.confirms(labels[row]))
 
 
 def _has_unusual_pattern(first: np.ndarray, below: np.ndarray) -> bool:

@@ -1,202 +1,228 @@
-"""Telling the rows of data from empty rows, units, headings, notes and repeated headers.
+"""Which rows are data, and which are titles, empty rows, units, headings, notes or totals.
 
 A row is data unless its cells are unlike those of their columns.
 """
 
 import re
-from collections import Counter
 from collections.abc import Collection
-from functools import cache, cached_property
+from functools import cache
 from itertools import takewhile
-from typing import NamedTuple
+from statistics import mode
 
 import numpy as np
 
-from pca2vae.io.cells import DATE_OR_TIME
+from pca2vae.errors import UserError, counted, quoted
+from pca2vae.io.cells import Neighbours, short_list
+from pca2vae.io.header import split_header
+from pca2vae.io.options import ReadOptions
 from pca2vae.io.sheet import EMPTY, MARKER, TEXT, Sheet
+from pca2vae.io.totals import find_totals
 
-DIGITS = re.compile(r"\d+")
-LETTERS = re.compile(r"[^\W\d_]+")
 # A comment, a label before a colon, a footnote's star, or a ruled line.
 SIGN_OF_NOTE = re.compile(r"^[#*]\s*\S|:(\s|$)|^[-=_]{3}")
 MAX_SUBHEADERS = 3  # rows below the header that may hold units or questions
 MAX_NOTE_CELLS = 3  # the separators in a note cut it into a few cells
-MIN_CELLS_FOR_LEVELS = 10  # fewer do not show that a column takes no other values
-MAX_SAMPLE = 10_000  # so many distinct cells show what those of a column look like
 
 
-class Neighbours:
-    """The text of a column's ordinary cells, with which another cell is compared."""
+def find_body(
+    whole: Sheet, options: ReadOptions, levels: Collection[str]
+) -> tuple[Sheet, list[str], list[str]]:
+    """The rows of data, the note on the header, and one on each kind of row that was skipped.
 
-    def __init__(self, cells: np.ndarray) -> None:
-        self.counts = Counter(cells[cells != ""].tolist())
-        self.sample = list(self.counts)[:: len(self.counts) // MAX_SAMPLE + 1]
+    ``levels`` are the words that a model knows as values.
+    """
+    header_notes = []
+    skipped_notes = []
+    sheet = whole = whole.transposed() if options.transpose else whole
+    if whole.frame is None:  # a DataFrame has its names, and no title
+        header, sheet = split_header(whole, options)
+        header_notes = ["No header." if header is None else f"The header is {whole.place(header)}."]
+        start = len(whole.rows) - len(sheet.rows) if header is None else header
+        title = np.flatnonzero(whole.is_filled[:start].any(axis=1)).tolist()
+        skipped_notes += _describe_skipped(whole, {"above the table": title})
 
-    @cached_property
-    def templates(self) -> set[str]:
-        """The few patterns of codes such as S1 and S2, or none if the cells are not codes."""
-        templates = set(map(_template, self.sample))
-        return templates if len(templates) <= len(self.sample) / 3 else set()
-
-    @cached_property
-    def shapes(self) -> set[str]:
-        """The patterns of letters, digits and other signs: "AB-123" has "a-9"."""
-        return {LETTERS.sub("a", _template(cell)) for cell in self.sample}
-
-    @cached_property
-    def is_closed(self) -> bool:
-        """Whether every value recurs, so that a new one is a surprise."""
-        return self.counts.total() >= MIN_CELLS_FOR_LEVELS and min(self.counts.values()) > 1
-
-    @cached_property
-    def most_words(self) -> int:
-        """The number of words in the longest cell."""
-        return max((len(cell.split()) for cell in self.sample), default=1)
-
-    def confirms(self, cell: str) -> bool:
-        """Whether the cell is one of the column's values, or one more of its codes or dates."""
-        return cell in self.counts or _template(cell) in self.templates
-
-    def resembles(self, cell: str) -> bool:
-        """Whether the cell could be a new value of the column."""
-        shape = LETTERS.sub("a", _template(cell))
-        return self.confirms(cell) or (not self.templates and shape in self.shapes)
-
-    def rules_out(self, cell: str) -> bool:
-        """Whether the column is so regular that the cell cannot be one of its values."""
-        return not self.confirms(cell) and (len(self.templates) == 1 or self.is_closed)
-
-    def is_prose(self, cell: str) -> bool:
-        """Whether the cell is a remark, in a column of shorter things."""
-        is_remark = SIGN_OF_NOTE.search(cell) or len(cell.split()) > self.most_words + 1
-        return bool(is_remark) and not self.resembles(cell)
+    is_data = np.ones(len(sheet.rows), bool)
+    if len(sheet.rows) > 0 and not options.every_row:
+        skipped = _find_skipped_rows(sheet, options, levels)
+        skipped_notes += _describe_skipped(sheet, skipped)
+        is_data[[row for rows in skipped.values() for row in rows]] = False
+    if not is_data.any():
+        raise UserError("there are no rows of data. If cells are split otherwise, pass --sep.")
+    return _without_spare_columns(sheet.take(np.flatnonzero(is_data))), header_notes, skipped_notes
 
 
-def _template(cell: str) -> str:
-    return "date" if DATE_OR_TIME.match(cell) else DIGITS.sub("9", cell)
+def _find_skipped_rows(
+    sheet: Sheet, options: ReadOptions, levels: Collection[str]
+) -> dict[str, list[int]]:
+    """The rows that are not data, by the reason. What the user says comes before any guess."""
+    is_index = sheet.names and sheet.names[0] in ("", "Unnamed: 0") and sheet.is_numeric[0]
+    if is_index and not (sheet.kinds[:, 0] == TEXT).any():
+        sheet = sheet.take_columns(slice(1, None))  # pandas numbers every row, even an empty one
+    is_empty = ~sheet.is_filled.any(axis=1)
+    if (sheet.kinds[:, :1] == TEXT).sum() > len(sheet.rows) / 2:
+        # Where rows have labels, those of nothing but "#N/A" or dashes below them are no records.
+        is_empty |= np.cumsum((sheet.kinds < MARKER).any(axis=1)[::-1])[::-1] == 0
+    is_unwanted = np.isin(sheet.lines, options.skip) & ~is_empty
+    is_kept = np.isin(sheet.lines, options.keep)
+    is_data = ~is_empty & ~is_unwanted
+    skipped = _find_notes(sheet, is_data, levels)
+    is_data[[row for rows in skipped.values() for row in rows if not is_kept[row]]] = False
+    skipped["totals"] = totals = find_totals(sheet, is_data, is_kept)
+    if totals and not sheet.is_number[totals[-1] + 1 :].any():  # no record follows the last total
+        below = totals[-1] + 1 + np.flatnonzero(is_data[totals[-1] + 1 :])
+        skipped["not data"] = sorted([*skipped["not data"], *below.tolist()])
+    skipped["as asked"] = np.flatnonzero(is_unwanted).tolist()
+    skipped["empty"] = np.flatnonzero(is_empty).tolist()
+    return {reason: [row for row in rows if not is_kept[row]] for reason, rows in skipped.items()}
 
 
-class _Row(NamedTuple):
-    """How the filled cells of a row compare with their columns."""
-
-    cells: list[str]  # the first few
-    first: Neighbours  # of the first of them
-    first_fits: bool
-    n_fitting: int  # numbers in columns of numbers, and text that its column confirms
-    n_ruled_out: int
-    has_word_among_numbers: bool
+def _find_notes(sheet: Sheet, is_data: np.ndarray, levels: Collection[str]) -> dict[str, list[int]]:
+    """The rows of words that are not data, by the reason."""
+    if not is_data.any():
+        return {}
+    judge = _Judge(sheet, is_data, levels)
+    subheaders = list(takewhile(judge.is_subheader, judge.top)) if sheet.names else []
+    repeats = [row for row in _repeated_headers(sheet) if row not in subheaders]
+    suspects = set(np.flatnonzero(judge.is_suspect).tolist()) - {*subheaders, *repeats}
+    notes = {*filter(judge.is_note, suspects)} if judge.is_ordinary.any() else set()
+    notes |= {*_leftover_formulas(sheet, np.flatnonzero(is_data), judge.first_column)}
+    return {"below the header": subheaders, "the header again": repeats, "not data": sorted(notes)}
 
 
 class _Judge:
-    """Compares rows with the ordinary ones. ``levels`` are the words that a model knows."""
+    """Compares the rows that need a look with the ordinary ones."""
 
-    def __init__(self, sheet: Sheet, is_ordinary: np.ndarray, levels: Collection[str]) -> None:
+    def __init__(self, sheet: Sheet, is_data: np.ndarray, levels: Collection[str]) -> None:
         self.sheet = sheet
-        self.is_ordinary = is_ordinary
         self.levels = levels
-        self.has_company = sheet.is_filled.sum(axis=1) > 1
         self.cells_of = cache(sheet.column)
         self.neighbours = cache(self._neighbours)
-        self.accompanied = cache(lambda column: set(self.cells_of(column)[self.has_company]))
+        is_filled = sheet.is_filled
+        is_used = np.count_nonzero(is_filled, axis=0) > 1
+        self.n_columns = is_used.sum()
+        self.first_column = int(is_used.argmax())
+        self.top = np.flatnonzero(is_data)[:MAX_SUBHEADERS].tolist()
 
-    def describe(self, row: int) -> _Row:
-        """Compare each filled cell of a row with its column."""
-        kinds = self.sheet.kinds[row]
-        columns = np.flatnonzero(kinds < EMPTY).tolist()
-        fits = []
-        n_ruled_out = 0
-        for column in columns:
-            if self.sheet.is_numeric[column] or kinds[column] == MARKER:
-                fits.append(kinds[column] != TEXT)
-                continue
-            cell = self.cells_of(column)[row]
-            recurs = cell in self.levels or (len(columns) == 1 and cell in self.accompanied(column))
-            fits.append(recurs or self.neighbours(column).confirms(cell))
-            n_ruled_out += self.neighbours(column).rules_out(cell)
-        return _Row(
-            cells=[self.cells_of(column)[row] for column in columns[:MAX_NOTE_CELLS]],
-            first=self.neighbours(columns[0]),
-            first_fits=fits[0],
-            n_fitting=sum(fits),
-            n_ruled_out=n_ruled_out,
-            has_word_among_numbers=(kinds[self.sheet.is_numeric] == TEXT).any(),
-        )
+        # A suspect has at most one number, and few cells, a word out of place or a place on top.
+        n_filled = np.count_nonzero(is_filled, axis=1)
+        self.is_suspect = (n_filled < self.n_columns) & (n_filled <= MAX_NOTE_CELLS)
+        self.is_suspect |= ((sheet.kinds == TEXT) & (sheet.is_numeric | ~is_used)).any(axis=1)
+        self.is_suspect[self.top] = True
+        self.is_suspect &= is_data & (np.count_nonzero(sheet.is_number, axis=1) <= 1)
+        self.is_ordinary = is_data & ~self.is_suspect
+
+        self.is_at_foot = np.cumsum(self.is_ordinary) == self.is_ordinary.sum()
+        # An empty row sets nothing apart in a file that has one after every row.
+        self.is_set_apart = np.append(False, ~is_data[:-1]) & (is_data[1:] & is_data[:-1]).any()
+        self.is_set_apart |= np.cumsum(self.is_set_apart & self.is_at_foot & self.is_suspect) > 0
+
+    def is_subheader(self, row: int) -> bool:
+        """Whether a row just below the header holds units or questions."""
+        if self.sheet.is_number[row].any():
+            return False
+        columns = np.flatnonzero(self.sheet.kinds[row] < EMPTY).tolist()
+        cells = [self.cells_of(column)[row] for column in columns[:MAX_NOTE_CELLS]]
+        if all(set(cell) == {"-"} for cell in cells):
+            return len(cells) > 1
+        if (self.sheet.kinds[row, self.sheet.is_numeric] == TEXT).any():
+            return not self._fits(row, columns[0]) or cells[0] == "-"
+        unfit = [column for column in columns if not self._fits(row, column)]
+        n_ruled_out = sum(self.neighbours(column).is_regular for column in unfit)
+        return n_ruled_out > max(1, len(columns) - len(unfit))
+
+    def is_note(self, row: int) -> bool:
+        """Whether a row is a note or a heading, by its first cell and its place."""
+        columns = np.flatnonzero(self.sheet.kinds[row] < EMPTY).tolist()
+        fits = [self._fits(row, column) for column in columns]
+        has_label = columns[0] == self.first_column
+        if sum(fits) > 1 or (fits[0] and has_label):
+            return False
+        if self.is_at_foot[row] and self.is_set_apart[row]:
+            return True
+        if fits[0]:
+            return False
+
+        cell = self.cells_of(columns[0])[row]
+        neighbours = self.neighbours(columns[0])
+        is_unlike = not neighbours.resembles(cell)
+        is_long = len(cell.split()) > neighbours.most_words + 1
+        if is_unlike and SIGN_OF_NOTE.search(cell):
+            return True
+        if any(fits):  # as in "Made by our shop, 2024", whose year stands among numbers
+            return is_unlike and is_long and (self.is_at_foot[row] or self.is_set_apart[row])
+        is_alone = has_label and len(columns) == 1
+        if is_alone and (neighbours.is_regular or self.is_set_apart[row]):
+            return True
+        if self.is_at_foot[row]:
+            return is_unlike
+        # Beside a single other column, a lone name is too common to be taken for a heading.
+        return (is_unlike and (is_long or is_alone)) or (is_alone and self.n_columns > 2)
+
+    def _fits(self, row: int, column: int) -> bool:
+        """Whether a cell is a number among numbers, or text that its column confirms."""
+        kind = self.sheet.kinds[row, column]
+        if self.sheet.is_numeric[column] or kind == MARKER:
+            return bool(kind != TEXT)
+        cell = self.cells_of(column)[row]
+        return cell in self.levels or self.neighbours(column).confirms(cell)
 
     def _neighbours(self, column: int) -> Neighbours:
         is_numeric = self.sheet.is_numeric[column]
         return Neighbours(np.array([]) if is_numeric else self.cells_of(column)[self.is_ordinary])
 
 
-def find_notes(sheet: Sheet, is_data: np.ndarray, levels: Collection[str]) -> dict[str, list[int]]:
-    """The rows that are not data, by the reason. ``levels`` are the words that a model knows."""
-    is_text = sheet.kinds == TEXT
-    n_numbers = sheet.is_number.sum(axis=1, dtype=np.int32)
-    if not is_text.any() and (n_numbers[is_data] > 1).all():
-        return {}
-    is_filled = sheet.is_filled
-    n_filled = is_filled.sum(axis=1)
-    is_used = is_filled.sum(axis=0) > 1
-    first_column = int(is_used.argmax())
-
-    # Only a row with at most one number, and with few cells or a word out of place, needs a look.
-    top = np.flatnonzero(is_data)[:MAX_SUBHEADERS].tolist()
-    is_suspect = (n_filled < is_used.sum()) & (n_filled <= MAX_NOTE_CELLS)
-    is_suspect |= (is_text & (sheet.is_numeric | ~is_used)).any(axis=1)
-    is_suspect[top] = True
-    is_suspect &= is_data & (n_numbers <= 1)
-    judge = _Judge(sheet, is_data & ~is_suspect, levels)
-
-    def is_subheader(row: int) -> bool:
-        return n_numbers[row] == 0 and _is_subheader(judge.describe(row))
-
-    subheaders = list(takewhile(is_subheader, top)) if sheet.names else []
-    repeats = [row for row in _repeated_headers(sheet, is_text) if row not in subheaders]
-    is_suspect[subheaders + repeats] = False
-
-    notes = []
-    if judge.is_ordinary.any():
-        last_ordinary = np.flatnonzero(judge.is_ordinary)[-1]
-        # An empty row sets nothing apart in a file that has one after every row.
-        is_set_apart = np.append(False, ~is_data[:-1]) & (is_data[1:] & is_data[:-1]).any()
-        # Beside a single other column, a lone word is too common to be taken for a heading.
-        has_headings = is_used.sum() > 2 or bool(judge.neighbours(first_column).templates)
-        may_be_heading = has_headings & (n_filled == 1) & is_filled[:, first_column]
-        for row in np.flatnonzero(is_suspect).tolist():
-            is_at_foot = row > last_ordinary
-            if _is_note(judge.describe(row), may_be_heading[row], is_at_foot, is_set_apart[row]):
-                notes.append(row)
-    return {"below the header": subheaders, "the header again": repeats, "not data": notes}
-
-
-def _is_subheader(row: _Row) -> bool:
-    """Whether a row without numbers, just below the header, holds units or questions."""
-    if all(set(cell) == {"-"} for cell in row.cells):
-        return len(row.cells) > 1
-    if row.has_word_among_numbers:
-        return not row.first_fits or row.cells[0] == "-"
-    return row.n_ruled_out > max(1, row.n_fitting)
-
-
-def _is_note(row: _Row, may_be_heading: bool, is_at_foot: bool, is_set_apart: bool) -> bool:
-    """Whether a row is a note or a heading, by its first cell and its place."""
-    if row.first_fits or row.n_fitting > 1:
-        return False
-    first_cell = row.cells[0]
-    is_prose = row.first.is_prose(first_cell)
-    is_unlike = not row.first.resembles(first_cell)
-    if row.n_fitting == 1:  # as in "Source: our shop, 2024", whose year stands among numbers
-        is_in_margin = is_at_foot or is_set_apart or bool(SIGN_OF_NOTE.search(first_cell))
-        return (is_prose and is_in_margin) or (is_unlike and is_at_foot and is_set_apart)
-    if is_at_foot:
-        return is_unlike or is_set_apart
-    return is_prose or may_be_heading
-
-
-def _repeated_headers(sheet: Sheet, is_text: np.ndarray) -> list[int]:
+def _repeated_headers(sheet: Sheet) -> list[int]:
     """The rows that equal the header, as they do where files were joined end to end."""
-    if not sheet.names or not is_text[:, : len(sheet.names)].any():
+    is_text = sheet.kinds[:, : len(sheet.names or [])] == TEXT
+    if not sheet.names or not is_text.any():
         return []
     column = int(is_text.any(axis=0).argmax())  # one column is much faster to compare than all
     rows = np.flatnonzero(is_text[:, column])
     rows = rows[sheet.column(column, rows) == sheet.names[column]]
     return [row for row in rows.tolist() if sheet.row(row)[: len(sheet.names)] == sheet.names]
+
+
+def _leftover_formulas(sheet: Sheet, rows: np.ndarray, first_column: int) -> list[int]:
+    """The last rows, if they are equal and mostly empty: a formula was dragged past the data."""
+    is_blank = sheet.kinds[rows[-1], first_column:] >= EMPTY
+    if not is_blank[0] or is_blank.mean() <= 0.5:
+        return []
+    last = sheet.row(rows[-1])
+    copies = list(takewhile(lambda row: sheet.row(row) == last, rows[::-1].tolist()))
+    return copies if 1 < len(copies) < len(rows) else []
+
+
+def _describe_skipped(sheet: Sheet, skipped: dict[str, list[int]]) -> list[str]:
+    def describe(row: int) -> str:
+        first = int(np.argmax(sheet.kinds[row] < EMPTY))
+        cell = sheet.column(first, [row])[0]
+        return f"{sheet.place(row)}, {quoted(cell)}" if cell else sheet.place(row)
+
+    return [
+        f"Skipped {counted(len(rows), sheet.unit)} ({reason}): {short_list(rows, describe)}."
+        for reason, rows in skipped.items()
+        if rows
+    ]
+
+
+def _without_spare_columns(sheet: Sheet) -> Sheet:
+    """Drop the columns that only a title or a note reached. Refuse a row that does not fit."""
+    if sheet.widths is None:
+        return sheet
+    width = len(sheet.names) if sheet.names else mode(sheet.widths[sheet.rows].tolist())
+    if sheet.separator == " ":  # a run of spaces hides an empty cell, and moves those behind it
+        n_used = np.flatnonzero(sheet.is_filled[:, :width].any(axis=0)).max(initial=0) + 1
+        is_short = sheet.widths[sheet.rows] < n_used
+        if is_short.any():
+            raise UserError(
+                f"{sheet.place(int(is_short.argmax()))} lacks a cell, and spaces do not show "
+                "which. Write NA for a missing value, or save the file with commas."
+            )
+    is_extra = sheet.kinds[:, width:] < EMPTY
+    if is_extra.any():
+        row = int(is_extra.any(axis=1).argmax())
+        raise UserError(
+            f"{sheet.place(row)} has {sheet.widths[sheet.rows[row]]} cells, more than the table "
+            "has columns. Quote cells that hold the separator, or pass --sep or --header."
+        )
+    return sheet.take_columns(slice(width))

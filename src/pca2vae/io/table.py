@@ -9,13 +9,13 @@ import numpy as np
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
-from pca2vae.io.body import find_body
 from pca2vae.io.columns import FEATURE_TYPES, ID_NAME, ColumnType, find_identifiers, find_types
 from pca2vae.io.delimited import TextFile
 from pca2vae.io.features import encode_features, is_ticked, restore_levels, tell_guesses
 from pca2vae.io.frames import Frame
 from pca2vae.io.options import ReadOptions, are_unnamed, find_name, find_names
 from pca2vae.io.roles import read_role, row_names
+from pca2vae.io.rows import find_body
 from pca2vae.io.sheet import HIDDEN, MARKER, Sheet
 from pca2vae.io.workbook import Workbook
 

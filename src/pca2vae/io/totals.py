@@ -4,204 +4,217 @@ The *evidence* for a total is -log10 of the chance that a row of data would matc
 grows with the digits that match, and a row of 3s among answers from 1 to 5 has none.
 """
 
-import re
 import warnings
-from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from pca2vae.errors import UserError
-from pca2vae.io.rows import Neighbours
 from pca2vae.io.sheet import TEXT, Sheet
 
 SURE = 5  # the evidence that makes a row a total,
-LIKELY = 2  # and that which does if its label is odd too, or if it is one of several subtotals
-MIN_EVIDENCE_OF_CELL = 1  # a value that a tenth of the rows share says nothing
+DOUBTFUL = 4  # that at which the user is asked,
+LIKELY = 2  # and that which each of several subtotals needs
+ODD_LABEL = 3  # is added for a label unlike the others,
+FAR_OUT = 2  # for numbers over FAR times as large as all the others,
+NEAR_SUM = 2  # and for such numbers that miss their sums, but by less than the factor NEAR
+FAR = 2.5
+NEAR = 1.5
+MAX_Z = 5  # standard deviations, beyond which a number is extreme
+MIN_EVIDENCE_OF_CELL = 0.8  # a value that a sixth of the rows share says nothing
 COST_OF_MISMATCH = 0.7  # one number of a total in five may be something else, such as a rate
 
-MIN_COLUMNS, MAX_COLUMNS = 4, 16  # are compared: as many as hold about so many cells
-CELLS = 100_000
-MAX_EDGE_ROWS = 10  # of statistics, at the foot or at the top
+MAX_CELLS = 100_000  # a larger table is judged by its first few columns,
+MIN_COLUMNS = 4  # but by no fewer than these,
+MAX_COLUMNS = 16  # and more than these add nothing
+MAX_FOOTER_ROWS = 10
 MAX_GROUP_ROWS = 1000  # that a subtotal sums up
-MAX_TRIES = 10  # for each subtotal, among the rows that match to their last digit
+MAX_TRIES = 10  # for each subtotal, among the rows that match in the most digits
 MAX_COPIES = 5  # the search ends once copies outnumber the real subtotals by so many
-MANY_ROWS = 8  # the sum of so many rows is far larger than any of them,
-FAR = 3  # which is by this factor
-NEAR = 1.5  # a number is near a sum if it is within this factor
 
 # Such a label makes nothing a total. Where the numbers disagree with it, the user is asked.
-TOTAL_LABEL = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
+TOTAL_LABEL = r"(?i)(grand |sub)?(totals?|sum|mean|average):?"
 
 
 def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[int]:
     """The totals among the rows of data. The user is asked about no row that ``is_kept``."""
-    numeric = np.flatnonzero(sheet.is_numeric)
-    n_columns = np.clip(CELLS // len(is_data), MIN_COLUMNS, MAX_COLUMNS)
-    values = sheet.numbers[:, numeric[:: len(numeric) // (n_columns + 1) + 1]]
+    n_columns = np.clip(MAX_CELLS // len(is_data), MIN_COLUMNS, MAX_COLUMNS)
+    values = sheet.numbers[:, np.flatnonzero(sheet.is_numeric)[:n_columns]]
     rows = np.flatnonzero(is_data & np.isfinite(values).any(axis=1))
     if len(rows) < 3:
         return []
-    labels = _Labels(sheet, rows)
+    is_odd, may_be_total = _judge_labels(sheet, rows)
 
-    totals: list[int] = []
+    evidence = np.zeros(len(values))
     with warnings.catch_warnings(action="ignore"):  # of columns that are empty or infinite
         for _ in ("from the top down", "from the foot up"):
-            # Each pass finds a higher level. The first group may follow a grand total.
-            while subtotals := _find_subtotals(values[rows], 0) or _find_subtotals(values[rows], 1):
-                totals += rows[subtotals].tolist()
-                rows = np.delete(rows, subtotals)
-            start = _start_of_footer(values, rows, labels.is_odd)
-            totals += rows[start:].tolist()
-            rows = rows[:start][::-1]
+            for first in (0, 1):  # the first group may follow a grand total
+                while subtotals := _find_subtotals(values, rows[first:], is_odd):
+                    evidence[subtotals] = SURE  # the next pass finds a higher level
+                    rows = rows[evidence[rows] < SURE]
+            footer, strength = _find_footer(values, rows, is_odd)
+            evidence[footer] = strength
+            rows = rows[evidence[rows] < SURE][::-1]
 
         # A sum of all the others may stand anywhere, as "World" does among countries.
         sizes = np.abs(values[rows])
         largest = rows[np.nansum(sizes / np.nanmax(sizes, axis=0), axis=1).argmax()]
         others = values[rows[rows != largest]]
-        n_near = _count_near_sums(values[largest], others) if len(others) >= MANY_ROWS else 0
-        is_near = 2 * n_near >= np.isfinite(values[largest]).sum()
-        is_sum = len(others) >= MANY_ROWS and _evidence(values[largest], others) >= SURE
-        if is_sum or (is_near and labels.is_odd(largest)):
-            totals.append(largest)
+        strength = _evidence(values[largest], others) + ODD_LABEL * is_odd[largest]
+        if strength >= SURE and _is_far_out(values[largest], others):
+            evidence[largest] = strength
 
-    for row in {rows[0], rows[-1]}.difference(totals):
-        is_doubtful = labels.say_total(row) or (row == largest and is_near and n_near > 1)
-        if is_doubtful and not is_kept[row]:
-            raise UserError(
-                f"{sheet.place(row)} may be a total, but the other rows do not add up to it. "
-                f"Pass --skip {sheet.lines[row]} if it is one, or --keep {sheet.lines[row]}."
-            )
-    return sorted(totals)
+        # A last row with an odd label and odd numbers may be a total that is out of date.
+        last, others = values[rows[-1]], values[rows[:-1]]
+        is_extreme = np.abs(last - np.nanmean(others, axis=0)) > MAX_Z * np.nanstd(others, axis=0)
+        if len(rows) > MAX_FOOTER_ROWS and 2 * is_extreme.sum() > np.isfinite(last).sum():
+            may_be_total[rows[-1]] |= (sheet.kinds[rows[-1], :2] == TEXT).any()
 
-
-class _Labels:
-    """The first two cells of the rows. A label is in the first, or in the second after an index."""
-
-    def __init__(self, sheet: Sheet, rows: np.ndarray) -> None:
-        margin = min(MAX_EDGE_ROWS, len(rows) // 4)
-        inner = rows[margin : len(rows) - max(1, margin)]
-        columns = np.flatnonzero(sheet.is_filled[inner[:MAX_GROUP_ROWS]].any(axis=0))[:2].tolist()
-        self.is_blank = ~sheet.is_filled[:, columns[0]]
-        self.is_blank &= not self.is_blank[inner].any()
-        self.is_text = {column: sheet.kinds[:, column] == TEXT for column in columns}
-        self.cells = {c: sheet.column(c) for c in columns if self.is_text[c].any()}
-        self.neighbours = {c: Neighbours(cells[inner]) for c, cells in self.cells.items()}
-
-    def say_total(self, row: int) -> bool:
-        """Whether the row, and no other, is called a total."""
-        return any(
-            TOTAL_LABEL.fullmatch(cells[row]) and (cells == cells[row]).sum() == 1
-            for cells in self.cells.values()
+    is_doubtful = (evidence >= DOUBTFUL) | (may_be_total & is_odd)
+    for row in np.flatnonzero(is_doubtful & (evidence < SURE) & ~is_kept):
+        raise UserError(
+            f"{sheet.place(row)} may be a total, but the numbers leave that in doubt. "
+            f"Pass --skip {sheet.lines[row]} if it is one, or --keep {sheet.lines[row]}."
         )
-
-    def is_odd(self, row: int) -> bool:
-        """Whether the row's label is blank or unlike the others, where those are regular."""
-        for column, cells in self.cells.items():
-            neighbours = self.neighbours[column]
-            if self.is_text[column][row] and neighbours.rules_out(cells[row]):
-                if neighbours.templates or (cells == cells[row]).sum() == 1:
-                    return True
-            elif self.is_text[column][row] and self.is_text[column].mean() < 0.5:
-                return True  # a word among numbers
-        return bool(self.is_blank[row]) or self.say_total(row)
+    return np.flatnonzero(evidence >= SURE).tolist()
 
 
-def _find_subtotals(values: np.ndarray, first: int) -> list[int]:
+def _judge_labels(sheet: Sheet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a label unlike the others, and which are called a total.
+
+    A label is in the first column or, after an index, in the second.
+    """
+    is_odd = np.zeros(len(sheet.rows), bool)
+    says_total = np.zeros(len(sheet.rows), bool)
+    columns = np.flatnonzero(sheet.is_filled.any(axis=0))[:2].tolist()
+    for column in columns:
+        kinds = sheet.kinds[rows, column]
+        if column == columns[0] and ((kinds == TEXT).mean() > 0.5 or (kinds > TEXT).sum() == 1):
+            is_odd[rows] |= kinds > TEXT  # a blank, where it is not one gap among many
+        if not (kinds == TEXT).any():
+            continue
+        forms = pd.Series(sheet.column(column, rows)).str.replace(r"[\d.,-]*\d", "9", regex=True)
+        is_single = ~forms.duplicated(keep=False)
+        is_code = forms.str.contains("9")  # S7, a date or a number
+        is_called_total = forms.str.fullmatch(TOTAL_LABEL)
+        is_unlike = is_single & is_called_total & forms.index.isin([0, *forms.index[-2:]])
+        if is_single.mean() < 0.4 and is_code.mean() > 0.5:
+            is_unlike |= is_single | ~is_code
+        elif is_single.mean() < 0.2:  # levels
+            is_unlike |= is_single
+        is_odd[rows] |= (kinds == TEXT) & is_unlike.to_numpy(bool)
+        says_total[rows] |= is_called_total.to_numpy(bool)
+    return is_odd, says_total
+
+
+def _find_subtotals(values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray) -> list[int]:
     """The rows that each sum up the group above them, if such groups make up most of the table."""
-    subtotals = [first - 1]
+    sample = values[rows[:: len(rows) // MAX_GROUP_ROWS + 1]]
+    subtotals: list[int] = []
     evidence: list[float] = []
-    while len(subtotals) <= 2 * len(evidence) + MAX_COPIES:
-        start = subtotals[-1] + 1
-        group = values[start : start + MAX_GROUP_ROWS]
+    start = 0
+    while len(subtotals) <= 2 * len(evidence) + MAX_COPIES and start < len(rows) - 1:
+        group = values[rows[start : start + MAX_GROUP_ROWS]]
         sums = np.nancumsum(group, axis=0)[:-1]
         counts = np.isfinite(group).cumsum(axis=0)[:-1]
-        rows = group[1:]
-        unit = _unit(rows)
-        matches = np.abs(rows - sums) <= _tolerance(unit, counts)
-        matches |= np.abs(rows - sums / counts) <= _tolerance(unit, 0)
-        sizes = 1 + np.flatnonzero(2 * matches.sum(axis=1) >= np.isfinite(rows).sum(axis=1))
-        sizes = sizes[np.argsort(-matches.sum(axis=1)[sizes - 1], kind="stable")][:MAX_TRIES]
-        # The more rows are tried, the likelier is a match by chance.
-        found = [_evidence(group[size], group[:size], values) - np.log10(size) for size in sizes]
-        if max(found, default=0) >= LIKELY:
-            subtotals.append(start + int(sizes[np.argmax(found)]))
-            evidence.append(max(found))
-        elif len(rows) > 0 and (rows[0] == group[0]).sum() > len(rows[0]) / 2:
-            subtotals.append(start + 1)  # that of a single row, or a mere copy: it is no evidence
+        later = group[1:]
+        matches = np.abs(later - sums) <= _tolerance(later, counts)
+        matches |= np.abs(later - sums / counts) <= _tolerance(later, 0)
+        sizes = 1 + np.flatnonzero(2 * matches.sum(axis=1) >= np.isfinite(later).sum(axis=1))
+        n_digits = np.nansum(matches * np.log10(1 + np.abs(later) / _last_digit(later)), axis=1)
+        promise = n_digits[sizes - 1] + ODD_LABEL * is_odd[rows[start + sizes]]
+        sizes = sizes[np.argsort(-promise, kind="stable")][:MAX_TRIES]
+        found = np.array([_evidence(group[size], group[:size], sample) for size in sizes])
+        found += ODD_LABEL * (is_odd[rows[start + sizes]] & (found > 0))
+        found -= np.log10(sizes)  # the more rows are tried, the likelier is a match by chance
+        if found.max(initial=0) >= LIKELY:
+            start += sizes[found.argmax()] + 1
+            evidence.append(found.max())
+        elif (group[1] == group[0]).mean() > 0.5:
+            start += 2  # the total of a single row, or a mere copy: it is no evidence
         else:
             break
-    is_regular = len(evidence) >= max(2, len(subtotals) / 2) and subtotals[-1] > len(values) / 2
-    return subtotals[1:] if is_regular and sum(evidence) >= SURE else []
+        subtotals.append(rows[start - 1])
+    is_regular = len(evidence) >= max(2, len(subtotals) / 2) and start > len(rows) / 2
+    return subtotals if is_regular and sum(evidence) >= SURE else []
 
 
-def _start_of_footer(values: np.ndarray, rows: np.ndarray, is_odd: Callable[[int], bool]) -> int:
-    """Where the last rows begin that sum up all above them: a total, then perhaps an SD or two."""
-    for start in range(max(2, len(rows) - MAX_EDGE_ROWS), len(rows)):
+def _find_footer(
+    values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """The last rows, if they sum up all above: a total, then perhaps an SD. And the evidence."""
+    for start in range(max(2, len(rows) - MAX_FOOTER_ROWS), len(rows)):
         first, *later = rows[start:].tolist()
-        is_expected = is_odd(first)
-        if not is_expected and len(later) * len(rows) > CELLS:  # too costly, without a sign of one
+        if not is_odd[first] and len(later) * len(rows) > MAX_CELLS:  # too costly, without a sign
             continue
         body = values[rows[:start]]
-        evidence = _evidence(values[first], body, is_expected=is_expected)
-        if evidence >= (LIKELY if is_expected else SURE) and all(
-            is_odd(row) or _evidence(values[row], body, is_expected=True) >= LIKELY for row in later
-        ):
-            return start
-    return len(rows)
+        evidence = _evidence(values[first], body, is_any=is_odd[first])
+        evidence += ODD_LABEL * (is_odd[first] and evidence > 0)
+        if evidence < LIKELY:
+            continue
+        # Some row of data is the median or the maximum, so those alone say little.
+        further = np.array([_evidence(values[row], body, is_any=True) for row in later])
+        further = np.where(is_odd[later], 1, np.minimum(further - 1, 1))
+        evidence += further.sum() if further.max(initial=-1) > 0 or not later else -np.inf
+        if evidence >= DOUBTFUL:
+            return rows[start:], evidence
+    return rows[:0], 0.0
 
 
 def _evidence(
-    row: np.ndarray, others: np.ndarray, table: np.ndarray | None = None, is_expected: bool = False
+    row: np.ndarray, group: np.ndarray, table: np.ndarray | None = None, is_any: bool = False
 ) -> float:
-    """The evidence that ``row`` is the sum or the mean of ``others``, which are part of ``table``.
+    """The evidence that ``row`` is the sum or the mean of ``group``, or -inf if it is not.
 
-    If a summary ``is_expected``, it may also be another statistic, or be older than some gaps.
+    ``table`` has the rows around them, if there are more. With ``is_any``, any statistic will do.
     """
-    n_known = np.isfinite(others).sum(axis=0)
-    sums = np.nansum(others, axis=0)
-    summaries = [sums, sums / n_known]
-    unit = _unit(row)
-    tolerances = [_tolerance(unit, n_known), _tolerance(unit, 0)]
-    if is_expected:
-        std = np.nanstd(others, axis=0, ddof=1)
-        tolerances[1] = tolerances[1] + 3 * std * np.sqrt(len(others) - n_known) / len(others)
-        summaries += [*np.nanquantile(others, [0, 0.5, 1], axis=0), n_known, std, std**2]
-        summaries.append(np.nanstd(others, axis=0))
-        tolerances += [_tolerance(unit, 0)] * (len(summaries) - 2)
-    errors = np.abs(row - np.array(summaries))  # (statistics, columns)
+    n_known = np.isfinite(group).sum(axis=0)
+    sums = np.nansum(group, axis=0)
+    std = np.nanstd(group, axis=0, ddof=1)
+    # A total may be older than the gaps above it.
+    drift = 3 * std * np.sqrt(len(group) - n_known)
+    statistics = [sums, sums / n_known]
+    tolerances = [_tolerance(row, n_known), _tolerance(row, 0) + drift / len(group)]
+    if is_any:
+        statistics += [*np.nanquantile(group, [0, 0.25, 0.5, 0.75, 1], axis=0), n_known]
+        statistics += [std, std**2, np.nanstd(group, axis=0)]
+        tolerances += [_tolerance(row, 0)] * (len(statistics) - 2)
+    errors = np.abs(row - np.array(statistics))  # (statistics, columns)
     error = np.where(errors <= tolerances, errors, np.inf).min(axis=0)
-    n_mismatches = (np.isfinite(row) & np.isinf(error)).sum()
-    if 2 * n_mismatches > np.isfinite(row).sum():
-        return 0.0
+
+    is_far_out = _is_far_out(row, group)
+    n_numbers = np.isfinite(row).sum()
+    n_mismatches = n_numbers - np.isfinite(error).sum()
+    if 2 * n_mismatches > n_numbers:
+        n_near = (np.abs(np.log(row / sums)) < np.log(NEAR)).sum()
+        return FAR_OUT + NEAR_SUM if is_far_out and 2 * n_near > n_numbers else -np.inf
 
     # The chance of a match is the share of rows that come as close, or that to expect of them.
-    sample = others if table is None else table[:: len(table) // MAX_GROUP_ROWS + 1]
-    error = np.maximum(error, unit / 2)
-    is_as_close = np.abs(sample - row) <= error  # (rows, columns)
-    share = (is_as_close.sum(axis=0) - (table is not None or is_expected)) / len(sample)
-    spread = np.maximum(2.5 * np.nanstd(others, axis=0), np.abs(row - summaries[1]))
-    by_column = -np.log10(np.maximum(share, 2 * error / spread) * len(summaries) / 2)
+    error = np.maximum(error, _last_digit(row) / 2)
+    is_as_close = np.abs((group if table is None else table) - row) <= error  # (rows, columns)
+    share = (is_as_close.sum(axis=0) - (table is not None)) / len(is_as_close)
+    spread = np.maximum(2.5 * std, np.abs(row - sums / n_known))
+    by_column = -np.log10(np.maximum(share, 2 * error / spread))
+    by_column -= np.log10(len(statistics)) * (errors.argmin(axis=0) > 1)  # one of many
     is_telling = by_column >= MIN_EVIDENCE_OF_CELL
-    has_twin = table is None and is_as_close[:, is_telling].all(axis=1).any()
-    return 0.0 if has_twin else by_column[is_telling].sum() - COST_OF_MISMATCH * n_mismatches
+    if table is None and is_as_close[:, is_telling].all(axis=1).any():  # a row of data is its twin
+        return 0.0
+    return by_column[is_telling].sum() - COST_OF_MISMATCH * n_mismatches + FAR_OUT * is_far_out
 
 
-def _tolerance(unit: np.ndarray, n_summed: np.ndarray | int) -> np.ndarray:
-    """How far a summary may be off by its own rounding, and by that of the numbers in a sum."""
-    return unit * (0.55 + np.sqrt(n_summed) / 2)
+def _is_far_out(row: np.ndarray, group: np.ndarray) -> bool:
+    is_far = np.abs(row) > FAR * np.fmax.reduce(np.abs(group))
+    return bool(2 * is_far.sum() > np.isfinite(row).sum())
 
 
-def _unit(numbers: np.ndarray) -> np.ndarray:
+def _tolerance(totals: np.ndarray, n_summed: np.ndarray | int) -> np.ndarray:
+    """How far a total may be off by its own rounding, and by that of the numbers in a sum."""
+    return _last_digit(totals) * (0.55 + np.sqrt(n_summed) / 2)
+
+
+def _last_digit(numbers: np.ndarray) -> np.ndarray:
     """The size of each number's last digit: 0.01 for 2.75. At most nine digits are trusted."""
     unit = 1e-9 * np.abs(numbers)
     for decimals in range(9, -1, -1):
         unit = np.where(numbers.round(decimals) == numbers, np.fmax(unit, 10.0**-decimals), unit)
     return unit
-
-
-def _count_near_sums(row: np.ndarray, others: np.ndarray) -> int:
-    """How many of the row's numbers are about their column's sum, and far beyond its values."""
-    ratio = row / np.nansum(others, axis=0)
-    is_near = (ratio > 1 / NEAR) & (ratio < NEAR)
-    is_near &= np.abs(row) > FAR * np.nanmax(np.abs(others), axis=0)
-    return int(is_near.sum())
