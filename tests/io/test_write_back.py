@@ -87,19 +87,19 @@ def generate_file(rng):
     share = str(rng.choice(["{:.3f}", "{:.1%}"]))
     marks = str.maketrans(".,", ".," if mark == "." else ",.")
 
-    def cell(text):
-        if quotes_all or set(text) & {separator, '"', "\n"}:
+    def cell(text, is_quoted=quotes_all):
+        if is_quoted or set(text) & {separator, '"', "\n"}:
             return '"' + text.replace('"', '""') + '"'
         return text
 
-    def features(amount, fraction, kind):
+    def features(amount, fraction, kind, is_quoted=quotes_all):
         numbers = [money.format(amount), share.format(fraction)]
-        return [cell(number.translate(marks)) for number in numbers] + [cell(kind)]
+        return [cell(text, is_quoted) for text in [*(n.translate(marks) for n in numbers), kind]]
 
     def line(cells):
         return (separator + space).join(cells) + ending
 
-    replacements = features(1234.5, 0.25, "b b")
+    replacements = features(1234.5, 0.25, "b b", is_quoted=False)
     top = str(rng.choice(["", f"Survey of 2024{ending}", f"Survey{ending}{ending}"]))
     given = expected = top + line(map(cell, ["note", "amount", "share", "kind"]))
     for row in range(30):

@@ -131,7 +131,7 @@ def _read(
         dataset.schema = replace(dataset.schema, reading=options.remembered)
     for role, values in options.roles_by_row.items():
         values = frames.to_pandas(values)
-        if result and result.sheet.frame is not None and len(values) == result.n_source_rows:
+        if result and result.sheet.frame is not None and len(values) == len(result.sheet.frame):
             values = pd.Series(values).iloc[result.sheet.rows]  # a skipped row has a value too
             values = values.reset_index(drop=True)
         roles.read_role_values(dataset, role, values, options)

@@ -7,10 +7,9 @@ import codecs
 import gzip
 import re
 import sys
-from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from itertools import groupby
 from pathlib import Path
 from statistics import mode
 
@@ -20,7 +19,7 @@ from clevercsv import Detector
 from pyarrow import csv
 
 from pca2vae.errors import UserError, quoted
-from pca2vae.io import limits
+from pca2vae.io import limits, writing
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.sheet import Fill, Sheet, parse_sheet, reading_as
 from pca2vae.support.files import atomic_write
@@ -28,13 +27,13 @@ from pca2vae.support.files import atomic_write
 SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 30  # from the top of those bytes, and as many from further down, where no title is
 SAMPLE_CHARACTERS = 500  # of each line
-MIN_SHARE = 0.6  # of the most regular lines that any sign gives, for a sign to be considered
 BLOCK_BYTES = 2**22
 MAX_ROW_BYTES = 2**25  # a row must fit in one of pyarrow's blocks, which then get this size
 COPIES_OF_TEXT = 3  # the file, its cells and their values
 
 BYTE_ORDER_MARK = "\ufeff"
 QUOTED = r'"(?:[^"]++|"")*+"'  # "a, b" and "5"" nail", which may span lines
+NO_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)|,\d+[,.]|\.\d+,")
 
 
 class TextFile:
@@ -46,6 +45,7 @@ class TextFile:
         self.path = path
         self.encoding = options.encoding
         self.separator = options.sep or ""
+        self.n_rows = 0
 
     def read(self, options: ReadOptions) -> Sheet:
         """All of the file's cells."""
@@ -73,14 +73,18 @@ class TextFile:
         content = _without_padding(content, separator)
         continued = _continued_lines(content, separator)
         columns, widths = _split(content, separator)
+        self.n_rows = len(widths)
         lines = np.delete(np.arange(1, len(widths) + len(continued) + 1), continued)
         if separator == "," and b'"' not in content:  # so no cell has a comma
             options = replace(options, decimal=options.decimal or ".")
         del content
         return replace(parse_sheet(columns, options, None, lines, separator), widths=widths)
 
-    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+    def write(self, fills: list[Fill], out: Path | None) -> None:
         """Write the file with the fills in it, and with every other cell byte for byte."""
+        if self._is_other_type(out):
+            columns, _ = _split(_without_padding(self.as_utf8(), self.separator), self.separator)
+            return writing.write_cells(out, [column.to_pylist() for column in columns], fills)
         content = self._content()
         encoding = _codec_that_keeps_mark(self.encoding, content)
         text = content.decode(encoding)
@@ -91,37 +95,34 @@ class TextFile:
         rows = row_pattern.findall(text, len(mark))
         # These patterns must split the file as pyarrow did, or a fill could land on a known cell.
         mismatch = UserError(f"{self.path} can be split in two ways. Save it again as CSV UTF-8.")
-        if len(rows) != n_rows:
+        if len(rows) != self.n_rows:
             raise mismatch
 
-        def cells_of(row: int) -> list[str]:
-            return re.findall(rf"({cell}){between}", rows[row][0] + self.separator)
-
-        @cache
-        def is_quoted_needlessly(row: int, column: int) -> bool:
-            written = cells_of(row)[column].strip(" ")
-            return written.startswith('"') and not _needs_quotes(written[1:-1], self.separator)
-
-        separator = self._separator_for(out)
-        fills_by_row = defaultdict(list)
-        for fill in fills:
-            fills_by_row[fill.row].append(fill)
-        lines = [written + ending for written, ending in rows]
-        for row in fills_by_row if separator == self.separator else range(len(rows)):
-            cells = self._for_separator(cells_of(row), separator)
-            for fill in fills_by_row.get(row, []):
+        for row, fills_of_row in groupby(sorted(fills), lambda fill: fill.row):
+            written, ending = rows[row]
+            cells = re.findall(rf"({cell}){between}", written + self.separator)
+            for fill in fills_of_row:
                 cells += [""] * (fill.column + 1 - len(cells))  # a row may stop short
                 if cells[fill.column].strip().strip('"').strip() != fill.gap.strip('"'):
                     raise mismatch
-                is_quoted = fill.example and is_quoted_needlessly(*fill.example)
-                new = (
-                    _quote(fill.text)
-                    if is_quoted or _needs_quotes(fill.text, separator)
-                    else fill.text
-                )
-                cells[fill.column] = _with_spaces_of(cells[fill.column], new)
-            lines[row] = separator.join(cells) + rows[row][1]
-        _save(mark + "".join(lines), encoding, out)
+                cells[fill.column] = self._in_place_of(cells[fill.column], fill.text)
+            rows[row] = (self.separator.join(cells), ending)
+        _save(mark + "".join(map("".join, rows)), encoding, out)
+
+    def _is_other_type(self, out: Path | None) -> bool:
+        """Whether ``out`` is named as a type of file that has another separator."""
+        if out is None or out.suffix.lower() in map(str.lower, self.path.suffixes):
+            return False
+        if out.suffix.lower() == ".tsv":
+            return self.separator != "\t"
+        return out.suffix.lower() == ".csv" and self.separator.isspace()
+
+    def _in_place_of(self, gap: str, text: str) -> str:
+        """A cell, between the spaces that stood around its gap, as in "1, NA, 3"."""
+        if any(sign in text for sign in (self.separator, '"', "\r", "\n")):
+            text = '"' + text.replace('"', '""') + '"'
+        marker = gap.strip(" ")
+        return gap.replace(marker, text, 1) if marker else gap + text
 
     def _content(self) -> bytes:
         if self.path.suffix.lower() != ".gz":
@@ -134,46 +135,21 @@ class TextFile:
                 limits.check_memory(COPIES_OF_TEXT * sum(map(len, blocks)), "its text")
         return b"".join(blocks)
 
-    def _separator_for(self, out: Path | None) -> str:
-        """The file's own separator, unless ``out`` is named as another type of file."""
-        own, wanted = (
-            Path(path.name.lower().removesuffix(".gz")).suffix
-            for path in (self.path, out or self.path)
-        )
-        if wanted != own and wanted == ".tsv":
-            return "\t"
-        if wanted != own and wanted == ".csv" and self.separator.isspace():
-            return ","
-        return self.separator
-
-    def _for_separator(self, cells: list[str], separator: str) -> list[str]:
-        """A row's cells, with quotation marks around those that hold a new separator."""
-        if separator == self.separator:
-            return cells
-        cells = [cell.lstrip(" ") for cell in cells] if self.separator == " " else cells
-        is_bare = [separator in cell and not cell.lstrip(" ").startswith('"') for cell in cells]
-        return [_quote(cell) if bare else cell for cell, bare in zip(cells, is_bare, strict=True)]
-
 
 def _find_separator(content: bytes) -> str:
-    """CleverCSV's choice among the signs that cut the most lines into equally many cells."""
-    # What a quoted cell holds separates nothing, and nor does padding.
+    """CleverCSV's choice among the signs that most lines have."""
     text = re.sub(QUOTED, "x", content[:SAMPLE_BYTES].decode(errors="ignore").replace("\0", ""))
-    lines = [line for line in text.splitlines() if line.strip()]
+    lines = [re.sub(" +", " ", line).strip(" ") for line in text.splitlines() if line.strip()]
     lines = lines[:SAMPLE_LINES] + lines[max(SAMPLE_LINES, len(lines) // 2) :][:SAMPLE_LINES]
-    lines = [re.sub(" +", " ", line).strip(" ") for line in lines]
-    n_regular = {}
-    for sign in "\t;|, ":
-        counts = Counter(line.count(sign) for line in lines if sign in line)
-        n_regular[sign] = max(counts.values(), default=0)
-    # CleverCSV favours many cells, so it would split at decimal commas and between words.
-    signs = [sign for sign in "\t;|," if n_regular[sign] > MIN_SHARE * max(n_regular.values())]
-    if n_regular[","] <= max(n_regular[sign] for sign in "\t;|"):
-        signs = [sign for sign in signs if sign != ","]
-    signs = signs or [" "]
+    shares = {sign: np.mean([sign in line for line in lines]) for sign in "\t;|, "}
+    signs = [sign for sign in shares if shares[sign] > max(shares.values()) / 2]
+    # CleverCSV favours many cells. So spaces are left to it only beside decimal commas, if any.
+    has_other_commas = "," in signs and any(map(NO_DECIMAL_COMMA.search, lines))
+    if " " in signs and (has_other_commas or {*signs} & {*"\t;|"}):
+        signs.remove(" ")
     sample = "\n".join(line[:SAMPLE_CHARACTERS] for line in lines)
-    dialect = Detector().detect(sample, delimiters=signs)
-    return (dialect and dialect.delimiter) or signs[0]
+    dialect = Detector().detect(sample, delimiters=signs or [","])
+    return (dialect and dialect.delimiter) or [*signs, " "][0]
 
 
 def _without_padding(content: bytes, separator: str) -> bytes:
@@ -229,9 +205,8 @@ def _split(content: bytes, separator: str) -> tuple[list[pa.ChunkedArray], np.nd
     padded = [row.text + separator * (widths.max() - row.actual_columns) for row in odd_rows]
     odd_table, _ = _split_rows("\n".join([*padded, ""]).encode(), separator, widths.max())
     order = np.concatenate([np.delete(np.arange(len(widths)), positions), positions]).argsort()
-    return pa.concat_tables([table, odd_table], promote_options="default").take(
-        order
-    ).columns, widths
+    table = pa.concat_tables([table, odd_table], promote_options="default")
+    return table.take(order).columns, widths
 
 
 def _split_rows(
@@ -273,20 +248,6 @@ def _codec_that_keeps_mark(encoding: str, content: bytes) -> str:
         return name
     is_big_endian = content.startswith(BYTE_ORDER_MARK.encode(f"{name}-be"))
     return f"{name}-be" if is_big_endian else f"{name}-le"
-
-
-def _needs_quotes(text: str, separator: str) -> bool:
-    return any(sign in text for sign in (separator, '"', "\r", "\n"))
-
-
-def _quote(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
-
-
-def _with_spaces_of(gap: str, text: str) -> str:
-    """The text between the spaces that stood around a gap, as in "1, NA, 3"."""
-    marker = gap.strip(" ")
-    return gap.replace(marker, text, 1) if marker else gap + text
 
 
 def _save(text: str, encoding: str, out: Path | None) -> None:

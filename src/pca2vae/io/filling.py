@@ -32,7 +32,7 @@ def write_filled(table: Table, values: np.ndarray, ranges: ColumnRanges, out: Pa
     fills = []
     for feature in np.flatnonzero(is_filled.any(axis=0)).tolist():
         fills += _fills(table, feature, is_filled[:, feature], values, ranges)
-    table.source.write(fills, table.n_source_rows, out)
+    table.source.write(fills, out)
     return len(fills)
 
 

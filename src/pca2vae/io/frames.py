@@ -26,12 +26,14 @@ class Frame:
         self.frame = frame
         self.has_names = has_names  # an array has none
         self.n_index_columns = 0 if has_default_index(frame) else frame.index.nlevels
+        self.first_row = 0  # of the frame in its sheet
 
     def read(self, options: ReadOptions) -> Sheet:
         """The frame's cells. To be transposed, it gets its names as a first row, as in a file."""
         frame, names = self._with_index()
         if options.transpose and self.has_names:
             frame = pd.DataFrame([names, *frame.to_numpy(object)])
+            self.first_row = 1
         is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
         stored = np.empty(frame.shape, order="F")
         stored[:, ~is_stored] = np.nan
@@ -50,15 +52,14 @@ class Frame:
         names_if_any = names if self.has_names else None
         return replace(sheet, names=names_if_any, frame=frame, n_index_columns=self.n_index_columns)
 
-    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+    def write(self, fills: list[Fill], out: Path | None) -> None:
         """Write the cells as CSV, with the fills among them."""
         frame, names = self._with_index()
         if not self.has_names:
             names = list(unnamed_columns(frame.shape[1]))
-        columns = [_as_text(frame.iloc[:, column]) for column in range(frame.shape[1])]
-        for fill in fills:
-            columns[fill.column][fill.row - (n_rows - len(frame))] = fill.text
-        writing.write_cells(out, [names, *zip(*columns, strict=True)])
+        columns = [[name, *_as_text(frame.iloc[:, column])] for column, name in enumerate(names)]
+        fills = [fill._replace(row=fill.row - self.first_row + 1) for fill in fills]
+        writing.write_cells(out, columns, fills)
 
     def _with_index(self) -> tuple[pd.DataFrame, list[str]]:
         """All columns, and their names. A name that a real column has is left to that one."""

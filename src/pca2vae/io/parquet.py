@@ -1,6 +1,6 @@
 """Parquet: reading a file or a folder of parts, and writing it back with its types and metadata."""
 
-from collections import defaultdict
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -25,23 +25,20 @@ class ParquetFile(Frame):
             self.table, self.is_int96 = _read_table(path)
             super().__init__(_as_frame(self.table))
 
-    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+    def write(self, fills: list[Fill], out: Path | None) -> None:
         """Write the table with the fills in it, as Parquet or as CSV."""
         from pyarrow.parquet import write_table  # slow to import, and only Parquet needs it
 
         if out is None or out.suffix.lower() not in self.suffixes:
-            return super().write(fills, n_rows, out)
+            return super().write(fills, out)
         table = self.table
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         positions = [column for column, name in enumerate(table.column_names) if name not in index]
-        by_position = defaultdict(list)
-        for fill in sorted(fills):
-            row = fill.row - (n_rows - len(table))  # a transposed sheet holds the names
-            by_position[positions[fill.column - self.n_index_columns]].append(
-                fill._replace(row=row)
-            )
-        for position, column_fills in by_position.items():
+        fills = sorted(fills, key=lambda fill: (fill.column, fill.row))
+        for column, group in groupby(fills, lambda fill: fill.column):
+            position = positions[column - self.n_index_columns]
             field = table.field(position)
+            column_fills = [fill._replace(row=fill.row - self.first_row) for fill in group]
             try:
                 filled = _fill_column(table.column(position).combine_chunks(), column_fills)
             except pa.ArrowException:

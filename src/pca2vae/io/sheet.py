@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, starmap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -29,9 +28,8 @@ HIDDEN = 6  # it holds something that cannot be read, such as a formula without 
 
 PLAIN_NUMBER = r"^(?i)[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf|infinity)$"
 TWO_WAY_NUMBER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 is a number with either decimal mark
-CELLS_PER_TASK = 2**16
-LONG_COLUMN = 2000
-TOP_ROWS = 200  # these hold the header, and most often show the decimal mark
+CELLS_PER_TASK = 2**14  # few, since one word makes all the cells of its task slower to parse
+TOP_ROWS = 200  # these most often show the decimal mark
 MAX_VOTES = 1000
 
 
@@ -148,7 +146,7 @@ class Fill(NamedTuple):
     gap: str  # what the cell holds now, such as "NA"
     text: str
     number: float | None  # None for a level that is not a number
-    example: tuple[int, int] | None  # a known cell like it, to take quotes, a type or a style from
+    example: tuple[int, int] | None  # a known cell like it, to take a type and a style from
 
 
 def parse_sheet(
@@ -171,20 +169,15 @@ def parse_sheet(
     decimal_mark = options.decimal or _find_decimal_mark(texts, lines, unit, separator)
 
     cells = _end_to_end(texts)
-    numbers = np.empty(len(cells)) if stored is None else stored.ravel(order="F")
+    numbers = np.full(len(cells), np.nan) if stored is None else stored.ravel(order="F")
     kinds = np.zeros(len(cells), np.int8)
 
-    def parse(part: slice) -> None:
-        if stored is None:
-            numbers[part] = np.nan
+    def parse(start: int) -> None:
+        part = slice(start, start + CELLS_PER_TASK)
         _parse_cells(cells[part], numbers[part], kinds[part], decimal_mark, options.na_values)
 
-    # Any word makes its whole part slower to parse, so a long column's header gets its own part.
-    starts = {*range(0, len(cells), CELLS_PER_TASK), len(cells)}
-    if len(rows) > LONG_COLUMN:
-        starts |= {top + row for top in range(0, len(cells), len(rows)) for row in (0, TOP_ROWS)}
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(parse, starmap(slice, pairwise(sorted(starts)))))
+        list(pool.map(parse, range(0, len(cells), CELLS_PER_TASK)))
     grids = (numbers.reshape(shape, order="F"), kinds.reshape(shape, order="F"))
     return Sheet(*grids, texts, rows, lines, unit, decimal_mark, separator)
 

@@ -30,7 +30,6 @@ class Table:
 
     dataset: Dataset
     source: Source
-    n_source_rows: int
     sheet: Sheet  # the dataset's rows, with all columns. ``sheet.rows`` are their positions
     columns: list[int]  # for each column of the dataset, its position in the sheet
 
@@ -58,9 +57,8 @@ def read_table(source: Source, options: ReadOptions, like: Schema | None) -> Tab
     """Read a source. ``like`` is a model's schema, whose columns and levels the dataset gets."""
     if options.size or (like and like.image_shape):
         raise UserError(f"this is a table, and {'the model' if like else '--size'} is for images.")
-    whole = source.read(options)
     known_levels = {level for levels in like.levels for level in levels} if like else set()
-    sheet, header_notes, skipped_notes = find_body(whole, options, known_levels)
+    sheet, header_notes, skipped_notes = find_body(source.read(options), options, known_levels)
     names = _distinct_names(sheet.names or [""] * sheet.kinds.shape[1])
 
     # What the user or the model says about a column comes before any guess.
@@ -94,7 +92,7 @@ def read_table(source: Source, options: ReadOptions, like: Schema | None) -> Tab
     _tell_left_out(dataset, sheet, names, excluded, identifiers, unused, like is not None)
     new_guesses = [guess for guess in guesses if guess.word not in known_levels]
     tell_guesses(dataset, new_guesses, {c: names[c] for c in [*features, *roles.values()]})
-    return Table(dataset, source, len(whole.rows), sheet, features)
+    return Table(dataset, source, sheet, features)
 
 
 def _distinct_names(names: list[str]) -> list[str]:

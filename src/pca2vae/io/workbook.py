@@ -71,13 +71,11 @@ class Workbook:
                 sheet.kinds[row, column] = HIDDEN
         return sheet
 
-    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+    def write(self, fills: list[Fill], out: Path | None) -> None:
         """Write the workbook, or its sheet as CSV, with the fills in it."""
         if out is None or out.suffix.lower() not in self.suffixes:
-            rows = [list(map(_as_text, row)) for row in self.cells]
-            for fill in fills:
-                rows[fill.row][fill.column] = fill.text
-            return writing.write_cells(out, rows)
+            columns = [list(map(_as_text, column)) for column in zip(*self.cells, strict=True)]
+            return writing.write_cells(out, columns, fills)
 
         with ZipFile(self.path) as archive:
             workbook = parseString(archive.read(WORKBOOK))

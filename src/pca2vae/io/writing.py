@@ -17,6 +17,7 @@ from pca2vae.errors import UserError
 from pca2vae.io.cells import is_number
 from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT
 from pca2vae.io.images import SUFFIXES as IMAGE_SUFFIXES
+from pca2vae.io.sheet import Fill
 from pca2vae.support.files import atomic_write, check_can_be_folder, check_not_inputs, write_text
 
 CSV_SUFFIXES = (".csv", ".tsv")  # any table can be written to these
@@ -67,9 +68,12 @@ def write_csv(out: Path | None, table: pd.DataFrame) -> None:
     _write(out, escaped.to_csv(index=False, float_format=FLOAT_FORMAT, **_dialect(out)))
 
 
-def write_cells(out: Path | None, rows: Sequence[Sequence[str | None]]) -> None:
-    """Write the user's own cells as CSV, each as it is."""
-    _write(out, pd.DataFrame(rows, dtype=object).to_csv(index=False, header=False, **_dialect(out)))
+def write_cells(out: Path | None, columns: list[list[Any]], fills: list[Fill]) -> None:
+    """Write the user's own cells as CSV, each as it is, with the fills among them."""
+    for fill in fills:
+        columns[fill.column][fill.row] = fill.text
+    table = pd.DataFrame(columns, dtype=object).T
+    _write(out, table.to_csv(index=False, header=False, **_dialect(out)))
 
 
 def write_images(
