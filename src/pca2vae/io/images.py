@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from pca2vae.data.resize import resize
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import limits
-from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT, ImageInfo, Size, read_info, read_pixels
+from pca2vae.io.image_file import Size, read_pixels
 from pca2vae.io.options import NO_LABEL, ReadOptions
 from pca2vae.support.files import MANIFEST
 
@@ -41,15 +40,7 @@ def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Datas
         raise UserError(f"no images here ({', '.join(sorted(SUFFIXES))}). For a table, name it.")
     names = [_relative_name(file, root) for file in files]
 
-    infos = [read_info(file, name) for file, name in zip(files, names, strict=True)]
-    size = _target_size(infos, names, options, model_schema)
-    is_resized = any(info.size != size for info in infos)
-    schema = model_schema or _image_schema(infos, size, is_resized)
-    images = _read_all(files, names, schema)
-    if not model_schema and _is_grey_saved_as_colour(images):
-        images = np.ascontiguousarray(images[..., :1])
-        schema = replace(schema, image_shape=(size.height, size.width, 1))
-
+    images, schema, is_resized = _read_all(files, names, options, model_schema)
     labels = _subfolder_labels(names)
     dataset = Dataset(
         images.reshape(len(files), -1),
@@ -109,48 +100,42 @@ def _relative_name(file: Path, root: Path) -> str:
     return os.fsencode(file.relative_to(root).as_posix()).decode(errors="replace")
 
 
-def _target_size(
-    infos: list[ImageInfo], names: list[str], options: ReadOptions, model_schema: Schema | None
-) -> Size:
-    """The model's size, or else the size asked for, or else the size that all images share."""
-    if model_schema and model_schema.image_shape:
-        height, width, _ = model_schema.image_shape
-        return Size(height, width)
-    if options.size:
-        return Size(*options.size)
-    size = infos[0].size
-    for name, info in zip(names, infos, strict=True):
-        if info.size != size:
-            raise UserError(
-                f"{quoted(names[0])} is {size} but {quoted(name)} is {info.size}. "
-                "Give one size for all, such as --size 64x64."
-            )
-    return size
+def _read_all(
+    files: list[Path], names: list[str], options: ReadOptions, model_schema: Schema | None
+) -> tuple[np.ndarray, Schema, bool]:
+    """The pixels, (images, height, width, channels), their schema, and whether any was resized.
 
-
-def _image_schema(infos: list[ImageInfo], size: Size, is_resized: bool) -> Schema:
-    """A schema that is grey only if every image is, and has 16 bits only if every image has."""
-    channels = 1 if all(info.is_grey for info in infos) else 3
-    return Schema(
-        image_shape=(size.height, size.width, channels),
-        white=WHITE_16_BIT if all(info.is_16_bit for info in infos) else WHITE_8_BIT,
-        resize="lanczos" if is_resized else None,
-    )
-
-
-def _read_all(files: list[Path], names: list[str], schema: Schema) -> np.ndarray:
-    """The pixels of all the files: (images, height, width, channels)."""
-    assert schema.image_shape
-    limits.check_shape(len(files), int(np.prod(schema.image_shape)))
-    images = np.empty((len(files), *schema.image_shape), np.float32)
+    Without a model, they are grey only if every image is, and have 16 bits only if every one has.
+    """
+    wanted = (model_schema and model_schema.image_shape) or options.size
+    size = Size(*(wanted or read_pixels(files[0], names[0])[0].shape)[:2])
+    images = []
+    whites = []
+    is_resized = False
+    n_channels = 0
     for row, file in enumerate(tqdm(files, "Reading", disable=None, delay=1, leave=False)):
-        images[row] = match_schema(read_pixels(file, names[row], schema.white), schema)
-    return images
+        pixels, white = read_pixels(file, names[row])
+        is_resized |= pixels.shape[:2] != size
+        if is_resized and not wanted:
+            raise UserError(
+                f"{quoted(names[0])} is {size} but {quoted(names[row])} is "
+                f"{Size(*pixels.shape[:2])}. Give one size for all, such as --size 64x64."
+            )
+        if pixels.shape[2] > n_channels:
+            n_channels = pixels.shape[2]
+            limits.check_shape(len(files), size.height * size.width * n_channels)
+        images.append(match_schema(pixels, model_schema or Schema(image_shape=(*size, n_channels))))
+        whites.append(white)
 
-
-def _is_grey_saved_as_colour(images: np.ndarray) -> bool:
-    """Whether the images have three channels, and those are equal in every pixel."""
-    return images.shape[-1] == 3 and all((image == image[..., :1]).all() for image in images)
+    schema = model_schema or Schema(
+        image_shape=(*size, n_channels), white=min(whites), resize="lanczos" if is_resized else None
+    )
+    # 65535 / 255 = 257 is exact, and its inverse is not.
+    images = [
+        image / (white / schema.white) if white > schema.white else image * (schema.white / white)
+        for image, white in zip(images, whites, strict=True)
+    ]
+    return np.stack(np.broadcast_arrays(*images)), schema, is_resized
 
 
 def _subfolder_labels(names: list[str]) -> np.ndarray | None:
