@@ -77,3 +77,10 @@ def test_a_blank_beside_ticks_is_a_level_and_no_gap(read_text, mark):
     assert dataset.schema.levels[1] == ("", mark)
     assert_array_equal(dataset.values[:3, 1], [1, 0, 0])
     assert_array_equal(read_text("a,done\n1,\n2,\n", like=dataset.schema).values[:, 1], [0, 0])
+
+
+@pytest.mark.parametrize("other", ["✓", "NA"])
+def test_ticks_may_be_mixed_with_other_marks(read_text, other):
+    text = "a,done\n" + "".join(f"{n / 4},{['x', '', other][n % 3]}\n" for n in range(12))
+    dataset = read_text(text)
+    assert dataset.schema.levels[1][int(dataset.values[1, 1])] == ""

@@ -1,5 +1,6 @@
 """Rows that are not data are skipped, and named."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
@@ -88,3 +89,50 @@ def test_a_second_line_of_the_header_is_no_respondent(read_text, first_id):
 def test_skip_and_keep_overrule_the_reader(read_text):
     text = "\n".join(["id,a,b,c", *samples(), "Extra,,,"])
     assert list(read_text(text, skip=[2, 3], keep=[32]).names[[0, -1]]) == ["S2", "Extra"]
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        ["", "rate,0.19,,", "fee,3.5,,"],
+        ["", ",,,1"],
+        [",,,0"] * 3,
+        [",,,FALSE"] * 3,
+        ["#N/A,#N/A,#N/A,#N/A"] * 2,
+        ["-,-,-,-"],
+    ],
+)
+def test_what_a_spreadsheet_has_below_its_table_is_no_data(read_text, foot):
+    assert len(read_text("\n".join(["id,a,b,c", *samples(), *foot])).values) == 30
+
+
+def test_a_word_below_levels_is_a_note(read_text):
+    rows = [f"{['red', 'blue'][n % 2]},{n % 7 / 2},{n % 3}" for n in range(20)]
+    assert len(read_text("\n".join(["colour,a,b", *rows, "Confidential,,"])).values) == 20
+
+
+def with_first_column(name, cells):
+    return "\n".join([f"{name},a,b", *(f"{c},{n % 7 / 2},{n % 3}" for n, c in enumerate(cells))])
+
+
+@pytest.mark.parametrize(
+    "labels", [["drug", "placebo"] * 2, list("NSEW"), [2019, 2020, 2021, 2022]]
+)
+def test_a_label_on_its_groups_first_row_holds_for_the_group(read_text, labels):
+    sizes = [4, 1, 6, 3]
+    cells = [
+        cell
+        for label, size in zip(labels, sizes, strict=True)
+        for cell in [label] + [""] * (size - 1)
+    ]
+    dataset = read_text(with_first_column("arm", cells))
+    in_full = read_text(with_first_column("arm", np.repeat(labels, sizes)))
+    assert_array_equal(dataset.values, in_full.values)
+    assert dataset.schema == in_full.schema
+    assert 'Taken as the label above them: the blanks in "arm"' in dataset.warnings[0]
+
+
+@pytest.mark.parametrize("known", [["drug", "drug", "placebo", "drug"], [12, 40, 17, 31]])
+def test_a_first_column_may_have_many_gaps(read_text, known):
+    cells = [cell for value in known for cell in (value, "", "")]
+    assert np.isnan(read_text(with_first_column("arm", cells)).values[:, 0]).sum() == 8

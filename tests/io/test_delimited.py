@@ -158,3 +158,13 @@ def test_a_padded_dash_may_be_zero_or_missing(read_text):
 def test_between_spaces_an_empty_cell_cannot_be_placed(read_text):
     with pytest.raises(UserError, match="line 3 lacks a cell"):
         read_text("a b c\n1.5 2 3\n4  6\n7 8 9.5\n2 2 2\n")
+
+
+def test_a_footnotes_raised_digit_does_not_join_a_number(read_text):
+    with pytest.raises(UserError, match='"43¹" at line 3'):
+        read_text("a,b\n1,41\n2,43¹\n3,40\n")
+
+
+def test_spaces_may_separate_numbers_with_decimal_commas(read_text):
+    dataset = read_text("mass bill\n" + "3750,5 39,1\n3800,5 39,5\n" * 9)
+    assert_array_equal(dataset.values[:2], [[3750.5, 39.1], [3800.5, 39.5]])

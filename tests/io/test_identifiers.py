@@ -52,3 +52,23 @@ def test_one_long_cell_does_not_widen_every_name(read_text):
     dataset = read_text("\n".join(["comment,kind,a,b", *rows]), label="kind")
     assert dataset.values.shape == (50, 2)
     assert dataset.names.nbytes + dataset.labels.nbytes < 50_000
+
+
+@pytest.mark.parametrize("name", ["patient", "MRN", "userid", "SampleNumber", "account"])
+def test_a_persons_or_a_records_number_is_never_filled(name):
+    table = read_table(FRAME.assign(**{name: [88213, None, 10457]}))
+    assert table.dataset.schema.columns == ("a", "b", "c")
+
+
+def test_a_counter_may_have_holes(read_text):
+    rows = [f"{n},{n % 7 / 2},{n % 3}" for n in range(1, 30) if n % 6]
+    assert read_text("\n".join(["Fall,a,b", *rows])).schema.columns == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("cells", "n_gaps"), [(["P01", "P02", "P03"], 0), (["maths", "art", "music"], 1)]
+)
+def test_a_subject_is_filled_unless_it_is_a_code(cells, n_gaps):
+    table = read_table(pd.DataFrame({"subject": [*cells * 3, None], "a": 0.5}))
+    assert table.is_gap.sum() == n_gaps
+    assert any("never filled" in warning for warning in table.dataset.warnings) == (n_gaps == 0)

@@ -38,3 +38,14 @@ def test_dates_keep_their_spacing(read_text, dates, days):
 def test_dates_that_are_written_as_numbers_are_no_feature(read_text):
     rows = [f"{n / 2},{20240125 + n % 5},{n % 3}" for n in range(12)]
     assert read_text("\n".join(["a,Stichtag,b", *rows])).schema.columns == ("a", "b")
+
+
+def test_months_that_are_written_as_numbers_keep_their_spacing(read_text):
+    text = "when,a,b\n202311,1,2\n202312,3,5\n202401,4,1\n"
+    assert list(read_text(text, time="when").times / DAY) == [0, 30, 61]
+
+
+@pytest.mark.parametrize("form", ["Mar-2{}", "{}. März 2024", "2024年3月{}日"])
+def test_dates_that_recur_are_no_category(read_text, form):
+    rows = [f"{n / 2},{form.format(1 + n % 3)},{n % 3}" for n in range(12)]
+    assert read_text("\n".join(["a,when,b", *rows])).schema.columns == ("a", "b")

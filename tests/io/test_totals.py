@@ -91,3 +91,30 @@ def test_rows_that_match_by_chance_are_data(rng):
 def test_a_label_for_each_row_of_a_frame_skips_the_total_too(shops):
     frame = pd.concat([shops, summary(shops, "Total")])
     assert list(read(frame, label=np.arange(19)).labels) == list(map(str, range(18)))
+
+
+@pytest.mark.parametrize(
+    "numbers", [[[3, 5, 2, 6, 4, 7]], [[1, 2, 5, 3, 3, 4], [2, 2, 4, 5, 1, 3]]]
+)
+def test_a_total_of_a_few_small_numbers(read_text, numbers):
+    counts = pd.DataFrame(np.transpose(numbers), [f"S{row}" for row in range(6)]).add_prefix("x")
+    assert_array_equal(read_text(as_csv(counts, summary(counts, "Toplam"))).values, counts)
+
+
+def test_a_total_of_one_column_alone(read_text, shops):
+    total = summary(shops[["b"]], "Alle Orte")
+    assert_array_equal(read_text(as_csv(shops, total)).values, shops)
+
+
+def test_subtotals_of_a_single_column_of_counts(read_text, rng):
+    counts = pd.DataFrame({"n": rng.poisson(5, 120)}, [f"S{row}" for row in range(120)])
+    parts = [[group, summary(group, "Razem")] for group in (counts[:60], counts[60:])]
+    text = as_csv(*parts[0], *parts[1], summary(counts, "Razem"))
+    assert_array_equal(read_text(text).values, counts)
+
+
+def test_a_last_row_with_an_odd_label_and_odd_numbers_is_asked_about(read_text, shops):
+    shops.index = [f"S{row}" for row in range(18)]
+    with pytest.raises(UserError, match="line 20 may be a total"):
+        read_text(as_csv(shops + 500) + "Summe,0,0,")
+    assert len(read_text(as_csv(shops) + "control,50.5,41,").values) == 19

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from openpyxl.worksheet.formula import ArrayFormula
 
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.schema import Schema
@@ -333,7 +334,7 @@ def test_a_formula_without_a_result_is_told_and_is_no_gap(workbook):
     table = read_table(workbook, ignore=["note"])
     assert np.isnan(table.dataset.values[-1, -1])
     assert not table.is_gap[-1, -1]
-    assert any("1 cell: formulas" in warning for warning in table.dataset.warnings)
+    assert any('1 cell in "n"' in warning for warning in table.dataset.warnings)
 
 
 @pytest.mark.parametrize(
@@ -368,3 +369,31 @@ def test_sequences_are_written_with_a_column_for_each_step_and_channel(tmp_path)
     np.save(tmp_path / "in.npy", np.array([[[1.5], [2.5]], [[3.5], [np.nan]]]))
     fill(tmp_path / "in.npy", tmp_path / "out.csv", 7.5, sequences=True)
     assert pd.read_csv(tmp_path / "out.csv")["step 2, channel 1"].tolist() == [2.5, 7.5]
+
+
+def test_an_error_and_the_range_of_an_array_formula_are_no_gaps(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in (["a", "b", "c"], *([n / 2, n % 3, n + 0.25] for n in range(8))):
+        book.active.append(cells)
+    book.active["A3"], book.active["A4"] = "#DIV/0!", "#N/A"
+    book.active["C5"], book.active["C6"] = ArrayFormula("C5:C6", "=A5:A6*2"), None
+    book.save(tmp_path / "in.xlsx")
+    assert np.argwhere(read_table(tmp_path / "in.xlsx").is_gap).tolist() == [[2, 0]]
+
+
+def test_an_open_document_sheet_is_written_as_csv(tmp_path):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p>'
+        number = f' office:value-type="float" office:value="{value}"' if value else ""
+        return f"<table:table-cell{number}>"
+
+    rows = [["a", "b"], [1.5, 2], [None, 4], [2.5, 9]]
+    lines = ["".join(f"{cell(value)}</table:table-cell>" for value in row) for row in rows]
+    table = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    with ZipFile(tmp_path / "in.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{table}</table:table>')
+    fill(tmp_path / "in.ods", tmp_path / "out.csv", [7.5, 0])
+    assert (tmp_path / "out.csv").read_text() == "a,b\n1.5,2\n7.5,4\n2.5,9\n"

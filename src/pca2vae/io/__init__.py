@@ -24,16 +24,16 @@ import pandas as pd
 
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io import arrays, frames, images, roles, table
-from pca2vae.io.checks import check_and_describe
 from pca2vae.io.delimited import TextFile
 from pca2vae.io.options import ReadOptions, as_flag
 from pca2vae.io.parquet import ParquetFile
-from pca2vae.io.table import Source, Table
+from pca2vae.io.table import MAX_NAMES_IN_NOTE, Source, Table
 from pca2vae.io.workbook import Workbook
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+MAX_MAGNITUDE = 1e150  # a variance squares the values, and a float64 ends at about 1e308
 
 
 def read(path: Any, like: Schema | None = None, **settings: Any) -> Dataset:
@@ -85,7 +85,10 @@ def open_table(path: Path, options: ReadOptions) -> Source | None:
 def _read_as_remembered(
     data: Any, like: Schema | None, settings: dict[str, Any], as_table: bool
 ) -> tuple[Dataset, Table | None]:
-    """Read with a model's options, unless the user gives others or the file has another layout."""
+    """Read with the options that a model remembers, apart from those that the user gives.
+
+    If that fails, the file may be laid out otherwise, and is read with ``na_values`` alone.
+    """
     is_path = isinstance(data, str | PathLike | None)
     given = ReadOptions(**settings)
     remembered = like.reading if like else {}
@@ -135,7 +138,7 @@ def _read(
             values = pd.Series(values).iloc[result.sheet.rows]  # a skipped row has a value too
             values = values.reset_index(drop=True)
         roles.read_role_values(dataset, role, values, options)
-    return check_and_describe(dataset, options), result
+    return _check_and_describe(dataset, options), result
 
 
 def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | None, ReadOptions]:
@@ -157,3 +160,42 @@ def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | 
             f"this kind of file is not read. Give a folder of images, or {', '.join(suffixes)}."
         )
     return source, None, options
+
+
+def _check_and_describe(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """Refuse infinite values, apply ``options.missing``, and say what was read."""
+    columns = dataset.schema.columns
+    dataset.impute_mean = options.missing == "mean" or not columns
+    values = dataset.values
+    limit = min(MAX_MAGNITUDE, float(np.finfo(values.dtype).max))
+    if max(np.fmax.reduce(values, axis=None), -np.fmin.reduce(values, axis=None)) > limit:
+        row, column = np.argwhere(np.abs(values) > limit)[0]
+        feature = f"column {quoted(columns[column])}" if columns else f"pixel {column + 1}"
+        raise UserError(
+            f"{feature} is infinite or beyond {MAX_MAGNITUDE:g} at {dataset.describe_row(row)}. "
+            "Correct it, or leave it empty."
+        )
+
+    is_missing = np.isnan(values)
+    is_incomplete = is_missing.any(axis=1)
+    if options.missing == "drop" and is_incomplete.any():
+        if is_incomplete.all():
+            raise UserError(
+                "every row has a missing value. Leave out --missing drop, or pass --ignore."
+            )
+        dataset.warn(f"Rows dropped for missing values: {is_incomplete.sum():,}.")
+        dataset = dataset.take(~is_incomplete)
+    elif is_incomplete.any():
+        how = "imputed with the training mean"
+        how = how if dataset.impute_mean else "which models treat as unobserved"
+        n_cells = counted(int(np.count_nonzero(is_missing)), "cell")
+        n_rows = counted(is_incomplete.sum(), "row")
+        dataset.notes.append(f"Missing values, {how}: {n_cells} in {n_rows}.")
+
+    pairs = zip(columns, dataset.schema.levels, strict=False)
+    if categories := [name for name, levels in pairs if levels]:
+        dataset.notes.insert(0, f"Categories: {quoted_list(categories, MAX_NAMES_IN_NOTE)}.")
+    if columns:
+        shape = f"{counted(len(dataset.values), 'row')} and {counted(len(columns), 'column')}"
+        dataset.notes.insert(0, f"Read {shape}: {quoted_list(columns, MAX_NAMES_IN_NOTE)}.")
+    return dataset

@@ -30,8 +30,10 @@ DATE_OR_TIME = re.compile(
     r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}"  # 2024-01-31, 31/1/24, 31.01.2024
     r"|\d{4}-\d\d\b"  # 2024-01
     r"|\d{1,2}:\d\d"  # 9:30
-    r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d"  # 31-Jan-24, 31 January 2024
+    r"|\d{1,2}\.?[- ][^\W\d]{3,9}\.?[- ]\d"  # 31-Jan-24, 3. März 2024
     r"|[A-Za-z]{3,9} \d{1,2}, \d{4}"  # January 31, 2024
+    r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[- ]\d\d"  # Jan-24
+    r"|\d{4}[年년]"
 )
 
 
@@ -49,6 +51,8 @@ def parse_number(text: str, decimal_mark: str) -> float | None:
     """The value of text such as "$1,234.50", "5%" or "(5)", or None if it is not a number."""
     if ACCOUNTING_ZERO.fullmatch(text):
         return 0.0
+    if not text.isascii() and "No" in map(unicodedata.category, text):
+        return None  # a raised digit marks a footnote, and must not join the number
     # NFKC turns full-width digits and non-breaking spaces into ordinary ones.
     text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     digits = UNIT.sub("", text, count=1).strip()

@@ -9,8 +9,7 @@ import pandas as pd
 
 from pca2vae.io.categories import MAX_LEVELS
 from pca2vae.io.cells import DATE_OR_TIME, is_number
-from pca2vae.io.frames import MAX_EXACT_INTEGER
-from pca2vae.io.sheet import TEXT, Sheet
+from pca2vae.io.sheet import EMPTY, TEXT, Sheet
 from pca2vae.io.times import YEARS, holds_numbered_days
 
 FEW_LEVELS = 10  # so many distinct values may be a category, however short the table is
@@ -19,17 +18,23 @@ MAX_SHARE_REMARKS = 0.2  # of the rows
 MIN_ROWS_FOR_COUNTER = 10  # in a shorter table, a real measurement may well run 1, 2, 3
 MIN_SHARE_DISTINCT = 0.9  # of identifiers, since a record may have been entered twice
 MIN_SERIAL_NUMBER = 100  # smaller numbers in even steps may be ages or sizes
-MIN_SHARE_EVEN = 0.8  # of the steps between serial numbers, since a blank leaves a hole
+MIN_SHARE_EVEN = 0.7  # of the steps between serial numbers, since a dropped row leaves a hole
+MIN_BLANKS_OF_GROUPS = 5  # fewer blanks below labels may well be gaps
 MAX_NAME_LENGTH = 200  # longer text is a comment, and no name
-SAMPLE_ROWS = 200  # a first look at these clears most columns of numbers
+SAMPLE_ROWS = 200  # so many cells show how a column is written
 
 NUMBER_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s?(?P<unit>[^\d\s.,]+)")  # 39.2 mm, 5kg
 # ID, patient_id, id_patient and PassengerId. Case matters in the last, or "paid" would match.
-ID_NAME = re.compile(r"(?i:(^|[ _.-])id\.?$|^id[ _.])|[a-z](Id|ID)$")
+ID_NAME = re.compile(r"(?i:(^|[ _.-])u?id\.?$|^id[ _.]|^identifi)|[a-z](Id|ID)$")
+PERSON_NAME = re.compile(
+    r"(?i)(patient|subject|participant|respondent|student|customer|client|employee|member|user|mrn)"
+    r"[ _]?(id|no|nr|number|code)?\.?"
+)
 # Sample No., Index, Row number, and the Unnamed: 0 of a saved index.
 NUMBERING_NAME = re.compile(
-    r"(?i:(^|[ _.-])(no|nr|idx|#)\.?$|^(index|row ?(num.*|id)?|name|unnamed: \d+)$)|[a-z]No$"
-    r"|(?i:nummer$|nr\.?$|[ _](number|code|key)$)"
+    r"(?i:(^|[ _.-])(no|nr|idx|#|code|key)\.?$|([ _]number|nummer|nr\.?)$|^unnamed: \d+$"
+    r"|^(index|row ?(num|id)?|name|case|record|sample|account|serial|sku|zip|phone)$)"
+    r"|[a-z](No|Number)$"
 )
 # Nobody measures to 16 digits, or pads a measurement with zeros.
 CODE = re.compile(r"\d{16,}|0\d{3,}")
@@ -111,13 +116,6 @@ def find_identifiers(sheet: Sheet, candidates: Sequence[int]) -> list[int]:
     """
     identifiers = [column for column in index_columns(sheet) if column in candidates]
     has_text = (sheet.kinds == TEXT).any(axis=0)
-    top = sheet.numbers[:SAMPLE_ROWS]
-    in_order = np.sort(top, axis=0)
-    n_distinct = 1 + (in_order[1:] > in_order[:-1]).sum(axis=0)
-    may_identify = n_distinct >= MIN_SHARE_DISTINCT * np.isfinite(top).sum(axis=0)
-    may_identify |= (np.abs(top) >= MAX_EXACT_INTEGER).any(axis=0)  # only their text tells
-    may_identify &= ~((top > np.floor(top)) | np.isinf(top)).any(axis=0)
-
     is_filled = sheet.kinds.min(axis=0) <= TEXT
     candidates = [
         column for column in candidates if is_filled[column] and column not in identifiers
@@ -127,7 +125,7 @@ def find_identifiers(sheet: Sheet, candidates: Sequence[int]) -> list[int]:
             is_identifier = sheet.names and not identifiers and _is_distinct_text(sheet, column)
         else:
             is_first = column == candidates[0]
-            is_identifier = may_identify[column] and _is_id_number(sheet, column, is_first)
+            is_identifier = _is_id_number(sheet, column, is_first)
         if is_identifier:
             identifiers.append(column)
     return identifiers
@@ -141,17 +139,16 @@ def _is_distinct_text(sheet: Sheet, column: int) -> bool:
 
 
 def _is_id_number(sheet: Sheet, column: int, is_first: bool) -> bool:
-    rows = np.flatnonzero(~np.isnan(sheet.numbers[:, column]))
-    values = sheet.numbers[rows, column]
-    if len(rows) == 0 or not np.array_equal(values, values.round()):
+    numbers = sheet.numbers[:, column]
+    if (numbers > np.floor(numbers)).any() or np.isinf(numbers).any():
         return False
+    rows = np.flatnonzero(~np.isnan(numbers))
     name = sheet.names[column] if sheet.names else ""
     is_long = len(rows) >= MIN_ROWS_FOR_COUNTER
-    if is_first and is_long and sheet.names and _counts_rows(values, rows):
+    if is_first and is_long and sheet.names and _are_serial_numbers(numbers[rows]):
         return True
 
-    is_named = ID_NAME.search(name) or NUMBERING_NAME.search(name)
-    if not is_named:
+    if not (ID_NAME.search(name) or PERSON_NAME.fullmatch(name) or NUMBERING_NAME.search(name)):
         sample = sheet.column(column, rows[:SAMPLE_ROWS])
         code = FIRST_COLUMN_CODE if is_first and is_long and sheet.names else CODE
         has_one_length = all(map(str.isdigit, sample)) and len(set(map(len, sample))) == 1
@@ -161,12 +158,45 @@ def _is_id_number(sheet: Sheet, column: int, is_first: bool) -> bool:
     return len(set(sheet.column(column, rows))) >= MIN_SHARE_DISTINCT * len(rows)
 
 
-def _counts_rows(values: np.ndarray, rows: np.ndarray) -> bool:
-    """Whether the values go 1, 2, 3 down the rows, or are serial numbers in any order."""
-    if np.ptp(values - rows) == 0 and values[0] - rows[0] in (0, 1):
-        return True
+def _are_serial_numbers(values: np.ndarray) -> bool:
+    """Whether the values count from 0 or 1, or go in even steps from a large one, in any order."""
     steps = np.diff(np.sort(values))
+    step = np.median(steps)
+    if steps.min() == 0 or np.mean(steps == step) < MIN_SHARE_EVEN:
+        return False
+    if values.min() < MIN_SERIAL_NUMBER:
+        return bool(values[0] == values.min() and values[0] in (0, 1) and step == 1)
     are_years = YEARS[0] <= values.min() and values.max() <= YEARS[1]
-    is_even = np.mean(steps == np.median(steps)) >= MIN_SHARE_EVEN and steps.min() > 0
-    is_round = np.median(steps) % 5 == 0  # as doses and wavelengths are
-    return bool(is_even and values.min() >= MIN_SERIAL_NUMBER and not are_years and not is_round)
+    return bool(not are_years and step % 5 > 0)  # doses and wavelengths go in round steps
+
+
+def is_recurring_id(sheet: Sheet, column: int, name: str) -> bool:
+    """Whether a feature says whose row it is, as a patient's number does over several visits."""
+    if ID_NAME.search(name):
+        return not (sheet.numbers[:, column] % 1 > 0).any()
+    if not PERSON_NAME.fullmatch(name):
+        return False
+    cells = set(sheet.column(column, sheet.kinds[:, column] <= TEXT))
+    return len(cells) > 2 and all(re.fullmatch(r"\D*\d+(\.0)?", cell) for cell in cells)
+
+
+def spread_group_labels(sheet: Sheet) -> list[int]:
+    """Copy down the labels that are written only where they change, and return their columns.
+
+    Such a column is one of the first two, and is mostly blank. In a column with real gaps, a
+    value would now and then equal the one before it. Numbers must count the groups, as years do.
+    """
+    columns = []
+    for column in np.flatnonzero(sheet.is_filled.any(axis=0))[:2].tolist():
+        is_blank = sheet.kinds[:, column] == EMPTY
+        if is_blank[0] or is_blank.sum() < max(MIN_BLANKS_OF_GROUPS, len(is_blank) / 2):
+            continue
+        starts = np.flatnonzero(~is_blank)
+        labels = sheet.column(column, starts)
+        steps = np.diff(sheet.numbers[starts, column])
+        is_counter = len(set(steps)) == 1 and steps[0] % 1 == 0
+        are_words = len(starts) > 1 and (sheet.kinds[starts, column] == TEXT).all()
+        if (are_words or is_counter) and (labels[1:] != labels[:-1]).all():
+            sheet.copy_cells(column, starts[np.cumsum(~is_blank) - 1])
+            columns.append(column)
+    return columns

@@ -16,7 +16,6 @@ from pca2vae.io.options import ReadOptions, find_names
 from pca2vae.io.sheet import reading_as
 
 DEFAULT_HEADER = ["0", "1"]  # what pandas writes for two columns without names
-UNCLEAR_NUMBERING = "the rows may be numbered from 0 or from 1. Pass --first-row."
 # A comment after an edge, or the attributes that networkx writes there.
 AFTER_EDGE = re.compile(r"\s(# .*|\{.*\})\s*$")
 FIRST_CELL = re.compile(r"[^,;|\s]*")
@@ -57,18 +56,17 @@ def read_edges(
         endpoints = body.iloc[:, _find_ends(header, body, nodes, columns)].to_numpy(object)
         pairs = nodes.get_indexer(endpoints.ravel()).reshape(-1, 2)  # -1 where there is no node
 
-        if not (header or is_array) and len(pairs) > 1 and endpoints[0].tolist() == DEFAULT_HEADER:
-            if (pairs[0] < 0).any() or (
-                not by_name and _starts_at_one(pairs[1:], n_rows, first_row)
-            ):
-                endpoints = endpoints[1:]
-                pairs = pairs[1:]
-            else:
-                dataset.notes.append('Taken as an edge, not as a header: the first line, "0", "1".')
-        if (pairs < 0).any():
-            raise _unknown_node_error(endpoints, pairs)
-        if not by_name:
-            pairs = _counted_from_zero(pairs, n_rows, first_row)
+        may_be_header = not (header or is_array) and endpoints[:1].tolist() == [DEFAULT_HEADER]
+        _check_nodes(endpoints[int(may_be_header) :], pairs[int(may_be_header) :])
+        if not by_name and first_row is None:
+            first_row = _first_row(pairs, may_be_header, n_rows)
+        if may_be_header and (first_row == 1 or (pairs[0] < 0).any()):
+            pairs = pairs[1:]
+        elif may_be_header:
+            dataset.notes.append('Taken as an edge, not as a header: the first line, "0", "1".')
+        pairs -= first_row or 0
+        if ((pairs < 0) | (pairs >= n_rows)).any():
+            raise UserError(f"the edges name rows beyond the table's {n_rows:,}.")
     is_loop = pairs[:, 0] == pairs[:, 1]
     return np.unique(np.sort(pairs[~is_loop], axis=1), axis=0)
 
@@ -149,35 +147,20 @@ def _find_ends(
     return columns[:2] if len(columns) >= 2 else [0, 1]
 
 
-def _unknown_node_error(endpoints: np.ndarray, pairs: np.ndarray) -> UserError:
-    edge, end = np.argwhere(pairs < 0)[0]
-    node = endpoints[edge, end]
-    problem = f"{quoted(node)} is no row of the table" if node else "an end is missing"
-    return UserError(
-        f"{problem}, in edge {edge + 1} ({quoted_list(endpoints[edge].tolist())}). Correct that "
-        "line, or remove it."
-    )
+def _check_nodes(endpoints: np.ndarray, pairs: np.ndarray) -> None:
+    for edge, end in np.argwhere(pairs < 0)[:1]:
+        node = endpoints[edge, end]
+        problem = f"{quoted(node)} is no row of the table" if node else "an end is missing"
+        raise UserError(
+            f"{problem}, in edge {edge + 1} ({quoted_list(endpoints[edge].tolist())}). Correct "
+            "that line, or remove it."
+        )
 
 
-def _starts_at_one(numbers: np.ndarray, n_rows: int, first_row: int | None) -> bool:
-    """Whether the edges below a first line of 0, 1 count from 1, which makes that line a header."""
-    if first_row is not None:
-        return first_row == 1
-    counts_from_zero = numbers.min() <= 0 or numbers.max() == n_rows - 1
-    if counts_from_zero or numbers.max() == n_rows:
-        return not counts_from_zero
-    raise UserError(UNCLEAR_NUMBERING)
-
-
-def _counted_from_zero(numbers: np.ndarray, n_rows: int, first_row: int | None) -> np.ndarray:
-    """Turn row numbers that start at ``first_row`` into positions."""
-    if first_row is None:
-        starts_at_zero = numbers.min() == 0
-        starts_at_one = numbers.max() == n_rows
-        if starts_at_zero == starts_at_one:
-            raise UserError(UNCLEAR_NUMBERING)
-        first_row = 0 if starts_at_zero else 1
-    positions = numbers - first_row
-    if positions.min() < 0 or positions.max() >= n_rows:
-        raise UserError(f"the edges name rows beyond the table's {n_rows:,}.")
-    return positions
+def _first_row(numbers: np.ndarray, may_be_header: bool, n_rows: int) -> int:
+    """Whether rows count from 0 or 1. A first line of 0, 1 that may be a header proves little."""
+    starts_at_zero = 0 in numbers[int(may_be_header) :]
+    starts_at_zero |= may_be_header and numbers.max() == n_rows - 1
+    if starts_at_zero == (numbers.max() == n_rows):
+        raise UserError("the rows may be numbered from 0 or from 1. Pass --first-row.")
+    return 0 if starts_at_zero else 1

@@ -13,11 +13,13 @@ from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, counted, quoted, quoted_list
 from pca2vae.io import categories
 from pca2vae.io.cells import MISSING_MARKERS, is_number, parse_truth_values, short_list
+from pca2vae.io.columns import is_recurring_id
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.sheet import DASH, FORMATTED, HIDDEN, MARKER, TEXT, Sheet
 
 # Beside one value that is no mere mark, so many blanks mean "not ticked", and fewer are gaps.
 MIN_SHARE_NOT_TICKED = 0.25
+TICKS = {"x", "✓", "✔", "√"}  # people mix these
 
 
 class Guess(NamedTuple):
@@ -80,15 +82,12 @@ def encode_features(
 ) -> Dataset:
     """The dataset of the columns in ``names``. A model's schema overrules ``categorical``."""
     columns = list(names)
-    chosen = slice(None) if columns == list(range(sheet.kinds.shape[1])) else columns
-    values = sheet.numbers[:, chosen]
-    kinds = sheet.kinds[:, chosen]
+    values = sheet.numbers[:, columns]
+    kinds = sheet.kinds[:, columns]
     levels: list[tuple[str, ...]] = list(like.levels if like else ()) or [()] * len(columns)
     has_words = ((kinds == TEXT) | (kinds == DASH)).any(axis=0)
     is_formatted = (kinds == FORMATTED).any(axis=0)
     has_ones = (np.fmax.reduce(values) == 1) & bool(sheet.names)
-    if categorical or any(levels) or has_words.any() or has_ones.any():
-        values = values.copy(order="F")  # a large table of plain numbers needs no copy
     rows = row_numbers(len(values))
     dataset = Dataset(values, Schema(), rows, lines=sheet.lines, unit=sheet.unit)
 
@@ -100,7 +99,7 @@ def encode_features(
             has_ticks = "" in levels[feature]
         else:
             is_category = column in categorical
-            has_ticks = (is_category or has_ones[feature]) and is_ticked(sheet, column)
+            has_ticks = (is_category or has_ones[feature]) and _is_ticked(sheet, column)
         if is_category or has_ticks:
             cells, is_missing = _cells_of_category(sheet, column, levels[feature], has_ticks)
             category = categories.encode_category(cells, is_missing, levels[feature])
@@ -121,18 +120,34 @@ def encode_features(
         reason = "new to the model" if like else "too rare"
         n_cells = counted(is_unknown.sum(), "cell")
         dataset.warn(f"Taken as missing ({reason}), {n_cells}: {short_list(unknown_cells)}.")
-    if n_hidden := int(np.count_nonzero(kinds == HIDDEN)):
-        dataset.warn(
-            f"Taken as missing, but never filled, {counted(n_hidden, 'cell')}: formulas without a "
-            "stored result, or blanks under a merged cell."
-        )
+    _hide_blanks_that_stay(dataset, sheet, columns)
     return dataset
 
 
-def is_ticked(sheet: Sheet, column: int) -> bool:
+def _hide_blanks_that_stay(dataset: Dataset, sheet: Sheet, columns: list[int]) -> None:
+    """No id is made up. Nor is a tick, which an older model has as a level without the blank."""
+    schema = dataset.schema
+    hidden = []  # the name of the column of each such cell
+    for feature in np.flatnonzero(np.isnan(dataset.values).any(axis=0)).tolist():
+        column, name = columns[feature], schema.columns[feature]
+        has_one_level = schema.levels and len(schema.levels[feature]) == 1
+        if is_recurring_id(sheet, column, name) or (has_one_level and _is_ticked(sheet, column)):
+            sheet.kinds[sheet.kinds[:, column] > TEXT, column] = HIDDEN
+        hidden += [name] * np.count_nonzero(sheet.kinds[:, column] == HIDDEN)
+    if hidden:
+        dataset.warn(
+            f"Taken as missing but never filled, {counted(len(hidden), 'cell')} in "
+            f"{quoted_list([*dict.fromkeys(hidden)])}: ids, errors, formulas without a stored "
+            "result, or blanks under a merged cell."
+        )
+
+
+def _is_ticked(sheet: Sheet, column: int) -> bool:
     """Whether a column holds one mark, such as "x", so that its blanks mean "not ticked"."""
     is_blank = sheet.kinds[:, column] > TEXT
     marks = {cell.casefold() for cell in set(sheet.column(column, ~is_blank))}
+    if marks & TICKS:
+        marks = (marks - TICKS - {"na"}) | {"x"}
     if len(marks) != 1 or not is_blank.any() or (~is_blank).sum() < 2:
         return False
     [mark] = marks

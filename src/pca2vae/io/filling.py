@@ -1,7 +1,6 @@
 """Putting imputed values into a table's gaps, each written as the rest of its column is."""
 
 import re
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -89,9 +88,7 @@ def number_format(table: Table, feature: int) -> NumberFormat:
     cells = sheet.column(column, sample)
     is_text = sheet.texts[column].null_count < len(sheet.texts[column]) - len(rows) / 2
     if sheet.frame is not None and sheet.frame.iloc[:, column].dtype == np.float32:
-        cells = (
-            sheet.numbers[sample, column].astype(np.float32).astype(str)
-        )  # 0.1, not 0.10000000149
+        cells = sheet.numbers[sample, column].astype(np.float32).astype(str)  # 0.1, not 0.10000001
     found = NumberFormat.of(list(dict.fromkeys(cells)), sheet.decimal_mark if is_text else ".")
     if found.max_decimals == 0 and not found.is_percent and len(rows) < MIN_CELLS_FOR_PRECISION:
         return replace(found, max_decimals=None)
@@ -136,11 +133,11 @@ def _fills(
 def _rows_of_levels(table: Table, feature: int) -> dict[float, int]:
     """For each level that a category has, a row with its commonest spelling."""
     values = table.dataset.values[:, feature]
-    cells = table.dataset.texts[feature]
     known = np.flatnonzero(~np.isnan(values))
-    row_of_spelling = dict(zip(cells[known].tolist(), known.tolist(), strict=True))
-    rarest_first = [spelling for spelling, _ in reversed(Counter(cells[known]).most_common())]
-    return {values[row_of_spelling[text]]: row_of_spelling[text] for text in rarest_first}
+    spellings, _ = pd.factorize(table.dataset.texts[feature][known])
+    _, firsts, counts = np.unique(spellings, return_index=True, return_counts=True)
+    rarest_first = known[firsts[counts.argsort(kind="stable")]]
+    return {values[row]: row for row in rarest_first.tolist()}
 
 
 def _without_formula(level: str) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, quoted
 from pca2vae.io import writing
 from pca2vae.io.cells import as_written
@@ -35,11 +34,8 @@ class Frame:
             frame = pd.DataFrame([names, *frame.to_numpy(object)])
             self.first_row = 1
         is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-        stored = np.empty(frame.shape, order="F")
-        stored[:, ~is_stored] = np.nan
-        for part in chunks(is_stored.sum(), len(frame)):
-            columns = np.flatnonzero(is_stored)[part]
-            stored[:, columns] = frame.iloc[:, columns].to_numpy(np.float64, na_value=np.nan)
+        stored = np.full(frame.shape, np.nan, order="F")
+        stored[:, is_stored] = frame.iloc[:, is_stored].to_numpy(np.float64, na_value=np.nan)
         for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
             is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
 

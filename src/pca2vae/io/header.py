@@ -103,7 +103,8 @@ def _first_row_of_words(top: Sheet, is_wide: np.ndarray) -> tuple[int, bool]:
     columns = [
         top.column(column)[first:] for column in np.flatnonzero(top.is_filled[first]).tolist()
     ]
-    return first, bool(np.mean([cells[0] in cells[1:] for cells in columns]) <= 0.5)
+    recurs = [Neighbours(cells[1:]).confirms(cells[0]) for cells in columns]
+    return first, bool(np.mean(recurs) <= 0.5)
 
 
 def _choose_header(top: Sheet, candidates: list[int]) -> int:

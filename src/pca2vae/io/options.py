@@ -105,10 +105,6 @@ def find_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column"
     unnamed "column 3". ``noun`` says in the error message what the names are of.
     """
     exact = {name: position for position, name in enumerate(names)}
-    wanted = list(map(str, wanted))
-    if all(name in exact for name in wanted):  # the usual case, and a quick one
-        return [exact[name] for name in wanted]
-
     # Reversed, so that the first of several similar names wins.
     similar = {_normalize(name): position for position, name in reversed(list(enumerate(names)))}
     by_number = {name.removeprefix("column "): position for name, position in similar.items()}
@@ -116,7 +112,7 @@ def find_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column"
 
     positions = []
     absent = []
-    for name in wanted:
+    for name in map(str, wanted):
         position = exact.get(name, loose.get(_normalize(name)))
         if position is None:
             absent.append(name)

@@ -61,7 +61,8 @@ def _find_skipped_rows(
     is_empty = ~sheet.is_filled.any(axis=1)
     if (sheet.kinds[:, :1] == TEXT).sum() > len(sheet.rows) / 2:
         # Where rows have labels, those of nothing but "#N/A" or dashes below them are no records.
-        is_empty |= np.cumsum((sheet.kinds < MARKER).any(axis=1)[::-1])[::-1] == 0
+        last = np.flatnonzero((sheet.kinds < MARKER).any(axis=1))[-1]
+        is_empty |= np.arange(len(sheet.rows)) > last
     is_unwanted = np.isin(sheet.lines, options.skip) & ~is_empty
     is_kept = np.isin(sheet.lines, options.keep)
     is_data = ~is_empty & ~is_unwanted
@@ -137,7 +138,8 @@ class _Judge:
         has_label = columns[0] == self.first_column
         if sum(fits) > 1 or (fits[0] and has_label):
             return False
-        if self.is_at_foot[row] and self.is_set_apart[row]:
+        is_at_foot, is_set_apart = self.is_at_foot[row], self.is_set_apart[row]
+        if is_at_foot and is_set_apart:
             return True
         if fits[0]:
             return False
@@ -145,18 +147,15 @@ class _Judge:
         cell = self.cells_of(columns[0])[row]
         neighbours = self.neighbours(columns[0])
         is_unlike = not neighbours.resembles(cell)
-        is_long = len(cell.split()) > neighbours.most_words + 1
-        if is_unlike and SIGN_OF_NOTE.search(cell):
-            return True
+        is_marked = is_unlike and SIGN_OF_NOTE.search(cell)
+        is_prose = is_unlike and len(cell.split()) > neighbours.most_words + 1
         if any(fits):  # as in "Made by our shop, 2024", whose year stands among numbers
-            return is_unlike and is_long and (self.is_at_foot[row] or self.is_set_apart[row])
-        is_alone = has_label and len(columns) == 1
-        if is_alone and (neighbours.is_regular or self.is_set_apart[row]):
-            return True
-        if self.is_at_foot[row]:
-            return is_unlike
-        # Beside a single other column, a lone name is too common to be taken for a heading.
-        return (is_unlike and (is_long or is_alone)) or (is_alone and self.n_columns > 2)
+            return bool(is_marked or (is_prose and (is_at_foot or is_set_apart)))
+        if has_label and len(columns) == 1:
+            # A lone name is a heading, but not at the foot, nor beside a single other column.
+            may_be_name = not (is_unlike or is_set_apart or neighbours.is_regular)
+            return not (may_be_name and (is_at_foot or self.n_columns <= 2))
+        return bool(is_marked or is_prose or (is_unlike and is_at_foot))
 
     def _fits(self, row: int, column: int) -> bool:
         """Whether a cell is a number among numbers, or text that its column confirms."""

@@ -17,14 +17,14 @@ from pca2vae.errors import UserError, quoted
 from pca2vae.io.cells import MISSING_MARKERS, as_written, is_number, parse_leniently, parse_number
 from pca2vae.io.options import ReadOptions
 
-# The kinds of cell.
+# The kinds of cell. Code relies on their order: those up to TEXT hold a value.
 NUMBER = 0  # as programs write it: -1.5e-3
 FORMATTED = 1  # a number as people write it: $1,200
 TEXT = 2
 MARKER = 3  # a spelling of a missing value: NA
 DASH = 4  # a dash before spaces, which may be missing or an accountant's 0
 EMPTY = 5
-HIDDEN = 6  # it holds something that cannot be read, such as a formula without a stored result
+HIDDEN = 6  # unknown, but not to be filled, such as a formula without a stored result
 
 PLAIN_NUMBER = r"^(?i)[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf|infinity)$"
 TWO_WAY_NUMBER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 is a number with either decimal mark
@@ -35,7 +35,11 @@ MAX_VOTES = 1000
 
 @dataclass(frozen=True)
 class Sheet:
-    """A grid of cells, each with its kind, its text and, if it is a number, its value."""
+    """A grid of cells, each with its kind, its text and, if it is a number, its value.
+
+    ``take`` drops rows from every field but ``texts``, ``widths`` and ``frame``. Those keep all
+    the source's rows, and ``rows`` points into them.
+    """
 
     numbers: np.ndarray  # (rows, columns), NaN where a cell is not a number
     kinds: np.ndarray  # (rows, columns)
@@ -112,6 +116,14 @@ class Sheet:
         numbers = self.numbers[row].tolist()
         pairs = zip(texts, numbers, strict=True)
         return [(text or as_written(number)).strip() for text, number in pairs]
+
+    def copy_cells(self, column: int, rows: np.ndarray) -> None:
+        """Give each cell of a column the contents of that in ``rows``: (rows,)."""
+        positions = np.arange(len(self.texts[column]))
+        positions[self.rows] = self.rows[rows]
+        self.texts[column] = self.texts[column].take(positions)
+        self.numbers[:, column] = self.numbers[rows, column]
+        self.kinds[:, column] = self.kinds[rows, column]
 
     def place(self, row: int) -> str:
         """Where a row is, such as "line 5"."""

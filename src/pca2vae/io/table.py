@@ -9,9 +9,15 @@ import numpy as np
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
-from pca2vae.io.columns import FEATURE_TYPES, ID_NAME, ColumnType, find_identifiers, find_types
+from pca2vae.io.columns import (
+    FEATURE_TYPES,
+    ColumnType,
+    find_identifiers,
+    find_types,
+    spread_group_labels,
+)
 from pca2vae.io.delimited import TextFile
-from pca2vae.io.features import encode_features, is_ticked, restore_levels, tell_guesses
+from pca2vae.io.features import encode_features, restore_levels, tell_guesses
 from pca2vae.io.frames import Frame
 from pca2vae.io.options import ReadOptions, are_unnamed, find_name, find_names
 from pca2vae.io.roles import read_role, row_names
@@ -37,20 +43,10 @@ class Table:
     def is_gap(self) -> np.ndarray:
         """The cells that may be filled, which are empty or marked as missing: (rows, columns).
 
-        Not every NaN of the dataset is one: it may be an unknown level, or a formula.
+        Not every NaN of the dataset is one: it may be an unknown level, a formula or an id.
         """
-        values = self.dataset.values
-        schema = self.dataset.schema
         kinds = self.sheet.kinds[:, self.columns]
-        is_gap = (kinds >= MARKER) & (kinds != HIDDEN) & np.isnan(values)
-        for feature in np.flatnonzero(is_gap.any(axis=0)):
-            # An id that recurs, as a patient's does over visits, is a feature. But none is made up.
-            is_id = ID_NAME.search(schema.columns[feature]) and not any(values[:, feature] % 1 > 0)
-            # An older model has a column of ticks as one level, without the blank.
-            has_one_level = schema.levels and len(schema.levels[feature]) == 1
-            if is_id or (has_one_level and is_ticked(self.sheet, self.columns[feature])):
-                is_gap[:, feature] = False
-        return is_gap
+        return (kinds >= MARKER) & (kinds != HIDDEN) & np.isnan(self.dataset.values)
 
 
 def read_table(source: Source, options: ReadOptions, like: Schema | None) -> Table:
@@ -58,8 +54,14 @@ def read_table(source: Source, options: ReadOptions, like: Schema | None) -> Tab
     if options.size or (like and like.image_shape):
         raise UserError(f"this is a table, and {'the model' if like else '--size'} is for images.")
     known_levels = {level for levels in like.levels for level in levels} if like else set()
-    sheet, header_notes, skipped_notes = find_body(source.read(options), options, known_levels)
+    sheet, header_notes, warnings = find_body(source.read(options), options, known_levels)
     names = _distinct_names(sheet.names or [""] * sheet.kinds.shape[1])
+
+    if spread := [] if options.every_row else spread_group_labels(sheet):
+        listed = quoted_list([names[column] for column in spread])
+        warnings.append(
+            f"Taken as the label above them: the blanks in {listed}. If they are gaps, write NA."
+        )
 
     # What the user or the model says about a column comes before any guess.
     roles = {role: find_name(name, names) for role, name in options.roles.items()}
@@ -86,8 +88,8 @@ def read_table(source: Source, options: ReadOptions, like: Schema | None) -> Tab
     for role, column in roles.items():
         read_role(dataset, role, sheet, column, names[column])
 
-    dataset.notes[:0] = header_notes + skipped_notes
-    dataset.warnings[:0] = skipped_notes
+    dataset.notes[:0] = header_notes + warnings
+    dataset.warnings[:0] = warnings
     unused = {column: types[column] for column in sorted(types.keys() - {*features})}
     _tell_left_out(dataset, sheet, names, excluded, identifiers, unused, like is not None)
     new_guesses = [guess for guess in guesses if guess.word not in known_levels]
@@ -116,6 +118,7 @@ def _match_model_columns(
     """Find a model's columns by name or, where the table or the model has no names, by order."""
     if sheet.names and not are_unnamed(schema.columns):
         return find_names(schema.columns, names)
+    # Of these ways to choose columns, the first that gives the model's number of them is taken.
     identifiers = set(find_identifiers(sheet, list(types)))
     available = [column for column in types if column not in identifiers]
     features = [column for column in available if types[column] in FEATURE_TYPES]

@@ -44,8 +44,10 @@ def read_times(sheet: Sheet, column: int, name: str) -> np.ndarray:
         times = _seconds(typed)
     elif (sheet.kinds[:, column] == TEXT).any():
         times = _parse_dates(pd.Series(sheet.column(column)), name)
-    elif times.between(*YYYYMMDD).all() and not _from_yyyymmdd(times).hasnans:
-        times = _from_yyyymmdd(times)
+    else:
+        for days in (times, 100 * times + 1):  # 20240131, or the month 202401
+            if days.between(*YYYYMMDD).all() and not _from_yyyymmdd(days).hasnans:
+                times = _from_yyyymmdd(days)
     if times.hasnans:
         place = sheet.place(int(times.isna().argmax()))
         raise UserError(f"column {quoted(name)} has no time at {place}. Give a number or a date.")

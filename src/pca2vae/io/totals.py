@@ -71,7 +71,7 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
             may_be_total[rows[-1]] |= (sheet.kinds[rows[-1], :2] == TEXT).any()
 
     is_doubtful = (evidence >= DOUBTFUL) | (may_be_total & is_odd)
-    for row in np.flatnonzero(is_doubtful & (evidence < SURE) & ~is_kept):
+    for row in np.flatnonzero(is_doubtful & (evidence < SURE) & ~is_kept).tolist():
         raise UserError(
             f"{sheet.place(row)} may be a total, but the numbers leave that in doubt. "
             f"Pass --skip {sheet.lines[row]} if it is one, or --keep {sheet.lines[row]}."

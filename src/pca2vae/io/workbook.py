@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, datetime, time
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 from xml.dom.minidom import Document, Element, parseString
@@ -20,23 +21,16 @@ from pca2vae.errors import UserError, quoted_list
 from pca2vae.io import limits, writing
 from pca2vae.io.cells import as_written, is_number, parse_truth_values
 from pca2vae.io.options import ReadOptions, find_name
-from pca2vae.io.sheet import (
-    HIDDEN,
-    MARKER,
-    Fill,
-    Sheet,
-    parse_sheet,
-    reading_as,
-    text_column,
-)
+from pca2vae.io.sheet import HIDDEN, MARKER, Fill, Sheet, parse_sheet, reading_as, text_column
 from pca2vae.support.files import atomic_write
 
 XML_SUFFIXES = (".xlsx", ".xlsm")  # the others can be written back only as CSV
 WORKBOOK = "xl/workbook.xml"
 WORKBOOK_LINKS = "xl/_rels/workbook.xml.rels"  # says which file holds each sheet
-# A cell with a formula, as in <c r="B7"><f>A7*2</f></c>.
+# A cell with a formula, <c r="B7"><f>A7*2</f></c>, or an error other than #N/A, <v>#DIV/0!</v>.
 FORMULA_CELL = re.compile(
-    rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>\s*<(?:\w+:)?f[\s>/]'
+    rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>\s*<(?:\w+:)?(?:v>#(?!N/A)|f\b'
+    rb'(?:(?=[^>]*\bt="array")[^>]*\bref="\w+:([A-Z]+)(\d+)")?)'  # an array formula's last cell
 )
 SAMPLE_ROWS = 50  # enough to get past a title
 MIN_NUMBERS_IN_DATA_ROW = 2  # a line of a cover sheet may hold one number, such as a year
@@ -90,11 +84,13 @@ class Workbook:
                     copy.writestr(member, edited.get(member.filename) or archive.read(member))
 
     def _formulas(self) -> Iterator[tuple[int, int]]:
-        """The row and the column of each cell that holds a formula."""
+        """The row and the column of each cell that holds a formula or an error."""
         if self.suffixes:
             with reading_as("an Excel workbook"), ZipFile(self.path) as archive:
                 found = FORMULA_CELL.findall(archive.read(self._sheet_file(archive)))
-            yield from ((int(row) - 1, _column_of(letters.decode())) for letters, row in found)
+            for left, top, right, bottom in found:
+                columns = range(_column_of(left.decode()), _column_of((right or left).decode()) + 1)
+                yield from product(range(int(top) - 1, int(bottom or top)), columns)
 
     def _sheet_file(self, archive: ZipFile) -> str:
         """The name in the archive of the file that holds the sheet."""
