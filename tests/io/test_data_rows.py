@@ -136,3 +136,12 @@ def test_a_label_on_its_groups_first_row_holds_for_the_group(read_text, labels):
 def test_a_first_column_may_have_many_gaps(read_text, known):
     cells = [cell for value in known for cell in (value, "", "")]
     assert np.isnan(read_text(with_first_column("arm", cells)).values[:, 0]).sum() == 8
+
+
+def test_sparse_last_rows_of_numbers_are_data_even_after_an_empty_row(read_text):
+    assert len(read_text("a,b\n1.5,2\n3,4.5\n2,7\n,\n,368\n,87\n").values) == 5
+
+
+def test_a_rare_level_without_numbers_is_data(read_text):
+    text = with_first_column("method", ["transit"] * 12) + "\nimaging,8.5,\nimaging,,\ntransit,1,2"
+    assert len(read_text(text).values) == 15

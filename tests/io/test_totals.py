@@ -113,8 +113,17 @@ def test_subtotals_of_a_single_column_of_counts(read_text, rng):
     assert_array_equal(read_text(text).values, counts)
 
 
-def test_a_last_row_with_an_odd_label_and_odd_numbers_is_asked_about(read_text, shops):
+def test_a_last_row_of_zeros_with_an_odd_label_is_asked_about(read_text, shops):
     shops.index = [f"S{row}" for row in range(18)]
     with pytest.raises(UserError, match="line 20 may be a total"):
-        read_text(as_csv(shops + 500) + "Summe,0,0,")
-    assert len(read_text(as_csv(shops) + "control,50.5,41,").values) == 19
+        read_text(as_csv(shops) + "Summe,0,0,")
+    assert len(read_text(as_csv(shops) + "control,950.5,41,").values) == 19
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_of_small_counts_without_names_are_no_subtotals(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"name": rng.choice(["red", "blue"], 200), "n": rng.poisson(5, 200)})
+    frame["name"] = frame["name"].mask(rng.random(200) < 0.1)
+    frame["yes"] = np.arange(200) % 2
+    assert len(read(frame).values) == 200

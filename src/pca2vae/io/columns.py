@@ -194,7 +194,7 @@ def spread_group_labels(sheet: Sheet) -> list[int]:
         starts = np.flatnonzero(~is_blank)
         labels = sheet.column(column, starts)
         steps = np.diff(sheet.numbers[starts, column])
-        is_counter = len(set(steps)) == 1 and steps[0] % 1 == 0
+        is_counter = len(set(steps)) == 1 and (steps[0] == 1 or len(steps) > 1)
         are_words = len(starts) > 1 and (sheet.kinds[starts, column] == TEXT).all()
         if (are_words or is_counter) and (labels[1:] != labels[:-1]).all():
             sheet.copy_cells(column, starts[np.cumsum(~is_blank) - 1])

@@ -111,6 +111,8 @@ class _Judge:
         self.is_suspect[self.top] = True
         self.is_suspect &= is_data & (np.count_nonzero(sheet.is_number, axis=1) <= 1)
         self.is_ordinary = is_data & ~self.is_suspect
+        # A level may be so rare that only suspects have it.
+        self.accompanied = cache(lambda column: set(self.cells_of(column)[n_filled > 1]))
 
         self.is_at_foot = np.cumsum(self.is_ordinary) == self.is_ordinary.sum()
         # An empty row sets nothing apart in a file that has one after every row.
@@ -129,14 +131,14 @@ class _Judge:
             return not self._fits(row, columns[0]) or cells[0] == "-"
         unfit = [column for column in columns if not self._fits(row, column)]
         n_ruled_out = sum(self.neighbours(column).is_regular for column in unfit)
-        return n_ruled_out > max(1, len(columns) - len(unfit))
+        return columns[0] in unfit and n_ruled_out > max(1, len(columns) - len(unfit))
 
     def is_note(self, row: int) -> bool:
         """Whether a row is a note or a heading, by its first cell and its place."""
         columns = np.flatnonzero(self.sheet.kinds[row] < EMPTY).tolist()
         fits = [self._fits(row, column) for column in columns]
         has_label = columns[0] == self.first_column
-        if sum(fits) > 1 or (fits[0] and has_label):
+        if sum(fits) > 1 or (fits[0] and (has_label or self.sheet.is_numeric[self.first_column])):
             return False
         is_at_foot, is_set_apart = self.is_at_foot[row], self.is_set_apart[row]
         if is_at_foot and is_set_apart:
@@ -153,8 +155,9 @@ class _Judge:
             return bool(is_marked or (is_prose and (is_at_foot or is_set_apart)))
         if has_label and len(columns) == 1:
             # A lone name is a heading, but not at the foot, nor beside a single other column.
-            may_be_name = not (is_unlike or is_set_apart or neighbours.is_regular)
-            return not (may_be_name and (is_at_foot or self.n_columns <= 2))
+            is_heading = neighbours.is_regular if is_at_foot else self.n_columns > 2
+            is_level = cell in self.accompanied(columns[0])
+            return bool(not is_level and (is_heading or is_unlike or is_set_apart))
         return bool(is_marked or is_prose or (is_unlike and is_at_foot))
 
     def _fits(self, row: int, column: int) -> bool:

@@ -16,11 +16,12 @@ SURE = 5  # the evidence that makes a row a total,
 DOUBTFUL = 4  # that at which the user is asked,
 LIKELY = 2  # and that which each of several subtotals needs
 ODD_LABEL = 3  # is added for a label unlike the others,
+NO_LABEL = 1.5  # for a blank among labels,
 FAR_OUT = 2  # for numbers over FAR times as large as all the others,
-NEAR_SUM = 2  # and for such numbers that miss their sums, but by less than the factor NEAR
+NEAR_SUM = 2  # and at most for such numbers that miss their sums by less than the factor NEAR
 FAR = 2.5
 NEAR = 1.5
-MAX_Z = 5  # standard deviations, beyond which a number is extreme
+MANY_ROWS = 8  # a large row of data is often near the sum of fewer
 MIN_EVIDENCE_OF_CELL = 0.8  # a value that a sixth of the rows share says nothing
 COST_OF_MISMATCH = 0.7  # one number of a total in five may be something else, such as a rate
 
@@ -43,16 +44,16 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
     rows = np.flatnonzero(is_data & np.isfinite(values).any(axis=1))
     if len(rows) < 3:
         return []
-    is_odd, may_be_total = _judge_labels(sheet, rows)
+    oddness, is_doubtful = _judge_labels(sheet, rows)
 
     evidence = np.zeros(len(values))
     with warnings.catch_warnings(action="ignore"):  # of columns that are empty or infinite
         for _ in ("from the top down", "from the foot up"):
             for first in (0, 1):  # the first group may follow a grand total
-                while subtotals := _find_subtotals(values, rows[first:], is_odd):
+                while subtotals := _find_subtotals(values, rows[first:], oddness):
                     evidence[subtotals] = SURE  # the next pass finds a higher level
                     rows = rows[evidence[rows] < SURE]
-            footer, strength = _find_footer(values, rows, is_odd)
+            footer, strength = _find_footer(values, rows, oddness)
             evidence[footer] = strength
             rows = rows[evidence[rows] < SURE][::-1]
 
@@ -60,17 +61,14 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
         sizes = np.abs(values[rows])
         largest = rows[np.nansum(sizes / np.nanmax(sizes, axis=0), axis=1).argmax()]
         others = values[rows[rows != largest]]
-        strength = _evidence(values[largest], others) + ODD_LABEL * is_odd[largest]
+        strength = _evidence(values[largest], others) + oddness[largest]
         if strength >= SURE and _is_far_out(values[largest], others):
             evidence[largest] = strength
 
-        # A last row with an odd label and odd numbers may be a total that is out of date.
-        last, others = values[rows[-1]], values[rows[:-1]]
-        is_extreme = np.abs(last - np.nanmean(others, axis=0)) > MAX_Z * np.nanstd(others, axis=0)
-        if len(rows) > MAX_FOOTER_ROWS and 2 * is_extreme.sum() > np.isfinite(last).sum():
-            may_be_total[rows[-1]] |= (sheet.kinds[rows[-1], :2] == TEXT).any()
-
-    is_doubtful = (evidence >= DOUBTFUL) | (may_be_total & is_odd)
+    # A program that saves formulas without computing them stores each result as 0.
+    is_zero = np.nansum(np.abs(values[rows]), axis=1) == 0
+    is_doubtful[rows[-1]] |= oddness[rows[-1]] == ODD_LABEL and is_zero[-1] and is_zero.sum() == 1
+    is_doubtful |= evidence >= DOUBTFUL
     for row in np.flatnonzero(is_doubtful & (evidence < SURE) & ~is_kept).tolist():
         raise UserError(
             f"{sheet.place(row)} may be a total, but the numbers leave that in doubt. "
@@ -80,17 +78,17 @@ def find_totals(sheet: Sheet, is_data: np.ndarray, is_kept: np.ndarray) -> list[
 
 
 def _judge_labels(sheet: Sheet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows have a label unlike the others, and which are called a total.
+    """The evidence in each row's label, and whether that is an odd one such as "Total".
 
     A label is in the first column or, after an index, in the second.
     """
-    is_odd = np.zeros(len(sheet.rows), bool)
+    oddness = np.zeros(len(sheet.rows))
     says_total = np.zeros(len(sheet.rows), bool)
     columns = np.flatnonzero(sheet.is_filled.any(axis=0))[:2].tolist()
     for column in columns:
         kinds = sheet.kinds[rows, column]
-        if column == columns[0] and ((kinds == TEXT).mean() > 0.5 or (kinds > TEXT).sum() == 1):
-            is_odd[rows] |= kinds > TEXT  # a blank, where it is not one gap among many
+        if column == columns[0] and (kinds == TEXT).mean() > 0.5:
+            oddness[rows[kinds > TEXT]] = NO_LABEL
         if not (kinds == TEXT).any():
             continue
         forms = pd.Series(sheet.column(column, rows)).str.replace(r"[\d.,-]*\d", "9", regex=True)
@@ -102,12 +100,12 @@ def _judge_labels(sheet: Sheet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
             is_unlike |= is_single | ~is_code
         elif is_single.mean() < 0.2:  # levels
             is_unlike |= is_single
-        is_odd[rows] |= (kinds == TEXT) & is_unlike.to_numpy(bool)
-        says_total[rows] |= is_called_total.to_numpy(bool)
-    return is_odd, says_total
+        oddness[rows[(kinds == TEXT) & is_unlike.to_numpy(bool)]] = ODD_LABEL
+        says_total[rows] |= (is_called_total & is_unlike).to_numpy(bool)
+    return oddness, says_total
 
 
-def _find_subtotals(values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray) -> list[int]:
+def _find_subtotals(values: np.ndarray, rows: np.ndarray, oddness: np.ndarray) -> list[int]:
     """The rows that each sum up the group above them, if such groups make up most of the table."""
     sample = values[rows[:: len(rows) // MAX_GROUP_ROWS + 1]]
     subtotals: list[int] = []
@@ -115,6 +113,8 @@ def _find_subtotals(values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray) ->
     start = 0
     while len(subtotals) <= 2 * len(evidence) + MAX_COPIES and start < len(rows) - 1:
         group = values[rows[start : start + MAX_GROUP_ROWS]]
+        labels = oddness[rows[start : start + MAX_GROUP_ROWS]]
+        labels *= np.cumsum(labels > 0) == 1  # an odd label says nothing after another
         sums = np.nancumsum(group, axis=0)[:-1]
         counts = np.isfinite(group).cumsum(axis=0)[:-1]
         later = group[1:]
@@ -122,10 +122,10 @@ def _find_subtotals(values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray) ->
         matches |= np.abs(later - sums / counts) <= _tolerance(later, 0)
         sizes = 1 + np.flatnonzero(2 * matches.sum(axis=1) >= np.isfinite(later).sum(axis=1))
         n_digits = np.nansum(matches * np.log10(1 + np.abs(later) / _last_digit(later)), axis=1)
-        promise = n_digits[sizes - 1] + ODD_LABEL * is_odd[rows[start + sizes]]
+        promise = n_digits[sizes - 1] + labels[sizes]
         sizes = sizes[np.argsort(-promise, kind="stable")][:MAX_TRIES]
         found = np.array([_evidence(group[size], group[:size], sample) for size in sizes])
-        found += ODD_LABEL * (is_odd[rows[start + sizes]] & (found > 0))
+        found += labels[sizes] * (found > 0)
         found -= np.log10(sizes)  # the more rows are tried, the likelier is a match by chance
         if found.max(initial=0) >= LIKELY:
             start += sizes[found.argmax()] + 1
@@ -140,42 +140,43 @@ def _find_subtotals(values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray) ->
 
 
 def _find_footer(
-    values: np.ndarray, rows: np.ndarray, is_odd: np.ndarray
+    values: np.ndarray, rows: np.ndarray, oddness: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The last rows, if they sum up all above: a total, then perhaps an SD. And the evidence."""
     for start in range(max(2, len(rows) - MAX_FOOTER_ROWS), len(rows)):
         first, *later = rows[start:].tolist()
-        if not is_odd[first] and len(later) * len(rows) > MAX_CELLS:  # too costly, without a sign
+        label = oddness[first] * (np.count_nonzero(oddness[rows[:start]]) <= 1)  # if it is rare
+        if not label and len(later) * len(rows) > MAX_CELLS:  # too costly, without a sign
             continue
         body = values[rows[:start]]
-        evidence = _evidence(values[first], body, is_any=is_odd[first])
-        evidence += ODD_LABEL * (is_odd[first] and evidence > 0)
+        evidence = _evidence(values[first], body, label=label)
+        evidence += label * (evidence > 0)
         if evidence < LIKELY:
             continue
         # Some row of data is the median or the maximum, so those alone say little.
-        further = np.array([_evidence(values[row], body, is_any=True) for row in later])
-        further = np.where(is_odd[later], 1, np.minimum(further - 1, 1))
-        evidence += further.sum() if further.max(initial=-1) > 0 or not later else -np.inf
+        further = np.array([_evidence(values[row], body, label=ODD_LABEL) for row in later])
+        further = np.where(oddness[later] == ODD_LABEL, 1, np.minimum(further - 1, 1))
+        evidence += further.sum() if 3 * (further > 0).sum() >= len(later) else -np.inf
         if evidence >= DOUBTFUL:
             return rows[start:], evidence
     return rows[:0], 0.0
 
 
 def _evidence(
-    row: np.ndarray, group: np.ndarray, table: np.ndarray | None = None, is_any: bool = False
+    row: np.ndarray, group: np.ndarray, table: np.ndarray | None = None, label: float = 0
 ) -> float:
     """The evidence that ``row`` is the sum or the mean of ``group``, or -inf if it is not.
 
-    ``table`` has the rows around them, if there are more. With ``is_any``, any statistic will do.
+    ``table`` has the rows around them, if there are more. ``label`` is the evidence in the row's
+    label. With any, a mean may be older than the gaps. With an odd one, any statistic will do.
     """
     n_known = np.isfinite(group).sum(axis=0)
     sums = np.nansum(group, axis=0)
     std = np.nanstd(group, axis=0, ddof=1)
-    # A total may be older than the gaps above it.
-    drift = 3 * std * np.sqrt(len(group) - n_known)
+    drift = 3 * std * np.sqrt(len(group) - n_known) / len(group) if label else 0
     statistics = [sums, sums / n_known]
-    tolerances = [_tolerance(row, n_known), _tolerance(row, 0) + drift / len(group)]
-    if is_any:
+    tolerances = [_tolerance(row, n_known), _tolerance(row, 0) + drift]
+    if label == ODD_LABEL:
         statistics += [*np.nanquantile(group, [0, 0.25, 0.5, 0.75, 1], axis=0), n_known]
         statistics += [std, std**2, np.nanstd(group, axis=0)]
         tolerances += [_tolerance(row, 0)] * (len(statistics) - 2)
@@ -187,7 +188,8 @@ def _evidence(
     n_mismatches = n_numbers - np.isfinite(error).sum()
     if 2 * n_mismatches > n_numbers:
         n_near = (np.abs(np.log(row / sums)) < np.log(NEAR)).sum()
-        return FAR_OUT + NEAR_SUM if is_far_out and 2 * n_near > n_numbers else -np.inf
+        is_near = is_far_out and len(group) >= MANY_ROWS and 2 * n_near > n_numbers
+        return FAR_OUT + min(n_near, NEAR_SUM) if is_near else -np.inf
 
     # The chance of a match is the share of rows that come as close, or that to expect of them.
     error = np.maximum(error, _last_digit(row) / 2)
@@ -199,7 +201,8 @@ def _evidence(
     is_telling = by_column >= MIN_EVIDENCE_OF_CELL
     if table is None and is_as_close[:, is_telling].all(axis=1).any():  # a row of data is its twin
         return 0.0
-    return by_column[is_telling].sum() - COST_OF_MISMATCH * n_mismatches + FAR_OUT * is_far_out
+    evidence = by_column[is_telling].sum() - COST_OF_MISMATCH * n_mismatches
+    return evidence + FAR_OUT * (is_far_out and evidence > 0)
 
 
 def _is_far_out(row: np.ndarray, group: np.ndarray) -> bool:
