@@ -16,7 +16,7 @@ SURE = 5  # the evidence that makes a row a total,
 DOUBTFUL = 4  # that at which the user is asked,
 LIKELY = 2  # and that which each of several subtotals needs
 ODD_LABEL = 3  # is added for a label unlike the others,
-NO_LABEL = 1.5  # for a blank among labels,
+BLANK_LABEL = 1.5  # for a blank among labels,
 FAR_OUT = 2  # for numbers over FAR times as large as all the others,
 NEAR_SUM = 2  # and at most for such numbers that miss their sums by less than the factor NEAR
 FAR = 2.5
@@ -24,6 +24,9 @@ NEAR = 1.5
 MANY_ROWS = 8  # a large row of data is often near the sum of fewer
 MIN_EVIDENCE_OF_CELL = 0.8  # a value that a sixth of the rows share says nothing
 COST_OF_MISMATCH = 0.7  # one number of a total in five may be something else, such as a rate
+# Among codes or levels, few labels have a form that no other has. Among names, most do.
+MAX_SHARE_SINGLE_CODES = 0.4
+MAX_SHARE_SINGLE_LEVELS = 0.2
 
 MAX_CELLS = 100_000  # a larger table is judged by its first few columns,
 MIN_COLUMNS = 4  # but by no fewer than these,
@@ -88,7 +91,7 @@ def _judge_labels(sheet: Sheet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
     for column in columns:
         kinds = sheet.kinds[rows, column]
         if column == columns[0] and (kinds == TEXT).mean() > 0.5:
-            oddness[rows[kinds > TEXT]] = NO_LABEL
+            oddness[rows[kinds > TEXT]] = BLANK_LABEL
         if not (kinds == TEXT).any():
             continue
         forms = pd.Series(sheet.column(column, rows)).str.replace(r"[\d.,-]*\d", "9", regex=True)
@@ -96,9 +99,9 @@ def _judge_labels(sheet: Sheet, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
         is_code = forms.str.contains("9")  # S7, a date or a number
         is_called_total = forms.str.fullmatch(TOTAL_LABEL)
         is_unlike = is_single & is_called_total & forms.index.isin([0, *forms.index[-2:]])
-        if is_single.mean() < 0.4 and is_code.mean() > 0.5:
+        if is_single.mean() < MAX_SHARE_SINGLE_CODES and is_code.mean() > 0.5:
             is_unlike |= is_single | ~is_code
-        elif is_single.mean() < 0.2:  # levels
+        elif is_single.mean() < MAX_SHARE_SINGLE_LEVELS:
             is_unlike |= is_single
         oddness[rows[(kinds == TEXT) & is_unlike.to_numpy(bool)]] = ODD_LABEL
         says_total[rows] |= (is_called_total & is_unlike).to_numpy(bool)
@@ -153,7 +156,7 @@ def _find_footer(
         evidence += label * (evidence > 0)
         if evidence < LIKELY:
             continue
-        # Some row of data is the median or the maximum, so those alone say little.
+        # Some row of data is the median or the maximum, so a third of the rows must say more.
         further = np.array([_evidence(values[row], body, label=ODD_LABEL) for row in later])
         further = np.where(oddness[later] == ODD_LABEL, 1, np.minimum(further - 1, 1))
         evidence += further.sum() if 3 * (further > 0).sum() >= len(later) else -np.inf
