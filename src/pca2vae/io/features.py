@@ -82,12 +82,15 @@ def encode_features(
 ) -> Dataset:
     """The dataset of the columns in ``names``. A model's schema overrules ``categorical``."""
     columns = list(names)
-    values = sheet.numbers[:, columns]
-    kinds = sheet.kinds[:, columns]
+    chosen = slice(None) if columns == list(range(sheet.kinds.shape[1])) else columns
+    values = sheet.numbers[:, chosen]
+    kinds = sheet.kinds[:, chosen]
     levels: list[tuple[str, ...]] = list(like.levels if like else ()) or [()] * len(columns)
     has_words = ((kinds == TEXT) | (kinds == DASH)).any(axis=0)
     is_formatted = (kinds == FORMATTED).any(axis=0)
     has_ones = (np.fmax.reduce(values) == 1) & bool(sheet.names)
+    if categorical or any(levels) or has_words.any() or has_ones.any():
+        values = values.copy(order="F")  # a large table of plain numbers needs no copy
     rows = row_numbers(len(values))
     dataset = Dataset(values, Schema(), rows, lines=sheet.lines, unit=sheet.unit)
 

@@ -105,11 +105,11 @@ class _Judge:
         self.top = np.flatnonzero(is_data)[:MAX_SUBHEADERS].tolist()
 
         # A suspect has at most one number, and few cells, a word out of place or a place on top.
-        n_filled = np.count_nonzero(is_filled, axis=1)
+        n_filled = is_filled.sum(axis=1, dtype=np.int32)
         self.is_suspect = (n_filled < self.n_columns) & (n_filled <= MAX_NOTE_CELLS)
         self.is_suspect |= ((sheet.kinds == TEXT) & (sheet.is_numeric | ~is_used)).any(axis=1)
         self.is_suspect[self.top] = True
-        self.is_suspect &= is_data & (np.count_nonzero(sheet.is_number, axis=1) <= 1)
+        self.is_suspect &= is_data & (sheet.is_number.sum(axis=1, dtype=np.int32) <= 1)
         self.is_ordinary = is_data & ~self.is_suspect
         # A level may be so rare that only suspects have it.
         self.accompanied = cache(lambda column: set(self.cells_of(column)[n_filled > 1]))
