@@ -27,7 +27,7 @@ from pca2vae.support.files import atomic_write
 SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 30  # from the top of those bytes, and as many from further down, where no title is
 SAMPLE_CHARACTERS = 500  # of each line
-BLOCK_BYTES = 2**24
+BLOCK_BYTES = 2**22
 MAX_ROW_BYTES = 2**25  # a row must fit in one of pyarrow's blocks, which then get this size
 COPIES_OF_TEXT = 3  # the file, its cells and their values
 
@@ -193,7 +193,7 @@ def _split(content: bytes, separator: str) -> tuple[list[pa.ChunkedArray], np.nd
 
     pyarrow takes rows of one width. The others, such as titles, are padded and then put back.
     """
-    top = content[: 4 * SAMPLE_BYTES].splitlines()[-SAMPLE_LINES:]
+    top = content[:BLOCK_BYTES].splitlines()[-SAMPLE_LINES:]
     usual = 1 + mode(re.sub(QUOTED.encode(), b"", line).count(separator.encode()) for line in top)
     table, odd_rows = _split_rows(content, separator, usual)
     widths = np.full(len(table) + len(odd_rows), usual)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,8 +29,9 @@ HIDDEN = 6  # unknown, but not to be filled, such as a formula without a stored 
 
 PLAIN_NUMBER = r"^(?i)[-+]?(\d+\.?\d*(e[-+]?\d+)?|inf|infinity)$"
 TWO_WAY_NUMBER = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"  # 1,234 is a number with either decimal mark
-CELLS_PER_TASK = 2**14  # few, since one word makes all the cells of its task slower to parse
-TOP_ROWS = 200  # these most often show the decimal mark
+CELLS_PER_TASK = 2**16
+LONG_COLUMN = 2000
+TOP_ROWS = 200  # these hold the header, and most often show the decimal mark
 MAX_VOTES = 1000
 
 
@@ -181,15 +183,20 @@ def parse_sheet(
     decimal_mark = options.decimal or _find_decimal_mark(texts, lines, unit, separator)
 
     cells = _end_to_end(texts)
-    numbers = np.full(len(cells), np.nan) if stored is None else stored.ravel(order="F")
+    numbers = np.empty(len(cells)) if stored is None else stored.ravel(order="F")
     kinds = np.zeros(len(cells), np.int8)
 
-    def parse(start: int) -> None:
-        part = slice(start, start + CELLS_PER_TASK)
+    def parse(part: slice) -> None:
+        if stored is None:
+            numbers[part] = np.nan
         _parse_cells(cells[part], numbers[part], kinds[part], decimal_mark, options.na_values)
 
+    # Any word makes its whole part slower to parse, so a long column's header gets its own part.
+    starts = {*range(0, len(cells), CELLS_PER_TASK), len(cells)}
+    if len(rows) > LONG_COLUMN:
+        starts |= {top + row for top in range(0, len(cells), len(rows)) for row in (0, TOP_ROWS)}
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(parse, range(0, len(cells), CELLS_PER_TASK)))
+        list(pool.map(parse, starmap(slice, pairwise(sorted(starts)))))
     grids = (numbers.reshape(shape, order="F"), kinds.reshape(shape, order="F"))
     return Sheet(*grids, texts, rows, lines, unit, decimal_mark, separator)
 
