@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import UserError, quoted
 from pca2vae.io import writing
 from pca2vae.io.cells import as_written
@@ -26,18 +25,17 @@ class Frame:
         self.frame = frame
         self.has_names = has_names  # an array has none
         self.n_index_columns = 0 if has_default_index(frame) else frame.index.nlevels
+        self.first_row = 0  # of the frame in its sheet
 
     def read(self, options: ReadOptions) -> Sheet:
         """The frame's cells. To be transposed, it gets its names as a first row, as in a file."""
         frame, names = self._with_index()
         if options.transpose and self.has_names:
             frame = pd.DataFrame([names, *frame.to_numpy(object)])
+            self.first_row = 1
         is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-        stored = np.empty(frame.shape, order="F")
-        stored[:, ~is_stored] = np.nan
-        for part in chunks(is_stored.sum(), len(frame)):
-            columns = np.flatnonzero(is_stored)[part]
-            stored[:, columns] = frame.iloc[:, columns].to_numpy(np.float64, na_value=np.nan)
+        stored = np.full(frame.shape, np.nan, order="F")
+        stored[:, is_stored] = frame.iloc[:, is_stored].to_numpy(np.float64, na_value=np.nan)
         for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
             is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
 
@@ -50,15 +48,14 @@ class Frame:
         names_if_any = names if self.has_names else None
         return replace(sheet, names=names_if_any, frame=frame, n_index_columns=self.n_index_columns)
 
-    def write(self, fills: list[Fill], n_rows: int, out: Path | None) -> None:
+    def write(self, fills: list[Fill], out: Path | None) -> None:
         """Write the cells as CSV, with the fills among them."""
         frame, names = self._with_index()
         if not self.has_names:
             names = list(unnamed_columns(frame.shape[1]))
-        columns = [_as_text(frame.iloc[:, column]) for column in range(frame.shape[1])]
-        for fill in fills:
-            columns[fill.column][fill.row - (n_rows - len(frame))] = fill.text
-        writing.write_cells(out, [names, *zip(*columns, strict=True)])
+        columns = [[name, *_as_text(frame.iloc[:, column])] for column, name in enumerate(names)]
+        fills = [fill._replace(row=fill.row - self.first_row + 1) for fill in fills]
+        writing.write_cells(out, columns, fills)
 
     def _with_index(self) -> tuple[pd.DataFrame, list[str]]:
         """All columns, and their names. A name that a real column has is left to that one."""
