@@ -3,22 +3,23 @@
 A network can memorize a training row, so a held-out copy of that row would overstate its accuracy.
 """
 
+from hashlib import blake2b
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
-from pca2vae.data.preprocessing import chunks
 from pca2vae.data.split import subsample
 
 # Where few rows are possible, as with yes-or-no answers, equal rows arise by chance. The data is
 # taken to be of that sort if this share of rows are still duplicates once each column is shuffled.
 CHANCE_DUPLICATE_SHARE = 0.2
 SHUFFLED_ROWS = 5000
-# In such data, a row is a common answer if it occurs more often than both of these.
+# A row is common if it occurs more often than both of these.
 COMMON_COUNT = 10
-COMMON_PERCENT = 1
+COMMON_SHARE = 0.01
 
 MAX_SEARCH_COST = 4e10  # rows x rows x features; beyond this, near-duplicates take too long to find
 MAX_NEAR_DUPLICATES = 50  # of one row
@@ -36,8 +37,10 @@ def group_related_rows(
     named no groups, it is also related to its near-duplicates.
     """
     rows = np.arange(len(X))
-    first_equal = _first_equal_row(X)
-    originals = _originals(X, first_equal)
+    originals = first_equal = first_equal_row(X)
+    if is_common(first_equal).any() and _duplicates_arise_by_chance(X):
+        # A common answer is no copy. Without all of its rows, the others would be another table.
+        originals = np.where(is_common(first_equal), rows, first_equal)
     duplicate_pairs = np.column_stack([rows, originals])
     notes = []
     n_duplicates = np.count_nonzero(originals != rows)
@@ -67,38 +70,30 @@ def group_related_rows(
     return _connected_groups(len(X), duplicate_pairs), notes
 
 
-def _first_equal_row(X: np.ndarray) -> np.ndarray:
+def row_hashes(X: np.ndarray) -> np.ndarray:
+    """A number for each row, which is the same for rows with the same values and gaps: (rows,)."""
+    # Adding 0.0 turns -0.0 into 0.0. NaN has several bit patterns too, and infinity only one.
+    rows = np.where(np.isnan(X), np.inf, X + 0.0)
+    digests = b"".join(blake2b(row.tobytes(), digest_size=8).digest() for row in rows)
+    return np.frombuffer(digests, "<u8")
+
+
+def first_equal_row(X: np.ndarray) -> np.ndarray:
     """For each row, the index of the first row that equals it, which may be itself."""
-    # A row's hash is a sum of its values' hashes, with a random odd weight for each column.
-    weights = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
-    hashes = np.empty(len(X), np.uint64)
-    for rows in chunks(*X.shape):
-        values = X[rows] + 0.0  # adding 0.0 turns -0.0 into 0.0, so that they hash alike
-        hashes[rows] = pd.util.hash_array(values.ravel()).reshape(values.shape) @ weights
-    _, first_rows, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    _, first_rows, inverse = np.unique(row_hashes(X), return_index=True, return_inverse=True)
     return first_rows[inverse]
 
 
-def _originals(X: np.ndarray, first_equal: np.ndarray) -> np.ndarray:
-    """For each row, the index of the row that it is a copy of, or its own index.
-
-    A common answer is not a copy. Holding out all of its rows at once would make the held-out rows
-    unlike the training rows.
-    """
-    rows = np.arange(len(X))
-    if (first_equal == rows).all() or not _duplicates_arise_by_chance(X):
-        return first_equal
+def is_common(first_equal: np.ndarray) -> np.ndarray:
+    """Which rows occur too often to be a record that was copied: (rows,)."""
     occurrences = np.bincount(first_equal)[first_equal]
-    is_common = occurrences > max(COMMON_COUNT, COMMON_PERCENT * len(X) // 100)
-    return np.where(is_common, rows, first_equal)
+    return occurrences > max(COMMON_COUNT, COMMON_SHARE * len(first_equal))
 
 
 def _duplicates_arise_by_chance(X: np.ndarray) -> bool:
     """Whether many rows are still duplicates once each column is shuffled independently."""
-    sample = X[subsample(len(X), SHUFFLED_ROWS)]
-    shuffled = np.random.default_rng(0).permuted(sample, axis=0)
-    is_duplicate = _first_equal_row(shuffled) != np.arange(len(shuffled))
-    return bool(is_duplicate.mean() > CHANCE_DUPLICATE_SHARE)
+    shuffled = np.random.default_rng(0).permuted(X[subsample(len(X), SHUFFLED_ROWS)], axis=0)
+    return bool(pd.Index(row_hashes(shuffled)).duplicated().mean() > CHANCE_DUPLICATE_SHARE)
 
 
 def _near_duplicate_pairs(X: np.ndarray) -> np.ndarray | None:

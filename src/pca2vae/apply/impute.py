@@ -7,26 +7,28 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pca2vae import io
-from pca2vae.apply.imputer.estimator import impute_dataset
-from pca2vae.apply.imputer.similar_rows import impute_with_model, impute_with_neighbours
+from pca2vae.apply.imputer.estimator import Imputer
+from pca2vae.apply.imputer.filler import Filler
+from pca2vae.apply.imputer.model import ImputationModel
 from pca2vae.apply.new_data import check_new_data
 from pca2vae.apply.saved_model import load_scaled_model, print_notes
 from pca2vae.apply.screening import mask_extreme_values
+from pca2vae.data.dataset import Dataset
+from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.transforms import numeric_columns
-from pca2vae.errors import UserError, counted, quoted, quoted_list
+from pca2vae.errors import UserError, counted, quoted
 from pca2vae.io import filling, writing
 from pca2vae.io.table import Table
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.support.torch_threads import limit_torch_threads
 
+MIN_ROWS_TO_CORRECT = 50  # fewer rows cannot improve on a saved model
 MIN_VALUES_FOR_RANGE = 20  # about one new value in ten falls outside the range of 20 values
-ERROR_DIGITS = 3  # an error is estimated from a sample of cells, so more digits would mean nothing
 ERRORS_EXPLAINED = (
-    "The errors were measured on known cells that were hidden. For numbers, an error is the root "
+    "The errors were measured on known cells that were held out. For numbers, an error is the root "
     "mean square.\nIf values are missing for a reason, such as being too large, expect more."
 )
 CELLS_ARE_KEPT = (
@@ -35,39 +37,51 @@ CELLS_ARE_KEPT = (
 )
 
 
-def impute_without_model(
-    path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]
+def impute(
+    path: Path,
+    imputer: Imputer | None,
+    out: Path | None,
+    force: bool,
+    read_options: Mapping[str, Any],
+    inputs: list[Path],
 ) -> None:
-    """Write the file back with its missing values imputed by a model that is fitted to it."""
-    table = io.read_table(path, **read_options)
-    _check_output(out, force, table, [path])
+    """Write the file back with its gaps filled by a saved imputer, or else by one fitted to it."""
+    table = io.read_table(path, imputer.schema_ if imputer else None, **read_options)
+    _check_output(out, force, table, inputs)
     print(*table.dataset.notes, sep="\n", file=sys.stderr)
-    screened, warnings = mask_extreme_values(table.dataset)  # as the imputer does
-    _print_warnings(warnings)
-
-    values = screened.values
-    descriptions = []
     if table.is_gap.any():
-        values, report = impute_dataset(table.dataset)
-        descriptions = _describe_errors(report, table)
-    n_filled = filling.write_filled(table, values, ColumnRanges.of(screened.values), out)
-    summary = [f"Imputed {counted(n_filled, 'missing value')}.", *descriptions]
+        generator = np.random.default_rng(0)
+        model = (
+            imputer.model_
+            if imputer
+            else ImputationModel.fit(table.dataset, generator, only_gaps=True)
+        )
+        values, warnings = model.fill(table.dataset)
+        ranges = model.filler.ranges
+        columns = np.flatnonzero((table.is_gap & ~np.isnan(values)).any(axis=0)).tolist()
+        lines = [_describe(table, column, *model.filler.errors[column]) for column in columns]
+        lines.append(ERRORS_EXPLAINED)
+    else:  # the user may have meant a placeholder to be filled
+        _, warnings = mask_extreme_values(table.dataset)
+        values, ranges, lines = table.dataset.values, ColumnRanges.of(table.dataset.values), []
+    _print_warnings(warnings)
+    n_filled = filling.write_filled(table, values, ranges, out)
+    summary = [f"Imputed {counted(n_filled, 'missing value')}.", *lines]
     print(*summary, sep="\n", file=sys.stdout if out else sys.stderr)
 
 
-def impute(
+def impute_with_model(
     model_path: Path,
     path: Path,
     out: Path | None,
     force: bool,
     read_options: Mapping[str, Any],
     alone: bool,
-    n_threads: int | None = None,
+    n_threads: int,
 ) -> None:
-    """Write the file back with the missing values in the model's columns imputed.
+    """Write the file back with the gaps in the columns of a model from `compare` filled.
 
-    With ``alone``, the model's predictions are not corrected by the file's similar rows.
-    ``n_threads`` limits the threads of torch, if the model is a network.
+    Unless ``alone`` is set, the model's predictions are corrected by the file's own rows.
     """
     scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
@@ -76,82 +90,49 @@ def impute(
     table = io.read_table(path, preprocessing.schema, **read_options)
     _check_output(out, force, table, [path, model_path])
     print_notes(table.dataset, preprocessing)
-
-    # An extreme value, such as a typo, would distort the predictions for the rest of its row.
-    screened, warnings = check_new_data(table.dataset, preprocessing)
+    dataset, warnings = check_new_data(table.dataset, preprocessing)
     _print_warnings(warnings)
-    ranges = preprocessing.ranges or _ranges_in_file(screened.values)
+
+    ranges = preprocessing.ranges or _ranges_in_file(dataset.values)
     with limit_torch_threads(n_threads):
-        imputed = ranges.nearest_possible(_predict(screened.values, scaled_model, alone))
-    n_filled = filling.write_filled(table, imputed, ranges, out)
+        predicted = dataset.schema.from_one_hot(_predict(dataset.values, scaled_model))
+        values = ranges.nearest_possible(predicted)
+        if not alone and len(values) >= MIN_ROWS_TO_CORRECT:
+            _correct(values, dataset, scaled_model, ranges)
+    n_filled = filling.write_filled(table, values, ranges, out)
     print(f"Imputed {counted(n_filled, 'missing value')}.", file=sys.stderr)
 
 
-def _check_output(out: Path | None, force: bool, table: Table, inputs: list[Path]) -> None:
-    """Any table can be written as CSV, and most also in their own format."""
-    suffixes = list(dict.fromkeys([*writing.CSV_SUFFIXES, *table.source.suffixes]))
-    writing.check_output(out, force, inputs, suffixes)
-
-
-def _print_warnings(warnings: list[str]) -> None:
-    for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
-    if warnings:
-        print(CELLS_ARE_KEPT, file=sys.stderr)
-
-
-def _describe_errors(report: pd.DataFrame, table: Table) -> list[str]:
-    """A line for each column with missing values: how many, and the expected error."""
-    names = table.dataset.schema.columns
-    n_missing = table.is_gap.sum(axis=0)  # the report also counts rare levels, which are kept
-    errors_by_name = {row.column: row for row in report.itertuples()}
-    lines = []
-    unfilled = []
-    for column in np.flatnonzero(n_missing).tolist():
-        name = names[column]
-        if name not in errors_by_name:
-            unfilled.append(name)
-            continue
-        errors = errors_by_name[name]
-        accuracy = _describe_accuracy(table, column, errors.expected_error, errors.error_of_mean)
-        lines.append(f"  {quoted(name)}: {n_missing[column]:,} filled, {accuracy}.")
-    if lines:
-        lines.append(ERRORS_EXPLAINED)
-    if unfilled:
-        lines.append(f"Not filled, since no value is known: {quoted_list(unfilled)}.")
-    return lines
-
-
-def _describe_accuracy(table: Table, column: int, error: float, error_of_mean: float) -> str:
-    """A column's expected error in its own units, beside that of its mean or commonest level."""
-    if np.isnan(error):
-        return "with too few known values to tell the error"
-    levels = table.dataset.schema.levels
-    if levels and levels[column]:
-        return f"expect {error:.0%} to be wrong ({error_of_mean:.0%} with the commonest level)"
-
-    number_format = replace(filling.number_format(table, column), min_decimals=0)
-    ours = number_format.write(float(f"{error:.{ERROR_DIGITS}g}"))
-    of_mean = number_format.write(float(f"{error_of_mean:.{ERROR_DIGITS}g}"))
-    return f"expect an error of {ours} ({of_mean} with the mean)"
-
-
-def _predict(values: np.ndarray, scaled_model: ScaledModel, alone: bool) -> np.ndarray:
-    """The (rows, columns) values in the user's units, with a prediction in place of each NaN."""
+def _predict(values: np.ndarray, scaled_model: ScaledModel) -> np.ndarray:
+    """The model's value of each number and probability of each level: (rows, features)."""
     preprocessing = scaled_model.data.preprocessing
-
-    def predict(rows: np.ndarray) -> np.ndarray:
-        return scaled_model.decode(scaled_model.encode(rows))
-
     X = preprocessing.transform(values, keep_missing=True)
-    if alone:
-        complete = impute_with_model(X, predict)
-    else:
-        complete = impute_with_neighbours(X, predict, preprocessing.schema)
-    predicted = preprocessing.inverse_transform(complete)
-    numeric = numeric_columns(values, preprocessing.schema)
-    predicted[:, numeric] *= preprocessing.size_factors(values)  # counts get their row's total
-    return predicted
+    features = preprocessing.to_features(scaled_model.decode(scaled_model.encode(X)))
+    is_number = np.isin(range(values.shape[1]), numeric_columns(values, preprocessing.schema))
+    # Counts get their row's total.
+    features[:, preprocessing.schema.repeat_per_feature(is_number)] *= preprocessing.size_factors(
+        values
+    )
+    return features
+
+
+def _correct(
+    values: np.ndarray, dataset: Dataset, scaled_model: ScaledModel, ranges: ColumnRanges
+) -> None:
+    """Improve the fills among ``values`` in each column that has known cells to learn from."""
+    schema = dataset.schema
+    scale = Preprocessing.fit_standardizer(dataset.values, schema, impute_mean=False)
+
+    def predict(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        known = np.where(np.isnan(schema.sum_per_column(X)), np.nan, dataset.values[rows])
+        return (_predict(known, scaled_model) - scale.mean) / np.where(
+            scale.deviation, scale.deviation, np.inf
+        )
+
+    has_gaps = np.isnan(dataset.values).any(axis=0)
+    filler = Filler.fit(dataset, predict, replace(scale, ranges=ranges), has_gaps, seed=0)
+    columns = list(filler.blends)
+    values[:, columns] = filler.fill(dataset, predict)[:, columns]
 
 
 def _ranges_in_file(values: np.ndarray) -> ColumnRanges:
@@ -163,3 +144,29 @@ def _ranges_in_file(values: np.ndarray) -> ColumnRanges:
         maximum=np.where(has_enough, ranges.maximum, np.inf),
         is_integer=ranges.is_integer & has_enough,
     )
+
+
+def _check_output(out: Path | None, force: bool, table: Table, inputs: list[Path]) -> None:
+    """Any table can be written as CSV, and most also in their own format."""
+    suffixes = list(dict.fromkeys([*writing.CSV_SUFFIXES, *table.source.suffixes]))
+    writing.check_output(out, force, inputs, suffixes)
+
+
+def _print_warnings(warnings: list[str]) -> None:
+    if warnings:
+        print(*(f"Warning: {text}" for text in warnings), CELLS_ARE_KEPT, sep="\n", file=sys.stderr)
+
+
+def _describe(table: Table, column: int, error: float, error_of_mean: float) -> str:
+    """How many cells were filled, and the error to expect beside that of the simplest fill."""
+    schema = table.dataset.schema
+    start = f"  {quoted(schema.columns[column])}: {table.is_gap[:, column].sum():,} filled"
+    if np.isnan(error):
+        return f"{start}, with too few known values to tell the error."
+    if schema.levels and schema.levels[column]:
+        simplest = f"{error_of_mean:.0%} with the commonest level"
+        return f"{start}, expect {error:.0%} to be wrong ({simplest})."
+    number_format = replace(filling.number_format(table, column), min_decimals=0)
+    # An error is estimated from a sample of cells, so more digits would mean nothing.
+    ours, of_mean = (number_format.write(float(f"{each:.3g}")) for each in (error, error_of_mean))
+    return f"{start}, expect an error of {ours} ({of_mean} with the mean)."

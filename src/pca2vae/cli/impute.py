@@ -14,6 +14,7 @@ from pca2vae.cli.options import (
 from pca2vae.errors import UserError
 
 HELP = "fill in the missing values of a table, and leave every other cell as it is"
+ROLES = ("time", "group")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,23 +28,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     second_path = parser.add_argument("second_path", type=Path, help=argparse.SUPPRESS)
     second_path.required = False
 
-    group = parser.add_argument_group("without a model", "One is chosen and fitted for the file.")
+    group = parser.add_argument_group("without a model", "One is fitted for the file.")
     group.add_argument("--time", metavar="COLUMN", help="also use each row's neighbours in time")
     group.add_argument(
         "--group", metavar="COLUMN", help="the subject of each row; each has its own series in time"
     )
     group = parser.add_argument_group(
-        "with a model", "Name a .safetensors file, as compare writes them, before the table."
+        "with a model", "Name a .safetensors file from compare or Imputer.save before the table."
     )
     group.add_argument(
-        "--alone", action="store_true", help="use the model alone, without the file's similar rows"
+        "--alone", action="store_true", help="use the model alone, uncorrected by the file's rows"
     )
 
 
 def run(options: argparse.Namespace) -> None:
     """Impute the table's missing values, with the saved model if one is named."""
     has_model = options.second_path is not None
-    roles = given_flags(options, ["time", "group"])
+    roles = given_flags(options, ROLES)
     if has_model and roles:
         raise UserError("--time and --group do not work with a saved model. Leave the model out.")
     if not has_model and options.path.suffix == ".safetensors":
@@ -57,13 +58,20 @@ def run(options: argparse.Namespace) -> None:
     read_options = given_flags(options, READ_FLAGS.keys() - {"missing"})
 
     from pca2vae.apply.cores import limit_threads, usable_cores
-    from pca2vae.apply.impute import impute, impute_without_model
+    from pca2vae.apply.impute import impute, impute_with_model
+    from pca2vae.apply.imputer.estimator import Imputer
+    from pca2vae.models.common.storage import load
 
     n_threads = usable_cores(options.n_jobs)
+    out, force = options.out, options.force
     with limit_threads(n_threads):
-        if has_model:
-            model = options.path
-            table = options.second_path
-            impute(model, table, options.out, options.force, read_options, options.alone, n_threads)
+        if not has_model:
+            impute(options.path, None, out, force, read_options | roles, [options.path])
+            return
+        model, table = options.path, options.second_path
+        saved = load(model)
+        if isinstance(saved, Imputer):
+            roles = {role: str(name) for role in ROLES if (name := getattr(saved, role))}
+            impute(table, saved, out, force, read_options | roles, [table, model])
         else:
-            impute_without_model(options.path, options.out, options.force, read_options | roles)
+            impute_with_model(model, table, out, force, read_options, options.alone, n_threads)

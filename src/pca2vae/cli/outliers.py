@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--reference",
         type=Path,
         metavar="HISTORY",
-        help="a file of normal rows to learn from, read with the same flags (default: the data)",
+        help="a file of normal rows to learn from, read with the same flags, or a saved detector "
+        "(.safetensors). Without it, the data is scored against itself",
     )
     parser.add_argument(
         "--false-alarms",
@@ -36,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--support-fraction",
         type=float,
         metavar="SHARE",
-        help="the share of the rows learnt from that is surely normal; give 1 if small groups "
-        "among them are normal too (default: 0.75)",
+        help="the share of the rows learnt from that is surely normal; the others may hold a "
+        "cluster of outliers (default: 1 with --reference, and otherwise 0.75)",
     )
     parser.add_argument("--size", type=image_size, metavar="WxH", help="resize the images to this")
     add_jobs_argument(parser)
@@ -47,11 +48,10 @@ def run(options: argparse.Namespace) -> None:
     """Score the rows of the data."""
     from pca2vae.apply.cores import limit_threads, usable_cores
     from pca2vae.apply.outliers.command import outliers
-    from pca2vae.apply.outliers.detector import OutlierDetector
 
-    detector = OutlierDetector(**given_flags(options, ["false_alarms", "support_fraction"]))
+    settings = given_flags(options, ["false_alarms", "support_fraction"])
     read_options = given_flags(options, [*READ_FLAGS, "size"])
     with limit_threads(usable_cores(options.n_jobs)):
         outliers(
-            options.path, options.reference, detector, options.out, options.force, read_options
+            options.path, options.reference, settings, options.out, options.force, read_options
         )

@@ -4,12 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pca2vae.apply.outliers.worst_cells import (
-    MAX_WORST_CELLS,
-    NO_COLUMN,
-    WorstCells,
-    find_worst_cells,
-)
+from pca2vae.apply.outliers.scores import MAX_WORST_CELLS, NO_COLUMN, Cells
 from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.data.dataset import Dataset
 from pca2vae.metrics.scaled_model import ScaledModel
@@ -38,7 +33,7 @@ def plot_data_with_outliers(
         plot_data = make_plot_data(models, extra_rows=outliers.tolist())
     rows = plot_data.rows
 
-    worst_cells = find_worst_cells(scorer, dataset.values[rows])
+    worst_cells = scorer.cells(dataset.values[rows])
     columns = _worst_columns_first(worst_cells)[:, :MAX_CELLS_PER_ROW]
     table_rows = Rows(
         places=[dataset.describe_row(row) for row in rows],
@@ -61,14 +56,14 @@ def _holds_whole_file(n_rows: int, n_columns: int, n_fits: int) -> bool:
     return is_quick and has_room(n_rows, n_cells, n_maps=n_fits, n_reconstructions=1)
 
 
-def _worst_columns_first(worst_cells: WorstCells) -> np.ndarray:
+def _worst_columns_first(worst_cells: Cells) -> np.ndarray:
     """The indices of the columns in each row's own order: (rows, columns).
 
     Those that ``pca2vae outliers`` names come first. The others follow by their z-scores,
     and the missing values come last.
     """
     rank_of_cell = np.full(worst_cells.z_scores.shape, MAX_WORST_CELLS)
-    for rank, column_of_row in enumerate(worst_cells.columns.T):
+    for rank, column_of_row in enumerate(worst_cells.worst_columns.T):
         is_named = column_of_row != NO_COLUMN
         rank_of_cell[is_named, column_of_row[is_named]] = rank
     return np.lexsort((-worst_cells.z_scores, rank_of_cell))  # the last key is the first to sort by

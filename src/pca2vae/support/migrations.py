@@ -38,7 +38,9 @@ def upgrade(arrays: Arrays, metadata: Metadata) -> tuple[Arrays, Metadata]:
         _add_recipe(arrays, metadata)
     if "text" in metadata:  # format 1 kept the names and labels of prepared data in the header
         arrays["text"] = _as_json_bytes(metadata.pop("text"))
-    if "n_components" in metadata:  # a model, and no outlier detector
+    if metadata.get("class") == "OutlierDetector":
+        arrays = _upgrade_detector(arrays, metadata)
+    elif "n_components" in metadata:
         arrays = _upgrade_model(arrays, metadata)
     return arrays, metadata
 
@@ -58,6 +60,25 @@ def _add_recipe(arrays: Arrays, metadata: Metadata) -> None:
     is_shared = len(by_step) > 1 and (by_step == by_step[0]).all()
     recipe: Metadata = {"transforms": [], "scale_method": "shared" if is_shared else "each"}
     arrays[f"{prefix}recipe"] = _as_json_bytes(recipe)
+
+
+def _upgrade_detector(arrays: Arrays, metadata: Metadata) -> Arrays:
+    """A detector that gives the scores and names the cells that it did in format 3."""
+    n_features = len(arrays["model.mean"])
+    widths = [max(1, len(levels)) for levels in metadata["layout"]["levels"]] or [1] * n_features
+    # A category's levels were left out one at a time, and their squared z-scores averaged.
+    arrays["cell_model.column_starts"] = np.arange(n_features)
+    arrays["cell_model.spread"] = np.array(widths)
+    # The worst cell had no part in the score. With an infinite median, it is never the largest.
+    arrays["calibration"] = np.column_stack([arrays["calibration"], [1, np.inf, 1]])
+    upgraded = {}
+    for name, array in arrays.items():
+        name = re.sub(r"^model\.", "cell_model.gaussian.", name).replace(
+            ".noise", ".noise_variance"
+        )
+        if not name.startswith("preprocessing.ranges."):  # expected values were not kept to them
+            upgraded[name] = array
+    return upgraded
 
 
 def _upgrade_model(arrays: Arrays, metadata: Metadata) -> Arrays:

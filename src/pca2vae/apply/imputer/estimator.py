@@ -1,74 +1,63 @@
-"""``Imputer``: a scikit-learn transformer that fills missing values, and chooses its own model.
-
-``model.py`` describes the method.
-"""
+"""``Imputer``: a scikit-learn transformer that fills missing values, and says how well."""
 
 import warnings
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pca2vae import io
+from pca2vae.apply import stored
 from pca2vae.apply.imputer.model import ImputationModel
-from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
-from pca2vae.errors import UserError
 from pca2vae.io import filling
-from pca2vae.io.categories import encode_category
 from pca2vae.io.cells import as_written
 from pca2vae.io.table import Table
 from pca2vae.models.common.base import FLOATS, Seed, as_generator
+from pca2vae.support.files import Arrays
 
-MIN_FIT_ROWS = 2  # fewer have no variance
 
-
+@dataclass(repr=False, eq=False)
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Fills missing values with a model that it chooses on known cells that it hides.
+    """Fills each missing value with the one to expect, given the rest of its row.
 
     A DataFrame comes back with the same index, columns and dtypes, and an array as an array. A
     fill lies within the range that its column had in ``fit``, and is whole if that column was.
-    A DataFrame is read as the command reads a file. So identifiers, dates, free text, totals and
-    notes are passed through as they are.
+    A DataFrame is read as the command reads a file, and new rows' columns are matched by name.
 
     time: the column that gives each row's time. The rows before and after a gap then help to
         fill it. Without a time, no row's result depends on the other rows given to ``transform``.
     group: the column that says to which series a row belongs. Without a time, it is a category.
-    random_state: decides which cells are hidden.
+    random_state: decides the trees, and which way each fill is rounded.
 
     After ``fit``: ``report_``, a DataFrame with a row for each column that can be filled. It has
     the number of missing values, the error to expect and the error of the mean. An error is the
-    RMSE in the column's units, or the share of wrong levels. ``n_components_`` is the chosen K,
-    and ``transforms_`` the chosen transform of each column that has one.
+    RMSE in the column's units, or the share of wrong levels. ``n_components_`` is the number of
+    factors, and ``transforms_`` is empty, since each column is predicted in its own units.
     """
 
-    def __init__(
-        self, time: Hashable | None = None, group: Hashable | None = None, random_state: Seed = 0
-    ) -> None:
-        self.time = time
-        self.group = group
-        self.random_state = random_state
+    time: Hashable | None = None
+    group: Hashable | None = None
+    random_state: Seed = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Choose and fit the model. ``X`` need not have missing values."""
+        """Fit the model. ``X`` need not have missing values."""
         X = self._validated(X, reset=True)
         table = self._read(X, like=None)
         self.schema_ = table.dataset.schema
         self.level_cells_ = filling.level_cells(table)
-        dataset = _with_groups_as_column(table.dataset)
-        self.model_ = _fit_model(dataset, np.arange(dataset.values.shape[1]), self.random_state)
+        self.model_ = ImputationModel.fit(table.dataset, as_generator(self.random_state))
 
-        positions = np.subtract(table.columns, table.sheet.n_index_columns)
-        names = pd.DataFrame(X).columns[positions]
-        self.report_ = _report(self.model_, names, table.is_gap.sum(axis=0))
-        self.n_components_ = self.model_.predictors.linear.k
-        transforms = self.model_.predictors.linear.preprocessing.transforms
-        self.transforms_ = {names[column]: each.name for column, each in transforms.items()}
+        names = pd.DataFrame(X).columns[np.subtract(table.columns, table.sheet.n_index_columns)]
+        self.report_ = pd.DataFrame({"column": names, "filled": table.is_gap.sum(axis=0)})
+        self.report_[["expected_error", "error_of_mean"]] = self.model_.filler.errors[: len(names)]
         return self
 
     def transform(self, X: Any) -> pd.DataFrame | np.ndarray:
@@ -78,16 +67,60 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if len(X) == 0:
             return X.copy()
         table = self._read(X, self.schema_)
-        dataset = _with_groups_as_column(table.dataset, self.model_.schema)
-        values = self.model_.fill(dataset)[:, : len(table.columns)]
-        frame = pd.DataFrame(X)
-        filled = filling.filled_frame(frame, table, values, self.model_.ranges, self.level_cells_)
-        return filled if isinstance(X, pd.DataFrame) else filled.to_numpy(copy=True)
+        values, messages = self.model_.fill(table.dataset)
+        for message in messages:
+            warnings.warn(message, stacklevel=3)  # scikit-learn wraps this method
+        ranges = self.model_.filler.ranges
+        filled = filling.filled_frame(pd.DataFrame(X), table, values, ranges, self.level_cells_)
+        if not isinstance(X, pd.DataFrame):
+            return filled.to_numpy(copy=True)
+        # After set_output, scikit-learn labels the columns in the order that they had in the fit.
+        output = getattr(self, "_sklearn_output_config", {}).get("transform")
+        is_relabelled = (output or get_config()["transform_output"]) != "default"
+        return (
+            filled[getattr(self, "feature_names_in_", filled.columns)] if is_relabelled else filled
+        )
+
+    @property
+    def n_components_(self) -> int:
+        """The number of factors."""
+        return len(self.model_.factors.loadings)
+
+    @property
+    def transforms_(self) -> dict[str, str]:
+        """No column is transformed."""
+        return {}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one safetensors file for ``pca2vae.load``. Its trees reveal training values."""
+        check_is_fitted(self, "model_")
+        levels = [
+            [
+                column,
+                level,
+                cell if isinstance(cell, int | float | np.number | np.bool_) else str(cell),
+            ]
+            for column, cells in self.level_cells_.items()
+            for level, cell in cells.items()
+        ]
+        schemas = [self.schema_.to_dict(), self.model_.filler.preprocessing.schema.to_dict()]
+        report = self.report_.to_dict("split", index=False)
+        stored.save(
+            path, self, stored.to_arrays(self.model_), schemas=schemas, levels=levels, report=report
+        )
+
+    def _restore(self, arrays: Arrays, metadata: dict[str, Any]) -> None:
+        self.schema_, with_groups = (Schema(**fields) for fields in metadata["schemas"])
+        self.model_ = stored.from_arrays(ImputationModel, arrays, with_groups)
+        self.report_ = pd.DataFrame(**metadata["report"])
+        self.level_cells_ = {}
+        for column, level, cell in metadata["levels"]:
+            self.level_cells_.setdefault(column, {})[level] = cell
 
     def _validated(self, X: Any, reset: bool) -> pd.DataFrame | np.ndarray:
-        """Check the input as scikit-learn does, but leave a DataFrame's dtypes as they are."""
+        """Check the input as scikit-learn does, but leave a DataFrame's columns to the reader."""
         if isinstance(X, pd.DataFrame):
-            return validate_data(self, X, reset=reset, skip_check_array=True)
+            return validate_data(self, X, skip_check_array=True) if reset else X
         return validate_data(self, X, reset=reset, dtype=FLOATS, ensure_all_finite="allow-nan")
 
     def _read(self, X: pd.DataFrame | np.ndarray, like: Schema | None) -> Table:
@@ -110,58 +143,3 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-class Imputation(NamedTuple):
-    """A dataset's filled values, and how good the fills are."""
-
-    values: np.ndarray  # (rows, columns). Only a column without any known value still has NaN.
-    #: For each column that was filled: column, filled, expected_error and error_of_mean. The
-    #: errors are NaN if the column has too few known values to hide any.
-    report: pd.DataFrame
-
-
-def impute_dataset(dataset: Dataset, random_state: Seed = 0) -> Imputation:
-    """Fill a dataset's missing values as ``Imputer`` does, with its times and groups if any."""
-    is_missing = np.isnan(dataset.values)
-    n_missing = is_missing.sum(axis=0)
-    columns = np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0))
-    if len(columns) == 0:
-        report = pd.DataFrame(columns=["column", "filled", "expected_error", "error_of_mean"])
-        return Imputation(dataset.values.copy(), report)
-
-    names = pd.Index(dataset.schema.columns)
-    dataset = _with_groups_as_column(dataset)
-    model = _fit_model(dataset, columns, random_state)
-    report = _report(model, names, n_missing).iloc[columns].reset_index(drop=True)
-    return Imputation(model.fill(dataset)[:, : len(names)], report)
-
-
-def _fit_model(dataset: Dataset, columns: np.ndarray, random_state: Seed) -> ImputationModel:
-    if len(dataset.values) < MIN_FIT_ROWS:
-        raise UserError(
-            f"Filling needs at least {MIN_FIT_ROWS} rows, and n_samples={len(dataset.values)}."
-        )
-    return ImputationModel(dataset, columns, as_generator(random_state))
-
-
-def _report(model: ImputationModel, names: pd.Index, n_missing: np.ndarray) -> pd.DataFrame:
-    columns = {
-        "column": names,
-        "filled": n_missing,
-        "expected_error": model.errors.imputer[: len(names)],
-        "error_of_mean": model.errors.mean[: len(names)],
-    }
-    return pd.DataFrame(columns)
-
-
-def _with_groups_as_column(dataset: Dataset, fitted: Schema | None = None) -> Dataset:
-    """If the rows have groups and no times, the dataset with the groups as one more category."""
-    if dataset.groups is None or dataset.times is not None:
-        return dataset
-    known = fitted.levels[-1] if fitted and fitted.levels else ()
-    groups = encode_category(dataset.groups, dataset.groups == "", known)
-    columns = dataset.schema.columns
-    levels = dataset.schema.levels or [() for _ in columns]
-    schema = Schema((*columns, "group"), levels=(*levels, groups.levels))
-    return replace(dataset, values=np.column_stack([dataset.values, groups.values]), schema=schema)

@@ -1,92 +1,66 @@
-"""Neighbours in time: interpolating each cell from the known values before and after it."""
+"""Neighbours in time: interpolating a column from its known values before and after each row."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-NO_NEIGHBOUR = np.iinfo(np.int32).max  # the distance of a cell whose series has no other value
+MAX_SHORT_GAP = 2  # rows
 
 
 class Interpolation(NamedTuple):
-    """Each cell's interpolation from the other rows of its series. All are (rows, features)."""
+    """A column at some rows, from the known values around each."""
 
-    linear: np.ndarray  # NaN if the series has no other known value
-    wider: np.ndarray  # linear too, but between the second-nearest known values on each side
-    distance: np.ndarray  # in rows, to the nearest known value
-
-    def take(self, rows: np.ndarray) -> "Interpolation":
-        """The entries of these rows only."""
-        return Interpolation(*(array[rows] for array in self))
+    line: np.ndarray  # (rows, features). NaN if the row's series has no other value
+    distance: np.ndarray  # (rows,): the time to the nearest of those values
+    is_short: np.ndarray  # (rows,): whether the gap between them is short
 
 
-@dataclass(frozen=True)
 class Timeline:
     """A table's rows in order of series and then of time. A series is the rows of one group."""
 
-    order: np.ndarray  # (rows,) the row at each position
-    times: np.ndarray  # (rows,) by position
-    series: np.ndarray  # (rows,) by position
+    def __init__(self, times: np.ndarray, groups: np.ndarray | None) -> None:
+        series = np.zeros(len(times)) if groups is None else np.unique_inverse(groups)[1]
+        self.order = np.lexsort((times, series))  # the row at each position
+        self.position = np.argsort(self.order)  # of each row
+        self.times = times[self.order]
+        self.series = series[self.order]
 
-    @classmethod
-    def of(cls, times: np.ndarray, groups: np.ndarray | None) -> Self:
-        """Sort rows by their times, within their groups if they have any."""
-        series = np.zeros(len(times), int)
-        if groups is not None:
-            _, series = np.unique(groups, return_inverse=True)
-        order = np.lexsort((times, series))
-        return cls(order, times[order].astype(np.float64), series[order])
+    def interpolate(
+        self, column: np.ndarray, rows: np.ndarray, generator: np.random.Generator | None
+    ) -> Interpolation:
+        """Interpolate a (rows, features) column at these rows, without their own values.
 
-    def interpolate(self, X: np.ndarray) -> Interpolation:
-        """Interpolate every cell, known or not, without its own value."""
-        result = Interpolation(np.empty_like(X), np.empty_like(X), np.empty(X.shape, np.int32))
-        for feature in range(X.shape[1]):
-            by_position = self._interpolate_feature(X[self.order, feature])
-            for array, values in zip(result, by_position, strict=True):
-                array[self.order, feature] = values
-        return result
-
-    def gap_lengths(self, is_missing: np.ndarray) -> np.ndarray:
-        """The length of each run of missing values in a column: (rows,) -> (gaps,)."""
-        changes = np.diff(is_missing[self.order].astype(int), prepend=0, append=0)
-        return np.flatnonzero(changes == -1) - np.flatnonzero(changes == 1)
-
-    def _interpolate_feature(self, values: np.ndarray) -> Interpolation:
-        positions = np.arange(len(values))
-        before, after = self._known_neighbours(values)
-        has_before = before != positions
-        has_after = after != positions
-        # With a neighbour on one side only, its value is carried over.
-        start = np.where(has_before, before, after)
-        end = np.where(has_after, after, before)
-        linear = self._on_line(values, start, end)
-        wider = self._on_line(values, before[start], after[end])
-        has_neighbour = has_before | has_after
-        distance = np.minimum(np.abs(positions - start), np.abs(positions - end))
-        return Interpolation(
-            linear=np.where(has_neighbour, linear, np.nan),
-            wider=np.where(has_before & has_after, wider, np.where(has_neighbour, linear, np.nan)),
-            distance=np.where(has_neighbour, distance, NO_NEIGHBOUR),
-        )
-
-    def _known_neighbours(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each position, that of the known value before it and after it in its series.
-
-        Where there is none, it is the position itself.
+        With a ``generator``, each row is treated as if it lay in a random one of the column's gaps.
         """
-        positions = np.arange(len(values))
-        known = np.flatnonzero(~np.isnan(values))
-        if len(known) == 0:
-            return positions, positions
-        before = known.take(np.searchsorted(known, positions, side="left") - 1, mode="clip")
-        after = known.take(np.searchsorted(known, positions, side="right"), mode="clip")
-        has_before = (before < positions) & (self.series[before] == self.series)
-        has_after = (after > positions) & (self.series[after] == self.series)
-        return np.where(has_before, before, positions), np.where(has_after, after, positions)
+        values = column[self.order]
+        is_gap = np.isnan(values[:, 0])
+        here = self.position[rows]
+        reach = np.ones((2, 1), int)
+        if generator and is_gap.any():
+            gaps = generator.choice(np.flatnonzero(is_gap), len(rows))
+            reach = np.abs(self._known_neighbours(is_gap, gaps, reach) - gaps).clip(min=1)
+        before, after = self._known_neighbours(is_gap, here, reach)
 
-    def _on_line(self, values: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """At each position's time, the straight line between its ``start`` and its ``end``."""
-        span = self.times[end] - self.times[start]
-        elapsed = self.times - self.times[start]
-        share = np.divide(elapsed, span, out=np.full(len(values), 0.5), where=span > 0)
-        return values[start] + share * (values[end] - values[start])
+        elapsed = self.times[here] - self.times[before]
+        remaining = self.times[after] - self.times[here]
+        span = elapsed + remaining
+        share = np.divide(elapsed, span, out=np.full(len(rows), 0.5), where=span > 0)
+        line = values[before] + share[:, None] * (values[after] - values[before])
+        line[before == here] = np.nan
+        is_short = np.maximum(here - before, after - here) <= MAX_SHORT_GAP
+        return Interpolation(line, np.abs([elapsed, remaining]).min(axis=0), is_short)
+
+    def _known_neighbours(
+        self, is_gap: np.ndarray, here: np.ndarray, reach: np.ndarray
+    ) -> np.ndarray:
+        """The nearest known positions in the series that are at least ``reach`` back and ahead.
+
+        If one side has none, the other stands in. If neither has, both are the position itself.
+        """
+        known = np.r_[-1, np.flatnonzero(~is_gap), len(is_gap)]
+        series = np.append(self.series, -1)  # both ends of ``known`` lie in no series
+        before = known.take(np.searchsorted(known, here - reach[0], side="right") - 1, mode="clip")
+        after = known.take(np.searchsorted(known, here + reach[1]), mode="clip")
+        has_before, has_after = series[[before, after]] == series[here]
+        before = np.select([has_before, has_after], [before, after], here)
+        return np.stack([before, np.where(has_after, after, before)])

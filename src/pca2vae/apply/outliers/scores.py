@@ -1,40 +1,27 @@
-"""An outlier score for any row, from a table with no labels, and a threshold for that score."""
+"""An outlier score for any row, from a table with no labels, and the cells that are to blame."""
 
-import math
-from dataclasses import asdict, dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
+from scipy.special import ndtri
 
-from pca2vae.apply.duplicates import group_related_rows
-from pca2vae.apply.outliers.distances import (
-    Neighbours,
-    fit_robust_model,
-    impute,
-    mahalanobis_distances,
-    with_noise_floor,
-)
-from pca2vae.apply.screening import mask_extreme_values
+from pca2vae.apply.outliers.cells import CellModel
+from pca2vae.apply.outliers.distances import Neighbours, fit_robust_model, mahalanobis_distances
+from pca2vae.apply.screening import FAR, Limits
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
-from pca2vae.errors import UserError
 from pca2vae.io.categories import MAX_LEVELS
-from pca2vae.models.common.factor_model import FactorModel
-from pca2vae.models.common.factors import fit_factor_model_quickly, impute_em
-from pca2vae.support.files import Arrays, with_prefix, without_prefix
+from pca2vae.models.common.factor_model import FactorModel, expected_features
+from pca2vae.models.common.factors import impute_em
 
-SUPPORT_FRACTION = 0.75  # by default, the robust fit leaves out a quarter of the rows
-MAX_FITTED_ROWS = 10_000  # the distances are measured from this many rows, to bound the time
-
-# The least noise variance of a standardized feature. With none, any departure from an exact
-# relation would be at an infinite distance.
-MIN_NOISE = 1e-3
-# The robust fit may hold only the usual level of a category, or only the zeros of a column that is
-# mostly zero. Another value is no outlier in itself, so this share of the variance is added.
-DISCRETE_NOISE_SHARE = 0.1
+SUPPORT_FRACTION = 0.75  # in a table that may hold outliers, this share is taken as normal
+MAX_NORMAL_SHARE = 0.998  # scales are measured at the support fraction, or at most at this quantile
+# The models are fitted to at most so many rows and cells, to bound the time.
+MAX_FITTED_ROWS = 10_000
+MAX_FITTED_CELLS = 3_000_000
 
 # A distance may be 0, whose logarithm is infinite, so an offset is added first.
 OFFSET_SHARE = 0.01  # of the median distance
@@ -42,81 +29,119 @@ MIN_OFFSET = 1e-3
 MIN_LOG_IQR = 0.1  # where most distances are equal, a small difference must not get a high score
 
 UNKNOWN_LEVEL = -1  # the value of a category's cell that is none of the schema's levels
-# The share of rows whose level occurs once estimates the chance of a new level (Good and Turing).
-# Above this, new levels are to be expected, and count as missing values.
-MAX_NEW_LEVEL_CHANCE = 0.005
+# The share of rows with a rare level estimates the chance of a new one (after Good and Turing).
+RARE_COUNT = 5
+MAX_NEW_LEVEL_CHANCE = 0.001
 MIN_ROWS_TO_KNOW_VALUES = 20  # fewer cells do not show that a column takes no other values
 SAME_VALUE_RTOL = 1e-6  # a smaller relative difference is float32 rounding
 
-FOLDS = 5
+MAX_WORST_CELLS = 3  # cells named in a row
+MIN_Z_TO_NAME = 3  # for any cell but a row's worst
+NO_COLUMN = -1
+
+
+class Cells(NamedTuple):
+    """How each cell of some rows compares with what the rest of its row predicts."""
+
+    worst_columns: np.ndarray  # (rows, MAX_WORST_CELLS): the worst first, then NO_COLUMN
+    expected: np.ndarray  # (rows, columns): a value that the column can take, in the user's units
+    #: (rows, columns): the surprise. NaN for a gap, and infinite for a new value in a closed column
+    z_scores: np.ndarray
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """What is learnt from a table in order to score rows. Rows are given in the user's units.
-
-    A column is *closed* if it is unlikely to take a value that the table lacks: it is constant, or
-    a category whose levels are all known.
-    """
+    """What is learnt from a table in order to score rows, which are given in the user's units."""
 
     preprocessing: Preprocessing
-    model: FactorModel  # of all rows. It imputes, and finds the worst cells
+    cell_model: CellModel
     robust_model: FactorModel
     neighbours: Neighbours
+    #: (columns,): whether it is unlikely to take a value that the table lacks, since it is constant
+    #: or a category without rare levels. Elsewhere a new level counts as missing.
+    is_closed: np.ndarray
     calibration: np.ndarray  # (3, distances): the offset, and the median and the IQR of the log
-    is_closed: np.ndarray  # (columns,)
     new_value_score: float  # the least score of a row with a new value in a closed column
 
     @classmethod
     def fit(cls, dataset: Dataset, support_fraction: float) -> Self:
-        """Learn from the rows without their extreme values, which would distort every scale."""
+        """Learn from the rows without their faulty values, which would distort every scale."""
         schema = dataset.schema
-        values = mask_extreme_values(dataset)[0].values
-        is_table = schema.columns and not schema.channels
-        preprocessing = Preprocessing.fit_standardizer(
-            values, schema, "each" if is_table else "shared", impute_mean=False
-        )
-        X = preprocessing.transform(values[subsample(len(values), MAX_FITTED_ROWS)])
+        limits = Limits.fit(dataset)
+        is_left_out = limits.is_placeholder(dataset.values) | limits.is_beyond(dataset.values, FAR)
+        values = np.where(is_left_out, np.nan, dataset.values)
+        preprocessing = _standardizer(values, schema)
+        n_rows = min(MAX_FITTED_ROWS, MAX_FITTED_CELLS // len(preprocessing.mean))
+        X = preprocessing.transform(values[subsample(len(values), max(2, n_rows))])
 
-        drawn = impute_em(X, schema)
-        model = fit_factor_model_quickly(drawn, schema)
-        noise_floor = _noise_floor(drawn, schema, model)
-        model = with_noise_floor(model, noise_floor)
-        # impute_em repeats a small table, and the first copy is enough here.
-        robust_model = fit_robust_model(drawn[: len(X)], schema, support_fraction, noise_floor)
-        neighbours = Neighbours.fit(impute(X, model))
-
-        distances = [neighbours.fitted_distances, mahalanobis_distances(X, robust_model)]
-        calibration = np.column_stack([_calibrate(distance) for distance in distances])
-        highest = max(
-            float(_z_scores(distance.max(), calibration[:, index]))
-            for index, distance in enumerate(distances)
+        complete = impute_em(X, schema)[: len(X)]  # it repeats a small table
+        normal_share = min(support_fraction, MAX_NORMAL_SHARE)
+        cell_model = CellModel.fit(complete, schema, normal_share)
+        scorer = cls(
+            preprocessing,
+            cell_model,
+            fit_robust_model(complete, schema, support_fraction),
+            Neighbours.fit(np.where(np.isnan(X), expected_features(X, cell_model.gaussian), X)),
+            _closed_columns(values, preprocessing),
+            calibration=np.empty(0),
+            new_value_score=0,
         )
-        is_closed = _closed_columns(values, preprocessing)
-        return cls(
-            preprocessing, model, robust_model, neighbours, calibration, is_closed, highest + 1
+        # A common row has no local distance, and must not make that of the others look large.
+        none_common = replace(
+            scorer.neighbours, is_common=np.zeros_like(scorer.neighbours.is_common)
         )
+        distances = replace(scorer, neighbours=none_common)._distances(X)
+        calibration = _calibrate(distances, normal_share)
+        highest = _largest_z_score(distances, calibration).max()
+        return replace(scorer, calibration=calibration, new_value_score=highest + 1)
 
     def scores(self, values: np.ndarray) -> np.ndarray:
-        """The larger of each row's two distances, each relative to the typical row's: (rows,).
+        """The largest of each row's three distances, each relative to a typical row's: (rows,)."""
+        scores = np.empty(len(values))
+        for rows in chunks(len(values), len(self.preprocessing.mean)):
+            X, is_new = self.standardize(values[rows])
+            z = _largest_z_score(self._distances(X), self.calibration)
+            scores[rows] = np.where(is_new.any(axis=1), self.new_value_score + z.clip(min=0), z)
+        return scores
 
-        A distance scores 0 at its median, and 1 an interquartile range above it, on a log scale.
+    def cells(self, values: np.ndarray) -> Cells:
+        """For each cell, the value to expect from the rest of its row, and how far off it is.
+
+        One wrong cell spoils the predictions of the others, so a row's worst cells are hidden
+        from them in turn.
         """
-        parts = [self._scores(values[chunk]) for chunk in chunks(*values.shape)]
-        return np.concatenate(parts)
+        worst_columns = np.full((len(values), MAX_WORST_CELLS), NO_COLUMN)
+        cells = Cells(worst_columns, np.empty(values.shape), np.empty(values.shape))
+        for rows in chunks(len(values), len(self.preprocessing.mean)):
+            for whole, part in zip(cells, self._cells(values[rows]), strict=True):
+                whole[rows] = part
+        return cells
 
-    def _scores(self, values: np.ndarray) -> np.ndarray:
+    def _cells(self, values: np.ndarray) -> Cells:
+        schema = self.preprocessing.schema
         X, is_new = self.standardize(values)
-        local = self.neighbours.local_distances(X, self.model)
-        mahalanobis = mahalanobis_distances(X, self.robust_model)
-        scores = _z_scores(np.column_stack([local, mahalanobis]), self.calibration).max(axis=1)
-        return np.where(is_new.any(axis=1), self.new_value_score + scores.clip(min=0), scores)
+        z_scores, expected = self.cell_model.compare(X, schema)
+        z_scores[is_new] = np.inf
+        is_hidden = np.zeros(values.shape, bool)
+        worst_columns = np.full((len(X), MAX_WORST_CELLS), NO_COLUMN)
+        for rank in range(MAX_WORST_CELLS):
+            candidates = np.where(is_hidden | np.isnan(z_scores), -1, z_scores)
+            rows = np.flatnonzero(candidates.max(axis=1) >= (MIN_Z_TO_NAME if rank else 0))
+            worst_columns[rows, rank] = candidates[rows].argmax(axis=1)
+            is_hidden[rows, worst_columns[rows, rank]] = True
+            X[schema.repeat_per_feature(is_hidden)] = np.nan
+            z, expected[rows] = self.cell_model.compare(X[rows], schema)
+            z_scores[rows] = np.where(np.isnan(z), z_scores[rows], z)  # a hidden cell keeps its own
+        expected = self.preprocessing.inverse_transform(expected)
+        ranges = self.preprocessing.ranges
+        return Cells(
+            worst_columns, ranges.nearest_possible(expected) if ranges else expected, z_scores
+        )
 
     def standardize(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The standardized rows, and which cells hold a new value in a closed column.
 
-        The shapes are (rows, features) and (rows, columns). No distance can be measured to a value
-        that the table never had, so it is NaN among the standardized rows.
+        No distance can be measured to a value that the table never had, so it becomes NaN.
         """
         schema = self.preprocessing.schema
         mean = self.preprocessing.mean
@@ -126,113 +151,55 @@ class Scorer:
         is_unseen = schema.sum_per_column(has_changed) > 0
         if schema.levels:
             # A level's mean is its frequency, and an unknown level's one-hot features are all 0.
-            frequency = schema.sum_per_column(features * mean)
-            is_unseen |= _is_category(schema) & (frequency == 0)
+            is_category = schema.sum_per_column(schema.is_one_hot) > 0
+            is_unseen |= is_category & (schema.sum_per_column(features * mean) == 0)
         X = self.preprocessing.transform(np.where(is_unseen, np.nan, values))
         return X, is_unseen & self.is_closed
 
-    def arrays(self) -> Arrays:
-        """All but the schema, for storing in a file."""
-        return {
-            **with_prefix("preprocessing", self.preprocessing.arrays()),
-            **with_prefix("model", _model_arrays(self.model)),
-            **with_prefix("robust_model", _model_arrays(self.robust_model)),
-            **with_prefix("neighbours", asdict(self.neighbours)),
-            "calibration": self.calibration,
-            "is_closed": self.is_closed,
-            "new_value_score": np.asarray(self.new_value_score),
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays, schema: Schema) -> Self:
-        """Undo ``arrays``."""
-        preprocessing = without_prefix("preprocessing", arrays)
-        return cls(
-            Preprocessing.from_arrays(preprocessing, schema, impute_mean=False),
-            FactorModel.from_arrays(**without_prefix("model", arrays)),
-            FactorModel.from_arrays(**without_prefix("robust_model", arrays)),
-            Neighbours(**without_prefix("neighbours", arrays)),
-            arrays["calibration"],
-            arrays["is_closed"],
-            float(arrays["new_value_score"]),
-        )
+    def _distances(self, X: np.ndarray) -> np.ndarray:
+        """The local distance, the Mahalanobis distance and the worst cell's z-score: (rows, 3)."""
+        z_scores, expected = self.cell_model.compare(X, self.preprocessing.schema)
+        imputed = np.where(np.isnan(X), expected.astype(X.dtype), X)
+        local = self.neighbours.local_distances(X, imputed)
+        worst_cell = np.nan_to_num(z_scores).max(axis=1)
+        return np.column_stack([local, mahalanobis_distances(X, self.robust_model), worst_cell])
 
 
-def held_out_threshold(
-    dataset: Dataset, scorer: Scorer, support_fraction: float, false_alarms: float
-) -> float:
-    """The score that a fresh row like those of ``dataset`` exceeds with chance ``false_alarms``.
+def _standardizer(values: np.ndarray, schema: Schema) -> Preprocessing:
+    """Levels stay 0 and 1, so that a rare one is no further from the others than a common one."""
+    scale = "each" if schema.columns and not schema.channels else "shared"
+    fitted = Preprocessing.fit_standardizer(values, schema, scale, impute_mean=False)
+    if not schema.levels:
+        return fitted
+    deviation = np.where(schema.is_one_hot, fitted.deviation > 0, fitted.deviation)
+    return replace(fitted, deviation=deviation)
 
-    Each row is scored by a fit to the other folds. Copies and near-copies of a row are held out
-    with it, since they would make it look more familiar than a fresh row does.
+
+def _calibrate(distances: np.ndarray, normal_share: float) -> np.ndarray:
+    """The offset, and the median and the interquartile range (IQR) of log(distance + offset).
+
+    The IQR is that of a Gaussian which holds the same ``normal_share`` of the rows.
     """
-    X, _ = scorer.standardize(dataset.values)
-    groups, _ = group_related_rows(np.nan_to_num(X), dataset.groups)
-    n_groups = len(np.unique(groups))
-    # A fresh row is as likely to take any rank among n others, so the threshold is their score of
-    # rank (n + 1) (1 - false_alarms), rounded up. Related rows count once towards n.
-    rank = n_groups + 1 - math.floor((n_groups + 1) * false_alarms)
-    needed = max(math.ceil(1 / false_alarms) - 1, 2 * FOLDS)
-    if n_groups < needed:
-        raise UserError(
-            f"A share of {false_alarms:g} false alarms needs a history of at least {needed:,} rows "
-            f"that are not copies of one another, and this has {n_groups:,}. Give a longer "
-            "history, or allow more false alarms."
-        )
-
-    scores = np.empty(len(X))
-    for train, held_out in GroupKFold(FOLDS, shuffle=True, random_state=0).split(X, groups=groups):
-        fold_scorer = Scorer.fit(dataset.take(train), support_fraction)
-        scores[held_out] = fold_scorer.scores(dataset.values[held_out])
-    return float(np.quantile(scores, min(1, rank / n_groups), method="inverted_cdf"))
+    offset = np.maximum(OFFSET_SHARE * np.median(distances, axis=0), MIN_OFFSET)
+    share = max(normal_share, SUPPORT_FRACTION)
+    lower, median, upper = np.quantile(np.log(distances + offset), [0.25, 0.5, share], axis=0)
+    iqr = (upper - lower) * 2 * ndtri(0.75) / (ndtri(share) + ndtri(0.75))
+    return np.stack([offset, median, iqr.clip(min=MIN_LOG_IQR)])
 
 
-def _noise_floor(complete: np.ndarray, schema: Schema, model: FactorModel) -> np.ndarray:
-    """The least noise variance that each feature may have: (features,)."""
-    lower, median, upper = np.quantile(complete, [0.25, 0.5, 0.75], axis=0)
-    # This holds wherever one value fills half of a column, as it does for each level.
-    is_discrete = (median == lower) | (median == upper)
-    if schema.levels:
-        is_discrete |= schema.is_one_hot
-    variance = complete.var(axis=0, dtype=np.float64)
-    # The fitted noise of a constant feature is arbitrary, so it is capped at the variance.
-    noise = np.minimum(model.noise_variance, variance)
-    return MIN_NOISE + is_discrete * (noise + DISCRETE_NOISE_SHARE * variance)
-
-
-def _calibrate(distances: np.ndarray) -> np.ndarray:
-    """The offset, and the median and the interquartile range of log(distance + offset)."""
-    offset = max(OFFSET_SHARE * np.median(distances), MIN_OFFSET)
-    lower, median, upper = np.quantile(np.log(distances + offset), [0.25, 0.5, 0.75])
-    return np.array([offset, median, max(upper - lower, MIN_LOG_IQR)])
-
-
-def _z_scores(distances: np.ndarray, calibration: np.ndarray) -> np.ndarray:
-    """Robust z-scores of the log distances, which makes two kinds of distance comparable."""
+def _largest_z_score(distances: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     offset, median, iqr = calibration
-    return (np.log(distances + offset) - median) / iqr
+    return ((np.log(distances + offset) - median) / iqr).max(axis=1)
 
 
 def _closed_columns(values: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
-    """Which columns are unlikely to take a value that these rows lack: (columns,)."""
     schema = preprocessing.schema
     n_observed = np.count_nonzero(~np.isnan(values), axis=0)
     is_closed = schema.sum_per_column(preprocessing.deviation) == 0
-    if schema.levels:
-        counts = np.round(preprocessing.mean * schema.repeat_per_feature(n_observed))
-        n_singletons = schema.sum_per_column((counts == 1).astype(int))
-        is_complete_list = _is_category(schema) & (schema.widths < MAX_LEVELS)
-        is_closed |= is_complete_list & (n_singletons <= MAX_NEW_LEVEL_CHANCE * n_observed)
+    for column, levels in enumerate(schema.levels):
+        if 0 < len(levels) < MAX_LEVELS:  # the reader keeps no more, so there may have been others
+            counts = np.bincount(values[values[:, column] >= 0, column].astype(int))
+            is_closed[column] = (
+                counts[counts < RARE_COUNT].sum() < MAX_NEW_LEVEL_CHANCE * counts.sum()
+            )
     return is_closed & (n_observed >= MIN_ROWS_TO_KNOW_VALUES)
-
-
-def _is_category(schema: Schema) -> np.ndarray:
-    return schema.sum_per_column(schema.is_one_hot) > 0
-
-
-def _model_arrays(model: FactorModel) -> Arrays:
-    return {
-        "mean": model.mean,
-        "loadings": model.loadings,
-        "noise": model.noise_variance,
-    }

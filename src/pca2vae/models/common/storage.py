@@ -20,15 +20,17 @@ from pca2vae.support.files import Arrays, read_arrays, without_prefix
 
 # The files of ``pca2vae.models`` that need no torch. A class is looked for in these first.
 LINEAR_MODULES = ("pca", "ppca")
+TOOLS = {"Imputer": "an imputer", "OutlierDetector": "an outlier detector"}
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Read any saved model or outlier detector. No code from the file is run, nor a GPU needed."""
+    """Read any saved model, imputer or detector. No code from the file is run, nor a GPU needed."""
     arrays, metadata = read_arrays(Path(path), "model")
-    if metadata["class"] == "OutlierDetector":
-        # The detector is built on the models, so they can only import it when it is needed.
-        detector_class = import_module("pca2vae.apply.outliers.detector").OutlierDetector
-        return detector_class.from_file_contents(arrays, metadata)
+    if metadata["class"] in TOOLS:
+        # They are built on the models, which can therefore only import them when they are needed.
+        tool = _unfitted(getattr(import_module("pca2vae"), metadata["class"]), metadata)
+        tool._restore(arrays, metadata)
+        return tool
     _import_models_until_found(metadata["class"])
     if metadata["class"] not in MODEL_CLASSES:
         raise UserError(
@@ -38,11 +40,11 @@ def load(path: str | PathLike[str]) -> Any:
 
 
 def load_model(path: str | PathLike[str]) -> Model:
-    """Read a saved model that encodes rows, and refuse an outlier detector."""
+    """Read a saved model that encodes rows, and refuse an imputer or an outlier detector."""
     loaded = load(path)
     if not isinstance(loaded, Model):
         raise UserError(
-            f"{path} holds an outlier detector, which has no code to give. Read it with "
+            f"{path} holds {TOOLS[type(loaded).__name__]}, which has no code to give. Read it with "
             "pca2vae.load, or name a model that compare wrote."
         )
     return loaded
@@ -57,18 +59,24 @@ def _import_models_until_found(class_name: str) -> None:
         import_module(f"{models.__name__}.{module}")
 
 
-def _build_model(model_class: type[Model], arrays: Arrays, metadata: dict[str, Any]) -> Model:
-    """A fitted model from the contents of its file."""
+def _unfitted(estimator_class: Any, metadata: dict[str, Any]) -> Any:
+    """An estimator with the file's settings, which knows no more than the shape of its input."""
     # JSON turned each tuple into a list.
     settings = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in metadata["settings"].items()
     }
-    model = model_class(**settings)
-    model.n_features_in_ = metadata["n_features"]
-    model.n_components_ = metadata["n_components"]
+    estimator = estimator_class(**settings)
+    estimator.n_features_in_ = metadata["n_features"]
     if metadata["feature_names"]:
-        model.feature_names_in_ = np.array(metadata["feature_names"], dtype=object)
+        estimator.feature_names_in_ = np.array(metadata["feature_names"], dtype=object)
+    return estimator
+
+
+def _build_model(model_class: type[Model], arrays: Arrays, metadata: dict[str, Any]) -> Model:
+    """A fitted model from the contents of its file."""
+    model = _unfitted(model_class, metadata)
+    model.n_components_ = metadata["n_components"]
     model.terms_ = tuple(metadata["terms"])
     model.precision_ = metadata["precision"]
     model.preprocessing_ = _build_preprocessing(arrays, metadata)
