@@ -9,9 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from pca2vae import UserError
-from pca2vae.apply.imputer.blend import best_weights
-from pca2vae.apply.imputer.estimator import Imputer, impute_dataset
-from pca2vae.apply.imputer.timeline import Timeline
+from pca2vae.apply.imputer.estimator import Imputer
 from pca2vae.io import read
 from pca2vae.models.common import factors
 

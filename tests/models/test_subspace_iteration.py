@@ -50,7 +50,6 @@ def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal, monkeypatc
 def test_a_large_table_is_filled_up_to_its_noise_without_the_exact_solver(rng, signal, monkeypatch):
     monkeypatch.setattr(factors, "MAX_EXACT_SIZE", N_COLUMNS - 1)
     monkeypatch.setattr(factors, "_imputed_moments", None)
-    monkeypatch.setattr("pca2vae.apply.imputer.model.MAX_REGRESSED_COLUMNS", 0)
     values = signal + rng.normal(0, 0.5, signal.shape)
     is_hidden = rng.random(values.shape) < 0.03
     filled = Imputer().fit_transform(np.where(is_hidden, np.nan, values))

@@ -20,7 +20,7 @@ from pca2vae.support.blas_threads import one_blas_thread
 MIN_NOISE = 1e-4
 # That of a level, which bounds the surprise of any level at about 1 / sqrt(this) = 10.
 MIN_LEVEL_NOISE = 0.02
-MAX_COMPONENTS = 128  # up to so many features, the covariance is the full one
+MAX_COMPONENTS = 200  # up to so many features, the covariance is the full one
 
 
 @dataclass(frozen=True)

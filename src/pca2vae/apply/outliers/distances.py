@@ -23,7 +23,7 @@ from pca2vae.support.blas_threads import one_blas_thread
 NEIGHBOURS = 10
 MIN_ROWS_PER_NEIGHBOUR = 4  # in a small table, a neighbourhood is at most a quarter of the rows
 SAME_ROW_DISTANCE = 1e-4  # rows that are closer differ by float32 rounding
-MIN_ROWS_PER_COMPONENT = 10  # so that a Gaussian cannot memorize its rows
+MIN_ROWS_PER_COMPONENT = 3  # so that a Gaussian cannot memorize its rows
 
 # The robust fit starts from the rows with the smallest radius that holds this share of the table.
 # For a row in a smaller cluster, that radius reaches outside the cluster, so the row is left out.

@@ -36,7 +36,7 @@ MIN_ROWS_TO_KNOW_VALUES = 20  # fewer cells do not show that a column takes no o
 SAME_VALUE_RTOL = 1e-6  # a smaller relative difference is float32 rounding
 
 MAX_WORST_CELLS = 3  # cells named in a row
-MIN_Z_TO_NAME = 3  # for any cell but a row's worst
+ORDINARY_Z = 3  # a cell with less is named only if it is its row's worst
 NO_COLUMN = -1
 
 
@@ -126,7 +126,7 @@ class Scorer:
         worst_columns = np.full((len(X), MAX_WORST_CELLS), NO_COLUMN)
         for rank in range(MAX_WORST_CELLS):
             candidates = np.where(is_hidden | np.isnan(z_scores), -1, z_scores)
-            rows = np.flatnonzero(candidates.max(axis=1) >= (MIN_Z_TO_NAME if rank else 0))
+            rows = np.flatnonzero(candidates.max(axis=1) >= (ORDINARY_Z if rank else 0))
             worst_columns[rows, rank] = candidates[rows].argmax(axis=1)
             is_hidden[rows, worst_columns[rows, rank]] = True
             X[schema.repeat_per_feature(is_hidden)] = np.nan
@@ -161,7 +161,8 @@ class Scorer:
         z_scores, expected = self.cell_model.compare(X, self.preprocessing.schema)
         imputed = np.where(np.isnan(X), expected.astype(X.dtype), X)
         local = self.neighbours.local_distances(X, imputed)
-        worst_cell = np.nan_to_num(z_scores).max(axis=1)
+        # On a log scale, the chance differences between small z-scores would count for too much.
+        worst_cell = ORDINARY_Z + np.nan_to_num(z_scores).max(axis=1)
         return np.column_stack([local, mahalanobis_distances(X, self.robust_model), worst_cell])
 
 
