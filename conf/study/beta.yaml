@@ -13,7 +13,7 @@ variations:
     beta_300: {beta: 300}
     beta_1000: {beta: 1000}
     beta_3000: {beta: 3000}
-precision: float32
+precision: auto
 threads: 1
 workers: auto
 save_models: false

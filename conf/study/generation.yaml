@@ -7,7 +7,7 @@ variations:
     default: {}
     gaussian: {likelihood: gaussian}
     bernoulli: {likelihood: bernoulli}
-precision: float32
+precision: auto
 threads: 1
 workers: auto
 save_models: true

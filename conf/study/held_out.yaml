@@ -2,7 +2,7 @@
 # Training against held-out error.
 k: [2, 3, 5, 10, 30, 100]
 seed: [0, 1, 2]
-precision: float32
+precision: auto
 threads: 1
 workers: auto
 save_models: false

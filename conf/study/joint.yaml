@@ -18,7 +18,7 @@ search:
   finalists: 2  # of each kind, which are fitted at every K
   points: 50    # on each curve
 seed: 0
-precision: float32
+precision: auto
 threads: 1
 workers: auto
 save_models: false

@@ -9,7 +9,7 @@ variations:
   vae:
     as_ae: {epochs: 300, weight_decay: 0.025}
     no_kl: {beta: 0}
-precision: float32
+precision: auto
 threads: 1
 workers: auto
 save_models: false

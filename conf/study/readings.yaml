@@ -12,7 +12,7 @@ variations:
     <<: *both
     half_sum: {reduction: half_sum}
     pixel_mean: {reduction: mean}
-precision: float32
+precision: auto
 threads: 1
 workers: auto
 save_models: false

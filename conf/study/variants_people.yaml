@@ -7,7 +7,7 @@ variations:
     # Chosen by fitting 24 of the first 32 people, and scoring the other 8 of them at K=10.
     blended: {blend: 1.0, steps: 700}
 most_train: 40
-precision: auto  # convolutions are much faster in bfloat16, where that is native
+precision: auto
 threads: 1
 workers: auto
 save_models: false

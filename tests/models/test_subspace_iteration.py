@@ -36,9 +36,9 @@ def test_subspace_iteration_agrees_with_the_exact_solver(rng, signal, monkeypatc
     X = Preprocessing.fit_standardizer(values, schema, impute_mean=False).transform(values)
 
     monkeypatch.setattr(factor_solver, "CONVERGENCE_TOLERANCE", 0)
-    exact = factors.fit_factor_model(X, schema, RANK)
+    exact = factors.fit_factors_above_noise(X, schema, RANK)
     monkeypatch.setattr(factors, "MAX_EXACT_SIZE", 0)
-    model = factors.fit_factor_model(X, schema, RANK)
+    model = factors.fit_factors_above_noise(X, schema, RANK)
     assert_allclose(model.mean, exact.mean, atol=1e-7)
     assert_allclose(model.noise_variance, exact.noise_variance, rtol=1e-3, atol=0)
     # The factors may be rotated, which leaves W W^T as it is.

@@ -10,7 +10,6 @@ from pca2vae.data.prepared import Prepared
 from pca2vae.data.resize import downscale
 from pca2vae.data.split import subsample
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.metrics.scores import is_active
 from pca2vae.support.files import read_arrays, write_arrays
 
 # These limits keep scatter plots legible and the files small.
@@ -87,7 +86,7 @@ class Preview:
         data = scaled_model.data
         codes = scaled_model.codes(data.scored_split)
         strongest = np.argsort(-codes.var(axis=0), kind="stable")[:MAX_TRAVERSED_UNITS]
-        units = sorted(strongest[is_active(scaled_model.model, codes)[strongest]].tolist())
+        units = sorted(strongest[scaled_model.model.is_active(codes)[strongest]].tolist())
 
         typical = codes[np.square(codes - codes.mean(axis=0)).sum(axis=1).argmin()]
         traversals = []

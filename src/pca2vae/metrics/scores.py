@@ -11,7 +11,6 @@ from pca2vae.errors import UserError
 from pca2vae.metrics import latent
 from pca2vae.metrics.latent import LabelledCodes
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.models.common.base import ACTIVE_VARIANCE
 
 MAX_CLASSIFIER_ROWS = 10_000  # training rows of the nearest-neighbour classifier, to bound the time
 
@@ -53,20 +52,12 @@ def score_splits(scaled_model: ScaledModel, most_train: int | None = None) -> li
             scores["silhouette"] = latent.silhouette(codes, labels)
         if factors is not None:
             scores["mig"] = latent.mutual_information_gap(
-                codes[:, is_active(scaled_model.model, codes)], factors
+                codes[:, scaled_model.model.is_active(codes)], factors
             )
         if hasattr(scaled_model.model, "posterior"):
             scores |= _posterior_scores(scaled_model, X)
         results.append(scores)
     return results
-
-
-def is_active(model: Any, codes: np.ndarray) -> np.ndarray:
-    """Which units of the code are in use: (rows, k) -> (k,).
-
-    A VAE's noise drowns a unit whose mean hardly varies. In other models any variation counts.
-    """
-    return codes.var(axis=0) > (ACTIVE_VARIANCE if hasattr(model, "posterior") else 0)
 
 
 def _reconstruction_scores(
@@ -109,6 +100,6 @@ def _posterior_scores(scaled_model: ScaledModel, X: np.ndarray) -> Scores:
     kl = 0.5 * (np.square(mean, dtype=np.float64) + variance - log_var - 1).sum(axis=1)
     return {
         "kl": kl.mean(),
-        "active_units": int(is_active(scaled_model.model, mean).sum()),
+        "active_units": int(scaled_model.model.is_active(mean).sum()),
         "mse_sampled": mse_sampled,
     }

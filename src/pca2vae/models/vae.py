@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pca2vae.data.preprocessing import chunks
 from pca2vae.errors import check_amount, check_choice, check_count
-from pca2vae.models.common.base import ACTIVE_VARIANCE, DataRange, Seed, as_generator
+from pca2vae.models.common.base import DataRange, Seed, as_generator
 from pca2vae.models.common.factors import impute_em
 from pca2vae.models.common.layers import (
     CODE_ACTIVATIONS,
@@ -30,6 +30,9 @@ from pca2vae.models.common.likelihoods import (
 from pca2vae.models.common.neural import NeuralModel
 from pca2vae.models.pca import decompose
 from pca2vae.training.run import Run, Terms
+
+# A unit of the code is active if its posterior mean varies more than this (Burda et al., 2016).
+ACTIVE_VARIANCE = 0.01
 
 LIKELIHOODS = ("squared_error", "gaussian", "matched", "bernoulli")
 REDUCTIONS = ("sum", "half_sum", "mean")
@@ -203,6 +206,10 @@ class VAE(NeuralModel):
         check_choice("reduction", self.reduction, REDUCTIONS)
         check_dense_settings(self.batch_norm, self.code_activation, self.dropout)
 
+    def is_active(self, codes: np.ndarray) -> np.ndarray:
+        """The noise drowns a unit whose posterior mean hardly varies."""
+        return codes.var(axis=0) > ACTIVE_VARIANCE
+
     @property
     def data_range(self) -> DataRange | None:
         """[0, 1] for the Bernoulli likelihood."""
@@ -213,7 +220,7 @@ class VAE(NeuralModel):
     def _finish(self, run: Run, X: np.ndarray) -> None:
         """Also warn if training has switched off every unit of the code."""
         super()._finish(run, X)
-        if self.codes_.var(axis=0).max() > ACTIVE_VARIANCE:
+        if self.is_active(self.codes_).any():
             return
         if "kl" in self.terms_:
             kl = self.history_[:, self.terms_.index("kl")]

@@ -19,9 +19,6 @@ from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, check_count
 from pca2vae.support.files import Arrays, with_prefix, write_arrays
 
-# A VAE's unit is active if its posterior mean varies more than this (Burda et al., 2016).
-ACTIVE_VARIANCE = 0.01
-
 Seed = int | np.random.RandomState | None
 
 # Input of either type is used as it is. Any other type is converted to the first.
@@ -134,6 +131,10 @@ class Model(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def check(self, rows: int, features: int) -> None:
         """Raise ``UserError`` if the settings do not suit data of this shape."""
         self._check_k(features, f"n_features={features}")
+
+    def is_active(self, codes: np.ndarray) -> np.ndarray:
+        """Which units of the code are in use: (rows, k) -> (k,)."""
+        return codes.var(axis=0) > 0
 
     @property
     def can_decode(self) -> bool:

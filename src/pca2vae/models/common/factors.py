@@ -70,18 +70,11 @@ MIN_OTHER_LEVELS = 1e-6
 
 @cached_per_array
 @one_blas_thread()
-def fit_factor_model(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
-    """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value."""
-    if min(X.shape) <= MAX_EXACT_SIZE:
-        return solve_factor_model(_imputed_moments(X, schema), k)
-    statistics = _observed_statistics(X, schema)
-    return solve_by_subspace_iteration(_moments(impute_em(X, schema), statistics, qr=False), k)
-
-
-@cached_per_array
-@one_blas_thread()
 def fit_factors_above_noise(X: np.ndarray, schema: Schema, k: int) -> FactorModel:
-    """The same, but each factor that the rows give no evidence for is left at zero."""
+    """Fit ``k`` factors to ``X``, of shape (rows, features), in which NaN is a missing value.
+
+    Each factor that the rows give no evidence for is left at zero.
+    """
     rows, features = X.shape
     moments = _imputed_moments(X, schema)
     if features <= MAX_EXACT_SIZE:
@@ -225,14 +218,11 @@ def _refit(
     return model.without_unused_factors()
 
 
-def _moments(complete: np.ndarray, statistics: _ObservedStatistics, qr: bool = True) -> Moments:
-    """The mean and the standardized covariance of rows that have no missing values.
-
-    Without ``qr``, the covariance's root is the centred rows themselves, in their own precision.
-    """
+def _moments(complete: np.ndarray, statistics: _ObservedStatistics) -> Moments:
+    """The mean and the standardized covariance of rows that have no missing values."""
     mean = complete.mean(axis=0, dtype=np.float64)
     # S = D^T D / N = (R / sqrt(N))^T (R / sqrt(N))
-    root = _triangular_root(complete, mean) if qr else complete - mean.astype(complete.dtype)
+    root = _triangular_root(complete, mean)
     root /= len(complete) ** 0.5
     root /= statistics.scale
     root *= statistics.varies
