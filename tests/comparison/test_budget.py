@@ -75,3 +75,4 @@ def test_without_time_for_a_network_columns_that_look_unrelated_decide_nothing(r
         result = compare(np.column_stack([np.cos(angle), np.sin(angle)]), budget=1e-6)
     assert result.verdict == "undecided"
     assert "For now, do not reduce." in repr(result)
+    assert "after the reduction" not in repr(result)

@@ -64,6 +64,12 @@ def test_encode_writes_them_as_they_are_with_gaps_and_new_levels(cli, customers,
     assert filled.z1_[0] == pytest.approx(frame.z1.mean())
 
 
+def test_a_placeholder_in_them_becomes_the_gap_that_its_warning_speaks_of(cli, customers, tmp_path):
+    frame = customers.frame[10:].assign(z1=lambda rows: rows.z1.mask(rows.index == 10, -999))
+    codes = apply_model(cli, "encode", customers, frame, tmp_path)
+    assert_array_equal(codes.z1_, [np.nan, *frame.z1[1:]])
+
+
 def test_reconstruct_returns_them_without_error_and_fills_their_gaps(cli, customers, tmp_path):
     frame = customers.frame
     rebuilt = apply_model(cli, "reconstruct", customers, frame, tmp_path)

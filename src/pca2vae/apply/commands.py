@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae import io
-from pca2vae.apply.new_data import mean_row
+from pca2vae.apply.new_data import mean_row, without_missing_value_codes
 from pca2vae.apply.sampling import sample_rows
 from pca2vae.apply.saved_model import (
     encoder_input,
@@ -48,10 +48,10 @@ def encode(
 
 
 def _kept_columns(dataset: Dataset, preprocessing: Preprocessing) -> dict[str, pd.Series]:
-    """The kept columns as the file has them, with its gaps and with any level that is new."""
+    """The kept columns as the file has them, new levels included. A placeholder becomes a gap."""
     if not preprocessing.kept:
         return {}
-    values = dataset.values
+    values = without_missing_value_codes(dataset.values, preprocessing)
     if dataset.impute_mean:
         values = np.where(np.isnan(values), mean_row(preprocessing), values)
     table = preprocessing.schema.to_frame(values)

@@ -7,5 +7,8 @@
 3. The fits: ``search`` says which to make, ``planning`` and ``sizing`` how, and
    ``cross_validation`` makes them.
 4. The verdict: ``rules`` reads the ``losses``, with an ``interval`` for each gain.
-5. The words and the files: ``summary`` and ``reporting`` tell of the ``findings``.
+5. The words and the files: ``summary`` and ``reporting`` tell of the ``findings``, in a
+   ``results_folder``. Python gets a ``result``.
+
+``links`` asks the same question of a graph, with the same ``interval``.
 """

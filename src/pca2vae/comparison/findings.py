@@ -10,7 +10,7 @@ import pandas as pd
 from pca2vae.apply.explain import share_of_neighbours_kept, weakly_held_columns
 from pca2vae.comparison.cross_validation import was_cut_short
 from pca2vae.comparison.planning import FitPlanner
-from pca2vae.comparison.rules import Rules, Verdict
+from pca2vae.comparison.rules import Outcome, Rules, Verdict
 from pca2vae.errors import quoted
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import FitResult
@@ -58,6 +58,12 @@ class Findings:
         trials.sort(key=lambda result: result.fit.key)
         rows = [row for result in self.requested_results + trials for row in result.rows]
         return pd.DataFrame(rows + self.baseline_rows, columns=results.COLUMNS)
+
+    @property
+    def advises_a_reduction(self) -> bool:
+        """False for "do not reduce", and for an "undecided" whose code would save nothing."""
+        is_ruled_out = self.verdict.outcome is Outcome.DO_NOT_REDUCE
+        return not is_ruled_out and self.rules.is_a_reduction(self.verdict)
 
     @property
     def k_is_at_edge(self) -> bool:

@@ -75,7 +75,8 @@ def run_comparison(
         if settings.verbose and out:
             warnings = [warning for warning in findings.warnings if warning not in warned]
             errors = summary.Summary([], summary.reconstruction_table(findings), [], warnings)
-            print(f"{errors.as_text()}\n", flush=True)
+            if text := errors.as_text():
+                print(f"{text}\n", flush=True)
         if out:
             from pca2vae.comparison.reporting import write_report  # matplotlib is slow to import
 

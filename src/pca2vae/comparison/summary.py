@@ -232,7 +232,7 @@ def _why_undecided(findings: Findings, contest: PairedComparison, question: str)
 
 def _remarks(findings: Findings) -> Iterator[str]:
     schema = findings.setup.dataset.schema
-    if findings.verdict.outcome is not Outcome.DO_NOT_REDUCE:
+    if findings.advises_a_reduction:
         yield from _remarks_on_k(findings)
         named = {*findings.verdict.kept, *findings.verdict.left_out}
         if weak := findings.column_names(c for c in findings.weakly_held if c not in named):
@@ -340,7 +340,7 @@ def next_command(findings: Findings, out: Path) -> tuple[str, str]:
     contents = f"the recommended model, refitted on {rows}"
     if findings.saved_model is not findings.refit.model:
         contents = "PCA, since only our own models can be saved"
-    elif findings.verdict.outcome is Outcome.DO_NOT_REDUCE or not setup.has_held_out_rows:
+    elif not (findings.advises_a_reduction and setup.has_held_out_rows):
         contents = f"{_describe(findings, model)} at K={k}"
 
     reading = findings.planner.settings.reading
