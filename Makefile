@@ -56,7 +56,7 @@ bench-gpu: .venv/installed
 
 # The tables of docs/benchmarks.md. PCA2VAE_REAL names the folder of public data.
 accuracy: .venv/installed
-	for name in verdicts stability tables families imputation outliers; do \
+	for name in verdicts tables families imputation outliers; do \
 	  .venv/bin/python benchmarks/$$name.py || exit; done
 
 # Refit the paper's grid, whatever DVC has cached, and compare it with the reference.

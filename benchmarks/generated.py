@@ -102,15 +102,6 @@ def exponentiated(values: np.ndarray) -> np.ndarray:
     return np.exp((values - values.mean(axis=0)) / values.std(axis=0))
 
 
-def cell_counts(generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Counts of 200 genes in 600 cells of four kinds, with very unequal totals, and each kind."""
-    kinds = generator.integers(4, size=600)
-    is_marker = generator.random((4, 200)) < 0.1
-    rates = generator.lognormal(size=200) * np.where(is_marker, 4, 1)
-    depths = generator.lognormal(1, 0.8, size=(600, 1))
-    return generator.poisson(depths * rates[kinds]), kinds
-
-
 def clustered(generator: np.random.Generator, rows: int, columns: int) -> np.ndarray:
     """A table of three to eight well-separated clusters."""
     n_clusters = int(generator.integers(3, 9))

@@ -1,101 +1,105 @@
-"""Verdicts, prediction and reconstruction on real tables, beside scikit-learn."""
+"""Follow the advice on real tables, and measure what it loses and what its samples keep."""
 
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import public
 from measuring import Row, run_benchmarks
-from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from verdicts import QUICK
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, cross_val_score
 
-from pca2vae import compare
+from pca2vae import Comparison, cli, compare
 
-# The sizes among which the grid search over PCA chooses.
-PCA_GRID = [2, 5, 10, 20, 30, 50, 100]
-
-# Tables with categories and missing values, and the label column of each.
-MIXED_TABLES = {
-    "titanic": "survived",
-    "penguins": "species",
-    "mpg": None,
-    "german": "column 21",
-    "horse-colic": "column 28",
-    "adult-test": "column 15",
+# Each table's label, which `compare` never sees, a model that predicts it, and that model's score.
+PREDICTIONS = {
+    "churn": ("churn", HistGradientBoostingClassifier(random_state=0), "roc_auc"),
+    "sonar": ("label", HistGradientBoostingClassifier(random_state=0), "roc_auc"),
+    "meats": ("fat", LinearRegression(), "r2"),
+    "winequality-white": ("label", HistGradientBoostingRegressor(random_state=0), "r2"),
 }
+LABELS = ["churn", "label", "water", "fat", "protein"]
+WITHOUT_HEADER = ["sonar", "winequality-white"]
+SAMPLED = ["churn", "nmes", "titanic"]
 
 
-def mixed() -> Iterator[Row]:
-    """The verdict on each mixed table, read from its file with no flag but --label."""
-    for name, label in MIXED_TABLES.items():
-        result = compare(public.path(f"tables/{name}.csv"), label=label, **QUICK)
-        schema = result.pipeline[0].preprocessing.schema
-        notes = result._findings.setup.notes
-        left_out = [note for note in notes if note.startswith("Left out") and "label" not in note]
+def load(name: str) -> pd.DataFrame:
+    """A public table, with any labels."""
+    if name in WITHOUT_HEADER:
+        features, labels = public.load_table(name)
+        return features.assign(label=labels)
+    return pd.read_csv(public.path(f"tables/{name}.csv"))
+
+
+def features_of(name: str) -> pd.DataFrame:
+    """A public table, without its labels."""
+    return load(name).drop(columns=LABELS, errors="ignore")
+
+
+@cache
+def comparison_of(name: str) -> Comparison:
+    """What `compare` says under its defaults."""
+    return compare(features_of(name), verdict_only=True)
+
+
+def output_of(command: str, name: str, *arguments: str) -> pd.DataFrame:
+    """The table that a command writes with the recommended model, without the rows' names."""
+    with TemporaryDirectory() as folder:
+        model, out = Path(folder, "model.safetensors"), Path(folder, "out.csv")
+        comparison_of(name).pipeline["model"].save(model)
+        cli.main([command, str(model), *arguments, "--out", str(out)])
+        return pd.read_csv(out).iloc[:, 1:]
+
+
+def advice() -> Iterator[Row]:
+    """How well a label is predicted from all the columns, and from what `encode` writes."""
+    folds = KFold(5, shuffle=True, random_state=0)
+    for name, (label, predictor, scoring) in PREDICTIONS.items():
+        features = features_of(name)
+        result = comparison_of(name)
+        with TemporaryDirectory() as folder:
+            features.to_csv(Path(folder, "rows.csv"), index=False)
+            reduced = output_of("encode", name, str(Path(folder, "rows.csv")))
+        row: Row = {
+            "table": name,
+            "columns": features.shape[1],
+            "verdict": result.verdict,
+            "K": result.k,
+            "kept": len(result.kept),
+            "score": {"roc_auc": "AUC", "r2": "R²"}[scoring],
+        }
+        for heading, table in {"all columns": features, "reduced": reduced}.items():
+            X, y = pd.get_dummies(table), load(name)[label]
+            row[heading] = cross_val_score(predictor, X, y, cv=folds, scoring=scoring).mean()
+        yield row
+
+
+def samples() -> Iterator[Row]:
+    """How far the samples of the recommended model lie from as many real rows."""
+    for name in SAMPLED:
+        real = features_of(name)
+        sampled = output_of("sample", name, "-n", str(len(real)))
+        numbers = real.select_dtypes("number").columns
+        ratios = sampled[numbers].std() / real[numbers].std()
+        share_errors = [
+            real[column]
+            .value_counts(normalize=True)
+            .sub(sampled[column].value_counts(normalize=True), fill_value=0)
+            for column in real.columns.difference(numbers)
+        ]
+        differences = sampled[numbers].corr("spearman") - real[numbers].corr("spearman")
+        pairs = np.triu_indices(len(numbers), 1)
         yield {
             "table": name,
-            "columns used": len(schema.columns),
-            "verdict": result.verdict,
-            "model": result.model,
-            "K": result.k,
-            "left out": " ".join(left_out),
+            "standard deviation": (ratios - 1).abs().max(),
+            "share": pd.concat(share_errors).abs().max(),
+            "rank correlation": np.abs(differences.to_numpy()[pairs]).mean(),
         }
 
 
-def prediction() -> Iterator[Row]:
-    """The accuracy of logistic regression after the reduction that `compare` recommends."""
-    images, image_labels = public.load_fashion_mnist("t10k")
-    for name in ("sonar", "ionosphere"):
-        features, labels = public.load_table(name)
-        yield {"data": name, **accuracies(features, labels)}
-    yield {"data": "Fashion-MNIST", **accuracies(images[:2000], image_labels[:2000])}
-
-
-def accuracies(data: pd.DataFrame | np.ndarray, y: np.ndarray) -> Row:
-    """The accuracy with the recommended reduction, with none, and with a grid search over PCA.
-
-    The folds differ from those that made the recommendation.
-    """
-    X = np.reshape(data, (len(data), -1))
-    folds = StratifiedKFold(5, shuffle=True, random_state=1)
-    regression = LogisticRegression(max_iter=500)
-    classifier = make_pipeline(StandardScaler(), regression)
-
-    result = compare(data, label=y, goal="predict", models=["pca", "ae"], seeds=1)
-    if result.verdict == "none":
-        recommended = "no reduction"
-        codes = X
-    else:
-        recommended = f"{result.model}, K={result.k}"
-        codes = result.pipeline.transform(data)
-    accuracy = cross_val_score(classifier, codes, y, cv=folds).mean()
-
-    grid_search = GridSearchCV(
-        make_pipeline(StandardScaler(), PCA(random_state=0), regression),
-        {"pca__n_components": [k for k in PCA_GRID if k < X.shape[1]]},
-        cv=folds,
-    )
-    return {
-        "recommended": recommended,
-        "its accuracy": accuracy,
-        "standard error": np.sqrt(accuracy * (1 - accuracy) / len(y)),
-        "no reduction": cross_val_score(classifier, X, y, cv=folds).mean(),
-        "grid search over PCA": grid_search.fit(X, y).best_score_,
-    }
-
-
-def reconstruction() -> Iterator[Row]:
-    """Held-out reconstruction error on breast cancer at K=10, for our VAE and the paper's."""
-    table = public.load_table("breast_cancer").features
-    for likelihood in ("matched", "squared_error"):
-        result = compare(table, k=10, goal="compress", models=["pca", "vae"], likelihood=likelihood)
-        errors = result.results.query("split == 'test'").groupby("model").mse.mean()
-        yield {"the VAE's likelihood": likelihood, "PCA": errors["pca"], "VAE": errors["vae"]}
-
-
 if __name__ == "__main__":
-    run_benchmarks(__doc__, mixed, prediction, reconstruction)
+    run_benchmarks(__doc__, advice, samples)

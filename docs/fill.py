@@ -70,7 +70,6 @@ TIMED_BENCHMARKS = {
     "imputer_numbers",
 }
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
-ROWS_TO_FIND_K = 1000
 
 TableMaker = Callable[[], pd.DataFrame | str]
 TABLES: dict[str, TableMaker] = {}
@@ -150,76 +149,23 @@ def known_answers() -> pd.DataFrame:
 
 
 @table
-def curved_k() -> pd.DataFrame:
-    """K for the curved tables that have many rows, by their number of factors."""
-    rows = read_benchmark("known_answers")
-    rows = rows[rows.family.str.startswith("curved") & (rows.rows >= ROWS_TO_FIND_K)]
-    by_rank = rows.assign(is_near=rows.k <= 2 * rows["rank"]).groupby("rank")
-    summary = pd.DataFrame(
-        {
-            "sets": by_rank.size(),
-            "K is at most twice that": by_rank.is_near.sum(),
-            "each K": by_rank.k.agg(lambda ks: ", ".join(map(str, sorted(ks)))),
-        }
-    )
-    return as_text(summary.rename_axis("factors").reset_index())
+def advice() -> pd.DataFrame:
+    """The advice on real tables, and the score of a prediction before and after following it."""
+    rows = read_benchmark("advice")
+    return as_text(rows.assign(verdict=rows.verdict.map(VERDICTS)))
 
 
 @table
-def exponentiated() -> pd.DataFrame:
-    """How often exponentiating a table's columns left its verdict as it was."""
-    identity = ["family", "rows", "columns"]
-    originals = read_benchmark("known_answers").drop_duplicates(identity)
-    rows = read_benchmark("exponentiated").merge(originals, on=identity, suffixes=("", " before"))
-    by_family = rows.assign(is_same=rows.verdict == rows["verdict before"]).groupby("family")
-    summary = pd.DataFrame({"sets": by_family.size(), "same verdict": by_family.is_same.sum()})
-    return as_text(summary.rename_axis("data").reset_index())
-
-
-@table
-def stability() -> pd.DataFrame:
-    """The verdicts on small real tables, over orders of the rows and over seeds of the split."""
-    orders = read_benchmark("row_orders")
-    seeds = read_benchmark("split_seeds")
-    answers = orders.verdict.map(VERDICTS) + ", K=" + orders.k.astype(str)
-    summary = pd.DataFrame(
-        {
-            "five orders of the rows": answers.groupby(orders.table, sort=False).agg(_tally),
-            "ten seeds of the split": seeds.verdict.map(VERDICTS).groupby(seeds.table).agg(_tally),
-        }
-    )
-    return summary.rename_axis("table").reset_index()
-
-
-def _tally(answers: pd.Series) -> str:
-    return "; ".join(f"{answer} ({count})" for answer, count in answers.value_counts().items())
-
-
-@table
-def coverage() -> pd.DataFrame:
-    """How often the interval of the gain holds the mean gain over all draws of its kind."""
-    rows = read_benchmark("coverage")
-    true_gain = rows.groupby("data").gain.transform("mean")
-    rows["is_covered"] = (rows.low <= true_gain) & (true_gain <= rows.high)
-    by_kind = rows.groupby("data", sort=False)
-    summary = pd.DataFrame(
-        {
-            "draws": by_kind.size(),
-            "mean gain": percent(by_kind.gain.mean()),
-            "covered": percent(by_kind.is_covered.mean()),
-        }
-    )
-    summary.loc["**all**"] = [len(rows), "", f"{rows.is_covered.mean():.0%}"]
-    return as_text(summary.reset_index())
-
-
-@table
-def traps() -> pd.DataFrame:
-    """The verdict and K on data that invites a wrong answer."""
-    rows = read_benchmark("traps").drop(columns="summary").rename(columns={"k": "K"})
-    rows["K"] = rows.K.where(rows.verdict != "none")
-    rows["verdict"] = rows.verdict.map(VERDICTS)
-    return as_text(rows)
+def samples() -> pd.DataFrame:
+    """How far samples lie from the real rows."""
+    rows = read_benchmark("samples")
+    columns = {
+        "table": rows.table,
+        "a standard deviation, at worst": decimals(100 * rows["standard deviation"], 1) + "%",
+        "a level's share, at worst": decimals(100 * rows.share, 2) + " points",
+        "a rank correlation, on average": decimals(rows["rank correlation"]),
+    }
+    return pd.DataFrame(columns)
 
 
 @table
@@ -508,14 +454,15 @@ def example() -> str:
 
 
 def run_example() -> str:
-    """Run `compare` on the wines, and return its output with long lines wrapped."""
+    """Run `compare` on the wines, and return its verdict with long lines wrapped."""
     arguments = ["compare", "wine.csv", "--label", "target", "--out", "wine"]
     with TemporaryDirectory() as folder:
         load_wine(as_frame=True).frame.to_csv(Path(folder, "wine.csv"), index=False)
         command = [sys.executable, "-m", "pca2vae", *arguments]
         output = subprocess.check_output(command, cwd=folder, encoding="utf-8")
+    verdict, _, _ = output.partition("\nwine/model.safetensors")
     lines = [
-        textwrap.fill(line, LINE_WIDTH, subsequent_indent="  ") for line in output.splitlines()
+        textwrap.fill(line, LINE_WIDTH, subsequent_indent="  ") for line in verdict.splitlines()
     ]
     return "".join(f"{line}\n" for line in lines)
 
