@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pca2vae import FactorAnalysis
+from pca2vae import FactorAnalysis, Imputer
 from pca2vae.data.prepared import prepare
 from pca2vae.io import read
 
@@ -52,36 +52,36 @@ def line(tmp_path):
 
 
 def test_fills_are_whole_and_within_the_training_range(cli, line, tmp_path):
-    (tmp_path / "new.csv").write_text("size,cost,rooms\n-50,-150,\n42,126,\n130,390,\n")
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n-50,-150,\n40,120,\n130,390,\n")
     result = cli("impute", line(), tmp_path / "new.csv")
-    assert result.out == "size,cost,rooms\n-50,-150,1\n42,126,5\n130,390,10\n"
+    assert result.out == "size,cost,rooms\n-50,-150,1\n40,120,5\n130,390,10\n"
 
 
 def test_a_model_without_ranges_uses_those_of_the_file(cli, line, tmp_path):
     known = "size,cost,rooms\n" + "20,60,3\n50,150,6\n30,90,4\n" * 7
-    (tmp_path / "new.csv").write_text(known + "0,0,\n42,126,\n90,270,\n")
+    (tmp_path / "new.csv").write_text(known + "0,0,\n40,120,\n90,270,\n")
     result = cli("impute", line(ranges=None), tmp_path / "new.csv")
-    assert result.out == known + "0,0,3\n42,126,5\n90,270,6\n"
+    assert result.out == known + "0,0,3\n40,120,5\n90,270,6\n"
 
 
 def test_an_extreme_cell_is_kept_and_named_but_does_not_move_a_fill(cli, line, tmp_path):
-    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n-999,126,\n")
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n-999,120,\n")
     result = cli("impute", line(), tmp_path / "new.csv")
-    assert result.out == "size,cost,rooms\n20,60,3\n-999,126,5\n"
+    assert result.out == "size,cost,rooms\n20,60,3\n-999,120,5\n"
     assert '-999 in "size" at line 3' in result.err
 
 
 def test_the_flag_missing_is_said_to_have_no_effect(cli, line, tmp_path):
-    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n42,126,\n")
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n40,120,\n")
     result = cli("impute", line(), tmp_path / "new.csv", "--missing", "drop")
-    assert result.out == "size,cost,rooms\n20,60,3\n42,126,5\n"
+    assert result.out == "size,cost,rooms\n20,60,3\n40,120,5\n"
     assert "--missing has no effect" in result.err
 
 
 def test_a_flag_may_stand_between_the_model_and_the_table(cli, line, tmp_path):
-    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n42,126,\n")
+    (tmp_path / "new.csv").write_text("size,cost,rooms\n20,60,3\n40,120,\n")
     cli("impute", line(), "--out", tmp_path / "out.csv", tmp_path / "new.csv")
-    assert (tmp_path / "out.csv").read_text() == "size,cost,rooms\n20,60,3\n42,126,5\n"
+    assert (tmp_path / "out.csv").read_text() == "size,cost,rooms\n20,60,3\n40,120,5\n"
 
 
 def test_a_file_is_filled_without_a_model_and_its_errors_are_told(cli, animals, tmp_path):
@@ -114,6 +114,33 @@ def test_neighbours_in_time_come_from_the_same_group(cli_table, rng, tmp_path):
     assert np.sqrt(np.square(errors).mean()) < 1.1  # the mean of two neighbours is off by 0.71
 
 
+def test_equal_rows_keep_the_share_of_a_minority(cli_table, rng, tmp_path):
+    answers = {"smokes": rng.choice(["no", "yes"], 2000, p=[0.93, 0.07])}
+    frame = pd.DataFrame(answers).assign(sex=rng.choice(["f", "m"], 2000))
+    frame.assign(smokes=frame.smokes[1000:]).to_csv(tmp_path / "t.csv", index=False)
+    assert 0.05 < (cli_table("impute", tmp_path / "t.csv").smokes[:1000] == "yes").mean() < 0.09
+
+
+def test_a_saved_model_keeps_the_sum_of_a_rare_count(cli_table, fit_and_save, rng, tmp_path):
+    frame = pd.DataFrame(rng.normal(size=(2000, 3)), columns=[*"abc"])
+    frame.assign(accidents=rng.poisson(0.2, 2000)).to_csv(tmp_path / "t.csv", index=False)
+    frame.assign(accidents=np.nan).to_csv(tmp_path / "new.csv", index=False)
+    model = fit_and_save(FactorAnalysis(1), tmp_path / "t.csv")
+    filled = cli_table("impute", model, tmp_path / "new.csv")
+    assert set(filled.accidents) == {0, 1}
+    assert filled.accidents.mean() == pytest.approx(0.2, abs=0.04)
+
+
+def test_a_saved_imputer_fills_a_file_as_it_fills_a_frame(cli_table, rng, tmp_path):
+    frame = pd.DataFrame({"t": range(80), "x": rng.normal(size=80).cumsum(), "y": rng.random(80)})
+    frame = frame.round(2).assign(x=lambda rows: rows.x.mask(rows.t % 7 == 3))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    imputer = Imputer(time="t").fit(frame)
+    imputer.save(tmp_path / "imputer.safetensors")
+    filled = cli_table("impute", tmp_path / "imputer.safetensors", tmp_path / "t.csv")
+    pd.testing.assert_frame_equal(filled, imputer.transform(frame))
+
+
 def test_a_file_without_missing_values_comes_back_as_it_is(cli, table):
     result = cli("impute", table)
     assert result.out == table.read_bytes().decode()
@@ -134,7 +161,7 @@ def test_the_two_forms_of_the_command_are_not_mixed(cli, arguments, message):
 
 @pytest.fixture
 def error_ratio(cli_table, fit_and_save, tmp_path, rng):
-    """Hide a fifth of the values, and give the error with neighbours over the error without."""
+    """Hide a fifth of the values, and give the corrected error over the model's own."""
 
     def run(complete):
         path = tmp_path / "t.npy"
@@ -147,12 +174,12 @@ def error_ratio(cli_table, fit_and_save, tmp_path, rng):
     return run
 
 
-def test_neighbours_improve_on_a_linear_model_along_a_curve(error_ratio, rng):
+def test_the_files_own_rows_improve_on_a_linear_model_along_a_curve(error_ratio, rng):
     curve = np.sin(rng.uniform(-3, 3, (400, 1)) * np.arange(1, 7))
     assert 0 < error_ratio(curve) < 0.5
 
 
-def test_neighbours_do_no_harm_on_noise(error_ratio, rng):
+def test_the_files_own_rows_do_no_harm_on_noise(error_ratio, rng):
     assert 0.97 < error_ratio(rng.random((400, 6))) < 1.03
 
 

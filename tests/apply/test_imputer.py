@@ -8,9 +8,9 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from pca2vae import UserError
-from pca2vae.apply.imputer.estimator import Imputer
-from pca2vae.io import read
+import pca2vae
+from pca2vae import Imputer, UserError
+from pca2vae.apply.imputer import forest
 from pca2vae.models.common import factors
 
 
@@ -36,6 +36,7 @@ def noisy_copies(rng, rows):
 
 def test_it_passes_scikit_learns_estimator_checks(monkeypatch):
     monkeypatch.setattr(factors, "EM_ITERATIONS", 1)
+    monkeypatch.setattr(forest, "N_TREES", forest.N_PARTS)
     results = check_estimator(Imputer(), on_fail=None, on_skip=None)
     assert len(results) > 40
     assert [each["check_name"] for each in results if each["status"] == "failed"] == []
@@ -64,7 +65,8 @@ def test_a_frame_keeps_its_index_its_dtypes_and_its_known_cells(rng):
     complete = pd.DataFrame(columns).set_axis(np.arange(120) // 2)
     incomplete = hide(complete, rng, 0.1)
     before = incomplete.copy()
-    filled = Imputer().fit_transform(incomplete)
+    with pytest.warns(UserWarning, match="Left out"):
+        filled = Imputer().fit_transform(incomplete)
 
     pd.testing.assert_frame_equal(incomplete, before)
     pd.testing.assert_series_equal(filled.dtypes, complete.dtypes)
@@ -75,36 +77,68 @@ def test_a_frame_keeps_its_index_its_dtypes_and_its_known_cells(rng):
     assert (filled.kind == complete.kind).all()
 
 
-def test_a_new_row_gets_the_same_fills_alone_and_an_unseen_level_is_kept(rng):
-    table = hide(noisy_copies(rng, 220).assign(kind=rng.choice(["x", "y"], 220)), rng)
-    imputer = Imputer().fit(table[:200])
-    new = table[200:].copy()
-    new.loc[200, "kind"] = "z"
+def mixed_rows(rng, rows):
+    """Numbers, a count and a category, with gaps in each."""
+    table = noisy_copies(rng, rows).assign(n=rng.poisson(2, rows), kind=rng.choice([*"xy"], rows))
+    return hide(table, rng)
+
+
+def test_a_new_row_gets_the_same_fills_alone_and_in_any_order(rng):
+    imputer = Imputer().fit(mixed_rows(rng, 200))
+    new = mixed_rows(rng, 10).loc[[*range(10)] * 2].reset_index(drop=True)
     together = imputer.transform(new)
-    alone = pd.concat([imputer.transform(new.iloc[[row]]) for row in range(len(new))])
-    pd.testing.assert_frame_equal(alone, together)
-    assert together.kind[200] == "z"
+    alone = [imputer.transform(new.iloc[[row]].set_axis([0])) for row in range(len(new))]
+    pd.testing.assert_frame_equal(pd.concat(alone, ignore_index=True), together)
+    pd.testing.assert_frame_equal(imputer.transform(new[::-1])[::-1], together)
+
+
+def test_a_saved_imputer_gives_the_same_fills_and_matches_columns_by_name(rng, tmp_path):
+    imputer = Imputer(random_state=3).fit(mixed_rows(rng, 200))
+    imputer.save(tmp_path / "imputer")
+    loaded = pca2vae.load(tmp_path / "imputer")
+    assert loaded.get_params() == imputer.get_params()
+    pd.testing.assert_frame_equal(loaded.report_, imputer.report_)
+    new = mixed_rows(rng, 30)
+    filled = loaded.transform(new.iloc[:, ::-1])
+    pd.testing.assert_frame_equal(filled, imputer.transform(new).iloc[:, ::-1], check_exact=True)
+
+
+def test_new_rows_are_checked_as_by_a_saved_model(rng):
+    imputer = Imputer().fit(mixed_rows(rng, 200))
+    new = mixed_rows(rng, 30)
+    with pytest.warns(UserWarning, match='Column "b" does not look as it did in training'):
+        imputer.transform(new.assign(b=1000 * new.b))
+    with pytest.warns(UserWarning, match='"z" in "kind"'):
+        assert (imputer.transform(new.assign(kind="z")).kind == "z").all()
+    with pytest.raises(UserError, match='"c"'):
+        imputer.transform(new.drop(columns="c"))
 
 
 def test_the_error_is_that_of_the_true_model_and_the_report_foretells_it(rng):
     table = noisy_copies(rng, 3000)
     incomplete = table.assign(a=hide(table.a, rng))
-    values, report = impute_dataset(read(incomplete))
+    imputer = Imputer().fit(incomplete)
     # Var(a | b, c, d) = 0.25 + 1 / (1 + 3 / 0.25)
     least_error = np.sqrt(0.25 + 1 / 13)
-    filled = pd.DataFrame(values, columns=table.columns)
-    assert rmse(filled, table, incomplete).a == pytest.approx(least_error, rel=0.08)
-    (line,) = report.itertuples()
+    error = rmse(imputer.transform(incomplete), table, incomplete).a
+    assert error == pytest.approx(least_error, rel=0.08)
+    line = imputer.report_.iloc[0]
     assert (line.column, line.filled) == ("a", incomplete.a.isna().sum())
-    assert line.expected_error == pytest.approx(least_error, rel=0.2)
-    assert line.error_of_mean == pytest.approx(np.sqrt(1.25), rel=0.2)
+    assert line.expected_error == pytest.approx(least_error, rel=0.05)
+    assert line.error_of_mean == pytest.approx(np.sqrt(1.25), rel=0.05)
+
+
+def test_the_reported_error_is_not_measured_on_cells_that_were_fitted(rng):
+    # Nothing predicts noise better than its mean, but trees and factors can memorize it.
+    report = Imputer().fit(rng.normal(size=(60, 20))).report_
+    assert (report.expected_error / report.error_of_mean).mean() > 0.98
 
 
 def test_the_report_does_not_count_on_a_column_that_goes_missing_at_the_same_time(rng):
     table = pd.DataFrame(rng.normal(size=(1000, 2)), columns=["a", "noise"])
     table["twin"] = table.a + rng.normal(0, 0.01, 1000)
     table.loc[:200, ["a", "twin"]] = np.nan
-    assert (impute_dataset(read(table)).report.expected_error > 0.7).all()
+    assert (Imputer().fit(table).report_.expected_error > 0.7).all()
 
 
 def test_the_report_counts_on_a_column_that_is_always_known(rng):
@@ -121,28 +155,46 @@ def test_a_curve_is_followed(rng):
     assert rmse(Imputer().fit_transform(incomplete), table, incomplete).y < 0.05
 
 
-def test_fills_are_possible_and_typical(rng):
-    is_cash = rng.random(600) < 0.4
+def test_fills_are_possible_and_keep_sums_and_shares(rng):
+    size = rng.normal(size=4000)
     columns = {
-        "income": rng.lognormal(0, 2, 600),
-        "children": rng.poisson(0.7, 600).astype(float),
-        "tip": np.where(is_cash, 0, rng.uniform(1, 5, 600)),
+        "income": np.exp(size / 2 + rng.normal(size=4000)),  # its median is half its mean
+        "accidents": rng.poisson(0.2 * np.exp(size / 4)).astype(float),  # the nearest is always 0
+        "plan": rng.choice(["usual", "rare"], 4000, p=[0.93, 0.07]),
     }
-    incomplete = hide(pd.DataFrame(columns), rng)
-    filled = Imputer().fit_transform(incomplete.assign(is_cash=is_cash))[list(columns)]
-    assert (filled.min() == incomplete.min()).all()
-    assert (filled.max() == incomplete.max()).all()
-    assert (filled.children % 1 == 0).all()
-    assert 0.5 < filled.income[incomplete.income.isna()].median() < 2  # the mean is 7.4
-    assert (filled.tip[is_cash] == 0).mean() > 0.97
+    table = pd.DataFrame(columns)
+    incomplete = hide(table, rng, 0.5)
+    filled = Imputer().fit_transform(incomplete.assign(size=size))
+    assert (filled.accidents % 1 == 0).all()
+    assert filled.income.between(incomplete.income.min(), incomplete.income.max()).all()
+    for column in ("income", "accidents"):
+        is_gap = incomplete[column].isna()
+        assert 0.8 < filled[column][is_gap].sum() / table[column][is_gap].sum() < 1.25
+    assert 0.05 < (filled.plan[incomplete.plan.isna()] == "rare").mean() < 0.09
 
 
-def test_a_code_for_missing_is_kept_but_does_not_spread(rng):
-    table = noisy_copies(rng, 200)
-    table.loc[0] = [-999, np.nan, 1, 1]
+def test_a_small_group_far_from_the_rest_is_filled_with_its_own_values(rng):
+    is_firm = np.arange(600) % 30 == 0
+    table = pd.DataFrame({"kind": np.where(is_firm, "firm", "home"), "age": rng.random(600)})
+    table["use"] = np.where(is_firm, 900, 30) * rng.normal(1, 0.05, 600)
+    table.loc[[0, 1, 30], "use"] = np.nan
     filled = Imputer().fit_transform(table)
-    assert filled.a[0] == -999
-    assert filled.b[0] == pytest.approx(0.9, abs=0.4)
+    assert list(filled.use[[0, 1, 30]]) == pytest.approx([900, 30, 900], rel=0.1)
+
+
+def test_a_placeholder_is_kept_and_predicts_nothing_in_any_column(rng):
+    table = noisy_copies(rng, 300)
+    table["b"] = 300 * np.exp(table.b)  # -200 is not far from so wide a column
+    table.loc[:19, "a"] = -200
+    table.loc[20:59, "b"] = -200
+    table.loc[[10, 30], "c"] = np.nan
+    table.loc[60:89, "b"] = np.nan
+    with pytest.warns(UserWarning, match='-200 in "a"') as caught:
+        filled = Imputer().fit_transform(table)
+    assert str(caught[-1].message) == '-200 in "a", "b" looks like a code for a missing value.'
+    is_code = table == -200
+    expected = Imputer().fit_transform(table.mask(is_code)).mask(is_code, -200)
+    pd.testing.assert_frame_equal(filled, expected)
 
 
 def test_shuffled_series_are_filled_from_their_own_neighbours_in_time(rng):
@@ -156,17 +208,6 @@ def test_shuffled_series_are_filled_from_their_own_neighbours_in_time(rng):
     filled = Imputer(time="day", group="site").fit_transform(shuffled).sort_index()
     # Between two known steps of a random walk the error is sqrt(1/2), and a little more in a run.
     assert (rmse(filled[["a", "b"]], table, incomplete) < 1).all()
-
-
-def test_interpolation_follows_the_times_and_stays_within_a_series():
-    timeline = Timeline.of(np.array([4, 0, 1, 0, 1, 0]), np.array([*"aaabbc"]))
-    values = np.array([[8], [0], [np.nan], [np.nan], [5], [np.nan]])
-    interpolated = timeline.interpolate(values).linear[:, 0]
-    np.testing.assert_array_equal(interpolated[[2, 3, 5]], [2, 5, np.nan])
-
-
-def test_independent_guesses_are_weighted_by_their_precision():
-    np.testing.assert_allclose(best_weights(np.diag([1.0, 3.0])), [0.75, 0.25], atol=1e-4)
 
 
 def test_a_column_without_any_value_stays_empty_with_a_warning(rng):

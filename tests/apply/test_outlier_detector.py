@@ -1,5 +1,8 @@
 """OutlierDetector: scikit-learn's interface, what it finds, its threshold and its file."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +18,7 @@ from pca2vae.apply.outliers.detector import OutlierDetector
 from pca2vae.errors import UserError
 from pca2vae.models.common.storage import load_model
 
+FORMAT_3 = Path(__file__).parents[1] / "reference" / "format-3" / "detectors"
 LOADINGS = np.random.default_rng(1).standard_normal((2, 6))
 
 
@@ -47,13 +51,46 @@ def test_a_tight_cluster_of_outliers_does_not_hide_itself(rng, n_outliers):
     assert (labels[:n_outliers] == -1).mean() > 0.95
 
 
-def test_with_full_support_a_small_group_in_the_history_does_not_drown_a_wrong_cell(rng):
-    history = normal_rows(rng, 1000)
-    history[:150] += [9, -9, 9, 9, -9, 9]
-    new = normal_rows(rng, 50)
-    new[:, 0] += 3
-    detector = OutlierDetector(false_alarms=0.02, support_fraction=1).fit(history)
-    assert (detector.predict(new) == -1).mean() > 0.9
+def test_a_row_that_breaks_a_tight_relation_comes_first_and_its_cell_is_named(rng):
+    X = rng.normal(size=(500, 15))
+    X[:, 1] = X[:, 0] + rng.normal(0, 0.01, 500)
+    X[7, 1] += 0.4
+    detector = OutlierDetector().fit(X)
+    assert detector.training_scores_.argmin() == 7
+    assert detector.explain(X).column[7] in ("column 1", "column 2")
+
+
+def test_two_common_levels_that_never_go_together_come_first(rng):
+    country = rng.integers(6, size=400)
+    table = pd.DataFrame(rng.normal(size=(400, 3)), columns=[*"abc"])
+    table["country"] = np.array([*"uvwxyz"])[country]
+    country[7] = (country[7] + 1) % 6
+    table["language"] = np.array([*"mnopqr"])[country]
+    assert OutlierDetector().fit(table).training_scores_.argmin() == 7
+
+
+@pytest.mark.parametrize("kind", ["group", "group in one column", "long tail", "rare levels"])
+def test_what_a_history_holds_is_normal_and_does_not_drown_a_wrong_cell(rng, kind):
+    table = pd.DataFrame(normal_rows(rng, 1500), columns=[*"abcdef"])
+    if kind == "group":
+        table[::7] += [9, -9, 9, 9, -9, 9]
+    elif kind == "group in one column":
+        table.loc[::25, "f"] += 300
+    elif kind == "long tail":
+        table["f"] = rng.pareto(1, 1500)
+    else:
+        table["street"] = np.char.add("street ", rng.zipf(2, 1500).astype(str))
+    detector = OutlierDetector(false_alarms=0.01).fit(table[:1000])
+    new = table[1000:]
+    assert (detector.predict(new) == -1).mean() < 0.025
+    assert (detector.predict(new.assign(a=new.a + 4)) == -1).mean() > 0.9
+
+
+def test_placeholders_in_a_history_do_not_set_the_threshold(rng):
+    history = normal_rows(rng, 500)
+    history[::25, 5] = -999
+    new = normal_rows(rng, 50) + np.array([4, 0, 0, 0, 0, 0])
+    assert (OutlierDetector(false_alarms=0.01).fit(history).predict(new) == -1).mean() > 0.9
 
 
 def test_the_ones_in_a_column_that_is_mostly_zero_do_not_outrank_a_wrong_cell(rng):
@@ -126,6 +163,35 @@ def test_a_saved_detector_gives_the_same_answers_and_matches_columns_by_name(ani
     pd.testing.assert_frame_equal(loaded.explain(new), detector.explain(new))
     with pytest.raises(UserError, match="holds an outlier detector"):
         load_model(tmp_path / "detector")
+
+
+def test_an_expected_value_is_one_that_its_column_can_take(rng):
+    size = rng.uniform(4, 9, 300)
+    table = pd.DataFrame({"size": size, "depth": size + rng.normal(0, 0.05, 300)})
+    table = table.assign(carat=size**3 / 200, facets=(3 * size).round() - 12)
+    # The straight lines through these columns are below zero at the smallest sizes.
+    new = pd.DataFrame({"size": 3, "depth": 3, "carat": [3, 0.3], "facets": [0, 9]})
+    worst = OutlierDetector().fit(table).explain(new)
+    assert list(worst.column) == ["carat", "facets"]
+    assert list(worst.expected) == [table.carat.min(), 0]
+
+
+def test_no_rows_are_explained_by_an_empty_frame(animals):
+    detector = OutlierDetector().fit(animals)
+    explanation = detector.explain(animals[:0])
+    assert explanation.empty
+    assert list(explanation.columns) == list(detector.explain(animals).columns)
+
+
+@pytest.mark.parametrize("name", ["table", "images"])
+def test_a_detector_of_format_3_gives_the_answers_that_it_gave(name):
+    then = json.loads((FORMAT_3 / "expected.json").read_text())[name]
+    rows = pd.DataFrame(then["input"]) if name == "table" else np.array(then["input"], np.uint8)
+    detector = pca2vae.load(FORMAT_3 / f"{name}.safetensors")
+    assert list(detector.score_samples(rows)) == pytest.approx(then["scores"], abs=1e-4)
+    assert list(detector.predict(rows)) == then["flags"]
+    if name == "table":
+        assert list(detector.explain(rows).column) == [cells["column"] for cells in then["cells"]]
 
 
 def test_a_table_of_one_repeated_row_has_no_outliers():

@@ -50,6 +50,18 @@ def test_new_rows_are_flagged_against_a_history_as_the_estimator_flags_them(cli,
     assert list(scores.column) == list(detector.explain(new).column)
 
 
+def test_a_saved_detector_stands_in_for_its_history(cli, animals, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    animals[:150].to_csv("history.csv", index=False)
+    animals[150:].to_csv("new.csv", index=False)
+    OutlierDetector(false_alarms=0.02).fit(animals[:150]).save("detector.safetensors")
+    with_history = cli("outliers", "new.csv", "--reference", "history.csv", "--false-alarms", 0.02)
+    command = ["outliers", "new.csv", "--reference", "detector.safetensors"]
+    assert ",flag," in with_history.out
+    assert cli(*command).out == with_history.out
+    assert "fitted with false_alarms=0.02" in cli(*command, "--false-alarms", 0.1).error
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

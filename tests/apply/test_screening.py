@@ -49,6 +49,19 @@ def test_a_lost_decimal_point_is_screened_out():
     assert screened_rows(wine) == [3]
 
 
+def test_a_far_group_is_kept_if_another_column_tells_it_apart_too(rng):
+    values = rng.normal(30, 3, (400, 4))
+    values[:12, :2] *= 30
+    values[30, 1] = 1e6
+    assert screened_rows(values) == [30]
+
+
+def test_a_row_that_is_far_out_in_every_column_is_kept(rng):
+    values = rng.normal(30, 3, (400, 4))
+    values[20] *= 1000
+    assert screened_rows(values) == []
+
+
 def test_codes_that_recur_at_both_ends_do_not_hide_each_other(rng):
     values = rng.normal(20, 5, 300)
     values[:30] = -999

@@ -50,13 +50,11 @@ def impute(
     _check_output(out, force, table, inputs)
     print(*table.dataset.notes, sep="\n", file=sys.stderr)
     if table.is_gap.any():
-        generator = np.random.default_rng(0)
-        model = (
-            imputer.model_
-            if imputer
-            else ImputationModel.fit(table.dataset, generator, only_gaps=True)
-        )
-        values, warnings = model.fill(table.dataset)
+        if imputer:
+            model = imputer.model_
+        else:
+            model = ImputationModel.fit(table.dataset, np.random.default_rng(0), only_gaps=True)
+        values, warnings = model.fill(table.dataset, copies_differ=not imputer)
         ranges = model.filler.ranges
         columns = np.flatnonzero((table.is_gap & ~np.isnan(values)).any(axis=0)).tolist()
         lines = [_describe(table, column, *model.filler.errors[column]) for column in columns]
@@ -95,44 +93,42 @@ def impute_with_model(
 
     ranges = preprocessing.ranges or _ranges_in_file(dataset.values)
     with limit_torch_threads(n_threads):
-        predicted = dataset.schema.from_one_hot(_predict(dataset.values, scaled_model))
-        values = ranges.nearest_possible(predicted)
-        if not alone and len(values) >= MIN_ROWS_TO_CORRECT:
-            _correct(values, dataset, scaled_model, ranges)
+        is_corrected = not alone and len(dataset.values) >= MIN_ROWS_TO_CORRECT
+        values = _fill(dataset, scaled_model, ranges, is_corrected)
     n_filled = filling.write_filled(table, values, ranges, out)
     print(f"Imputed {counted(n_filled, 'missing value')}.", file=sys.stderr)
+
+
+def _fill(
+    dataset: Dataset, scaled_model: ScaledModel, ranges: ColumnRanges, is_corrected: bool
+) -> np.ndarray:
+    """The values with the model's fills, which a column's known cells may correct."""
+    schema = dataset.schema
+    scale = Preprocessing.fit_standardizer(dataset.values, schema, impute_mean=False)
+    # A column that is constant or empty in this file may still vary in the model's predictions.
+    scale = replace(scale, deviation=np.where(scale.deviation, scale.deviation, 1), ranges=ranges)
+
+    def predict(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        known = np.where(np.isnan(schema.sum_per_column(X)), np.nan, dataset.values[rows])
+        return (_predict(known, scaled_model) - scale.mean) / scale.deviation
+
+    is_wanted = np.isnan(dataset.values).any(axis=0) & is_corrected
+    filler = Filler.fit(dataset, predict, scale, is_wanted, seed=0)
+    # The model's rows show which columns are whole, where a file's few rows may be so by chance.
+    filler = replace(filler, decimals=np.where(ranges.is_integer, 0, -1))
+    return filler.fill(dataset, predict, copies_differ=True)
 
 
 def _predict(values: np.ndarray, scaled_model: ScaledModel) -> np.ndarray:
     """The model's value of each number and probability of each level: (rows, features)."""
     preprocessing = scaled_model.data.preprocessing
+    schema = preprocessing.schema
     X = preprocessing.transform(values, keep_missing=True)
     features = preprocessing.to_features(scaled_model.decode(scaled_model.encode(X)))
-    is_number = np.isin(range(values.shape[1]), numeric_columns(values, preprocessing.schema))
-    # Counts get their row's total.
-    features[:, preprocessing.schema.repeat_per_feature(is_number)] *= preprocessing.size_factors(
-        values
-    )
+    is_number = np.isin(range(values.shape[1]), numeric_columns(values, schema))
+    size_factors = preprocessing.size_factors(values)  # counts get their row's total
+    features[:, schema.repeat_per_feature(is_number)] *= size_factors
     return features
-
-
-def _correct(
-    values: np.ndarray, dataset: Dataset, scaled_model: ScaledModel, ranges: ColumnRanges
-) -> None:
-    """Improve the fills among ``values`` in each column that has known cells to learn from."""
-    schema = dataset.schema
-    scale = Preprocessing.fit_standardizer(dataset.values, schema, impute_mean=False)
-
-    def predict(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        known = np.where(np.isnan(schema.sum_per_column(X)), np.nan, dataset.values[rows])
-        return (_predict(known, scaled_model) - scale.mean) / np.where(
-            scale.deviation, scale.deviation, np.inf
-        )
-
-    has_gaps = np.isnan(dataset.values).any(axis=0)
-    filler = Filler.fit(dataset, predict, replace(scale, ranges=ranges), has_gaps, seed=0)
-    columns = list(filler.blends)
-    values[:, columns] = filler.fill(dataset, predict)[:, columns]
 
 
 def _ranges_in_file(values: np.ndarray) -> ColumnRanges:

@@ -81,7 +81,7 @@ def _training_limits(preprocessing: Preprocessing) -> Limits:
     """The limits of a model's columns of numbers. Images and sequences have no such columns."""
     schema = preprocessing.schema
     mean = mean_row(preprocessing)
-    has_limits = np.full(len(mean), bool(schema.columns and not schema.channels))
+    has_limits = np.full(len(mean), schema.is_table)
     has_limits &= not is_identity(preprocessing)
     if schema.levels:
         has_limits &= [not levels for levels in schema.levels]

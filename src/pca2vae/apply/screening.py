@@ -187,15 +187,17 @@ def _real_groups(
         return []
     schema = dataset.schema
     # Placeholders often fill whole rows, and are no evidence for one another.
-    features = pd.DataFrame(schema.one_hot(np.where(is_suspect & is_code, np.nan, dataset.values)))
+    values = schema.one_hot(np.where(is_suspect & is_code, np.nan, dataset.values))
+    # Being far out counts as a feature too, since one giant can hold all of a column's variance.
+    features = pd.DataFrame(np.hstack([values, (is_suspect & ~is_code)[:, columns]]))
+    owners = np.append(schema.repeat_per_feature(np.arange(is_suspect.shape[1])), columns)
     z = np.nan_to_num((features - features.mean()) / features.std(ddof=0))
     groups = []
     for column in columns:
-        is_other = schema.repeat_per_feature(np.arange(is_suspect.shape[1]) != column)
         for is_of_kind in (is_code[:, column], ~is_code[:, column]):
             rows = np.flatnonzero(is_suspect[:, column] & is_of_kind)
             if len(rows) > 1:
-                shifts = z[rows].mean(axis=0) * is_other
+                shifts = z[rows].mean(axis=0) * (owners != column)
                 feature = np.abs(shifts).argmax()
                 shift = shifts[feature]
                 # The squared correlation of the feature with being one of these rows.
@@ -211,8 +213,7 @@ def _is_among(values: np.ndarray, codes: list[float]) -> np.ndarray:
 
 def _columns_of_numbers(dataset: Dataset) -> list[int]:
     """The indices of a table's columns of numbers. Images and sequences have none."""
-    is_table = dataset.schema.columns and not dataset.schema.channels
-    return numeric_columns(dataset.values, dataset.schema) if is_table else []
+    return numeric_columns(dataset.values, dataset.schema) if dataset.schema.is_table else []
 
 
 def looks_like_counts(dataset: Dataset) -> bool:

@@ -71,7 +71,6 @@ def run(options: argparse.Namespace) -> None:
         model, table = options.path, options.second_path
         saved = load(model)
         if isinstance(saved, Imputer):
-            roles = {role: str(name) for role in ROLES if (name := getattr(saved, role))}
-            impute(table, saved, out, force, read_options | roles, [table, model])
+            impute(table, saved, out, force, read_options | saved.roles_, [table, model])
         else:
             impute_with_model(model, table, out, force, read_options, options.alone, n_threads)

@@ -63,7 +63,7 @@ def _add_recipe(arrays: Arrays, metadata: Metadata) -> None:
 
 
 def _upgrade_detector(arrays: Arrays, metadata: Metadata) -> Arrays:
-    """A detector that gives the scores and names the cells that it did in format 3."""
+    """A detector that gives the scores that it gave in format 3."""
     n_features = len(arrays["model.mean"])
     widths = [max(1, len(levels)) for levels in metadata["layout"]["levels"]] or [1] * n_features
     # A category's levels were left out one at a time, and their squared z-scores averaged.
@@ -71,14 +71,11 @@ def _upgrade_detector(arrays: Arrays, metadata: Metadata) -> Arrays:
     arrays["cell_model.spread"] = np.array(widths)
     # The worst cell had no part in the score. With an infinite median, it is never the largest.
     arrays["calibration"] = np.column_stack([arrays["calibration"], [1, np.inf, 1]])
-    upgraded = {}
-    for name, array in arrays.items():
-        name = re.sub(r"^model\.", "cell_model.gaussian.", name).replace(
-            ".noise", ".noise_variance"
-        )
-        if not name.startswith("preprocessing.ranges."):  # expected values were not kept to them
-            upgraded[name] = array
-    return upgraded
+    for model, new_name in [("model", "cell_model.gaussian"), ("robust_model", "robust_model")]:
+        arrays[f"{new_name}.mean"] = arrays.pop(f"{model}.mean")
+        arrays[f"{new_name}.loadings"] = arrays.pop(f"{model}.loadings")
+        arrays[f"{new_name}.noise_variance"] = arrays.pop(f"{model}.noise")
+    return arrays
 
 
 def _upgrade_model(arrays: Arrays, metadata: Metadata) -> Arrays:

@@ -23,6 +23,8 @@ from pca2vae.io.table import Table
 from pca2vae.models.common.base import FLOATS, Seed, as_generator
 from pca2vae.support.files import Arrays
 
+JSON_SCALARS = (int, float, np.number, np.bool_)  # a saved level of any other type becomes text
+
 
 @dataclass(repr=False, eq=False)
 class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -50,6 +52,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the model. ``X`` need not have missing values."""
         X = self._validated(X, reset=True)
+        roles: dict[str, Any] = {"time": self.time, "group": self.group}
+        self.roles_ = {  # as the reader names them, which numbers an array's columns from 1
+            role: as_written(name if isinstance(X, pd.DataFrame) else name + 1)
+            for role, name in roles.items()
+            if name is not None
+        }
         table = self._read(X, like=None)
         self.schema_ = table.dataset.schema
         self.level_cells_ = filling.level_cells(table)
@@ -76,10 +84,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             return filled.to_numpy(copy=True)
         # After set_output, scikit-learn labels the columns in the order that they had in the fit.
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
-        is_relabelled = (output or get_config()["transform_output"]) != "default"
-        return (
-            filled[getattr(self, "feature_names_in_", filled.columns)] if is_relabelled else filled
-        )
+        if (output or get_config()["transform_output"]) != "default":
+            return filled[getattr(self, "feature_names_in_", filled.columns)]
+        return filled
 
     @property
     def n_components_(self) -> int:
@@ -95,23 +102,19 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Write one safetensors file for ``pca2vae.load``. Its trees reveal training values."""
         check_is_fitted(self, "model_")
         levels = [
-            [
-                column,
-                level,
-                cell if isinstance(cell, int | float | np.number | np.bool_) else str(cell),
-            ]
+            [column, level, cell if isinstance(cell, JSON_SCALARS) else str(cell)]
             for column, cells in self.level_cells_.items()
             for level, cell in cells.items()
         ]
         schemas = [self.schema_.to_dict(), self.model_.filler.preprocessing.schema.to_dict()]
         report = self.report_.to_dict("split", index=False)
-        stored.save(
-            path, self, stored.to_arrays(self.model_), schemas=schemas, levels=levels, report=report
-        )
+        metadata = {"roles": self.roles_, "schemas": schemas, "levels": levels, "report": report}
+        stored.save(path, self, stored.to_arrays(self.model_), **metadata)
 
     def _restore(self, arrays: Arrays, metadata: dict[str, Any]) -> None:
         self.schema_, with_groups = (Schema(**fields) for fields in metadata["schemas"])
         self.model_ = stored.from_arrays(ImputationModel, arrays, with_groups)
+        self.roles_ = metadata["roles"]
         self.report_ = pd.DataFrame(**metadata["report"])
         self.level_cells_ = {}
         for column, level, cell in metadata["levels"]:
@@ -125,11 +128,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _read(self, X: pd.DataFrame | np.ndarray, like: Schema | None) -> Table:
         """Read ``X`` as the command reads a file, and warn of what is left out."""
-        settings: dict[str, Any] = {}
-        roles: dict[str, Any] = {"time": self.time, "group": self.group}
-        for role, name in roles.items():
-            if name is not None:  # the reader numbers an array's columns from 1
-                settings[role] = as_written(name if isinstance(X, pd.DataFrame) else name + 1)
+        settings: dict[str, Any] = dict(self.roles_)
         if like and len(like.columns) == X.shape[1]:
             # Nothing but features, as in a pipeline, whose next step needs every row filled.
             settings["keep"] = (1 + np.flatnonzero(np.asarray(pd.isna(X)).all(axis=1))).tolist()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from pandas.util import hash_array
 
 from pca2vae.apply.duplicates import row_hashes
@@ -19,7 +20,6 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.ranges import ColumnRanges
 from pca2vae.data.split import subsample
-from pca2vae.models.common.factors import column_of_each_feature
 
 #: Takes standardized rows with NaN, and their indices in the table. Gives each feature's mean.
 Predict = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -55,9 +55,8 @@ class Filler:
     ) -> Self:
         """Fit the columns that are wanted. None of them depends on which others are."""
         n_columns = len(is_wanted)
-        filler = cls(
-            preprocessing, _decimals(dataset.values), seed, {}, np.full((n_columns, 2), np.nan)
-        )
+        errors = np.full((n_columns, 2), np.nan)
+        filler = cls(preprocessing, _decimals(dataset.values), seed, {}, errors)
         X = preprocessing.transform(dataset.values, dtype=float)
         is_gap = np.isnan(dataset.values)
         timeline = _timeline(dataset)
@@ -73,9 +72,8 @@ class Filler:
             is_hidden = np.random.default_rng([seed, turn]).random((len(rows), 1)) < chance
             complete = _completed(np.where(is_hidden, np.nan, X[rows]), rows, predict)
 
-            for column in columns[
-                is_wanted[columns] & ~is_gap[rows][:, columns].all(axis=0)
-            ].tolist():
+            has_known_cells = ~is_gap[np.ix_(rows, columns)].all(axis=0)
+            for column in columns[is_wanted[columns] & has_known_cells].tolist():
                 generator = np.random.default_rng([seed, n_turns + column])
                 is_known = ~is_gap[rows, column]
                 known = rows[is_known]
@@ -88,26 +86,32 @@ class Filler:
                 filler.errors[column] = filler._errors(column, fills, dataset.values[known, column])
         return filler
 
-    def fill(self, dataset: Dataset, predict: Predict) -> np.ndarray:
-        """The values with a fill in place of each NaN."""
+    def fill(self, dataset: Dataset, predict: Predict, copies_differ: bool = False) -> np.ndarray:
+        """The values with a fill in place of each NaN.
+
+        A hash of a row's own values stands in for its random numbers, so the other rows play no
+        part. With ``copies_differ`` equal rows are numbered, so that they too keep the shares.
+        """
         filled = dataset.values.astype(float)
         X = self.preprocessing.transform(filled, dtype=float)
         timeline = _timeline(dataset)
+        keys = row_hashes(X.astype(np.float32)) + np.uint64(self.seed)
+        if timeline:
+            keys += timeline.position.astype(np.uint64)
+        elif copies_differ:
+            keys += pd.Series(keys).groupby(keys).cumcount().to_numpy(np.uint64)
+        keys = hash_array(keys)
+
         incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
         for chunk in chunks(len(incomplete), X.shape[1]):
             rows = incomplete[chunk]
             complete = _completed(X[rows], rows, predict)
-            # A row's own values, and its place in time, stand in for a random number.
-            keys = row_hashes(X[rows].astype(np.float32)) + np.uint64(self.seed)
-            keys = hash_array(
-                keys + timeline.position[rows].astype(np.uint64) if timeline else keys
-            )
             for column, gaps in enumerate(np.isnan(filled[rows]).T):
                 if gaps.any():
                     clues = self._clues(column, X, rows[gaps], complete[gaps], timeline, None)
                     blend = self.blends.get(column)
                     expected = blend.predict(clues) if blend else clues.baseline
-                    uniform = hash_array(keys[gaps] + np.uint64(column)) / 2**64
+                    uniform = hash_array(keys[rows[gaps]] + np.uint64(column)) / 2**64
                     filled[rows[gaps], column] = self._draw(column, expected, uniform)
         return filled
 
@@ -157,8 +161,11 @@ class Filler:
         return np.sqrt(np.mean((fills - truth) ** 2)), truth.std(dtype=float)
 
     def _features(self, column: int) -> slice:
-        owners = column_of_each_feature(self.preprocessing.schema, len(self.preprocessing.mean))
-        return slice(*np.searchsorted(owners, [column, column + 1]))
+        schema = self.preprocessing.schema
+        if not schema.levels:
+            return slice(column, column + 1)
+        start = schema.first_features[column]
+        return slice(start, start + schema.widths[column])
 
     def _is_category(self, column: int) -> bool:
         levels = self.preprocessing.schema.levels

@@ -45,16 +45,17 @@ class ImputationModel:
         preprocessing = Preprocessing.fit_standardizer(values, schema, impute_mean=False)
         sample = subsample(n_rows, MAX_FACTOR_ROWS)
         complete = impute_em(preprocessing.transform(values[sample]), schema)
+        folds = generator.permutation(n_rows) % FOLDS
 
         @cache
         def factors_without(fold: int) -> FactorModel:
-            is_kept = np.resize(sample, len(complete)) % FOLDS != fold  # a small table is repeated
+            is_kept = np.resize(folds[sample], len(complete)) != fold  # EM repeats a small table
             return fit_factor_model_quickly(complete[is_kept], schema)
 
         def predict_held_out(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
             predicted = np.empty_like(X)
-            for fold in np.unique(rows % FOLDS):
-                is_in_fold = rows % FOLDS == fold
+            for fold in np.unique(folds[rows]):
+                is_in_fold = folds[rows] == fold
                 predicted[is_in_fold] = expected_features(X[is_in_fold], factors_without(fold))
             return predicted
 
@@ -63,12 +64,16 @@ class ImputationModel:
         filler = Filler.fit(screened, predict_held_out, preprocessing, is_wanted, seed)
         return cls(limits, fit_factor_model_quickly(complete, schema), filler)
 
-    def fill(self, dataset: Dataset) -> tuple[np.ndarray, list[str]]:
+    def fill(self, dataset: Dataset, copies_differ: bool = False) -> tuple[np.ndarray, list[str]]:
         """The values with a fill for each missing or faulty one, and warnings about the latter."""
         n_columns = dataset.values.shape[1]
         dataset = _with_groups_as_column(dataset, self.filler.preprocessing.schema)
         screened, warnings = check_against(dataset, self.limits)
-        filled = self.filler.fill(screened, lambda X, _: expected_features(X, self.factors))
+
+        def predict(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            return expected_features(X, self.factors)
+
+        filled = self.filler.fill(screened, predict, copies_differ)
         return filled[:, :n_columns], warnings
 
 

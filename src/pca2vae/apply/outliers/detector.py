@@ -16,7 +16,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pca2vae import io
 from pca2vae.apply import stored
 from pca2vae.apply.duplicates import group_related_rows
-from pca2vae.apply.outliers.scores import NO_COLUMN, SUPPORT_FRACTION, UNKNOWN_LEVEL, Scorer
+from pca2vae.apply.outliers.scores import (
+    NO_COLUMN,
+    SUPPORT_FRACTION,
+    UNKNOWN_LEVEL,
+    Scorer,
+    without_far_values,
+)
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError
@@ -185,9 +191,10 @@ def _threshold(dataset: Dataset, scorer: Scorer, support: float, false_alarms: f
             f"that are not copies of one another, and this has {n_groups:,}. Give a longer "
             "history, or allow more false alarms."
         )
+    values = without_far_values(dataset, support)  # the history's faults must set no threshold
     scores = np.empty(len(X))
     for train, held_out in GroupKFold(FOLDS, shuffle=True, random_state=0).split(X, groups=groups):
-        scores[held_out] = Scorer.fit(dataset.take(train), support).scores(dataset.values[held_out])
+        scores[held_out] = Scorer.fit(dataset.take(train), support).scores(values[held_out])
     # A fresh row is as likely to take any rank among n others, so the threshold is their score of
     # rank (n + 1) (1 - false_alarms), rounded up. Related rows count once towards n.
     rank = n_groups + 1 - math.floor((n_groups + 1) * false_alarms)

@@ -13,6 +13,7 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
+from pca2vae.data.transforms import numeric_columns
 from pca2vae.io.categories import MAX_LEVELS
 from pca2vae.models.common.factor_model import FactorModel, expected_features
 from pca2vae.models.common.factors import impute_em
@@ -29,8 +30,8 @@ MIN_OFFSET = 1e-3
 MIN_LOG_IQR = 0.1  # where most distances are equal, a small difference must not get a high score
 
 UNKNOWN_LEVEL = -1  # the value of a category's cell that is none of the schema's levels
+RARE_COUNT = 5  # a level, or a far group of values, is rare if fewer rows have it
 # The share of rows with a rare level estimates the chance of a new one (after Good and Turing).
-RARE_COUNT = 5
 MAX_NEW_LEVEL_CHANCE = 0.001
 MIN_ROWS_TO_KNOW_VALUES = 20  # fewer cells do not show that a column takes no other values
 SAME_VALUE_RTOL = 1e-6  # a smaller relative difference is float32 rounding
@@ -65,11 +66,9 @@ class Scorer:
 
     @classmethod
     def fit(cls, dataset: Dataset, support_fraction: float) -> Self:
-        """Learn from the rows without their faulty values, which would distort every scale."""
+        """Learn from a table of which the share ``support_fraction`` is surely normal."""
         schema = dataset.schema
-        limits = Limits.fit(dataset)
-        is_left_out = limits.is_placeholder(dataset.values) | limits.is_beyond(dataset.values, FAR)
-        values = np.where(is_left_out, np.nan, dataset.values)
+        values = without_far_values(dataset, support_fraction)
         preprocessing = _standardizer(values, schema)
         n_rows = min(MAX_FITTED_ROWS, MAX_FITTED_CELLS // len(preprocessing.mean))
         X = preprocessing.transform(values[subsample(len(values), max(2, n_rows))])
@@ -120,7 +119,7 @@ class Scorer:
     def _cells(self, values: np.ndarray) -> Cells:
         schema = self.preprocessing.schema
         X, is_new = self.standardize(values)
-        z_scores, expected = self.cell_model.compare(X, schema)
+        z_scores, expected = self._compare(X, values)
         z_scores[is_new] = np.inf
         is_hidden = np.zeros(values.shape, bool)
         worst_columns = np.full((len(X), MAX_WORST_CELLS), NO_COLUMN)
@@ -130,13 +129,20 @@ class Scorer:
             worst_columns[rows, rank] = candidates[rows].argmax(axis=1)
             is_hidden[rows, worst_columns[rows, rank]] = True
             X[schema.repeat_per_feature(is_hidden)] = np.nan
-            z, expected[rows] = self.cell_model.compare(X[rows], schema)
+            z, expected[rows] = self._compare(X[rows], values[rows])
             z_scores[rows] = np.where(np.isnan(z), z_scores[rows], z)  # a hidden cell keeps its own
-        expected = self.preprocessing.inverse_transform(expected)
-        ranges = self.preprocessing.ranges
-        return Cells(
-            worst_columns, ranges.nearest_possible(expected) if ranges else expected, z_scores
-        )
+        return Cells(worst_columns, expected, z_scores)
+
+    def _compare(self, X: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's z-score, and the possible value that is nearest to its prediction."""
+        preprocessing = self.preprocessing
+        assert preprocessing.ranges
+        z_scores, predicted = self.cell_model.compare(X, preprocessing.schema)
+        expected = preprocessing.ranges.nearest_possible(preprocessing.inverse_transform(predicted))
+        # A count of 0 is no surprise where the Gaussian predicts -3.
+        numbers = numeric_columns(values, preprocessing.schema)
+        z_scores[:, numbers] *= (expected != values)[:, numbers]
+        return z_scores, expected
 
     def standardize(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The standardized rows, and which cells hold a new value in a closed column.
@@ -166,9 +172,19 @@ class Scorer:
         return np.column_stack([local, mahalanobis_distances(X, self.robust_model), worst_cell])
 
 
+def without_far_values(dataset: Dataset, support_fraction: float) -> np.ndarray:
+    """The values, with NaN for placeholders and for far values, which would distort every scale."""
+    limits = Limits.fit(dataset)
+    is_placeholder = limits.is_placeholder(dataset.values)
+    is_far = limits.is_beyond(dataset.values, FAR) & ~is_placeholder
+    if support_fraction == 1:  # a history's small groups are normal
+        is_far &= is_far.sum(axis=0) < RARE_COUNT
+    return np.where(is_placeholder | is_far, np.nan, dataset.values)
+
+
 def _standardizer(values: np.ndarray, schema: Schema) -> Preprocessing:
     """Levels stay 0 and 1, so that a rare one is no further from the others than a common one."""
-    scale = "each" if schema.columns and not schema.channels else "shared"
+    scale = "each" if schema.is_table else "shared"
     fitted = Preprocessing.fit_standardizer(values, schema, scale, impute_mean=False)
     if not schema.levels:
         return fitted
