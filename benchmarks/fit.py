@@ -1,6 +1,5 @@
 """Time one fit of the paper's AE and VAE beside the plain loop and pythae, on the CPU."""
 
-import argparse
 import contextlib
 import io
 import multiprocessing
@@ -8,6 +7,7 @@ import resource
 import sys
 import time
 import timeit
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from itertools import pairwise, product
@@ -16,17 +16,15 @@ import baselines
 import numpy as np
 import pandas as pd
 import torch
-from measuring import Row, publish
+from measuring import Row, run_benchmarks
 
 from pca2vae import VAE, Autoencoder
 from pca2vae.training.hardware import has_native_bf16
 
 K = 10
+EPOCHS = 50
+REPEATS = 3
 BASELINES = {"plain loop": baselines.fit_plain, "pythae": baselines.fit_pythae}
-
-# Small batches take more steps in an epoch, so they get this many times fewer epochs.
-SMALL_BATCH = 64
-SMALL_BATCH_EPOCH_DIVISOR = 5
 
 # The CPU's peak rate is the best of a few products of two square matrices of this size.
 PRODUCT_SIZE = 2048
@@ -45,34 +43,30 @@ def available_methods() -> list[str]:
     return methods
 
 
-def fit(
-    method: str, X: np.ndarray, model: str, epochs: int, batch_size: int
-) -> baselines.Reconstruct:
+def train(method: str, X: np.ndarray, model: str, epochs: int) -> baselines.Reconstruct:
     """Fit the model "ae" or "vae" in one of the ways of ``available_methods``."""
     if method in BASELINES:
-        return BASELINES[method](X, model, K, epochs, batch_size)
+        return BASELINES[method](X, model, K, epochs, len(X))
     model_class = VAE if model == "vae" else Autoencoder
     precision = method.removeprefix("pca2vae ")
-    estimator = model_class(
-        K, epochs=epochs, batch_size=batch_size, device="cpu", precision=precision
-    )
+    estimator = model_class(K, epochs=epochs, device="cpu", precision=precision)
     estimator.fit(X)
     return lambda rows: estimator.inverse_transform(estimator.transform(rows))
 
 
-def measure(method: str, X: np.ndarray, model: str, epochs: int, batch_size: int) -> Row:
+def measure(method: str, X: np.ndarray, model: str) -> Row:
     """One fit's seconds, peak memory, training error and share of the CPU's peak rate."""
     with contextlib.redirect_stderr(io.StringIO()):  # hides progress bars
-        fit(method, X, model, 1, batch_size)  # keeps imports and first calls out of the time
+        train(method, X, model, 1)  # keeps imports and first calls out of the time
         start = time.perf_counter()
-        reconstruct = fit(method, X, model, epochs, batch_size)
+        reconstruct = train(method, X, model, EPOCHS)
         seconds = time.perf_counter() - start
     peak = peak_megabytes()
     mse = float(np.square(reconstruct(X) - X).mean(dtype=np.float64))
-    flops_per_second = epochs * flops_per_epoch(*X.shape) / seconds
+    flops_per_second = EPOCHS * flops_per_epoch(*X.shape) / seconds
     dtype = DTYPES.get(method.split()[-1], torch.float32)
     share = flops_per_second / peak_flops_per_second(dtype)
-    return {"seconds": seconds, "peak": peak, "mse": mse, "share": share}
+    return {"seconds": seconds, "peak, MB": peak, "MSE": mse, "share of the product rate": share}
 
 
 def peak_megabytes() -> float:
@@ -100,57 +94,19 @@ def peak_flops_per_second(dtype: torch.dtype) -> float:
     return 2 * PRODUCT_SIZE**3 / min(seconds)
 
 
-def measure_all(X: np.ndarray, full_batch_epochs: int, repeats: int) -> pd.DataFrame:
-    """A row for each repeat, batch size, model and method."""
-    epochs_by_batch_size = {
-        len(X): full_batch_epochs,
-        SMALL_BATCH: max(1, full_batch_epochs // SMALL_BATCH_EPOCH_DIVISOR),
-    }
+def fit() -> Iterator[Row]:
+    """The median over the repeats, for each model and method."""
+    X = baselines.load_faces()
     rows = []
     # The methods take turns, so that a slow minute of the machine affects them all.
-    cases = product(range(repeats), epochs_by_batch_size, ["ae", "vae"], available_methods())
-    for _, batch_size, model, method in cases:
-        epochs = epochs_by_batch_size[batch_size]
+    for _, model, method in product(range(REPEATS), ["ae", "vae"], available_methods()):
         # A fresh process inherits no other method's heap or peak memory.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            measurement = pool.submit(measure, method, X, model, epochs, batch_size).result()
-        case = {"batch": batch_size, "model": model, "epochs": epochs, "contender": method}
-        rows.append(case | measurement)
-    return pd.DataFrame(rows)
-
-
-def summarize(measurements: pd.DataFrame) -> pd.DataFrame:
-    """The medians over the repeats, with each method's speed-up over the faster baseline."""
-    task = ["batch", "model", "epochs"]
-    repeats = measurements.groupby([*task, "contender"], sort=False)
-    medians = repeats.median()
-    is_baseline = medians.index.isin(list(BASELINES), level="contender")
-    baseline_seconds = medians.seconds.where(is_baseline).groupby(task).transform("min")
-    columns = {
-        "median s": medians.seconds.map("{:.2f}".format),
-        "range s": repeats.seconds.agg(lambda times: f"{times.min():.2f}-{times.max():.2f}"),
-        "speed-up": (baseline_seconds / medians.seconds).map("{:.2f}".format),
-        "MSE": medians.mse.map("{:.3f}".format),
-        "peak MB": medians.peak.map("{:.0f}".format),
-        "of product rate": medians.share.map("{:.0%}".format),
-    }
-    return pd.DataFrame(columns).reset_index()
-
-
-def main() -> None:
-    """Measure the fits that the command line asks for, and publish their table."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--epochs",
-        type=int,
-        default=100,
-        help=f"with all rows in one batch; 1/{SMALL_BATCH_EPOCH_DIVISOR} of it at {SMALL_BATCH}",
-    )
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
-    measurements = measure_all(baselines.load_faces(), options.epochs, options.repeats)
-    publish("fit", summarize(measurements))
+            measurement = pool.submit(measure, method, X, model).result()
+        rows.append({"model": model, "fitted by": method} | measurement)
+    medians = pd.DataFrame(rows).groupby(["model", "fitted by"], sort=False).median()
+    yield from medians.reset_index().to_dict("records")
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmarks(__doc__, fit)

@@ -1,4 +1,4 @@
-"""Time whole commands: beside their peers, within limits, and on a busy machine."""
+"""Time whole commands: beside their peers, and within limits."""
 
 import math
 import os
@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,13 +21,6 @@ from PIL import Image
 
 Command = Sequence[object]
 
-FIT_PAPERS_AE: Command = [
-    sys.executable,
-    "-c",
-    "import numpy, pca2vae; pca2vae.Autoencoder(10).fit(numpy.random.randn(400, 2500))",
-]
-OCCUPY_ONE_CORE: Command = [sys.executable, "-c", "while True: pass"]
-
 # What a user would do instead: choose PCA's K by its cross-validated likelihood.
 GRID_SEARCH: Command = [
     sys.executable,
@@ -41,9 +33,8 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 """,
 ]
 
-TABLE_REPEATS = 5
-IMAGE_REPEATS = 3
-BUSY_REPEATS = 3
+TABLE_REPEATS = 3
+IMAGE_REPEATS = 1
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
 N_IMAGES = 120
 IMAGE_SIZE = (24, 24)
@@ -55,31 +46,21 @@ LARGE_TABLE_SHAPE = (200_000, 100)
 LARGE_TABLE_RUNS = [(200_000, "--budget 1"), (20_000, "--budget 0.5 --jobs 1")]
 
 
-@contextmanager
-def running(command: Command) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a command silently until the block ends."""
-    with subprocess.Popen(
-        [str(word) for word in command],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd=ROOT,
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def seconds_to_run(*commands: Command) -> float:
-    """Start the commands together, and time them until all have ended."""
+def resources_used(command: Command) -> Row:
+    """Run a command to its end, and measure its time, its mean use of cores and its peak memory."""
+    words = [str(word) for word in command]
     start = time.perf_counter()
-    with ExitStack() as stack:
-        processes = [stack.enter_context(running(command)) for command in commands]
-        for process in processes:
-            exit_code = process.wait()
-            if exit_code != 0:
-                raise subprocess.CalledProcessError(exit_code, process.args)
-    return time.perf_counter() - start
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(words, stdout=silent, stderr=silent, cwd=ROOT) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
+    seconds = time.perf_counter() - start
+    return {
+        "seconds": seconds,
+        "cores": (usage.ru_utime + usage.ru_stime) / seconds,
+        "peak, GB": usage.ru_maxrss / 2**20,  # Linux counts kilobytes
+    }
 
 
 def compare_command(data: Path, out: Path, *flags: str) -> list[object]:
@@ -102,7 +83,7 @@ def seconds_to_verdict_and_end(command: Command) -> tuple[float, float]:
 def make() -> Iterator[Row]:
     """The seconds of `make` with nothing cached, beside those that its products would need."""
     rate_before = peak_flops_per_second(torch.float64)
-    seconds = seconds_to_run([sys.executable, "-m", "dvc", "repro", "--force"])
+    seconds = resources_used([sys.executable, "-m", "dvc", "repro", "--force"])["seconds"]
     rate = (rate_before + peak_flops_per_second(torch.float64)) / 2
     fits = pd.read_csv(ROOT / "outputs/paper/results.csv").dropna(subset="epochs_run")
     flops = sum(
@@ -126,12 +107,14 @@ def comparisons() -> Iterator[Row]:
             command = compare_command(data, out, *flags)
             timings = [seconds_to_verdict_and_end(command) for _ in range(repeats)]
             to_verdict, to_end = np.median(timings, axis=0)
-            has_peer = name in SMALL_TABLES  # PCA's likelihood needs a matrix of columns by columns
+            grid_search = None
+            if name in SMALL_TABLES:  # PCA's likelihood needs a matrix of columns by columns
+                grid_search = resources_used([*GRID_SEARCH, data])["seconds"]
             yield {
                 "data": name,
                 "to the verdict, s": to_verdict,
                 "whole command, s": to_end,
-                "grid search, s": seconds_to_run([*GRID_SEARCH, data]) if has_peer else None,
+                "grid search, s": grid_search,
             }
 
 
@@ -158,37 +141,6 @@ def write_inputs(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
     yield f"{n_rows} x {n_columns:,}, --models pca", file, ["--models", "pca"]
 
 
-def busy() -> Iterator[Row]:
-    """How much longer two jobs take when they share the machine."""
-    yield slowdowns("a fit of the paper's AE", FIT_PAPERS_AE, second_run=FIT_PAPERS_AE)
-    with TemporaryDirectory() as scratch:
-        file = Path(scratch, "table.csv")
-        public.load_table("wine").features.to_csv(file, index=False)
-        yield slowdowns(
-            "compare on wine",
-            compare_command(file, Path(scratch, "first")),
-            second_run=compare_command(file, Path(scratch, "second")),
-        )
-
-
-def slowdowns(job: str, command: Command, second_run: Command) -> Row:
-    """A command's median time alone, and its slowdown beside a busy process and ``second_run``."""
-    timings = []
-    for _ in range(BUSY_REPEATS):
-        alone = seconds_to_run(command)
-        with running(OCCUPY_ONE_CORE):
-            beside_busy_process = seconds_to_run(command)
-        beside_second_run = seconds_to_run(command, second_run)
-        timings.append([alone, beside_busy_process, beside_second_run])
-    alone, beside_busy_process, beside_second_run = np.median(timings, axis=0)
-    return {
-        "job": job,
-        "quiet, s": alone,
-        "beside a busy process": beside_busy_process / alone,
-        "two at once": beside_second_run / alone,
-    }
-
-
 def limits() -> Iterator[Row]:
     """What `compare` uses on a large curved table, with --budget and --jobs."""
     with TemporaryDirectory() as scratch:
@@ -211,20 +163,5 @@ def write_large_table(file: Path, n_rows: int) -> None:
     table.to_csv(file, index=False, float_format="%.5f")
 
 
-def resources_used(command: Command) -> Row:
-    """Run a command to its end, and measure its time, its mean use of cores and its peak memory."""
-    start = time.perf_counter()
-    with running(command) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-    seconds = time.perf_counter() - start
-    return {
-        "seconds": seconds,
-        "cores": (usage.ru_utime + usage.ru_stime) / seconds,
-        "peak, GB": usage.ru_maxrss / 2**20,  # Linux counts kilobytes
-    }
-
-
 if __name__ == "__main__":
-    run_benchmarks(__doc__, make, comparisons, limits, busy)
+    run_benchmarks(__doc__, make, comparisons, limits)
