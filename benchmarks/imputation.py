@@ -1,8 +1,6 @@
 """Imputer on public tables whose cells are hidden, beside scikit-learn and interpolation."""
 
-import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +11,7 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 from threadpoolctl import threadpool_limits
 
-from pca2vae.apply.imputer.estimator import Imputer
+from pca2vae import Imputer
 
 SEED = 0  # the imputer's settings were chosen with seed 1, which hides other cells
 HIDDEN_SHARE = 0.2
@@ -32,120 +30,104 @@ PEERS = {
     ),
 }
 
+TABLES_FOR_SUMS = ["nmes", "churn", "planets"]
+HIDDEN_SHARE_FOR_SUMS = 0.3
+DRAWS = 5
+MIN_LEVEL_SHARE = 0.05
+
 MEASURED_IN_POLLUTION = ["pm2.5", "DEWP", "TEMP", "PRES", "Iws", "Is", "Ir"]
 GAP_HOURS = {"single hours": 1, "whole days": 24}
 
 
-class Result(NamedTuple):
-    """The mean squared error of a method's fills in standardized units, and its CPU time."""
-
-    error: float
-    seconds: float
-
-
-def load(name: str) -> pd.DataFrame:
-    """A public table without its label, cut to at most ``MAX_ROWS`` random rows."""
-    if name in TABLES_WITH_HEADERS or name == "titanic":
+def numbers_of(name: str) -> pd.DataFrame:
+    """A public table's columns of numbers that vary, in at most ``MAX_ROWS`` random rows."""
+    if name in TABLES_WITH_HEADERS:
         table = pd.read_csv(public.path(f"tables/{name}.csv"))
     else:
         table = public.load_table(name).features
-    return table.sample(min(len(table), MAX_ROWS), random_state=SEED).sort_index()
-
-
-def numbers_of(name: str) -> pd.DataFrame:
-    """The columns of numbers that vary, since the peers take no others."""
-    table = load(name).select_dtypes("number").astype(float)
+    table = table.sample(min(len(table), MAX_ROWS), random_state=SEED).sort_index()
+    table = table.select_dtypes("number").astype(float)
     return table.loc[:, table.std() > 0]
 
 
-def hide_cells(table: pd.DataFrame) -> pd.DataFrame:
+def hide_cells(table: pd.DataFrame, share: float, seed: int) -> pd.DataFrame:
     """The table without a random share of its cells."""
-    return table.mask(np.random.default_rng(SEED).random(table.shape) < HIDDEN_SHARE)
-
-
-def measure(name: str, method: str) -> Result:
-    """Fill a table's hidden cells with a peer, which gets standardized columns, or with ours."""
-    table = numbers_of(name)
-    incomplete = hide_cells(table)
-    start = time.process_time()
-    if method in PEERS:
-        standardized = (incomplete - incomplete.mean()) / incomplete.std()
-        filled = standardized.copy()
-        filled[:] = PEERS[method].fit_transform(standardized)
-        filled = filled * incomplete.std() + incomplete.mean()
-    else:
-        filled = Imputer().fit_transform(incomplete)
-    seconds = time.process_time() - start
-    errors = ((filled - table) / table.std(ddof=0)).where(incomplete.isna())
-    return Result(float(np.nanmean(errors**2)), seconds)
+    return table.mask(np.random.default_rng(seed).random(table.shape) < share)
 
 
 def imputer_numbers() -> Iterator[Row]:
-    """The error on hidden numbers, and the geometric mean over the tables."""
+    """The standardized squared error in continuous columns, and its geometric mean."""
     rows = []
     for name in [*LABELLED_TABLES, *TABLES_WITH_HEADERS]:
-        peers = {method: measure(name, method) for method in PEERS}
-        ours = measure(name, "Imputer")
-        row = {
+        table = numbers_of(name)
+        incomplete = hide_cells(table, HIDDEN_SHARE, SEED)
+        mean, deviation = incomplete.mean().to_numpy(), incomplete.std().to_numpy()
+        fills = {
+            method: peer.fit_transform((incomplete - mean) / deviation) * deviation + mean
+            for method, peer in PEERS.items()
+        }
+        fills["Imputer"] = Imputer().fit_transform(incomplete)
+
+        is_scored = incomplete.isna() & ((table % 1).max() > 0)
+        errors = {
+            method: np.nanmean(((filled - table) / table.std(ddof=0)).where(is_scored) ** 2)
+            for method, filled in fills.items()
+        }
+        errors["over the best peer"] = errors["Imputer"] / min(errors[peer] for peer in PEERS)
+        rows.append(errors)
+        yield {"table": name, **errors}
+    yield {"table": "**geometric mean**", **np.exp(np.log(pd.DataFrame(rows)).mean())}
+
+
+def imputer_sums() -> Iterator[Row]:
+    """The fills' sum over the hidden values' sum, for the worst columns and levels."""
+    for name in TABLES_FOR_SUMS:
+        table = pd.read_csv(public.path(f"tables/{name}.csv"))
+        draws = []
+        for seed in range(DRAWS):
+            incomplete = hide_cells(table, HIDDEN_SHARE_FOR_SUMS, seed)
+            filled = Imputer().fit_transform(incomplete)
+            is_hidden = incomplete.isna() & table.notna()
+            # A level's sum is its count.
+            of_truth = pd.get_dummies(table.where(is_hidden)).sum()
+            of_fills = pd.get_dummies(filled.where(is_hidden)).sum()
+            draws.append(of_fills.reindex(of_truth.index, fill_value=0) / of_truth)
+        ratios = pd.DataFrame(draws).mean()
+        numbers = ratios[table.select_dtypes("number").columns]
+        level_shares = pd.get_dummies(table.drop(columns=numbers.index)).mean()
+        shares = ratios[level_shares.index[level_shares >= MIN_LEVEL_SHARE]]
+        yield {
             "table": name,
-            **{method: result.error for method, result in peers.items()},
-            "Imputer": ours.error,
-            "over the best peer": ours.error / min(result.error for result in peers.values()),
-            "trees, s": peers["extra trees"].seconds,
-            "Imputer, s": ours.seconds,
+            "lowest sum": numbers.min(),
+            "highest sum": numbers.max(),
+            "in column": numbers.idxmax(),
+            "lowest share": shares.min(),
+            "highest share": shares.max(),
         }
-        rows.append(row)
-        yield row
-    logarithms = np.log(pd.DataFrame(rows).drop(columns="table"))
-    yield {"table": "**geometric mean**", **np.exp(logarithms.mean())}
-
-
-def imputer_levels() -> Iterator[Row]:
-    """The share of hidden levels that are filled wrongly, and the share that Imputer expected."""
-    for name in ("titanic", "adult-test", "diamonds"):
-        table = load(name)
-        incomplete = hide_cells(table)
-        imputer = Imputer().fit(incomplete)
-        columns = table.select_dtypes(exclude="number").columns
-        hidden = (incomplete.isna() & table.notna())[columns]
-        expected = imputer.report_.set_index("column").expected_error[columns]
-        filled_by_method = {
-            "commonest level": incomplete.fillna(incomplete.mode().iloc[0]),
-            "Imputer": imputer.transform(incomplete),
-        }
-        row: Row = {"table": name}
-        for method, filled in filled_by_method.items():
-            is_wrong = filled[columns].astype(str) != table[columns].astype(str)
-            row[method] = is_wrong.to_numpy()[hidden.to_numpy()].mean()
-        yield row | {"expected by Imputer": np.average(expected, weights=hidden.sum())}
 
 
 def imputer_time() -> Iterator[Row]:
     """The RMSE on hourly measurements, of which single hours or whole days are hidden."""
     table = pd.read_csv(public.path("tables/pollution.csv"))
     truth = table[MEASURED_IN_POLLUTION]
+    generator = np.random.default_rng(SEED)
+    draws = generator.random(truth.shape)
     for gaps, hours in GAP_HOURS.items():
-        draws = np.random.default_rng(SEED).random(truth.shape)
         hidden = draws[np.arange(len(truth)) // hours] < HIDDEN_SHARE
-        incomplete = table.assign(**truth.mask(hidden))
-        imputer = Imputer(time="No").fit(incomplete)
-        expected = imputer.report_.set_index("column").expected_error
-        interpolated = truth.mask(hidden).interpolate(limit_direction="both")
-        is_whole = (truth.mask(hidden) % 1).max() == 0
-        filled_by_method = {
+        incomplete = truth.mask(hidden)
+        interpolated = incomplete.interpolate(limit_direction="both")
+        rounded = np.floor(interpolated + generator.random(truth.shape))
+        is_whole = (incomplete % 1).max() == 0
+        fills = {
             "interpolation": interpolated,
-            "the same, rounded": interpolated.round(dict.fromkeys(truth.columns[is_whole], 0)),
-            "Imputer": imputer.transform(incomplete)[MEASURED_IN_POLLUTION],
+            "the same, rounded at random": interpolated.assign(**rounded.loc[:, is_whole]),
+            "Imputer": Imputer(time="No").fit_transform(table.assign(**incomplete))[truth.columns],
         }
-        errors = {
-            method: np.sqrt(np.square(filled - truth).where(hidden).mean())
-            for method, filled in filled_by_method.items()
-        }
-        for column in MEASURED_IN_POLLUTION:
-            row = {method: by_column[column] for method, by_column in errors.items()}
-            yield {"hidden": gaps, "column": column, **row, "expected by Imputer": expected[column]}
+        for method, filled in fills.items():
+            errors = np.sqrt(np.square(filled - truth).where(hidden).mean())
+            yield {"hidden": gaps, "method": method, **errors}
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):  # so that CPU time is the time that one core would take
-        run_benchmarks(__doc__, imputer_numbers, imputer_levels, imputer_time)
+    with threadpool_limits(1):  # more threads only slow down such small fits
+        run_benchmarks(__doc__, imputer_numbers, imputer_sums, imputer_time)

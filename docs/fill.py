@@ -59,7 +59,7 @@ SETTINGS_IN_WORDS = {
     "reduction=half_sum": "the VAE's squared error halved",
 }
 # The tables of these benchmarks name the machine.
-TIMED_BENCHMARKS = {"make", "comparisons", "limits", "gaps", "reading", "fit", "imputer_numbers"}
+TIMED_BENCHMARKS = {"make", "comparisons", "limits", "gaps", "reading", "fit"}
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
 ROWS_TO_FIND_K = 1000
 
@@ -229,6 +229,21 @@ def _auc_summary(aucs: pd.DataFrame, heading: str) -> pd.DataFrame:
     """A row for each column of ``aucs``, with its mean and its lowest value."""
     summary = pd.DataFrame({"mean AUC": aucs.mean(), "lowest": aucs.min()})
     return as_text(summary.rename_axis(heading).reset_index())
+
+
+@table
+def imputer_numbers() -> pd.DataFrame:
+    """Each imputer's error, as a geometric mean over the tables."""
+    return as_text(read_benchmark("imputer_numbers").drop(columns="table").tail(1))
+
+
+@table
+def imputer_time() -> pd.DataFrame:
+    """The imputer's error over that of rounded interpolation, in its best and worst column."""
+    errors = read_benchmark("imputer_time").set_index(["method", "hidden"])
+    ratios = errors.loc["Imputer"] / errors.loc["the same, rounded at random"]
+    summary = pd.DataFrame({"best column": ratios.min(axis=1), "worst": ratios.max(axis=1)})
+    return as_text(summary.reset_index())
 
 
 # The paper and the studies

@@ -131,7 +131,7 @@ def test_the_error_is_that_of_the_true_model_and_the_report_foretells_it(rng):
 def test_the_reported_error_is_not_measured_on_cells_that_were_fitted(rng):
     # Nothing predicts noise better than its mean, but trees and factors can memorize it.
     report = Imputer().fit(rng.normal(size=(60, 20))).report_
-    assert (report.expected_error / report.error_of_mean).mean() > 0.98
+    assert (report.expected_error / report.error_of_mean).mean() > 0.99
 
 
 def test_the_report_does_not_count_on_a_column_that_goes_missing_at_the_same_time(rng):

@@ -90,7 +90,9 @@ def test_placeholders_in_a_history_do_not_set_the_threshold(rng):
     history = normal_rows(rng, 500)
     history[::25, 5] = -999
     new = normal_rows(rng, 50) + np.array([4, 0, 0, 0, 0, 0])
-    assert (OutlierDetector(false_alarms=0.01).fit(history).predict(new) == -1).mean() > 0.9
+    detector = OutlierDetector(false_alarms=0.01).fit(history)
+    assert (detector.predict(new) == -1).mean() > 0.9
+    assert (detector.predict(history[::25]) == -1).all()
 
 
 def test_the_ones_in_a_column_that_is_mostly_zero_do_not_outrank_a_wrong_cell(rng):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from pca2vae.apply.imputer.estimator import Imputer
+from pca2vae import Imputer
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.models.common import factor_solver, factors
