@@ -42,7 +42,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     After ``fit``: ``report_``, a DataFrame with a row for each column that can be filled. It has
     the number of missing values, the error to expect and the error of the mean. An error is the
     RMSE in the column's units, or the share of wrong levels. ``n_components_`` is the number of
-    factors, and ``transforms_`` is empty, since each column is predicted in its own units.
+    factors.
     """
 
     time: Hashable | None = None
@@ -92,11 +92,6 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def n_components_(self) -> int:
         """The number of factors."""
         return len(self.model_.factors.loadings)
-
-    @property
-    def transforms_(self) -> dict[str, str]:
-        """No column is transformed."""
-        return {}
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one safetensors file for ``pca2vae.load``. Its trees reveal training values."""
