@@ -197,6 +197,16 @@ def test_a_placeholder_is_kept_and_predicts_nothing_in_any_column(rng):
     pd.testing.assert_frame_equal(filled, expected)
 
 
+def test_a_short_gap_is_interpolated_though_the_history_had_only_a_long_one(rng):
+    days = np.arange(300)
+    table = pd.DataFrame({"day": days, "level": 100 * np.sin(days / 5), "x": rng.normal(size=300)})
+    history, new = table.copy(), table.copy()
+    history.loc[100:150, "level"] = np.nan
+    new.loc[8, "level"] = np.nan  # at a crest, far from the mean
+    filled = Imputer(time="day").fit(history).transform(new)
+    assert filled.level[8] == pytest.approx(table.level[8], abs=3)
+
+
 def test_shuffled_series_are_filled_from_their_own_neighbours_in_time(rng):
     walks = rng.normal(size=(2, 300, 2)).cumsum(axis=1) + np.array([0, 100])[:, None, None]
     table = pd.DataFrame(walks.reshape(-1, 2), columns=["a", "b"])

@@ -82,6 +82,14 @@ def test_a_table_of_counts_raises_no_alarm(rng):
     np.testing.assert_array_equal(clean.values, counts)
 
 
+@pytest.mark.parametrize("row", range(4))
+def test_a_negative_placeholder_among_many_counts_is_found_in_any_row(rng, row):
+    counts = rng.poisson(rng.gamma(2, 5, (5000, 30))).astype(float)
+    counts[row, 0] = -999
+    clean, _ = mask_extreme_values(as_dataset(counts))
+    assert np.argwhere(np.isnan(clean.values)).tolist() == [[row, 0]]
+
+
 def test_sparse_word_counts_look_like_counts(rng):
     rates = 3 / np.arange(1, 501) * rng.lognormal(0, 0.7, (400, 1))
     assert looks_like_counts(as_dataset(rng.poisson(rates * rng.gamma(0.5, 2, rates.shape))))

@@ -114,7 +114,8 @@ class Limits:
         is_placeholder = self.is_placeholder(values)
         is_outside = self.is_beyond(values, 0) & ~is_placeholder
         is_within = (self.low <= values) & (values <= self.high)
-        is_contradicted = is_within.sum(axis=1) >= is_outside.sum(axis=1) - 1  # by half of the rest
+        others_outside = is_outside.sum(axis=1) - 1  # besides the far value itself
+        is_contradicted = is_within.sum(axis=1) >= others_outside
         return is_placeholder | (self.is_beyond(values, FAR) & is_contradicted[:, None])
 
 
@@ -221,9 +222,12 @@ def looks_like_counts(dataset: Dataset) -> bool:
 
     Answers on a scale, pixels and flags are whole numbers too, but they have a ceiling.
     """
+    columns = _columns_of_numbers(dataset)
+    if len(columns) < MIN_COUNT_COLUMNS or (dataset.values < 0).any(axis=0)[columns].any():
+        return False
     rows = subsample(len(dataset.values), COUNT_CHECK_ROWS)
-    table = pd.DataFrame(dataset.values[rows][:, _columns_of_numbers(dataset)], dtype=float)
-    if table.shape[1] < MIN_COUNT_COLUMNS or ((table < 0) | (table % 1 > 0)).any(axis=None):
+    table = pd.DataFrame(dataset.values[rows][:, columns], dtype=float)
+    if (table % 1 > 0).any(axis=None):
         return False
     table = table.loc[:, table.var() > 0]
     maxima = table.max()

@@ -13,6 +13,8 @@ from scipy.optimize import nnls
 from pca2vae.apply.imputer.forest import Forest
 
 RIDGE = 1e-6  # of the errors' size. It gives identical guesses equal weights.
+MIN_SHORT_CELLS = 10  # fewer do not show how to fill a short gap, which is then interpolated
+BASELINE = 2  # its place among the guesses
 
 
 class Clues(NamedTuple):
@@ -51,7 +53,11 @@ class Blend:
         errors = guesses - truth[..., None]
 
         def weights_of(cells: np.ndarray) -> np.ndarray:
-            return np.stack([_best_weights(errors[c]) for c in (cells, cells & clues.is_short)])
+            short = cells & clues.is_short
+            for_short = np.eye(guesses.shape[-1])[BASELINE]
+            if short.sum() >= MIN_SHORT_CELLS:
+                for_short = _best_weights(errors[short])
+            return np.stack([_best_weights(errors[cells]), for_short])
 
         is_even = parts % 2 == 0
         by_even, by_odd = (_blend(guesses, weights_of(half), clues) for half in (is_even, ~is_even))

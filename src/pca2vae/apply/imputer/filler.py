@@ -178,9 +178,10 @@ def _completed(X: np.ndarray, rows: np.ndarray, predict: Predict) -> np.ndarray:
 
 def _chance_to_hide(is_gap: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """1 for these columns. Any other is hidden as often as it goes missing together with them."""
-    has_gap = is_gap[:, columns].any(axis=1)
+    rows_to_fill = is_gap[is_gap[:, columns].any(axis=1)]
     usually = is_gap.sum(axis=0) / (len(is_gap) + PRIOR_GAPS)
-    beside_gaps = is_gap[has_gap].sum(axis=0) / (np.count_nonzero(has_gap) + PRIOR_GAPS)
+    beside_gaps = rows_to_fill.sum(axis=0) / (len(rows_to_fill) + PRIOR_GAPS)
+    # Hiding so many of a column's known cells raises its share of gaps from the one to the other.
     chance = (beside_gaps - usually) / (1 - usually)
     chance[columns] = 1
     return chance

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MAX_SHORT_GAP = 2  # rows
+MAX_SHORT_GAP = 2  # rows from a cell to the further of its two known neighbours
 
 
 class Interpolation(NamedTuple):
@@ -35,7 +35,7 @@ class Timeline:
         values = column[self.order]
         is_gap = np.isnan(values[:, 0])
         here = self.position[rows]
-        reach = np.ones((2, 1), int)
+        reach = np.ones((2, 1), int)  # how far back and ahead a neighbour must at least lie
         if generator and is_gap.any():
             gaps = generator.choice(np.flatnonzero(is_gap), len(rows))
             reach = np.abs(self._known_neighbours(is_gap, gaps, reach) - gaps).clip(min=1)
@@ -46,8 +46,9 @@ class Timeline:
         span = elapsed + remaining
         share = np.divide(elapsed, span, out=np.full(len(rows), 0.5), where=span > 0)
         line = values[before] + share[:, None] * (values[after] - values[before])
-        line[before == here] = np.nan
-        is_short = np.maximum(here - before, after - here) <= MAX_SHORT_GAP
+        is_alone = before == here
+        line[is_alone] = np.nan
+        is_short = ~is_alone & (np.abs([here - before, after - here]).max(axis=0) <= MAX_SHORT_GAP)
         return Interpolation(line, np.abs([elapsed, remaining]).min(axis=0), is_short)
 
     def _known_neighbours(

@@ -85,7 +85,7 @@ class Scorer:
             calibration=np.empty(0),
             new_value_score=0,
         )
-        # A common row has no local distance, and must not make that of the others look large.
+        # A row with many copies has no local distance, and must not make the others' look large.
         none_common = replace(
             scorer.neighbours, is_common=np.zeros_like(scorer.neighbours.is_common)
         )
