@@ -291,15 +291,3 @@ def test_a_budget_that_is_too_short_gives_the_linear_answer_and_no_false_verdict
     with pytest.warns(UserWarning, match="The budget cut"):
         result = compare(curved, budget=1e-6)
     assert (result.verdict, result.model) == ("undecided", "ppca")
-
-
-@pytest.mark.parametrize("verdict_only", [False, True])
-def test_the_page_calls_images_unseen_only_if_they_are(verdict_only, tmp_path, rng):
-    """With this goal and ``verdict_only``, the only model to show is the refit to all images."""
-    images = rng.integers(0, 256, (40, 4, 4), dtype=np.uint8)
-    result = compare(images, models=["pca"], goal="structure", verdict_only=verdict_only)
-    result.save(tmp_path)
-    page = (tmp_path / "report.html").read_text("utf-8")
-    assert ("were not fitted to:" in page) == (not verdict_only)
-    assert ("one held-out image" in page) == (not verdict_only)
-    assert ("one training image" in page) == verdict_only

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import warnings
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,8 +16,9 @@ from project import ROOT
 from pca2vae import PCA, compare
 from pca2vae.apply.explain import explain_components
 from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
+from pca2vae.apply.saved_model import ModelOfFile
 from pca2vae.comparison.outlier_search import OutlierScores
-from pca2vae.comparison.page_rows import plot_data_with_outliers
+from pca2vae.comparison.page_rows import choose_rows
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.prepared import prepare
 from pca2vae.data.schema import Schema
@@ -110,16 +112,19 @@ def open_page(browser):
 
 @pytest.fixture(scope="module")
 def photos(tmp_path_factory):
-    """A folder of 120 small images in two subfolders."""
+    """A folder of 120 small images in two subfolders. All but one mix six patterns."""
     folder = tmp_path_factory.mktemp("photos")
     rng = np.random.default_rng(0)
+    patterns = rng.uniform(-15, 15, (8, 6, 6))
     for number in range(120):
-        subfolder = folder / "ab"[number % 2]
+        subfolder = folder / ["person_07", "person_17"][number % 2]
         subfolder.mkdir(exist_ok=True)
-        pixels = rng.integers(0, 256, (8, 6), np.uint8)
+        noise = rng.normal(128, 50 if number == 33 else 3, (8, 6))
+        pixels = (noise + patterns @ rng.standard_normal(6)).clip(0, 255).astype(np.uint8)
         Image.fromarray(pixels).save(subfolder / f"{number}.png")
-    compare(folder, out=folder / "out", models="pca,vae", **QUICK)
-    return SimpleNamespace(path=folder / "out/report.html", folder=folder)
+    out = tmp_path_factory.mktemp("out")
+    result = compare(folder, out=out, models="pca,vae", **QUICK)
+    return SimpleNamespace(path=out / "report.html", folder=folder, result=result)
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +151,27 @@ def survey(tmp_path_factory):
     )
 
 
+@pytest.fixture(scope="module", params=["transformed", "counts"])
+def skewed(request, tmp_path_factory):
+    """Two groups of skewed columns, a column on its own, a typo and a gap."""
+    folder = tmp_path_factory.mktemp("skewed")
+    rng = np.random.default_rng(0)
+    logs = np.repeat(rng.standard_normal((200, 2)), 3, axis=1) + rng.normal(0, 0.3, (200, 6))
+    frame = pd.DataFrame(np.exp(logs), columns=list("abcxyz"))
+    if request.param == "counts":
+        frame[:] = rng.poisson(20 * frame)
+    else:
+        frame["alone"] = rng.random(200)
+        frame.loc[5, "a"] = 1e9
+        frame.loc[6, "b"] = np.nan
+    file = folder / "t.csv"
+    frame.to_csv(file, index=False)
+    scale = "counts" if request.param == "counts" else None
+    with warnings.catch_warnings(action="ignore"):
+        result = compare(file, out=folder, models="pca", k=2, seeds=1, scale=scale)
+    return SimpleNamespace(path=folder / "report.html", file=file, result=result)
+
+
 # Pages of one PCA, which are quicker to make
 
 
@@ -154,7 +180,7 @@ def describe_fits(plot_data):
     results = pd.DataFrame({"model": plot_data.models}).assign(k=2, seed=0, split="train", mse=1)
     results = results.assign(versions="", device="", precision="", settings="")
     curves = page.curves_of(results)
-    return page.PageText("A page", [], {}, "", "MSE", curves, chosen=("pca", 2)), results
+    return page.PageText("A page", [], {}, "", "MSE", curves, saved=("pca", 2)), results
 
 
 @pytest.fixture(scope="module")
@@ -168,14 +194,15 @@ def write_table_page(tmp_path_factory):
         dataset.lines = np.arange(n_rows) + 2  # below a header
         dataset.unit = "line"
         data = prepare(dataset, "files")
-        model = ScaledModel(PCA(2).fit(data.train.X), data)
+        pca = PCA(2).fit(data.train.X, preprocessing=data.preprocessing)
+        model = ModelOfFile(pca, data, dataset=dataset)
         scorer = Scorer.fit(dataset, SUPPORT_FRACTION)
-        outlier_scores = OutlierScores(scorer.scores(dataset.values), scorer)
-        plot_data, rows = plot_data_with_outliers(dataset, outlier_scores, {("pca", 2): model})
+        scores = OutlierScores(pd.Series(scorer.scores(dataset.values)), scorer)
+        plot_data, *rows = choose_rows(model, scores, {("pca", 2): model}, {("pca", 2): []})
         text, results = describe_fits(plot_data)
         text = replace(text, components=explain_components(model))
         path = tmp_path_factory.mktemp("table") / "report.html"
-        page.write(path, text, results, plot_data, rows)
+        page.write(path, text, results, plot_data, *rows)
         return path
 
     return write
@@ -213,7 +240,8 @@ def large_images_page(tmp_path_factory):
     noise = np.random.default_rng(0).integers(0, 256, (600, 72 * 72 * 3)).astype(np.float32)
     data = prepare(Dataset(noise, Schema(image_shape=(72, 72, 3)), row_numbers(600)), "files")
     plot_data = make_plot_data({("pca", 2): ScaledModel(PCA(2).fit(data.train.X[:3]), data)})
-    plot_data.fits.update({(model, 2): plot_data.fits["pca", 2] for model in ("ae", "vae", "best")})
+    for by_fit in (plot_data.fits, plot_data.is_held_out):
+        by_fit.update({(model, 2): by_fit["pca", 2] for model in ("ae", "vae", "best")})
     path = tmp_path_factory.mktemp("images") / "report.html"
     page.write(path, *describe_fits(plot_data), plot_data)
     return path

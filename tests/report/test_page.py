@@ -11,8 +11,10 @@ from PIL import Image
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
+from pca2vae import compare
 from pca2vae.apply.outliers.detector import OutlierDetector
 from pca2vae.io import read
+from pca2vae.models.common.storage import load
 from pca2vae.paper.published import TABLES
 
 MAX_PAGE_BYTES = 10_000_000
@@ -112,6 +114,21 @@ def words(text):
     return " ".join(text.split())
 
 
+def output_of(cli, *command):
+    return pd.read_csv(io.StringIO(cli(*command).out), index_col="name")
+
+
+def each_samples_errors(tab):
+    """Select each sample, and read the error and the split under each map: (samples, maps, 2)."""
+    read_all = """slider => Array.from({length: Number(slider.max) + 1}, (_, sample) => {
+      slider.value = sample;
+      slider.dispatchEvent(new Event("input"));
+      return [...document.querySelectorAll(".panel")].map((panel) =>
+        [".error", ".split"].map((name) => panel.querySelector(name).textContent));
+    })"""
+    return np.array(tab.eval_on_selector("#sample", read_all))
+
+
 # The verdict
 
 
@@ -141,7 +158,92 @@ def test_the_curves_have_intervals_and_a_circle_on_the_recommended_model(open_pa
     assert [score] == [value for model, value in scores if "(recommended)" in model]
 
 
+def test_each_model_has_one_name(open_page, survey):
+    tab = open_page(survey.path)
+    _, *scores = table_cells(tab.locator(".conclusion table"))
+    in_scores = [name.removesuffix(" (recommended)") for name, _ in scores]
+    assert in_scores == ["each column's mean", "factor analysis", "network"]
+    legend = tab.locator(".curves + .legend li").all_inner_texts()
+    assert set(in_scores) <= {entry.removeprefix("┅") for entry in legend}
+    assert re.findall("linear model|ppca|masked|baseline", tab.text_content("main")) == []
+
+
+def test_the_curves_end_at_a_k_that_is_called_the_edge(open_page, photos):
+    assert photos.result.results.k.max() > photos.result.k == 4
+    tab = open_page(photos.path)
+    assert "This K is at the edge" in tab.inner_text(".conclusion")
+    assert max(map(int, re.findall(r"K = (\d+):", tab.text_content("#curves")))) == 4
+
+
 # A table's rows
+
+
+def test_the_errors_under_the_maps_are_those_of_reconstruct(open_page, skewed, cli):
+    shown = each_samples_errors(open_page(skewed.path))
+    for panel, file in enumerate(["model", "models/pca-k2-seed0"]):
+        rebuilt = output_of(
+            cli, "reconstruct", skewed.file.parent / f"{file}.safetensors", skewed.file
+        )
+        np.testing.assert_allclose(np.float64(shown[:, panel, 0]), rebuilt.error, rtol=0.01)
+
+
+@pytest.mark.parametrize("skewed", ["transformed"], indirect=True)
+def test_each_error_says_whether_its_model_was_fitted_to_the_row(open_page, skewed):
+    tab = open_page(skewed.path)
+    refit, first_fold = each_samples_errors(tab)[:, :, 1].T
+    assert set(refit) == {"training"}
+    pca = load(skewed.file.parent / "models/pca-k2-seed0.safetensors")
+    training = pd.read_csv(skewed.file)[first_fold == "training"]
+    assert pca.preprocessing_.mean[3] == pytest.approx(training.x.mean())  # it centres on them
+    assert (first_fold == "held-out").sum() == 40
+    assert "over held-out rows alone" in tab.inner_text("#error-note")
+
+
+@pytest.mark.parametrize("skewed", ["transformed"], indirect=True)
+def test_rows_are_ranked_by_the_error_of_reconstruct_with_its_largest_part(open_page, skewed, cli):
+    rebuilt = output_of(cli, "reconstruct", skewed.path.with_name("model.safetensors"), skewed.file)
+    largest = rebuilt.error.nlargest(15)
+    tab = open_page(skewed.path)
+    _, *lines = table_cells(tab.locator("#errors"))
+    assert [line[0] for line in lines] == [f"line {row + 1}" for row in largest.index]
+    assert [float(line[1]) for line in lines] == pytest.approx(list(largest), rel=0.01)
+
+    table = pd.read_csv(skewed.file).set_axis(rebuilt.index)
+    logs = np.log(table[list("abcxyz")])
+    squares = ((logs - np.log(rebuilt[logs.columns])) / logs.drop(index=6).std()) ** 2
+    squares = squares.loc[largest.index]
+    assert [line[2] for line in lines] == list(squares.idxmax(axis=1))
+    shares = [float(line[4].removesuffix("%")) / 100 for line in lines]
+    assert shares == pytest.approx(list(squares.max(axis=1) / squares.sum(axis=1)), abs=0.02)
+    assert lines[0][2:4] == ["a", "1000000000"]
+    tab.locator("#errors button").nth(3).click()
+    assert float(tab.inner_text("#row-error")) == float(lines[3][1])
+
+
+def test_an_expected_value_is_one_that_its_column_can_take(open_page, write_table_page, rng):
+    """A weight grows with the cube of a size, so a straight line makes it negative at size 0."""
+    size = rng.uniform(4, 9, (300, 1))
+    values = np.hstack([size**3 / 160, size + rng.normal(0, 0.05, (300, 3))]).round(2)
+    values[:4, 1:] = 0
+    tab = open_page(write_table_page(values))
+    for line in range(2, 6):
+        find(tab, f"line {line}")
+        _, *cells = table_cells(tab.locator("#row"))
+        for column, _, expected, *_ in cells:
+            seen = values[:, int(column[1])]
+            assert seen.min() <= float(expected) <= seen.max()
+
+
+@pytest.mark.parametrize("width", [390, 520, 1280])
+def test_a_rows_table_keeps_its_layout_for_every_row_and_k(open_page, survey, width):
+    tab = open_page(survey.path, width)
+    edges = "line => [...line.cells].map((cell) => cell.offsetLeft).join()"
+    layouts = set()
+    for sample, k in [(611, 0), (0, 0), (1, 1), (2, 1)]:
+        tab.fill("#sample", str(sample))
+        tab.fill("#k", str(k))
+        layouts.add(tab.eval_on_selector("#row tr + tr", edges))
+    assert len(layouts) == 1
 
 
 @on_phone_and_desktop
@@ -149,7 +251,7 @@ def test_the_worst_row_opens_with_its_value_the_expected_one_and_the_unit(open_p
     tab = open_page(survey.path, width)
     tab.fill("#sample", "0")
     tab.locator("#outliers button").first.click()
-    assert tab.inner_text("#row-name") == "line 613, label top"
+    assert tab.inner_text("#row-name") == "line 613, row 612, label top"
     assert is_in_sight(tab.locator("#row tr + tr th").first)
 
     header, *lines = table_cells(tab.locator("#row"))
@@ -206,9 +308,30 @@ def test_a_row_is_found_by_its_line_or_name_and_shows_its_error(open_page, towns
 
 def test_a_repeated_search_opens_the_next_match_and_a_failed_one_says_so(open_page, towns):
     tab = open_page(towns.path)
-    assert find(tab, "Oslo").startswith("Found line 9 (Oslo). Match 1 of 2")
-    assert find(tab, "Oslo").startswith("Found line 5 (New Oslo). Match 2 of 2")
-    assert find(tab, "<b>Bergen").startswith("“<b>Bergen” is not among the 600 rows")
+    assert find(tab, "Oslo").startswith("Found line 9 (Oslo), label region 7. Match 1 of 2")
+    assert find(tab, "Oslo").startswith("Found line 5 (New Oslo), label region 3. Match 2 of 2")
+    assert find(tab, "<b>Bergen").startswith(
+        "“<b>Bergen” matches none of the 600 rows. Type a line"
+    )
+
+
+def test_a_row_is_found_by_its_number_its_label_or_a_category(open_page, survey):
+    tab = open_page(survey.path)
+    assert find(tab, "Row 612").startswith("Found line 613, row 612")  # as `encode` names it
+    assert find(tab, "line 612").startswith("Found line 612, row 611")
+    table = pd.read_csv(survey.file)
+    for query, is_match in {"MID": table.grade == "mid", "down": table.kind == "down"}.items():
+        answer = find(tab, query)
+        assert answer.startswith(f"Found line {is_match.idxmax() + 2},")
+        assert f"Match 1 of {is_match.sum()}:" in answer
+
+
+def test_a_number_is_found_with_a_comma_or_with_zeros(open_page, write_table_page, photos, rng):
+    tab = open_page(write_table_page(rng.standard_normal((4400, 3))))
+    assert find(tab, "4,321").startswith("Found line 4321, row 4320.")
+    assert find(tab, "row 4,321") == "Found line 4322, row 4321."
+    answer = find(open_page(photos.path), "person 7")
+    assert answer.startswith("Found person_07/0.png. Match 1 of 60:")
 
 
 @pytest.mark.parametrize("width", [390, 900, 1280])
@@ -278,27 +401,65 @@ def test_a_page_of_2000_columns_is_small_and_shows_a_rows_worst(open_page, wide_
 def test_a_page_of_200000_rows_is_small_and_holds_the_worst_row(open_page, long_page, width):
     assert long_page.stat().st_size < MAX_PAGE_BYTES
     tab = open_page(long_page, width)
-    assert tab.inner_text("#row-name") == "line 200001"
+    assert tab.inner_text("#row-name") == "line 200001, row 200000"
     assert "of the 200,000 rows" in tab.inner_text("#shown")
-    assert find(tab, "123456").endswith("The data has 200,000.")
+    assert "The data has 200,000." in find(tab, "123456")
+    assert tab.inner_text("#errors button") == "line 200001"
 
 
 def test_many_large_images_make_a_small_page_that_says_what_it_shrank(open_page, large_images_page):
     assert large_images_page.stat().st_size < MAX_PAGE_BYTES
-    shown = open_page(large_images_page).inner_text("#shown")
-    assert "random subsample" in shown
-    assert "shown smaller" in shown
+    tab = open_page(large_images_page)
+    assert "500 of the 600 images" in tab.inner_text("#shown")
+    assert "shown smaller" in tab.inner_text("#about-images")
 
 
 # Images
 
 
+def test_a_small_folder_is_shown_whole_and_opens_at_a_held_out_image(open_page, photos):
+    tab = open_page(photos.path)
+    assert len(first_map(tab)) == 120
+    assert tab.locator("#shown").count() == 0
+    assert "never saw 40 of the images" in tab.inner_text("#about-images")
+    assert tab.locator(".split").all_inner_texts() == ["held-out"] * 2
+
+
+def test_images_of_the_refit_alone_are_not_called_held_out(open_page, tmp_path, rng):
+    images = rng.integers(0, 256, (40, 4, 4), dtype=np.uint8)
+    compare(images, out=tmp_path, models="pca", goal="structure", verdict_only=True)
+    tab = open_page(tmp_path / "report.html")
+    assert {split for _, split in each_samples_errors(tab)[:, 0]} == {"training"}
+    assert "never saw" not in tab.inner_text("#about-images")
+
+
 @on_phone_and_desktop
-def test_a_page_of_photos_says_how_many_it_shows_and_how_they_were_chosen(open_page, photos, width):
+def test_images_are_ranked_as_the_commands_rank_them(open_page, photos, cli, tmp_path, width):
     tab = open_page(photos.path, width)
-    n_shown = len(first_map(tab))
-    assert n_shown < 120
-    assert f"{n_shown} of the 120, which were chosen at random" in tab.inner_text("#shown")
+    cli("reconstruct", photos.path.with_name("model.safetensors"), photos.folder, "--out", tmp_path)
+    errors = pd.read_csv(tmp_path / "errors.csv", index_col="name")
+    scores = output_of(cli, "outliers", photos.folder)
+    for ranking, values in {"#errors": errors.error, "#outliers": scores.score}.items():
+        highest = values.nlargest(15)
+        assert tab.locator(f"{ranking} span").all_inner_texts() == list(highest.index)
+        shown = np.float64(tab.locator(f"{ranking} b").all_inner_texts())
+        assert shown == pytest.approx(highest, rel=0.01, abs=0.05 * (ranking == "#outliers"))
+    tab.click("#outliers button")
+    assert tab.inner_text("#sample-label") == "person_17/33.png"
+    assert is_in_sight(tab.locator(".map").first)
+
+
+@on_phone_and_desktop
+def test_sliders_suit_a_finger_and_the_interpolation_fills_the_page(open_page, photos, width):
+    tab = open_page(photos.path, width)
+    for slider in tab.locator("[type=range]").all():
+        slider.scroll_into_view_if_needed()
+        box = slider.bounding_box()
+        assert box["height"] >= 44
+        tap(tab, (box["x"] + box["width"] - 5, box["y"] + 5))
+        assert slider.input_value() == slider.get_attribute("max")
+    for picture in tab.locator(".interpolated canvas").all():
+        assert min(picture.bounding_box()[side] for side in ("width", "height")) > width / 3
 
 
 def test_pointing_sliders_and_keys_change_the_pictures(open_page, photos):
@@ -320,7 +481,7 @@ def test_pointing_sliders_and_keys_change_the_pictures(open_page, photos):
     assert changes(tab, ".reconstruction", lambda: tab.press("#k", "ArrowRight")) == [True] * 2
     assert changes(tab, ".interpolated canvas", lambda: tab.press("#step", "End"))[0]
     assert changes(tab, ".generated canvas", lambda: tab.click("#more")) == [True] * 16
-    assert tab.locator("#labels li").all_inner_texts() == ["a", "b"]
+    assert tab.locator("#labels li").all_inner_texts() == ["person_07", "person_17"]
 
 
 def test_a_click_pins_a_sample_and_neither_a_scroll_nor_a_swipe_picks_one(open_page, photos):
@@ -393,23 +554,10 @@ def test_the_papers_page_has_no_link_and_states_what_the_audit_found(open_page, 
     assert "The paper prints 12 errors" in conclusion
 
 
-def test_the_page_has_the_errors_of_reconstruct_the_factors_and_the_kept_columns(
-    open_page, cli, tmp_path, rng
-):
-    logs = np.repeat(rng.standard_normal((200, 2)), 3, axis=1) + rng.normal(0, 0.3, (200, 6))
-    frame = pd.DataFrame(np.exp(logs), columns=list("abcxyz")).assign(alone=rng.random(200))
-    frame.loc[5, "a"] = 1e9
-    frame.loc[6, "b"] = np.nan
-    frame.to_csv(tmp_path / "t.csv", index=False)
-    done = cli("compare", tmp_path / "t.csv", "--out", tmp_path, "--models", "pca", "--k", "2")
-    assert "takes the logarithm" in done.out
-
-    tab = open_page(tmp_path / "report.html")
-    fits = json.loads(tab.text_content("#state"))["fits"]
-    for key, file in {"ppca/2": "model", "pca/2": "models/pca-k2-seed0"}.items():
-        rebuilt = cli("reconstruct", tmp_path / f"{file}.safetensors", tmp_path / "t.csv").out
-        errors = pd.read_csv(io.StringIO(rebuilt)).error
-        np.testing.assert_allclose(fits[key]["errors"], errors, rtol=0.01)
+@pytest.mark.parametrize("skewed", ["transformed"], indirect=True)
+def test_the_page_has_the_transform_the_factors_and_the_kept_columns(open_page, skewed):
+    tab = open_page(skewed.path)
+    assert "takes the logarithm" in tab.inner_text(".conclusion")
     _, *factors = table_cells(tab.locator("#factors"))
     assert {"".join(sorted(re.findall("[a-z]", led))) for _, led in factors} == {"abc", "xyz"}
     assert tab.locator("#kept .chip").all_inner_texts() == ["alone"]

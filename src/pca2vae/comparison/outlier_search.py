@@ -1,31 +1,28 @@
-"""Scoring a table's rows as outliers, so that the page can list the most unusual ones."""
+"""Scoring the rows as outliers, so that the page can list the most unusual ones."""
 
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pca2vae.apply.outliers.scores import SUPPORT_FRACTION, Scorer
 from pca2vae.comparison.evaluation_setup import EvaluationSetup
 
 
 class OutlierScores(NamedTuple):
-    """A score for each row of the file, or NaN if it was not scored, and what gave the scores."""
+    """The scores of ``pca2vae outliers``, and what gave them."""
 
-    scores: np.ndarray
+    scores: pd.Series  # by the row's index in the file
     scorer: Scorer
 
 
-def score_outliers(setup: EvaluationSetup) -> OutlierScores | None:
-    """Score all rows, or the sample that a budget allows. None for images, which get no list."""
+def score_outliers(setup: EvaluationSetup) -> OutlierScores:
+    """Score all rows, or the sample that a budget allows."""
     dataset = setup.dataset
-    if dataset.schema.image_shape:
-        return None
     rows = np.arange(len(dataset.values))
     if setup.cv.is_subsampled:
         rows = np.sort(np.concatenate(setup.cv.splits[0]))
 
     sample = dataset.take(rows)
     scorer = Scorer.fit(sample, SUPPORT_FRACTION)
-    scores = np.full(len(dataset.values), np.nan)
-    scores[rows] = scorer.scores(sample.values)
-    return OutlierScores(scores, scorer)
+    return OutlierScores(pd.Series(scorer.scores(sample.values), index=rows), scorer)

@@ -1,17 +1,22 @@
-"""Choosing the rows of a table that the page holds: all, or a random sample and the outliers."""
+"""Choosing the rows that the page holds: all, or a random sample and the most unusual ones."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from pca2vae.apply.outliers.scores import MAX_WORST_CELLS, NO_COLUMN, Cells
+from pca2vae.apply.outliers.scores import MAX_WORST_CELLS, NO_COLUMN, Cells, Scorer
+from pca2vae.apply.saved_model import ModelOfFile
 from pca2vae.comparison.outlier_search import OutlierScores
 from pca2vae.data.dataset import Dataset
+from pca2vae.data.preprocessing import chunks
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.plots.plot_data import PlotData, make_plot_data
-from pca2vae.report.rows import Rows, has_room
+from pca2vae.plots.plot_data import FitKey, PlotData, make_plot_data
+from pca2vae.report.rows import Rankings, Table, has_room
 
-N_OUTLIERS = 15
+N_RANKED = 15
+TINY = 1e-300  # a row that is rebuilt exactly has no error to share out
 MAX_CELLS_PER_ROW = 100  # nobody reads further down a row that is sorted with the worst first
 
 # Every model reconstructs every row of the page. Up to these sizes, that is quick for a whole file.
@@ -19,24 +24,59 @@ MAX_WHOLE_FILE_ROWS = 10_000
 MAX_WHOLE_FILE_CELLS = 2_000_000
 
 
-def plot_data_with_outliers(
-    dataset: Dataset, outlier_scores: OutlierScores, models: Mapping[tuple[str, int], ScaledModel]
-) -> tuple[PlotData, Rows]:
-    """What the models make of the rows, and those rows as the file has them."""
+def choose_rows(
+    saved: ModelOfFile,
+    outlier_scores: OutlierScores,
+    mapped: Mapping[FitKey, ScaledModel],
+    training_rows: Mapping[FitKey, np.ndarray],
+) -> tuple[PlotData, Rankings, Table | None]:
+    """What the ``mapped`` models make of the rows, the most unusual ones, and a table's cells."""
+    dataset = saved.dataset
     scores, scorer = outlier_scores
-    outliers = np.argsort(-scores, kind="stable")[:N_OUTLIERS]  # NaN sorts last
+    outliers = scores.nlargest(N_RANKED).to_frame("score")
+    errors = _largest_errors(saved, scores.index.to_numpy())
 
+    rows = np.union1d(outliers.index, errors.index)
+    if _holds_whole_table(dataset, len(mapped)):
+        rows = np.arange(len(dataset.values))
+    data = make_plot_data(mapped, rows, training_rows)
+    rankings = Rankings(len(scores), outliers, errors)
+    if dataset.schema.image_shape:
+        return data, rankings, None
+    places = np.array([dataset.describe_row(row) for row in data.rows])
+    return replace(data, names=places), rankings, _table(dataset, data.rows, scorer)
+
+
+def _largest_errors(model: ModelOfFile, rows: np.ndarray) -> pd.DataFrame:
+    """``Rankings.errors`` among these rows. All are reconstructed, a chunk at a time."""
+    parts = []
+    for chunk in chunks(len(rows), len(model.data.preprocessing.mean)):
+        rebuilt = model.reconstruct_rows(rows[chunk])
+        cell_errors = np.nan_to_num(rebuilt.cell_errors)
+        part = pd.DataFrame({"error": rebuilt.errors}, index=rows[chunk])
+        part["column"] = cell_errors.argmax(axis=1)
+        part["share"] = cell_errors.max(axis=1) / cell_errors.sum(axis=1).clip(min=TINY)
+        parts.append(part.dropna())  # a row with no values has no error
+    largest = pd.concat(parts).nlargest(N_RANKED, "error")
+    return largest.assign(value=list(map(model.dataset.cell, largest.index, largest.column)))
+
+
+def _holds_whole_table(dataset: Dataset, n_fits: int) -> bool:
+    if dataset.schema.image_shape:
+        return False
     n_rows, n_columns = dataset.values.shape
-    if _holds_whole_file(n_rows, n_columns, len(models)):
-        plot_data = make_plot_data(models, extra_rows=range(n_rows))
-    else:
-        plot_data = make_plot_data(models, extra_rows=outliers.tolist())
-    rows = plot_data.rows
+    is_quick = n_rows <= MAX_WHOLE_FILE_ROWS and n_rows * n_columns <= MAX_WHOLE_FILE_CELLS
+    n_cells = min(n_columns, MAX_CELLS_PER_ROW)
+    return is_quick and has_room(n_rows, n_cells, n_maps=n_fits, n_reconstructions=1)
 
+
+def _table(dataset: Dataset, rows: np.ndarray, scorer: Scorer) -> Table:
+    """The rows as the file has them, and as the outlier detector expects them."""
     worst_cells = scorer.cells(dataset.values[rows])
     columns = _worst_columns_first(worst_cells)[:, :MAX_CELLS_PER_ROW]
-    table_rows = Rows(
-        places=[dataset.describe_row(row) for row in rows],
+    is_numbered = dataset.unit == "line" and not isinstance(dataset.names[0], str)
+    return Table(
+        row_numbers=dataset.names[rows] if is_numbered else None,
         columns=columns,
         cells=[
             [dataset.cell(row, column) for column in columns_of_row]
@@ -44,16 +84,7 @@ def plot_data_with_outliers(
         ],
         expected=np.take_along_axis(worst_cells.expected, columns, axis=1),
         z_scores=np.take_along_axis(worst_cells.z_scores, columns, axis=1),
-        scores=scores[rows],
-        outliers=np.searchsorted(rows, outliers),
     )
-    return plot_data, table_rows
-
-
-def _holds_whole_file(n_rows: int, n_columns: int, n_fits: int) -> bool:
-    is_quick = n_rows <= MAX_WHOLE_FILE_ROWS and n_rows * n_columns <= MAX_WHOLE_FILE_CELLS
-    n_cells = min(n_columns, MAX_CELLS_PER_ROW)
-    return is_quick and has_room(n_rows, n_cells, n_maps=n_fits, n_reconstructions=1)
 
 
 def _worst_columns_first(worst_cells: Cells) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Writing a comparison's findings into its folder: the model, tables, figures and the page."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from pca2vae.comparison.findings import Findings
 from pca2vae.comparison.interval import estimate_mean
 from pca2vae.comparison.losses import MEAN_BASELINE
 from pca2vae.comparison.outlier_search import OutlierScores
-from pca2vae.comparison.page_rows import plot_data_with_outliers
+from pca2vae.comparison.page_rows import choose_rows
 from pca2vae.experiments import results
 from pca2vae.experiments.fits import FitResult
 from pca2vae.experiments.previews import Preview
@@ -22,27 +23,18 @@ from pca2vae.io import writing
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.storage import load
-from pca2vae.plots import figures, style
-from pca2vae.plots.plot_data import PlotData, make_plot_data
+from pca2vae.plots import figures, names, style
+from pca2vae.plots.plot_data import FitKey, PlotData
 from pca2vae.report import page
-from pca2vae.report.rows import Rows
+from pca2vae.report.rows import Rankings, Table
 from pca2vae.support.files import to_json, write_text
-
-Models = dict[tuple[str, int], ScaledModel]  # by model and K
-
-#: Which images a fold holds out, for each protocol of ``Folds``.
-HELD_OUT_IMAGES = {
-    "random": "were chosen at random",
-    "group": "are those of some groups that were chosen at random",
-    "time": "are later than the training images",
-    "given": "are those of the test data",
-}
 
 
 def write_report(
     findings: Findings, outlier_scores: OutlierScores | None, out: Path, runner: FitRunner
 ) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
+    assert outlier_scores
     table = findings.results_table
     is_trial = table.split == "verdict"  # the other rows hold reconstruction errors
     errors = table[~is_trial]
@@ -51,11 +43,12 @@ def write_report(
     results.write_csv(out / results_folder.TRIALS, table[is_trial])
     write_text(out / results_folder.VERDICT, to_json(verdict_record(findings), indent=2) + "\n")
 
-    # These two take most of the time, so they run side by side where there are two cores.
+    # These take most of the time, so the first runs beside the others where there are two cores.
     wait_for_components = runner.call(lambda: _write_components(findings, out))
-    plot_data, rows = runner.call(lambda: _write_plots(findings, outlier_scores, errors, out))()
+    runner.call(lambda: _write_figures(findings, errors, out))()
+    rows = runner.call(lambda: _page_rows(findings, outlier_scores))()
     text = _page_text(findings, errors, wait_for_components(), out)
-    page.write(out / results_folder.PAGE, text, table, plot_data, rows)
+    page.write(out / results_folder.PAGE, text, table, *rows)
 
 
 def fitted_model(result: FitResult) -> Model:
@@ -124,33 +117,47 @@ def _write_components(findings: Findings, out: Path) -> ComponentSummary:
     return parts
 
 
-def _write_plots(
-    findings: Findings, outlier_scores: OutlierScores | None, errors: pd.DataFrame, out: Path
-) -> tuple[PlotData, Rows | None]:
-    """Draw the figures of the models. Returns what the page plots and, for a table, its rows."""
-    dataset = findings.setup.dataset
-    standardized = findings.setup.standardized
-    first_seeds = [each for each in findings.requested_results if each.fit.seed == 0]
-    if outlier_scores:
-        data = standardized.all_rows
-    else:  # the images that the models on the page were scored on
-        data = standardized.fold(0) if first_seeds else standardized.refit_rows
-    requested: Models = {
-        (each.fit.model, each.fit.k): ModelOfFile(fitted_model(each), data, dataset=dataset)
-        for each in first_seeds
-        if each.fit.with_metrics
+def _first_seeds(findings: Findings) -> dict[FitKey, Model]:
+    """The models of ``--models`` that can decode, as they were fitted to the first fold."""
+    return {
+        (each.fit.model, each.fit.k): fitted_model(each)
+        for each in findings.requested_results
+        if each.fit.seed == 0 and each.fit.with_metrics
     }
-    if requested:
-        _write_figures({key: Preview.of(model) for key, model in requested.items()}, errors, out)
-
-    saved_model = ModelOfFile(findings.saved_model, data, dataset=dataset)
-    saved: Models = {findings.verdict.recommended: saved_model}
-    if outlier_scores is None:
-        return make_plot_data(requested or saved), None
-    return plot_data_with_outliers(dataset, outlier_scores, saved | requested | saved)
 
 
-def _write_figures(previews: figures.Previews, errors: pd.DataFrame, out: Path) -> None:
+def _saved_key(findings: Findings) -> FitKey:
+    """The recommended model, unless the linear one was saved in place of another library's."""
+    if findings.saved_model is findings.refit.model:
+        return findings.verdict.recommended
+    return findings.setup.goal.linear_model, findings.saved_model.n_components_
+
+
+def _page_rows(
+    findings: Findings, outlier_scores: OutlierScores
+) -> tuple[PlotData, Rankings, Table | None]:
+    """Run the models on the rows of the page, each as `pca2vae reconstruct` would."""
+    setup = findings.setup
+    on_file = partial(ModelOfFile, data=setup.standardized.all_rows, dataset=setup.dataset)
+    saved = on_file(findings.saved_model)
+    mapped = {key: on_file(model) for key, model in _first_seeds(findings).items()}
+    training_rows = dict.fromkeys(mapped, setup.cv.splits[0][0])
+    # Images are compared by eye, which would flatter a model that has seen them all.
+    if not (mapped and setup.dataset.schema.image_shape):
+        key = _saved_key(findings)
+        mapped = {key: saved} | mapped | {key: saved}  # it comes first, and replaces a namesake
+        training_rows[key] = setup.cv.refit_rows
+    return choose_rows(saved, outlier_scores, mapped, training_rows)
+
+
+def _write_figures(findings: Findings, errors: pd.DataFrame, out: Path) -> None:
+    """Draw the models of ``--models``, on held-out images or on all the rows of a table."""
+    models = _first_seeds(findings)
+    if not models:
+        return
+    folds = findings.setup.standardized
+    data = folds.fold(0) if folds.dataset.schema.image_shape else folds.all_rows
+    previews = {key: Preview.of(ScaledModel(model, data)) for key, model in models.items()}
     style.save(figures.errors(errors), out / "errors.png")
     k_to_map = min((k for _, k in previews if k > 1), default=1)
     style.save(figures.codes(previews, [k_to_map]), out / "codes.png")
@@ -168,14 +175,6 @@ def _page_text(
     setup = findings.setup
     source = setup.dataset.source
     words = summary.summarize(findings)
-    held_out_note = ""
-    # If no model of --models was fitted, the page shows the refit, which has seen every image.
-    if setup.has_held_out_rows and findings.requested_results:
-        held_out_note = (
-            "The maps show only images that the models were not fitted to: "
-            f"{len(setup.cv.splits[0][1]):,} of the {len(setup.dataset.values):,}, which "
-            f"{HELD_OUT_IMAGES[setup.cv.protocol]}."
-        )
     return page.PageText(
         heading=f"Is a network worth it on {source.resolve().name if source else 'these data'}?",
         conclusion=words.advice,
@@ -183,11 +182,11 @@ def _page_text(
         reasons=words.reasons,
         warnings=words.warnings,
         tables=summary.reconstruction_table(findings),
-        held_out_note=held_out_note,
         command=findings.planner.settings.command,
         notes=setup.dataset.notes + setup.notes,
         usage=summary.next_command(findings, out),
         chosen=findings.verdict.recommended,
+        saved=_saved_key(findings),
         measure=setup.goal.measure if setup.has_held_out_rows else style.MSE,
         curves=_score_curves(findings) if setup.has_held_out_rows else page.curves_of(errors),
         components=None if setup.dataset.schema.image_shape else components,
@@ -197,9 +196,15 @@ def _page_text(
 def _score_curves(findings: Findings) -> pd.DataFrame:
     """Each candidate's score under the goal, with half the width of its interval."""
     losses = findings.losses
+    goal = findings.setup.goal
+    candidates = sorted(losses.by_row, key=lambda candidate: candidate.k)
+    if findings.k_is_at_edge:  # a larger K was scored only as a yardstick, and was not on offer
+        candidates = [each for each in candidates if each.k <= findings.verdict.recommended.k]
     rows = []
-    for candidate in sorted(losses.by_row, key=lambda candidate: candidate.k):
+    for candidate in candidates:
+        model, k = candidate
+        title = goal.mean_baseline_title if candidate == MEAN_BASELINE else names.title(model)
         estimate = estimate_mean(losses, losses.table(candidate))
         margin = estimate.margin() if math.isfinite(estimate.margin()) else 0  # then it has no bar
-        rows.append((*candidate, findings.setup.goal.to_score(estimate.mean), margin))
-    return pd.DataFrame(rows, columns=["model", "k", "value", "margin"])
+        rows.append((model, title, k, goal.to_score(estimate.mean), margin))
+    return pd.DataFrame(rows, columns=["model", "title", "k", "value", "margin"])

@@ -29,13 +29,13 @@ MODELS = {
     "laplacian": ModelStyle("Laplacian AE", "#999933", ">"),
     "denoising": ModelStyle("denoising AE", "#661100", "X"),
     "ppca": ModelStyle("factor analysis", "#0072B2", "o"),
-    "ppca_untransformed": ModelStyle("factor analysis without the transform", "#56B4E9", "o"),
     "masked": ModelStyle("network", "#AA3377", "*"),
     "bayesian": ModelStyle("Bayesian AE", "#117733", "p"),
     "diffusion": ModelStyle("diffusion AE", "#6699CC", "h"),
     "recurrent": ModelStyle("recurrent AE", "#997700", "d"),
     "baseline": ModelStyle("baseline that ignores the row", "#999999", ""),
-    "an isolation forest": ModelStyle("isolation forest", "#117733", ""),
+    "no reduction": ModelStyle("keeping all columns", "#000000", ""),
+    "an isolation forest": ModelStyle("an isolation forest", "#117733", ""),
     "mean": ModelStyle("the mean", "#999999", ""),
 }
 

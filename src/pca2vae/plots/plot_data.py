@@ -1,11 +1,12 @@
 """The arrays that the page shows, computed beforehand so that it runs no model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from pca2vae.data.prepared import NO_ROWS
 from pca2vae.data.preprocessing import chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
@@ -18,12 +19,13 @@ INTERPOLATION_PAIRS = 3
 INTERPOLATION_STEPS = 11  # from 0% to 100% in steps of 10%
 PRIOR_SAMPLES = 32
 
+FitKey = tuple[str, int]  # a model's name and its K
+
 
 @dataclass(frozen=True)
 class FitPlotData:
     """The output of one fitted model. Decoded rows are in the form that ``for_display`` gives."""
 
-    codes: np.ndarray  # (rows, k)
     points: np.ndarray  # (rows, 2): the codes on a two-dimensional map
     bounds: np.ndarray  # (2, 2): the map's lowest and highest x, and then y
     errors: np.ndarray  # (rows,): the mean squared error of each reconstruction
@@ -37,14 +39,14 @@ class PlotData:
     """A subsample of the rows of one split, and the output of each fitted model for it."""
 
     schema: Schema
-    split: str
     total: int  # the number of rows in the split
     rows: np.ndarray  # the subsample's indices in the split
     names: np.ndarray
     labels: np.ndarray | None
     originals: np.ndarray  # in the form that ``for_display`` gives
     pairs: np.ndarray  # (pairs, 2) indices in the subsample: the ends of each interpolation
-    fits: dict[tuple[str, int], FitPlotData]  # by model and K
+    fits: dict[FitKey, FitPlotData]
+    is_held_out: dict[FitKey, np.ndarray]  # (rows,): whether that fit never saw the row
 
     @property
     def models(self) -> list[str]:
@@ -80,27 +82,37 @@ class CodeMap(NamedTuple):
 
 
 def make_plot_data(
-    scaled_models: Mapping[tuple[str, int], ScaledModel], extra_rows: Sequence[int] = ()
+    scaled_models: Mapping[FitKey, ScaledModel],
+    extra_rows: np.ndarray = NO_ROWS,
+    training_rows: Mapping[FitKey, np.ndarray] | None = None,
 ) -> PlotData:
-    """Run each model on a random subsample of the scored split, and on ``extra_rows``."""
+    """Run each model on a random subsample of the scored split, and on ``extra_rows``.
+
+    ``training_rows`` are the rows of that split which each model was fitted to, if not all or none.
+    """
     data = next(iter(scaled_models.values())).data  # all the models have the same
     split = data.splits[data.scored_split]
-    rows = np.union1d(subsample(len(split.X), MAX_ROWS), np.array(extra_rows, int))
-    X = split.X[rows]
+    rows = np.union1d(subsample(len(split.X), MAX_ROWS), extra_rows)
+    if training_rows is None:
+        training_rows = dict.fromkeys(scaled_models, rows if split is data.train else NO_ROWS)
+    is_held_out = {key: ~np.isin(rows, training_rows[key]) for key in scaled_models}
 
     # Of some evenly spaced rows, each in the first half is paired with one in the second.
-    ends = np.linspace(0, len(X) - 1, 2 * INTERPOLATION_PAIRS).round().astype(int)
-    pairs = ends.reshape(2, INTERPOLATION_PAIRS).T
+    # A model may know its training rows by heart, so these are held-out ones if there are any.
+    unseen = np.flatnonzero(np.all(list(is_held_out.values()), axis=0))
+    candidates = unseen if len(unseen) > 1 else np.arange(len(rows))
+    ends = np.linspace(0, len(candidates) - 1, 2 * INTERPOLATION_PAIRS).round().astype(int)
+    pairs = candidates[ends].reshape(2, INTERPOLATION_PAIRS).T
     return PlotData(
         schema=data.schema,
-        split=data.scored_split,
         total=len(split.X),
         rows=rows,
         names=split.names[rows],
         labels=None if split.labels is None else split.labels[rows],
-        originals=for_display(X, data),
+        originals=for_display(split.X[rows], data),
         pairs=pairs,
         fits={key: _run_model(model, rows, pairs) for key, model in scaled_models.items()},
+        is_held_out=is_held_out,
     )
 
 
@@ -126,7 +138,7 @@ def _run_model(scaled_model: ScaledModel, rows: np.ndarray, pairs: np.ndarray) -
         generated = np.concatenate([decoded, samples])
 
     bounds = np.stack(code_map.bounds(), axis=1)
-    return FitPlotData(codes, code_map.points, bounds, errors, reconstructions, generated)
+    return FitPlotData(code_map.points, bounds, errors, reconstructions, generated)
 
 
 def _decode_for_display(scaled_model: ScaledModel, codes: np.ndarray, features: int) -> np.ndarray:

@@ -19,10 +19,9 @@ from pca2vae.data.split import subsample
 from pca2vae.plots import names
 from pca2vae.plots.figures import over_k
 from pca2vae.plots.labels import label_groups
-from pca2vae.plots.plot_data import PlotData
-from pca2vae.plots.tables import SPLITS
+from pca2vae.plots.plot_data import FitKey, PlotData
 from pca2vae.report.numbers import significant_lists
-from pca2vae.report.rows import Rows, list_outliers, table_state
+from pca2vae.report.rows import Rankings, Table, table_state
 from pca2vae.report.sheets import image_state
 from pca2vae.support.files import write_text
 
@@ -31,7 +30,7 @@ TEMPLATES = Path(__file__).parent / "templates"
 MAX_PAGE_BYTES = 9_900_000  # under 10 MB, so that a page can be sent by mail
 MAX_IMAGE_SIDE = 64  # pixels
 SHRINK_MARGIN = 0.9  # shrink a little more than is estimated, so that few attempts are needed
-MIN_ROWS = 2
+MAX_ATTEMPTS = 8
 MARKER_SIZE = 6  # pixels
 
 # As much of a model's components as can be read at a glance.
@@ -50,45 +49,44 @@ class PageText:
     tables: Mapping[str, pd.DataFrame]  # by caption. They follow the curves
     command: str  # the one that made the page
     measure: str  # the name of what the curves show
-    curves: pd.DataFrame  # model, k, value and margin. A baseline has no K, and has 0 in k
+    curves: pd.DataFrame  # model, title, k, value and margin. A baseline has 0 in k
     # The tables that the conclusion rests on, by caption, and the paragraphs that follow them.
     scores: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     reasons: Sequence[str] = ()
-    held_out_note: str = ""  # which of the images the models were scored on, if not all
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
     usage: tuple[str, str] | None = None  # how to use the model: a sentence and a command
-    chosen: tuple[str, int] | None = None  # the recommended model and K
+    chosen: FitKey | None = None  # the recommended model
+    saved: FitKey | None = None  # that of model.safetensors, which is nearly always the same
     components: tuple[Any, ...] | None = None  # the tables of a ``ComponentSummary``
 
 
 def curves_of(results: pd.DataFrame) -> pd.DataFrame:
     """``PageText.curves`` for the reconstruction error, with 95% margins over the seeds."""
     summary = over_k(results)
-    return summary.assign(value=summary.mse, margin=(summary.ci_high - summary.mse).fillna(0))
+    margin = (summary.ci_high - summary.mse).fillna(0)
+    return summary.assign(title=summary.model.map(names.title), value=summary.mse, margin=margin)
 
 
 def write(
-    path: Path, text: PageText, results: pd.DataFrame, data: PlotData, table: Rows | None = None
+    path: Path,
+    text: PageText,
+    results: pd.DataFrame,
+    data: PlotData,
+    rankings: Rankings | None = None,
+    table: Table | None = None,
 ) -> None:
     """Write the page for a table, or for images if ``table`` is None.
 
-    A page that would be too large is made again, with fewer rows and smaller images.
+    A page that would be too large is made again, with fewer of a table's rows or smaller images.
     """
-    required_rows = table.outliers if table else data.pairs
-    n_rows = len(data.rows)
-    image_side = MAX_IMAGE_SIDE
-    while True:
-        kept = np.union1d(subsample(len(data.rows), n_rows), required_rows)
-        html = _render(text, results, data, table, kept, image_side)
+    share = 1.0
+    for _ in range(MAX_ATTEMPTS):
+        html = _render(text, results, data, rankings, table, share)
         size = len(html.encode(errors="backslashreplace"))
-        is_smallest = n_rows == MIN_ROWS and image_side == 1
-        if size <= MAX_PAGE_BYTES or is_smallest:
+        if size <= MAX_PAGE_BYTES:
             break
-        # The size grows with the number of rows, and with the square of an image's side.
-        factor = SHRINK_MARGIN * (MAX_PAGE_BYTES / size) ** 0.5
-        n_rows = max(MIN_ROWS, int(n_rows * factor**2))
-        image_side = max(1, int(image_side * factor))
+        share *= SHRINK_MARGIN * MAX_PAGE_BYTES / size
     write_text(path, html)
 
 
@@ -96,15 +94,24 @@ def _render(
     text: PageText,
     results: pd.DataFrame,
     data: PlotData,
-    table: Rows | None,
-    kept: np.ndarray,
-    image_side: int,
+    rankings: Rankings | None,
+    table: Table | None,
+    share: float,
 ) -> str:
-    """The HTML of a page that holds the rows ``kept`` of ``data``."""
+    """The HTML of a page that holds this share of a table's rows, or of each image's pixels."""
+    kept = np.arange(len(data.rows))
+    if table and rankings:
+        is_ranked = np.isin(data.rows, [*rankings.outliers.index, *rankings.errors.index])
+        kept = np.union1d(subsample(len(kept), int(share * len(kept))), kept[is_ranked])
+        state = table_state(data, table, kept)
+    else:
+        side = min(MAX_IMAGE_SIDE, max(data.originals.shape[1:3]))
+        state = image_state(data, max(1, int(side * share**0.5)))
+
     labels = None if data.labels is None else data.labels[kept]
     legend, groups = label_groups(labels, len(kept))
-    state = table_state(data, table, kept) if table else image_state(data, kept, image_side)
     state |= {
+        "names": data.names[kept].tolist(),
         "fits": _maps_state(data, kept),
         "models": [_model_state(name) for name in data.models],
         "ks": data.ks,
@@ -126,11 +133,11 @@ def _render(
         text=text,
         state=state,
         data=data,
-        split=SPLITS[data.split],
         legend=legend,
         model_title=names.title,
         first_k_index=_first_k_index(data.ks, text.chosen),
-        outliers=list_outliers(data, table, kept) if table else [],
+        rankings=rankings,
+        sample_of={row: sample for sample, row in enumerate(data.rows[kept])},
         components=_summarize_components(*text.components) if text.components else None,
         first_fits=first_fits.to_dict("records"),
     )
@@ -140,8 +147,8 @@ def _curves_state(curves: pd.DataFrame) -> list[dict[Any, Any]]:
     """Each model's curve, without any score that is not finite."""
     finite = curves[np.isfinite(curves.value)].fillna({"margin": 0})
     return [
-        _model_state(model) | curve[["k", "value", "margin"]].to_dict("list")
-        for model, curve in finite.groupby("model", sort=False)
+        _model_state(model) | {"title": title} | curve[["k", "value", "margin"]].to_dict("list")
+        for (model, title), curve in finite.groupby(["model", "title"], sort=False)
     ]
 
 
@@ -157,7 +164,7 @@ def _model_state(model: Any) -> dict[Any, Any]:
     return {"name": model, "title": names.title(model), "colour": names.model_style(model)["color"]}
 
 
-def _first_k_index(ks: list[int], chosen: tuple[str, int] | None) -> int:
+def _first_k_index(ks: list[int], chosen: FitKey | None) -> int:
     """Where the slider starts: at the K nearest to the chosen one on a logarithmic scale."""
     if not chosen:
         return 0
@@ -166,12 +173,13 @@ def _first_k_index(ks: list[int], chosen: tuple[str, int] | None) -> int:
 
 
 def _maps_state(data: PlotData, kept: np.ndarray) -> dict[str, Any]:
-    """Each fit's map of the codes and its errors, under the key "MODEL/K"."""
+    """Each fit's map of the codes, its errors and its held-out rows, under the key "MODEL/K"."""
     return {
         f"{model}/{k}": {
             "points": significant_lists(fit.points[kept].T),
             "range": significant_lists(fit.bounds),
             "errors": significant_lists(fit.errors[kept]),
+            "heldOut": np.flatnonzero(data.is_held_out[model, k][kept]).tolist(),
         }
         for (model, k), fit in data.fits.items()
     }

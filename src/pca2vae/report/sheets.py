@@ -18,20 +18,19 @@ JPEG_QUALITY = 85
 MAX_PNG_SIDE = 16  # pixels: images this small take little space, and JPEG would blur them
 
 
-def image_state(data: PlotData, kept: np.ndarray, max_side: int) -> dict[str, Any]:
-    """The images ``kept``, as JSON for images.js.
+def image_state(data: PlotData, max_side: int) -> dict[str, Any]:
+    """The images, as JSON for images.js.
 
     A fit's sheet holds their reconstructions, and then its ``FitPlotData.generated``.
     """
     sheets = {}
     for (model, k), fit in data.fits.items():
         if fit.generated is not None:
-            images = np.concatenate([fit.reconstructions[kept], fit.generated])
+            images = np.concatenate([fit.reconstructions, fit.generated])
             sheets[f"{model}/{k}"] = _sprite_sheet(images, max_side)
     return {
-        "names": data.names[kept].tolist(),
-        "originals": _sprite_sheet(data.originals[kept], max_side),
-        "pairs": np.searchsorted(kept, data.pairs).tolist(),
+        "originals": _sprite_sheet(data.originals, max_side),
+        "pairs": data.pairs.tolist(),
         "gridSide": GRID_SIDE,
         "interpolationSteps": INTERPOLATION_STEPS,
         "priorSamples": PRIOR_SAMPLES,

@@ -80,5 +80,9 @@ Promise.all(sheets.map(loadSheet)).then(() => {
     firstGenerated = (firstGenerated + GENERATED_AT_ONCE) % state.priorSamples;
     update();
   });
+  for (const entry of all("[data-sample]")) {
+    paint(entry.querySelector("canvas"), state.originals, entry.dataset.sample);
+    entry.addEventListener("click", () => byId("search").scrollIntoView());
+  }
   start(showImages);
 });

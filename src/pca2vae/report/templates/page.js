@@ -13,6 +13,7 @@ const GRID_SIDE = state.gridSide ?? 12;
 
 let currentCell = { column: Math.floor(GRID_SIDE / 2), row: Math.floor(GRID_SIDE / 2) };
 let showSample = null; // the function that start() was given
+let keywords = null; // those of each sample, from the first search on
 
 // Elements and controls
 
@@ -50,12 +51,16 @@ function labelSlider(id, text) {
   byId(id).setAttribute("aria-valuetext", text);
 }
 
-// The sample's name, and its label unless the name starts with that.
+// The sample's name, any row number, and its label unless the name starts with that.
 function describeSample(sample) {
   const name = state.names[sample];
   const label = state.labels?.[sample];
-  if (!label || name.startsWith(`${label}/`) || name.startsWith(`${label},`)) return name;
-  return `${name}, label ${label}`;
+  const parts = [name];
+  if (state.rowNumbers) parts.push(`row ${state.rowNumbers[sample]}`);
+  if (label && !name.startsWith(`${label}/`) && !name.startsWith(`${label},`)) {
+    parts.push(`label ${label}`);
+  }
+  return parts.join(", ");
 }
 
 // The error of a row with no values is null.
@@ -77,23 +82,43 @@ function fitTable(table) {
 
 // The search
 
-// The samples whose names contain the query, with those that it names exactly first. A name is
-// such as "line 18 (Oslo)" or "cats/7.png". A number matches only as a whole: 18 is not in 180.
+// Text as the search compares it. "Person_07" becomes "person 7", and "4,321" becomes "4321".
+function toWords(text) {
+  const ungrouped = text.normalize().toLowerCase().replace(/(?<=\d),(?=\d{3}(?!\d))/g, "");
+  const words = ungrouped.match(/\d+|[^\d\s_.,/()#-]+/g) ?? [];
+  return words.map((word) => word.replace(/^0+(?=\d)/, "")).join(" ");
+}
+
+// All by which a sample can be found. A name such as "line 18 (Oslo)" has two parts.
+function keywordsOf(sample) {
+  const name = state.names[sample];
+  const texts = [name, ...(name.match(/^(\w+ \d+) \((.*)\)/) ?? []).slice(1)];
+  if (state.rowNumbers) texts.push(`row ${state.rowNumbers[sample]}`);
+  if (state.labels) texts.push(state.labels[sample]);
+  for (const [cell, column] of (state.columns?.[sample] ?? []).entries()) {
+    if (state.levels[column].length > 0) texts.push(state.cells[sample][cell]);
+  }
+  return texts.map(toWords);
+}
+
+// The samples that the query numbers, then those that it names, and then those that contain it.
 function findSamples(query) {
-  const literal = query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const notAfterDigit = /^\d/.test(query) ? "(?<!\\d)" : "";
-  const notBeforeDigit = /\d$/.test(query) ? "(?!\\d)" : "";
-  const patterns = [
-    `^((line|row) )?${literal}($| \\()`, // the line's number, or the whole name
-    `\\(${literal}\\)`, // the name that follows a line's number
-    `${notAfterDigit}${literal}${notBeforeDigit}`,
-  ];
+  const wanted = toWords(query);
+  if (!wanted) return [];
   const samples = [...state.names.keys()];
-  const matches = patterns.flatMap((pattern) => {
-    const expression = new RegExp(pattern, "i");
-    return samples.filter((sample) => expression.test(state.names[sample]));
-  });
-  return [...new Set(matches)];
+  keywords ??= samples.map(keywordsOf);
+  const matching = (test) => samples.filter((sample) => keywords[sample].some(test));
+  const named = (name) => matching((keyword) => keyword === name);
+
+  // A number is a line's, unless the query calls it a row's. Some data has only one of the two.
+  const [, unit, number] = wanted.match(/^(line|row|image)? ?(\d+)$/) ?? [];
+  const readings = number ? [`${unit} ${number}`, `line ${number}`, `row ${number}`, number] : [];
+  const numbered = readings.map(named).find((found) => found.length > 0) ?? [];
+
+  // A number matches only as a whole: 18 is not in 180.
+  const spaced = wanted.replace(/^\d/, " $&").replace(/\d$/, "$& ");
+  const containing = matching((keyword) => ` ${keyword} `.includes(spaced));
+  return [...new Set([...numbered, ...named(wanted), ...containing])];
 }
 
 // Open the first match of a new query, and the next match if the query is repeated.
@@ -115,7 +140,8 @@ function listenToSearch() {
     const index = repeats % matches.length;
     const sample = matches[index];
     const others = ` Match ${index + 1} of ${matches.length}: press Find for the next.`;
-    byId("found").textContent = `Found ${state.names[sample]}.${matches.length > 1 ? others : ""}`;
+    const found = `Found ${describeSample(sample)}.`;
+    byId("found").textContent = matches.length > 1 ? found + others : found;
     pinSample(sample);
     byId("search").scrollIntoView();
   });
@@ -174,6 +200,8 @@ function update() {
   for (const panel of all(".panel")) {
     const fit = state.fits[fitKey(panel)];
     panel.querySelector(".error").textContent = formatError(fit.errors[sample]);
+    const split = fit.heldOut.includes(sample) ? "held-out" : "training";
+    panel.querySelector(".split").textContent = split;
 
     const { x, y } = samplePosition(fit, sample);
     const ring = panel.querySelector(".ring");
@@ -185,6 +213,9 @@ function update() {
     square.style.top = percent(currentCell.row / GRID_SIDE);
     square.style.width = percent(1 / GRID_SIDE);
     square.style.height = percent(1 / GRID_SIDE);
+  }
+  for (const entry of all("[data-sample]")) {
+    entry.classList.toggle("selected", Number(entry.dataset.sample) === sample);
   }
   showSample(sample);
 }
@@ -217,6 +248,9 @@ function listenToControls() {
   byId("k").addEventListener("input", changeK);
   byId("sample").addEventListener("input", () => pinSample(byId("sample").value));
   byId("unpin").addEventListener("click", () => setPinned(false));
+  for (const entry of all("[data-sample]")) {
+    entry.addEventListener("click", () => pinSample(entry.dataset.sample));
+  }
 
   // When a slider is moved with the keyboard, bring the maps that it changes into view.
   for (const slider of all(".controls input")) {

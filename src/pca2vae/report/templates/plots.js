@@ -86,7 +86,8 @@ function mapPositions(fit) {
 }
 
 // The dots go on a canvas, since thousands of SVG elements would make the page slow.
-function drawMap(area, fit, { groups, palette, markers }) {
+// Among images, the dots of training ones are hollow if others were held out.
+function drawMap(area, fit, { groups, palette, markers, sheets }) {
   const scale = mapScales(fit);
   const [xRange, yRange] = fit.range;
   drawAxes(
@@ -105,9 +106,12 @@ function drawMap(area, fit, { groups, palette, markers }) {
   for (const [sample, { x, y }] of mapPositions(fit).entries()) {
     // When the colours run out, they repeat with the next marker.
     const group = groups[sample];
-    context.fillStyle = palette[group % palette.length];
+    const shape = shapes[Math.floor(group / palette.length)];
+    context.fillStyle = context.strokeStyle = palette[group % palette.length];
     context.setTransform(size, 0, 0, size, x * canvas.width, y * canvas.height);
-    context.fill(shapes[Math.floor(group / palette.length)]);
+    const isHollow = sheets && fit.heldOut.length > 0 && !fit.heldOut.includes(sample);
+    if (isHollow) context.stroke(shape);
+    else context.fill(shape);
   }
 }
 

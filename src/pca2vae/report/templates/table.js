@@ -16,14 +16,10 @@ function tableLine(tag, texts) {
   return line;
 }
 
-function recommendedKey() {
-  return state.chosen.join("/");
-}
-
-// The recommended fit, and then those whose maps are on show.
+// Those whose maps are on show, so that each model keeps its column. A large table has only one.
 function fitKeysToShow() {
-  const keys = new Set([recommendedKey(), ...all(".panel").map(fitKey)]);
-  return [...keys].filter((key) => key in state.reconstructions);
+  const available = Object.keys(state.reconstructions);
+  return available.length > 1 ? all(".panel").map(fitKey) : available;
 }
 
 function fitHeading(key) {
@@ -44,20 +40,23 @@ function formatZScore(zScore) {
   return zScore === "Infinity" ? "∞" : zScore.toFixed(1);
 }
 
-// `cell` counts through the sample's cells, which have the worst first.
+// A cell's column, value, expected value and z-score. A sample's cell 0 is its worst.
+function cellTexts(sample, cell) {
+  const column = state.columns[sample][cell];
+  return [
+    state.columnNames[column],
+    state.cells[sample][cell],
+    formatValue(state.expected[sample][cell], column),
+    formatZScore(state.zScores[sample][cell]),
+  ];
+}
+
 function cellLine(sample, cell, keys) {
   const column = state.columns[sample][cell];
-  const original = state.cells[sample][cell];
-  const zScore = state.zScores[sample][cell];
-  const line = tableLine("td", [
-    state.columnNames[column],
-    original,
-    formatValue(state.expected[sample][cell], column),
-    formatZScore(zScore),
-    ...keys.map((key) => formatValue(state.reconstructions[key][sample][cell], column)),
-  ]);
-  line.classList.toggle("suspect", Number(zScore) > SUSPECT_Z_SCORE);
-  line.cells[1].classList.toggle("missing", !original);
+  const rebuilt = keys.map((key) => formatValue(state.reconstructions[key][sample][cell], column));
+  const line = tableLine("td", [...cellTexts(sample, cell), ...rebuilt]);
+  line.classList.toggle("suspect", Number(state.zScores[sample][cell]) > SUSPECT_Z_SCORE);
+  line.cells[1].classList.toggle("missing", !state.cells[sample][cell]);
   return line;
 }
 
@@ -70,18 +69,16 @@ function showRow(sample) {
   const headings = ["column", "in the file", "expected", "off by (SD)", ...keys.map(fitHeading)];
   const lines = state.columns[sample].map((_, cell) => cellLine(sample, cell, keys));
   byId("row").replaceChildren(tableLine("th", headings), ...lines);
+  byId("row").style.setProperty("--columns", headings.length);
   fitTable(byId("row"));
   byId("row-name").textContent = describeSample(sample);
-  byId("row-error").textContent = formatError(state.fits[recommendedKey()].errors[sample]);
+  const saved = state.fits[byId("row-error").dataset.fit];
+  byId("row-error").textContent = formatError(saved.errors[sample]);
   byId("selected-row").scrollTop = 0;
-
-  for (const outlier of all("#outliers [data-sample]")) {
-    outlier.classList.toggle("selected", Number(outlier.dataset.sample) === sample);
-  }
 }
 
-for (const outlier of all("#outliers [data-sample]")) {
-  outlier.addEventListener("click", () => pinSample(outlier.dataset.sample));
+for (const line of all("#outliers [data-sample]")) {
+  for (const text of cellTexts(line.dataset.sample, 0)) line.insertCell().textContent = text;
 }
 document.body.classList.add("table-page");
 start(showRow);
