@@ -38,7 +38,7 @@ def test_pca_is_enough_for_a_log_normal_table_at_the_rank_of_its_logarithm(price
     assert (result.verdict, result.k) == ("pca", 2)
     assert "PCA is enough once these columns are transformed." in repr(result)
     assert 'takes the logarithm of: "x0", "x1"' in repr(result)
-    assert "linear model after the transform (recommended)" in repr(result)
+    assert "factor analysis after the transform (recommended)" in repr(result)
 
 
 def test_the_pipeline_and_the_saved_file_take_the_logarithm(prices, transformed, folder):

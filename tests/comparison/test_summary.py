@@ -63,7 +63,7 @@ def test_the_table_and_the_reason_are_at_the_recommended_k(findings):
     (cells,) = summary.scores.values()
     assert cells.to_numpy().tolist() == [
         ["each column's mean", "1.00"],
-        ["linear model", "0.500"],
+        ["factor analysis", "0.500"],
         ["network (recommended)", "0.200"],
     ]
     assert "60% lower" in summary.reasons[0]

@@ -1,7 +1,7 @@
 """The verdict in words, for the terminal, a notebook and the page.
 
-It is written for someone who has not read the manual: it names no model by its short name, gives
-figures for the recommended K alone, and mentions no flag that was not given.
+It is written for someone who has not read the manual: it gives each model the one name that the
+figures use, has numbers for the recommended K alone, and mentions no flag that was not given.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,35 +21,22 @@ from pca2vae.comparison.interval import (
     PairedComparison,
     compare_pair,
 )
-from pca2vae.comparison.losses import ALL_COLUMNS, MEAN_BASELINE, Candidate
+from pca2vae.comparison.losses import MEAN_BASELINE, Candidate
 from pca2vae.comparison.rules import MAX_COLUMNS_TO_KEEP_FROM, Outcome
 from pca2vae.data.transforms import TRANSFORMS
 from pca2vae.errors import counted, quoted_list
 from pca2vae.io.image_file import Size
-from pca2vae.plots import tables
+from pca2vae.plots import names, tables
 from pca2vae.support.shell import join_command
 
-#: What each model is. One that is not listed is the user's own, who knows its name.
-DESCRIPTIONS = {
-    "pca": "PCA",
-    "ppca": "factor analysis (a linear model: PCA with a noise level for each column)",
+#: What a model is, if its name does not say.
+MEANINGS = {
+    "ppca": "PCA with a noise level for each column",
     "pca_augmented": "PCA on shifted and turned copies of the images",
-    "masked": "a network that is trained to predict missing values",
     "ae": "an autoencoder",
     "vae": "a variational autoencoder",
     "best": "an autoencoder that starts as PCA",
-    "conv": "a convolutional autoencoder",
-    "sparse": "a sparse autoencoder",
-    "contractive": "a contractive autoencoder",
-    "laplacian": "a Laplacian autoencoder",
-    "denoising": "a denoising autoencoder",
-    "bayesian": "a Bayesian autoencoder",
-    "diffusion": "a diffusion autoencoder",
-    "recurrent": "a recurrent autoencoder",
-    ALL_COLUMNS.model: "keeping all columns",
 }
-#: The column headings of the reconstruction table that do not explain themselves.
-ABBREVIATED = {"ae": "AE", "vae": "VAE", "best": '"best"'}
 #: Each verdict's headline, and how the advice after it begins.
 HEADLINES = {
     Outcome.NETWORK: ("a network is worth it", "Use"),
@@ -111,7 +98,13 @@ def summarize(findings: Findings) -> Summary:
 def _describe(findings: Findings, model: str) -> str:
     if model == MEAN_BASELINE.model:
         return findings.setup.goal.mean_baseline_title
-    return DESCRIPTIONS.get(model, model)
+    if model == "masked":
+        return "a network that is trained to predict missing values"
+    return f"{names.title(model)} ({MEANINGS[model]})" if model in MEANINGS else names.title(model)
+
+
+def _linear(findings: Findings) -> str:
+    return names.title(findings.setup.goal.linear_model)
 
 
 def _advice(findings: Findings) -> Iterator[str]:
@@ -155,8 +148,8 @@ def _reason(findings: Findings) -> str:
     if verdict.outcome is Outcome.DO_NOT_REDUCE:
         return _why_not_to_reduce(findings)
     if contest is None:
-        tried = findings.planner.network_names
-        return "No network finished its training." if tried else f"The linear model beats {mean}."
+        beats = f"The score of {names.title(verdict.recommended.model)} beats that of {mean}."
+        return "No network finished its training." if findings.planner.network_names else beats
     if verdict.recommended.model in findings.planner.external:
         return f"{verdict.recommended.model} beats the best of our own models, at 95% confidence."
 
@@ -202,13 +195,13 @@ def _why_a_network(findings: Findings, error: str) -> str:
     goal = findings.setup.goal
     network = findings.verdict.recommended
     same_k = compare_pair(findings.losses, network, Candidate(goal.linear_model, network.k))
-    sentence = f"The network's {error} is {same_k.gain:.0%} lower than the linear model's"
+    sentence = f"The network's {error} is {same_k.gain:.0%} lower than that of {_linear(findings)}"
     if findings.setup.for_verdict.transforms:
         sentence += " after the transform"
     if same_k.low > 0:
         sentence += f" (95% interval: {same_k.low:.0%} to {same_k.high:.0%})"
     if goal.has_best_k:
-        return f"{sentence}, and the linear model does not catch up at any K that was tried."
+        return f"{sentence}, and {_linear(findings)} does not catch up at any K that was tried."
     return f"{sentence}, and one more component does not let PCA catch up."
 
 
@@ -243,8 +236,8 @@ def _remarks(findings: Findings) -> Iterator[str]:
                 f"are still among its {N_NEIGHBOURS} nearest after the reduction."
             )
     if findings.setup.goal.network_model and findings.planner.external:
-        names = ", ".join(findings.planner.external)
-        yield f"{names} cannot predict missing values, and so had no part in the verdict."
+        others = ", ".join(findings.planner.external)
+        yield f"{others} cannot predict missing values, and so had no part in the verdict."
     # The flag and the argument give a size in opposite orders, so a mix-up should show.
     if schema.image_shape and schema.resize and schema.image_shape[0] != schema.image_shape[1]:
         yield f"The images were resized to {Size(*schema.image_shape[:2]).describe()}."
@@ -260,7 +253,8 @@ def _remarks_on_k(findings: Findings) -> Iterator[str]:
         same_k = [network for network in rules.losses.networks if network.k == recommended.k]
         contests = [compare_pair(rules.losses, network, recommended) for network in same_k]
         if any(contest.gain >= contest.useful_gain for contest in contests):
-            yield "At this K the network is ahead, but the linear model catches up at a larger one."
+            linear = _linear(findings)
+            yield f"At this K the network is ahead, but {linear} catches up at a larger one."
     if given_ks := findings.planner.settings.ks:
         if recommended.k not in given_ks:
             yield "The verdict holds at no K of --k, so this K is from outside it."
@@ -290,7 +284,7 @@ def _score_table(findings: Findings) -> Tables:
     for candidate in dict.fromkeys([*shown, verdict.recommended]):
         title = _describe(findings, candidate.model)
         if goal.network_model and candidate.k:
-            title = ("network" if candidate in losses.networks else "linear model") + after
+            title = names.title(candidate.model) + after
         elif candidate in losses.networks:
             title = f"network: {title}"
         if candidate == verdict.winner != MEAN_BASELINE and (is_reduced or not candidate.k):
@@ -322,8 +316,7 @@ def reconstruction_table(findings: Findings) -> Tables:
     n_fits = rows.seed.nunique()
     spread = f"± the standard deviation over {n_fits} fits" if n_fits > 1 else "in one fit"
     measure = f"Mean squared error on {tables.SPLITS[split]} rows, in {_units(findings)} units"
-    abbreviated = [model for model in rows.model.unique() if model in ABBREVIATED]
-    legend = [f"{ABBREVIATED[model]} is {DESCRIPTIONS[model]}." for model in abbreviated]
+    legend = [f"{names.title(m)} is {MEANINGS[m]}." for m in rows.model.unique() if m in MEANINGS]
     return {" ".join([heading, f"{measure}, {spread}.", *legend]): pd.concat([errors, time_row])}
 
 
