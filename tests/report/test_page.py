@@ -173,6 +173,7 @@ def test_the_curves_end_at_a_k_that_is_called_the_edge(open_page, photos):
     tab = open_page(photos.path)
     assert "This K is at the edge" in tab.inner_text(".conclusion")
     assert max(map(int, re.findall(r"K = (\d+):", tab.text_content("#curves")))) == 4
+    assert "PCA with one more component" in tab.inner_text(".curves + .legend")
 
 
 # A table's rows
@@ -234,7 +235,7 @@ def test_an_expected_value_is_one_that_its_column_can_take(open_page, write_tabl
             assert seen.min() <= float(expected) <= seen.max()
 
 
-@pytest.mark.parametrize("width", [390, 520, 1280])
+@pytest.mark.parametrize("width", [390, 620, 1280])
 def test_a_rows_table_keeps_its_layout_for_every_row_and_k(open_page, survey, width):
     tab = open_page(survey.path, width)
     edges = "line => [...line.cells].map((cell) => cell.offsetLeft).join()"

@@ -16,7 +16,6 @@ from pca2vae.plots.plot_data import FitKey, PlotData, make_plot_data
 from pca2vae.report.rows import Rankings, Table, has_room
 
 N_RANKED = 15
-TINY = 1e-300  # a row that is rebuilt exactly has no error to share out
 MAX_CELLS_PER_ROW = 100  # nobody reads further down a row that is sorted with the worst first
 
 # Every model reconstructs every row of the page. Up to these sizes, that is quick for a whole file.
@@ -52,11 +51,10 @@ def _largest_errors(model: ModelOfFile, rows: np.ndarray) -> pd.DataFrame:
     parts = []
     for chunk in chunks(len(rows), len(model.data.preprocessing.mean)):
         rebuilt = model.reconstruct_rows(rows[chunk])
-        cell_errors = np.nan_to_num(rebuilt.cell_errors)
-        part = pd.DataFrame({"error": rebuilt.errors}, index=rows[chunk])
-        part["column"] = cell_errors.argmax(axis=1)
-        part["share"] = cell_errors.max(axis=1) / cell_errors.sum(axis=1).clip(min=TINY)
-        parts.append(part.dropna())  # a row with no values has no error
+        cells = pd.DataFrame(np.nan_to_num(rebuilt.cell_errors), index=rows[chunk])
+        share = cells.max(axis=1) / cells.sum(axis=1)
+        part = pd.DataFrame({"error": rebuilt.errors, "column": cells.idxmax(axis=1)})
+        parts.append(part.assign(share=share).dropna())  # without the rows that have no error
     largest = pd.concat(parts).nlargest(N_RANKED, "error")
     return largest.assign(value=list(map(model.dataset.cell, largest.index, largest.column)))
 

@@ -197,14 +197,16 @@ def _score_curves(findings: Findings) -> pd.DataFrame:
     """Each candidate's score under the goal, with half the width of its interval."""
     losses = findings.losses
     goal = findings.setup.goal
-    candidates = sorted(losses.by_row, key=lambda candidate: candidate.k)
-    if findings.k_is_at_edge:  # a larger K was scored only as a yardstick, and was not on offer
-        candidates = [each for each in candidates if each.k <= findings.verdict.recommended.k]
+    edge = findings.verdict.recommended.k if findings.k_is_at_edge else math.inf
     rows = []
-    for candidate in candidates:
+    for candidate in sorted(losses.by_row, key=lambda candidate: candidate.k):
         model, k = candidate
         title = goal.mean_baseline_title if candidate == MEAN_BASELINE else names.title(model)
+        # A K beyond the edge was not on offer. One is a baseline, which a network had to beat.
+        if candidate == (goal.linear_model, edge + 1) and not goal.has_best_k:
+            title, k = f"{title} with one more component", 0
         estimate = estimate_mean(losses, losses.table(candidate))
         margin = estimate.margin() if math.isfinite(estimate.margin()) else 0  # then it has no bar
         rows.append((model, title, k, goal.to_score(estimate.mean), margin))
-    return pd.DataFrame(rows, columns=["model", "title", "k", "value", "margin"])
+    curves = pd.DataFrame(rows, columns=["model", "title", "k", "value", "margin"])
+    return curves[curves.k <= edge]

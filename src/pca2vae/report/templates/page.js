@@ -111,7 +111,7 @@ function findSamples(query) {
   const named = (name) => matching((keyword) => keyword === name);
 
   // A number is a line's, unless the query calls it a row's. Some data has only one of the two.
-  const [, unit, number] = wanted.match(/^(line|row|image)? ?(\d+)$/) ?? [];
+  const [, unit = "line", number] = wanted.match(/^(line|row|image)? ?(\d+)$/) ?? [];
   const readings = number ? [`${unit} ${number}`, `line ${number}`, `row ${number}`, number] : [];
   const numbered = readings.map(named).find((found) => found.length > 0) ?? [];
 
