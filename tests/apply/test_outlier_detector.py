@@ -198,3 +198,12 @@ def test_a_detector_of_format_3_gives_the_answers_that_it_gave(name):
 
 def test_a_table_of_one_repeated_row_has_no_outliers():
     assert set(OutlierDetector().fit_predict(np.ones((30, 3)))) == {1}
+
+
+def test_sizes_of_zero_that_agree_are_blamed_and_not_the_weight(rng):
+    size = rng.uniform(4, 9, 2000)
+    table = pd.DataFrame({name: size + rng.normal(0, 0.05, 2000) for name in "xyz"})
+    table["weight"] = size**3 / 160
+    table.loc[:1, ["x", "y", "z"]] = 0
+    cells = OutlierDetector().fit(table).explain(table[:2])
+    assert [sorted(row) for row in cells.filter(like="column").to_numpy()] == [list("xyz")] * 2

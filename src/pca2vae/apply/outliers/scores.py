@@ -117,21 +117,43 @@ class Scorer:
         return cells
 
     def _cells(self, values: np.ndarray) -> Cells:
+        # Wrong cells that agree, such as three sizes of 0, make a right one look worst. So there is
+        # a second account of each row, which blames its most extreme cells, and the likelier wins.
+        cells, cost = self._blame(values, by_extremeness=False)
+        rows = np.flatnonzero((cells.z_scores >= ORDINARY_Z).any(axis=1))
+        if len(rows):
+            others, other_cost = self._blame(values[rows], by_extremeness=True)
+            is_likelier = (other_cost < cost[rows]) & (others.worst_columns[:, 1] != NO_COLUMN)
+            for whole, part in zip(cells, others, strict=True):
+                whole[rows[is_likelier]] = part[is_likelier]
+        return cells
+
+    def _blame(self, values: np.ndarray, by_extremeness: bool) -> tuple[Cells, np.ndarray]:
+        """The cells, and the cost of this account: the rest's squared distance, plus 3² a cell."""
         schema = self.preprocessing.schema
         X, is_new = self.standardize(values)
         z_scores, expected = self._compare(X, values)
-        z_scores[is_new] = np.inf
+        from_mean = np.sqrt(schema.sum_per_column(X**2))
+        z_scores[is_new] = from_mean[is_new] = np.inf
+        suspicion = from_mean if by_extremeness else z_scores
         is_hidden = np.zeros(values.shape, bool)
         worst_columns = np.full((len(X), MAX_WORST_CELLS), NO_COLUMN)
         for rank in range(MAX_WORST_CELLS):
-            candidates = np.where(is_hidden | np.isnan(z_scores), -1, z_scores)
+            candidates = np.where(is_hidden | np.isnan(suspicion), -1, suspicion)
             rows = np.flatnonzero(candidates.max(axis=1) >= (ORDINARY_Z if rank else 0))
             worst_columns[rows, rank] = candidates[rows].argmax(axis=1)
             is_hidden[rows, worst_columns[rows, rank]] = True
             X[schema.repeat_per_feature(is_hidden)] = np.nan
             z, expected[rows] = self._compare(X[rows], values[rows])
             z_scores[rows] = np.where(np.isnan(z), z_scores[rows], z)  # a hidden cell keeps its own
-        return Cells(worst_columns, expected, z_scores)
+        z_scores[is_hidden] = np.fmax(z_scores, suspicion)[is_hidden]
+        if by_extremeness:  # the worst still comes first
+            order = np.argsort(np.where(is_hidden, -z_scores, np.inf))[:, :MAX_WORST_CELLS]
+            is_named = worst_columns != NO_COLUMN
+            worst_columns[is_named] = order[is_named[:, : order.shape[1]]]
+        distances = mahalanobis_distances(X, self.cell_model.gaussian)  # per observed feature
+        cost = distances**2 * (~np.isnan(X)).sum(axis=1) + ORDINARY_Z**2 * is_hidden.sum(axis=1)
+        return Cells(worst_columns, expected, z_scores), cost
 
     def _compare(self, X: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's z-score, and the possible value that is nearest to its prediction."""
