@@ -114,7 +114,8 @@ class Limits:
         is_placeholder = self.is_placeholder(values)
         is_outside = self.is_beyond(values, 0) & ~is_placeholder
         is_within = (self.low <= values) & (values <= self.high)
-        is_contradicted = is_within.sum(axis=1) >= is_outside.sum(axis=1) - 1  # by half of the rest
+        others_outside = is_outside.sum(axis=1) - 1  # besides the far value itself
+        is_contradicted = is_within.sum(axis=1) >= others_outside
         return is_placeholder | (self.is_beyond(values, FAR) & is_contradicted[:, None])
 
 
@@ -187,15 +188,17 @@ def _real_groups(
         return []
     schema = dataset.schema
     # Placeholders often fill whole rows, and are no evidence for one another.
-    features = pd.DataFrame(schema.one_hot(np.where(is_suspect & is_code, np.nan, dataset.values)))
+    values = schema.one_hot(np.where(is_suspect & is_code, np.nan, dataset.values))
+    # Being far out counts as a feature too, since one giant can hold all of a column's variance.
+    features = pd.DataFrame(np.hstack([values, (is_suspect & ~is_code)[:, columns]]))
+    owners = np.append(schema.repeat_per_feature(np.arange(is_suspect.shape[1])), columns)
     z = np.nan_to_num((features - features.mean()) / features.std(ddof=0))
     groups = []
     for column in columns:
-        is_other = schema.repeat_per_feature(np.arange(is_suspect.shape[1]) != column)
         for is_of_kind in (is_code[:, column], ~is_code[:, column]):
             rows = np.flatnonzero(is_suspect[:, column] & is_of_kind)
             if len(rows) > 1:
-                shifts = z[rows].mean(axis=0) * is_other
+                shifts = z[rows].mean(axis=0) * (owners != column)
                 feature = np.abs(shifts).argmax()
                 shift = shifts[feature]
                 # The squared correlation of the feature with being one of these rows.
@@ -211,8 +214,7 @@ def _is_among(values: np.ndarray, codes: list[float]) -> np.ndarray:
 
 def _columns_of_numbers(dataset: Dataset) -> list[int]:
     """The indices of a table's columns of numbers. Images and sequences have none."""
-    is_table = dataset.schema.columns and not dataset.schema.channels
-    return numeric_columns(dataset.values, dataset.schema) if is_table else []
+    return numeric_columns(dataset.values, dataset.schema) if dataset.schema.is_table else []
 
 
 def looks_like_counts(dataset: Dataset) -> bool:
@@ -220,9 +222,12 @@ def looks_like_counts(dataset: Dataset) -> bool:
 
     Answers on a scale, pixels and flags are whole numbers too, but they have a ceiling.
     """
+    columns = _columns_of_numbers(dataset)
+    if len(columns) < MIN_COUNT_COLUMNS or (dataset.values < 0).any(axis=0)[columns].any():
+        return False
     rows = subsample(len(dataset.values), COUNT_CHECK_ROWS)
-    table = pd.DataFrame(dataset.values[rows][:, _columns_of_numbers(dataset)], dtype=float)
-    if table.shape[1] < MIN_COUNT_COLUMNS or ((table < 0) | (table % 1 > 0)).any(axis=None):
+    table = pd.DataFrame(dataset.values[rows][:, columns], dtype=float)
+    if (table % 1 > 0).any(axis=None):
         return False
     table = table.loc[:, table.var() > 0]
     maxima = table.max()

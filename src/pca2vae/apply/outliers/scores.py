@@ -13,6 +13,7 @@ from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing, chunks
 from pca2vae.data.schema import Schema
 from pca2vae.data.split import subsample
+from pca2vae.data.transforms import numeric_columns
 from pca2vae.io.categories import MAX_LEVELS
 from pca2vae.models.common.factor_model import FactorModel, expected_features
 from pca2vae.models.common.factors import impute_em
@@ -29,8 +30,8 @@ MIN_OFFSET = 1e-3
 MIN_LOG_IQR = 0.1  # where most distances are equal, a small difference must not get a high score
 
 UNKNOWN_LEVEL = -1  # the value of a category's cell that is none of the schema's levels
+RARE_COUNT = 5  # a level, or a far group of values, is rare if fewer rows have it
 # The share of rows with a rare level estimates the chance of a new one (after Good and Turing).
-RARE_COUNT = 5
 MAX_NEW_LEVEL_CHANCE = 0.001
 MIN_ROWS_TO_KNOW_VALUES = 20  # fewer cells do not show that a column takes no other values
 SAME_VALUE_RTOL = 1e-6  # a smaller relative difference is float32 rounding
@@ -65,11 +66,9 @@ class Scorer:
 
     @classmethod
     def fit(cls, dataset: Dataset, support_fraction: float) -> Self:
-        """Learn from the rows without their faulty values, which would distort every scale."""
+        """Learn from a table of which the share ``support_fraction`` is surely normal."""
         schema = dataset.schema
-        limits = Limits.fit(dataset)
-        is_left_out = limits.is_placeholder(dataset.values) | limits.is_beyond(dataset.values, FAR)
-        values = np.where(is_left_out, np.nan, dataset.values)
+        values = without_far_values(dataset, support_fraction)
         preprocessing = _standardizer(values, schema)
         n_rows = min(MAX_FITTED_ROWS, MAX_FITTED_CELLS // len(preprocessing.mean))
         X = preprocessing.transform(values[subsample(len(values), max(2, n_rows))])
@@ -86,7 +85,7 @@ class Scorer:
             calibration=np.empty(0),
             new_value_score=0,
         )
-        # A common row has no local distance, and must not make that of the others look large.
+        # A row with many copies has no local distance, and must not make the others' look large.
         none_common = replace(
             scorer.neighbours, is_common=np.zeros_like(scorer.neighbours.is_common)
         )
@@ -118,25 +117,54 @@ class Scorer:
         return cells
 
     def _cells(self, values: np.ndarray) -> Cells:
+        # Wrong cells that agree, such as three sizes of 0, make a right one look worst. So there is
+        # a second account of each row, which blames its most extreme cells, and the likelier wins.
+        cells, cost = self._blame(values, by_extremeness=False)
+        rows = np.flatnonzero((cells.z_scores >= ORDINARY_Z).any(axis=1))
+        if len(rows):
+            others, other_cost = self._blame(values[rows], by_extremeness=True)
+            is_likelier = (other_cost < cost[rows]) & (others.worst_columns[:, 1] != NO_COLUMN)
+            for whole, part in zip(cells, others, strict=True):
+                whole[rows[is_likelier]] = part[is_likelier]
+        return cells
+
+    def _blame(self, values: np.ndarray, by_extremeness: bool) -> tuple[Cells, np.ndarray]:
+        """The cells, and the cost of this account: the rest's squared distance, plus 3² a cell."""
         schema = self.preprocessing.schema
         X, is_new = self.standardize(values)
-        z_scores, expected = self.cell_model.compare(X, schema)
-        z_scores[is_new] = np.inf
+        z_scores, expected = self._compare(X, values)
+        from_mean = np.sqrt(schema.sum_per_column(X**2))
+        z_scores[is_new] = from_mean[is_new] = np.inf
+        suspicion = from_mean if by_extremeness else z_scores
         is_hidden = np.zeros(values.shape, bool)
         worst_columns = np.full((len(X), MAX_WORST_CELLS), NO_COLUMN)
         for rank in range(MAX_WORST_CELLS):
-            candidates = np.where(is_hidden | np.isnan(z_scores), -1, z_scores)
+            candidates = np.where(is_hidden | np.isnan(suspicion), -1, suspicion)
             rows = np.flatnonzero(candidates.max(axis=1) >= (ORDINARY_Z if rank else 0))
             worst_columns[rows, rank] = candidates[rows].argmax(axis=1)
             is_hidden[rows, worst_columns[rows, rank]] = True
             X[schema.repeat_per_feature(is_hidden)] = np.nan
-            z, expected[rows] = self.cell_model.compare(X[rows], schema)
+            z, expected[rows] = self._compare(X[rows], values[rows])
             z_scores[rows] = np.where(np.isnan(z), z_scores[rows], z)  # a hidden cell keeps its own
-        expected = self.preprocessing.inverse_transform(expected)
-        ranges = self.preprocessing.ranges
-        return Cells(
-            worst_columns, ranges.nearest_possible(expected) if ranges else expected, z_scores
-        )
+        z_scores[is_hidden] = np.fmax(z_scores, suspicion)[is_hidden]
+        if by_extremeness:  # the worst still comes first
+            order = np.argsort(np.where(is_hidden, -z_scores, np.inf))[:, :MAX_WORST_CELLS]
+            is_named = worst_columns != NO_COLUMN
+            worst_columns[is_named] = order[is_named[:, : order.shape[1]]]
+        distances = mahalanobis_distances(X, self.cell_model.gaussian)  # per observed feature
+        cost = distances**2 * (~np.isnan(X)).sum(axis=1) + ORDINARY_Z**2 * is_hidden.sum(axis=1)
+        return Cells(worst_columns, expected, z_scores), cost
+
+    def _compare(self, X: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's z-score, and the possible value that is nearest to its prediction."""
+        preprocessing = self.preprocessing
+        assert preprocessing.ranges
+        z_scores, predicted = self.cell_model.compare(X, preprocessing.schema)
+        expected = preprocessing.ranges.nearest_possible(preprocessing.inverse_transform(predicted))
+        # A count of 0 is no surprise where the Gaussian predicts -3.
+        numbers = numeric_columns(values, preprocessing.schema)
+        z_scores[:, numbers] *= (expected != values)[:, numbers]
+        return z_scores, expected
 
     def standardize(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The standardized rows, and which cells hold a new value in a closed column.
@@ -166,9 +194,19 @@ class Scorer:
         return np.column_stack([local, mahalanobis_distances(X, self.robust_model), worst_cell])
 
 
+def without_far_values(dataset: Dataset, support_fraction: float) -> np.ndarray:
+    """The values, with NaN for placeholders and for far values, which would distort every scale."""
+    limits = Limits.fit(dataset)
+    is_placeholder = limits.is_placeholder(dataset.values)
+    is_far = limits.is_beyond(dataset.values, FAR) & ~is_placeholder
+    if support_fraction == 1:  # a history's small groups are normal
+        is_far &= is_far.sum(axis=0) < RARE_COUNT
+    return np.where(is_placeholder | is_far, np.nan, dataset.values)
+
+
 def _standardizer(values: np.ndarray, schema: Schema) -> Preprocessing:
     """Levels stay 0 and 1, so that a rare one is no further from the others than a common one."""
-    scale = "each" if schema.columns and not schema.channels else "shared"
+    scale = "each" if schema.is_table else "shared"
     fitted = Preprocessing.fit_standardizer(values, schema, scale, impute_mean=False)
     if not schema.levels:
         return fitted
