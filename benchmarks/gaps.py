@@ -43,21 +43,14 @@ def gaps() -> Iterator[Row]:
         for file, shape in zip(files.values(), SHAPES, strict=True):
             write_table(file, *shape)
         for command in COMMANDS:
-            start = [
-                sys.executable,
-                "-m",
-                "pca2vae",
-                command,
-                "--force",
-                "--out",
-                Path(scratch, "out.csv"),
-            ]
+            out = Path(scratch, "out.csv")
+            start = [sys.executable, "-m", "pca2vae", command, "--force", "--out", out]
             runs = {shape: resources_used([*start, file]) for shape, file in files.items()}
             smallest, *_ = runs.values()
-            for shape, run in runs.items():
+            for size, run in runs.items():
                 yield {
                     "command": command,
-                    "table": shape,
+                    "table": size,
                     **run,
                     "time ratio": run["seconds"] / smallest["seconds"],
                     "memory ratio": run["peak, GB"] / smallest["peak, GB"],

@@ -223,7 +223,7 @@ def looks_like_counts(dataset: Dataset) -> bool:
     Answers on a scale, pixels and flags are whole numbers too, but they have a ceiling.
     """
     columns = _columns_of_numbers(dataset)
-    if len(columns) < MIN_COUNT_COLUMNS or (dataset.values < 0).any(axis=0)[columns].any():
+    if len(columns) < MIN_COUNT_COLUMNS or (dataset.values < 0)[:, columns].any():
         return False
     rows = subsample(len(dataset.values), COUNT_CHECK_ROWS)
     table = pd.DataFrame(dataset.values[rows][:, columns], dtype=float)
