@@ -123,11 +123,11 @@ def _canonical_order(dataset: Dataset) -> np.ndarray:
 
 
 def _fold_masks(
-    groups: np.ndarray, labels: np.ndarray | None, are_users: bool, n_folds: int, seed: int
+    groups: np.ndarray, labels: np.ndarray | None, user_gave_groups: bool, n_folds: int, seed: int
 ) -> list[np.ndarray]:
     """For each fold, a mask of the rows that it holds out."""
     n_groups = groups.max() + 1
-    if are_users:  # whose groups may differ much in size. GroupKFold balances the rows
+    if user_gave_groups:  # they may differ much in size, and GroupKFold balances the rows
         # It deals out groups of equal size by their numbers, so other numbers give other folds.
         renumbered = np.random.default_rng(seed).permutation(n_groups)[groups]
         splits = GroupKFold(n_folds).split(renumbered, groups=renumbered)

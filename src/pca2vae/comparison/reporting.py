@@ -31,10 +31,9 @@ from pca2vae.support.files import to_json, write_text
 
 
 def write_report(
-    findings: Findings, outlier_scores: OutlierScores | None, out: Path, runner: FitRunner
+    findings: Findings, outlier_scores: OutlierScores, out: Path, runner: FitRunner
 ) -> None:
     """Write every file but those of models/. The page comes last, and marks a finished run."""
-    assert outlier_scores
     table = findings.results_table
     is_trial = table.split == "verdict"  # the other rows hold reconstruction errors
     errors = table[~is_trial]
@@ -197,13 +196,15 @@ def _score_curves(findings: Findings) -> pd.DataFrame:
     """Each candidate's score under the goal, with half the width of its interval."""
     losses = findings.losses
     goal = findings.setup.goal
-    edge = findings.verdict.recommended.k if findings.k_is_at_edge else math.inf
+    edge = math.inf
+    if findings.k_is_at_edge and not goal.has_best_k:  # elsewhere a larger K may be the rival
+        edge = findings.verdict.recommended.k
     rows = []
     for candidate in sorted(losses.by_row, key=lambda candidate: candidate.k):
         model, k = candidate
         title = goal.mean_baseline_title if candidate == MEAN_BASELINE else names.title(model)
         # A K beyond the edge was not on offer. One is a baseline, which a network had to beat.
-        if candidate == (goal.linear_model, edge + 1) and not goal.has_best_k:
+        if candidate == (goal.linear_model, edge + 1):
             title, k = f"{title} with one more component", 0
         estimate = estimate_mean(losses, losses.table(candidate))
         margin = estimate.margin() if math.isfinite(estimate.margin()) else 0  # then it has no bar

@@ -66,7 +66,8 @@ def run_comparison(
             print(f"\n{summary.summarize(findings).as_text()}\n\n{usage}\n", flush=True)
 
         warned = findings.warnings
-        wait_for_outliers = runner.call(lambda: score_outliers(setup) if out else None)
+        if out:
+            wait_for_outliers = runner.call(lambda: score_outliers(setup))
         if not settings.verdict_only:
             made = {result.fit.key for result in validation.fit_results}
             with progress:

@@ -59,12 +59,12 @@ class Models:
 
     models: object = option(
         None,
-        "by default pca,ae,vae,best. Also sparse, contractive, laplacian, denoising, bayesian and "
-        "diffusion; for images conv and pca_augmented; for sequences recurrent. Python also takes "
-        "scikit-learn transformers.",
+        "by default pca,ae,vae,best, with recurrent for vae on sequences. Also sparse, "
+        "contractive, laplacian, denoising, bayesian and diffusion, and for images conv and "
+        "pca_augmented. Python also takes scikit-learn transformers.",
         type=flags.words,
     )
-    seeds: int = option(3, "how often each model is fitted, by default three times.", **COUNT)
+    seeds: int = option(3, "how often each of the models is fitted, by default 3.", **COUNT)
     verdict_only: bool = option(False, "skip the fits that have no part in the verdict.")
 
 
