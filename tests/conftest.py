@@ -36,6 +36,12 @@ def pytest_report_header():
         return "conf/ differs from the last commit. The tests use the committed settings."
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the files that run whole pipelines, so that no worker is left alone with one."""
+    slow = {"test_dvc_commands", "test_wheel", "test_studies"}
+    items.sort(key=lambda item: item.path.stem not in slow)
+
+
 @pytest.fixture
 def checkpoint_every_epoch(monkeypatch):
     monkeypatch.setattr("pca2vae.training.checkpoint.MIN_INTERVAL", 0)
