@@ -1,4 +1,4 @@
-"""Time one fit of the paper's AE and VAE beside the plain loop and pythae, on the CPU."""
+"""Time one fit of the paper's VAE beside the plain loop and pythae, on the CPU."""
 
 import contextlib
 import io
@@ -10,7 +10,7 @@ import timeit
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
-from itertools import pairwise, product
+from itertools import pairwise
 
 import baselines
 import numpy as np
@@ -18,7 +18,7 @@ import pandas as pd
 import torch
 from measuring import Row, run_benchmarks
 
-from pca2vae import VAE, Autoencoder
+from pca2vae import VAE
 from pca2vae.training.hardware import has_native_bf16
 
 K = 10
@@ -43,23 +43,22 @@ def available_methods() -> list[str]:
     return methods
 
 
-def train(method: str, X: np.ndarray, model: str, epochs: int) -> baselines.Reconstruct:
-    """Fit the model "ae" or "vae" in one of the ways of ``available_methods``."""
+def train(method: str, X: np.ndarray, epochs: int) -> baselines.Reconstruct:
+    """Fit the VAE in one of the ways of ``available_methods``."""
     if method in BASELINES:
-        return BASELINES[method](X, model, K, epochs, len(X))
-    model_class = VAE if model == "vae" else Autoencoder
+        return BASELINES[method](X, "vae", K, epochs, len(X))
     precision = method.removeprefix("pca2vae ")
-    estimator = model_class(K, epochs=epochs, device="cpu", precision=precision)
+    estimator = VAE(K, epochs=epochs, device="cpu", precision=precision)
     estimator.fit(X)
     return lambda rows: estimator.inverse_transform(estimator.transform(rows))
 
 
-def measure(method: str, X: np.ndarray, model: str) -> Row:
+def measure(method: str, X: np.ndarray) -> Row:
     """One fit's seconds, peak memory, training error and share of the CPU's peak rate."""
     with contextlib.redirect_stderr(io.StringIO()):  # hides progress bars
-        train(method, X, model, 1)  # keeps imports and first calls out of the time
+        train(method, X, 1)  # keeps imports and first calls out of the time
         start = time.perf_counter()
-        reconstruct = train(method, X, model, EPOCHS)
+        reconstruct = train(method, X, EPOCHS)
         seconds = time.perf_counter() - start
     peak = peak_megabytes()
     mse = float(np.square(reconstruct(X) - X).mean(dtype=np.float64))
@@ -95,16 +94,16 @@ def peak_flops_per_second(dtype: torch.dtype) -> float:
 
 
 def fit() -> Iterator[Row]:
-    """The median over the repeats, for each model and method."""
+    """The median over the repeats, for each method."""
     X = baselines.load_faces()
     rows = []
     # The methods take turns, so that a slow minute of the machine affects them all.
-    for _, model, method in product(range(REPEATS), ["ae", "vae"], available_methods()):
+    for method in REPEATS * available_methods():
         # A fresh process inherits no other method's heap or peak memory.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            measurement = pool.submit(measure, method, X, model).result()
-        rows.append({"model": model, "fitted by": method} | measurement)
-    medians = pd.DataFrame(rows).groupby(["model", "fitted by"], sort=False).median()
+            measurement = pool.submit(measure, method, X).result()
+        rows.append({"fitted by": method} | measurement)
+    medians = pd.DataFrame(rows).groupby("fitted by", sort=False).median()
     yield from medians.reset_index().to_dict("records")
 
 

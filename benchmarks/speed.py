@@ -1,4 +1,4 @@
-"""Time whole commands: beside their peers, and within limits."""
+"""Time whole commands: beside their peers."""
 
 import math
 import os
@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import baselines
-import generated
 import numpy as np
 import pandas as pd
 import public
@@ -33,17 +32,11 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 """,
 ]
 
-TABLE_REPEATS = 3
-IMAGE_REPEATS = 1
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
 N_IMAGES = 120
 IMAGE_SIZE = (24, 24)
 WIDE_TABLE_SHAPE = (24, 35_587)  # that of a study of genes
 WIDE_TABLE_RANK = 3
-
-# The large table's size, and each run on its first rows: (rows, flags).
-LARGE_TABLE_SHAPE = (200_000, 100)
-LARGE_TABLE_RUNS = [(200_000, "--budget 1"), (20_000, "--budget 0.5 --jobs 1")]
 
 
 def resources_used(command: Command) -> Row:
@@ -103,10 +96,7 @@ def comparisons() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         out = Path(folder, "out")
         for name, data, flags in write_inputs(Path(folder)):
-            repeats = IMAGE_REPEATS if data.is_dir() else TABLE_REPEATS
-            command = compare_command(data, out, *flags)
-            timings = [seconds_to_verdict_and_end(command) for _ in range(repeats)]
-            to_verdict, to_end = np.median(timings, axis=0)
+            to_verdict, to_end = seconds_to_verdict_and_end(compare_command(data, out, *flags))
             grid_search = None
             if name in SMALL_TABLES:  # PCA's likelihood needs a matrix of columns by columns
                 grid_search = resources_used([*GRID_SEARCH, data])["seconds"]
@@ -141,27 +131,5 @@ def write_inputs(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
     yield f"{n_rows} x {n_columns:,}, --models pca", file, ["--models", "pca"]
 
 
-def limits() -> Iterator[Row]:
-    """What `compare` uses on a large curved table, with --budget and --jobs."""
-    with TemporaryDirectory() as scratch:
-        for n_rows, flags in LARGE_TABLE_RUNS:
-            file = Path(scratch, f"{n_rows}.csv")
-            if not file.exists():
-                write_large_table(file, n_rows)
-            command = compare_command(file, Path(scratch, "out"), *flags.split())
-            yield {"rows": n_rows, "flags": flags, **resources_used(command)}
-
-
-def write_large_table(file: Path, n_rows: int) -> None:
-    """Write the first rows of the large table.
-
-    The values are freed on return. That matters, since a child's peak memory starts at the size
-    of its parent.
-    """
-    values, _ = generated.curved(np.random.default_rng(0), *LARGE_TABLE_SHAPE, shape="sines")
-    table = pd.DataFrame(values[:n_rows]).add_prefix("x")
-    table.to_csv(file, index=False, float_format="%.5f")
-
-
 if __name__ == "__main__":
-    run_benchmarks(__doc__, make, comparisons, limits)
+    run_benchmarks(__doc__, make, comparisons)

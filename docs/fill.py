@@ -59,7 +59,7 @@ SETTINGS_IN_WORDS = {
     "reduction=half_sum": "the VAE's squared error halved",
 }
 # The tables of these benchmarks name the machine.
-TIMED_BENCHMARKS = {"make", "comparisons", "limits", "gaps", "reading", "fit"}
+TIMED_BENCHMARKS = {"make", "comparisons", "gaps", "reading", "fit"}
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
 
 TableMaker = Callable[[], pd.DataFrame | str]
