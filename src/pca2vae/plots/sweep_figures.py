@@ -101,9 +101,10 @@ def rate_distortion(summary: pd.DataFrame, settings: Sequence[str]) -> Figure:
             deviations = points[["mse_sampled_std", "kl_std"]].fillna(0).to_numpy().T
             axes.errorbar(rate, distortion, *deviations, label=names.title(line), **looks[line])
             marks = points[along_line].apply(_describe, axis="columns")
+            text = {"size": 6, "color": looks[line]["color"], "rotation": 40}
             for mark, x, y in zip(marks, rate, distortion, strict=True):
-                colour = looks[line]["color"]
-                axes.annotate(mark, (x, y), (4, 3), textcoords="offset points", size=6, c=colour)
+                axes.annotate(mark, (x, y), (3, 3), textcoords="offset points", **text)
+        axes.margins(y=0.2)  # room for the marks
         axes.set_xlabel("rate: KL (nats per row)")
         axes.set_xlim(-0.03 * rows.kl_mean.max(), 1.2 * rows.kl_mean.max())
     first_axes, _ = panels[0]
