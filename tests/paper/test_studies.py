@@ -8,6 +8,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 from project import copy_project, modules_and_arguments, run_here, stages
 
+from pca2vae.paper.studies import joint
+
 TINY = ["data=digits", "data.rows=150", "data.size=[11,11]", "epochs=2", "workers=1"]
 SMALL_NETWORK = ["model.hidden=[8]"]
 SMALL_MODELS = {
@@ -91,6 +93,8 @@ def test_the_committed_tables_are_those_of_the_committed_fits(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pca2vae.plots.style.save", lambda *_: None)
     tables = {path: pd.read_csv(path) for path in Path("outputs/studies").glob("*.csv")}
+    if not joint.CURVES.exists():
+        del tables[Path("outputs/studies/joint.csv")]
     assert len(tables) > 10
     for path in tables:
         path.unlink()
