@@ -400,16 +400,14 @@ def linear() -> pd.DataFrame:
 
 @table
 def generation() -> pd.DataFrame:
-    """The scores of each sampler at each K, averaged over the seeds."""
-    rows = common.read_table("generation").sort_values("k", kind="stable")
-    by_sampler = rows.groupby(["k", "sampler"], sort=False, dropna=False)
-    means = by_sampler.mean(numeric_only=True).reset_index()
+    """The scores of each sampler at K=10, averaged over the seeds."""
+    rows = common.read_table("generation").query("k == 10 or sampler == 'copies'")
+    means = rows.groupby("sampler", sort=False).mean(numeric_only=True).reset_index()
     labels = {sampler: style.label for sampler, style in SAMPLER_STYLES.items()}
     labels["copies"] = "training faces"
     of_unseen_faces = rows.real_nearest_train.iloc[0]
     nearest_heading = f"to nearest training face (unseen faces: {of_unseen_faces:.3f})"
     columns = {
-        "K": decimals(means.k, 0),
         "samples from": means.sampler.map(labels),
         "precision": decimals(means.precision, 2),
         "recall": decimals(means.recall, 2),
