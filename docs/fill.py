@@ -50,6 +50,7 @@ VERDICTS = {
 # The studies' names for settings, as the manual puts them.
 SETTINGS_IN_WORDS = {
     "batch_32": "batches of 32",
+    "batch_64": "batches of 64",
     "no_norm": "no BatchNorm",
     "batch_size=64": "batches of 64",
     "batch_norm=before": "BatchNorm before the ReLU",
@@ -230,14 +231,20 @@ def _finding_on_claims() -> str:
         f"- The paper makes {rows.claim.nunique()} claims, such as that PCA always has the largest "
         f"error. On the photos that the models were trained on, {counts.holds['training']} hold, "
         "with one training setting chosen in their favour. On new photos of the same people, "
-        f"{_describe_counts(counts.loc['unseen photos'])} (too close to call). On new people, "
+        f"{_describe_counts(counts.loc['unseen photos'])}. On new people, "
         f"{_describe_counts(counts.loc['unseen people'])}."
     )
 
 
 def _describe_counts(counts: pd.Series) -> str:
-    verb = "is" if counts.undecided == 1 else "are"
-    return f"{counts.holds} hold, {counts.fails} fail and {counts.undecided} {verb} undecided"
+    plurals = {"holds": "hold", "fails": "fail", "undecided": "are too close to call"}
+    singulars = {"holds": "holds", "fails": "fails", "undecided": "is too close to call"}
+    phrases = [
+        f"{counts[verdict]} {(singulars if counts[verdict] == 1 else plurals)[verdict]}"
+        for verdict in plurals
+        if counts[verdict]
+    ]
+    return " and ".join(phrases)
 
 
 def _finding_on_best() -> str:
