@@ -14,7 +14,6 @@ from itertools import pairwise
 
 import baselines
 import numpy as np
-import pandas as pd
 import torch
 from measuring import Row, run_benchmarks
 
@@ -23,7 +22,6 @@ from pca2vae.training.hardware import has_native_bf16
 
 K = 10
 EPOCHS = 50
-REPEATS = 3
 BASELINES = {"plain loop": baselines.fit_plain, "pythae": baselines.fit_pythae}
 
 # The CPU's peak rate is the best of a few products of two square matrices of this size.
@@ -94,17 +92,12 @@ def peak_flops_per_second(dtype: torch.dtype) -> float:
 
 
 def fit() -> Iterator[Row]:
-    """The median over the repeats, for each method."""
+    """One fit by each method."""
     X = baselines.load_faces()
-    rows = []
-    # The methods take turns, so that a slow minute of the machine affects them all.
-    for method in REPEATS * available_methods():
+    for method in available_methods():
         # A fresh process inherits no other method's heap or peak memory.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            measurement = pool.submit(measure, method, X).result()
-        rows.append({"fitted by": method} | measurement)
-    medians = pd.DataFrame(rows).groupby("fitted by", sort=False).median()
-    yield from medians.reset_index().to_dict("records")
+            yield {"fitted by": method} | pool.submit(measure, method, X).result()
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The public data that benchmarks use. docs/benchmarks.md says where each set comes from."""
 
-import gzip
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -10,24 +9,11 @@ import pandas as pd
 from measuring import MissingDataError
 from sklearn import datasets
 
-FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
-
-# The bytes before the values in Fashion-MNIST's IDX files.
-IMAGE_HEADER_BYTES = 16
-LABEL_HEADER_BYTES = 8
-
 
 class LabelledTable(NamedTuple):
     """A table's features, and the label of each row."""
 
     features: pd.DataFrame
-    labels: np.ndarray
-
-
-class LabelledImages(NamedTuple):
-    """Images, (rows, height, width), and the label of each."""
-
-    images: np.ndarray
     labels: np.ndarray
 
 
@@ -48,17 +34,3 @@ def load_table(name: str) -> LabelledTable:
     file = path(f"tables/{name}.csv")
     table = pd.read_csv(file, header=None, skipinitialspace=True, na_values="?")
     return LabelledTable(table.iloc[:, :-1].add_prefix("x"), table.iloc[:, -1].to_numpy())
-
-
-def load_fashion_mnist(split: str) -> LabelledImages:
-    """Fashion-MNIST's training images ("train") or its test images ("t10k")."""
-    if not FASHION_MNIST.exists():
-        raise MissingDataError("install Debian's package dataset-fashion-mnist.")
-    pixels = _read_idx(f"{split}-images-idx3-ubyte.gz", IMAGE_HEADER_BYTES)
-    labels = _read_idx(f"{split}-labels-idx1-ubyte.gz", LABEL_HEADER_BYTES)
-    return LabelledImages(pixels.reshape(-1, 28, 28), labels)
-
-
-def _read_idx(name: str, header_bytes: int) -> np.ndarray:
-    content = gzip.decompress((FASHION_MNIST / name).read_bytes())
-    return np.frombuffer(content, np.uint8, offset=header_bytes)

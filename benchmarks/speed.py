@@ -10,13 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import baselines
-import numpy as np
 import pandas as pd
 import public
 import torch
 from fit import flops_per_epoch, peak_flops_per_second
 from measuring import ROOT, Row, run_benchmarks
-from PIL import Image
 
 Command = Sequence[object]
 
@@ -33,10 +31,6 @@ model_selection.GridSearchCV(decomposition.PCA(), {"n_components": range(1, X.sh
 ]
 
 SMALL_TABLES = ["wine", "breast_cancer", "digits"]
-N_IMAGES = 120
-IMAGE_SIZE = (24, 24)
-WIDE_TABLE_SHAPE = (24, 35_587)  # that of a study of genes
-WIDE_TABLE_RANK = 3
 
 
 def resources_used(command: Command) -> Row:
@@ -54,11 +48,6 @@ def resources_used(command: Command) -> Row:
         "cores": (usage.ru_utime + usage.ru_stime) / seconds,
         "peak, GB": usage.ru_maxrss / 2**20,  # Linux counts kilobytes
     }
-
-
-def compare_command(data: Path, out: Path, *flags: str) -> list[object]:
-    """The command line of `pca2vae compare`."""
-    return [sys.executable, "-m", "pca2vae", "compare", data, "--out", out, "--force", *flags]
 
 
 def seconds_to_verdict_and_end(command: Command) -> tuple[float, float]:
@@ -93,42 +82,18 @@ def make() -> Iterator[Row]:
 
 def comparisons() -> Iterator[Row]:
     """The seconds of `compare`, beside those of a grid search over PCA."""
-    with TemporaryDirectory() as folder:
-        out = Path(folder, "out")
-        for name, data, flags in write_inputs(Path(folder)):
-            to_verdict, to_end = seconds_to_verdict_and_end(compare_command(data, out, *flags))
-            grid_search = None
-            if name in SMALL_TABLES:  # PCA's likelihood needs a matrix of columns by columns
-                grid_search = resources_used([*GRID_SEARCH, data])["seconds"]
+    for name in SMALL_TABLES:
+        with TemporaryDirectory() as folder:
+            data = Path(folder, "table.csv")
+            public.load_table(name).features.to_csv(data, index=False)
+            command = [sys.executable, "-m", "pca2vae", "compare", data, "--out", f"{folder}/out"]
+            to_verdict, to_end = seconds_to_verdict_and_end(command)
             yield {
                 "data": name,
                 "to the verdict, s": to_verdict,
                 "whole command, s": to_end,
-                "grid search, s": grid_search,
+                "grid search, s": resources_used([*GRID_SEARCH, data])["seconds"],
             }
-
-
-def write_inputs(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
-    """Write each input into ``folder``. Yields its name, its path and the flags that it needs."""
-    for name in SMALL_TABLES:
-        file = folder / f"{name}.csv"
-        public.load_table(name).features.to_csv(file, index=False)
-        yield name, file, []
-
-    images = folder / "images"
-    images.mkdir()
-    for number, pixels in enumerate(public.load_fashion_mnist("t10k").images[:N_IMAGES]):
-        Image.fromarray(pixels).resize(IMAGE_SIZE).save(images / f"{number}.png")
-    yield "120 images of 24 x 24", images, []
-
-    generator = np.random.default_rng(0)
-    n_rows, n_columns = WIDE_TABLE_SHAPE
-    factors = generator.standard_normal((n_rows, WIDE_TABLE_RANK))
-    loadings = generator.standard_normal((WIDE_TABLE_RANK, n_columns))
-    values = factors @ loadings + generator.standard_normal(WIDE_TABLE_SHAPE)
-    file = folder / "wide.csv"
-    pd.DataFrame(values).add_prefix("gene ").to_csv(file, index=False, float_format="%.4f")
-    yield f"{n_rows} x {n_columns:,}, --models pca", file, ["--models", "pca"]
 
 
 if __name__ == "__main__":
