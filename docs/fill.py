@@ -25,7 +25,6 @@ from pca2vae.paper.examples import check
 from pca2vae.paper.studies import common, joint, matched, people, rule
 from pca2vae.paper.studies import held_out as held_out_study
 from pca2vae.paper.studies import variants as variants_study
-from pca2vae.paper.studies.fitting import learning_curve
 from pca2vae.paper.studies.generation_figures import SAMPLER_STYLES
 from pca2vae.plots.style import title
 from pca2vae.plots.tables import over_seeds
@@ -260,15 +259,15 @@ def _finding_on_best() -> str:
 
 @table
 def verdicts() -> pd.DataFrame:
-    """Each error that the paper prints, with ours and the settings with which they match."""
-    cells = common.read_table("verdicts")
+    """Each error that the paper prints for a network, with ours, and whether they match."""
+    cells = common.read_table("verdicts").query("model != 'pca'")
     interval = " (" + decimals(cells.low) + " to " + decimals(cells.high) + ")"
     columns = {
         "table": cells.table,
         "model": cells.model.map(title),
         "K": cells.k,
         "paper": cells.paper_mse,
-        "ours": decimals(cells.mse, 4) + interval.where(cells.model != "pca", ""),
+        "ours": decimals(cells.mse, 4) + interval,
         "settings that match": _out_of(cells.readings_matched, cells.readings_tried),
         "reproduced?": cells.apply(_describe_verdict, axis=1),
     }
@@ -280,8 +279,6 @@ def _describe_verdict(cell: pd.Series) -> str:
         return "yes"
     if cell.verdict == rule.NOT_REPRODUCED:
         return f"no: {cell.side}" if pd.notna(cell.side) else "no"
-    if cell.model == "pca":
-        return "with resize " + " or ".join(cell.readings.replace("resize_", "").split())
     return "only with " + " or ".join(_in_words(cell.readings))
 
 
@@ -326,36 +323,29 @@ def claims() -> pd.DataFrame:
 
 @table
 def held_out() -> pd.DataFrame:
-    """The error of the paper's models on unseen photos and on unseen people."""
-    fits = held_out_study.with_mean_baseline(common.read_fits("held_out"))
-    fits = fits.query("split == 'test' and k in (2, 10, 100)")
-    summaries = []
-    for protocol, protocol_fits in fits.groupby("protocol", sort=False):
-        summary = over_seeds(protocol_fits)
-        summary.insert(0, "unseen", protocol)
-        summaries.append(summary)
-    return pd.concat(summaries)
+    """The error of the paper's models on unseen people."""
+    fits = common.read_fits("held_out").query("protocol == 'people' and k in (2, 10, 100)")
+    return _by_model(held_out_study.with_mean_baseline(fits).query("split == 'test'"), "people")
 
 
 @table
 def variants() -> pd.DataFrame:
-    """Every model's error on unseen photos, and how far `best` is below PCA."""
-    fits = variants_study.held_out_errors()
+    """Every model's error on unseen photos."""
+    return _by_model(variants_study.held_out_errors(), "photos")
+
+
+def _by_model(fits: pd.DataFrame, unseen: str) -> pd.DataFrame:
     errors = over_seeds(fits).set_index("K").T.rename(columns=k_heading)
-    gains = variants_study.gains_of_best(fits)
-    errors.loc["**best, below the better PCA**"] = [f"**{gain:.0%}**" for gain in gains]
-    return errors.rename_axis("model").reset_index()
+    return errors.rename_axis(f"unseen {unseen}").reset_index()
 
 
 @table
 def best() -> pd.DataFrame:
-    """The error of `best` with rounded or unrefined codes, below PCA's for comparison."""
-    pca = variants_study.held_out_errors().query("model == 'pca'").assign(method="PCA")
-    rows = pd.concat([pca, common.read_table("best")])
+    """The error of `best` with rounded or unrefined codes, and that of the nearest face."""
+    rows = common.read_table("best").query("method != 'best'")
     errors = rows.pivot_table(values="mse", index="method", columns="k", sort=False)
     errors = errors.rename(columns=k_heading).apply(decimals)
-    errors = errors.rename(index=lambda method: re.sub(r"^(\d|its )", r"best, with \1", method))
-    return errors.rename_axis("unseen photos, reconstructed by").reset_index()
+    return errors.rename_axis("unseen photos, from").reset_index()
 
 
 @table
@@ -370,20 +360,6 @@ def unseen_people() -> pd.DataFrame:
         "gain on the last eight people": percent(rows.gain_in_fold_0),
     }
     return pd.DataFrame(columns)
-
-
-@table
-def training_people() -> pd.DataFrame:
-    """PCA's error on unseen people at K=10, against the number of people that it is fitted to."""
-    rows = common.read_table("learning_curve").query("k == 10")
-    means = rows.pivot_table(values="mse", index="training", columns="people")
-    labels = {
-        learning_curve.FEWER_PEOPLE: "all photos of so many people",
-        learning_curve.FEWER_PHOTOS: "as many photos, drawn from all 32 people",
-        learning_curve.WITH_TEST_PHOTOS: "all photos, the test photos included",
-    }
-    errors = means.apply(decimals).rename(index=labels, columns="{} people".format)
-    return errors.rename_axis("PCA at K=10, fitted to").reset_index()
 
 
 @table
