@@ -66,3 +66,22 @@ def test_names_may_hold_spaces_and_start_with_a_hash(edges_of):
 def test_a_faulty_edge_is_shown(edges_of):
     with pytest.raises(UserError, match=r'an end is missing, in edge 2 \("0", ""\)'):
         edges_of("0,2\n0,\n1,2\n")
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz"])
+def test_the_cells_of_an_array_mean_what_those_of_a_table_do(tmp_path, suffix):
+    def edges_of_array(array, columns=None, nodes=NODES):
+        np.save(tmp_path / "graph.npy", array)
+        np.savez(tmp_path / "graph.npz", X=NODES, edges=array)
+        return read_edges(tmp_path / f"graph{suffix}", read(nodes), None, columns).tolist()
+
+    assert edges_of_array(EDGES) == edges_of_array(np.float32(EDGES).T) == EDGES
+    named = pd.DataFrame(NODES, index=list("pqrs"))
+    assert edges_of_array(np.array(list("pqrs"))[EDGES], nodes=named) == EDGES
+
+    weights_first = np.column_stack([[0.5, 0.9, 0.2], EDGES])
+    with pytest.raises(UserError, match="--edge-columns"):
+        edges_of_array(weights_first)
+    assert edges_of_array(weights_first, columns=["2", "3"]) == EDGES
+    with pytest.raises(UserError, match="an edge is a line with two"):
+        edges_of_array([0, 2])

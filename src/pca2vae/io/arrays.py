@@ -17,20 +17,19 @@ from pca2vae.data.schema import Schema
 from pca2vae.errors import UserError, quoted_list
 from pca2vae.io import limits
 from pca2vae.io.frames import Frame
-from pca2vae.io.image_file import WHITE_8_BIT, Size
-from pca2vae.io.images import match_schema
+from pca2vae.io.image_file import WHITE_8_BIT
+from pca2vae.io.images import describe, match_schema
 from pca2vae.io.options import ReadOptions, find_name, unnamed_columns
 from pca2vae.io.sheet import numeric_codes, reading_as
 
 SUFFIXES = (".npy", ".npz")
-FILE_TYPE = "NumPy arrays without pickle"
 SPARSE_KEYS = {"format", "shape", "data"}  # scipy.sparse.save_npz writes arrays of these names
 NPZ_COPIES = 3  # an unpacked array is copied when it is converted, so room is left for that
 
 
 def load(path: Path, options: ReadOptions) -> tuple[Any, ReadOptions]:
     """The array of an .npy or .npz file, and the options with the arrays that their roles name."""
-    with reading_as(FILE_TYPE):
+    with reading_as("NumPy arrays without pickle"):
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return loaded, options
@@ -38,10 +37,10 @@ def load(path: Path, options: ReadOptions) -> tuple[Any, ReadOptions]:
             unpacked_bytes = sum(member.file_size for member in archive.zip.infolist())
             limits.check_memory(NPZ_COPIES * unpacked_bytes, "its arrays")
             roles: dict[str, Any] = {
-                role: named_array(archive, name).ravel() for role, name in options.roles.items()
+                role: _named_array(archive, name).ravel() for role, name in options.roles.items()
             }
             if options.array is not None:
-                array = named_array(archive, options.array)
+                array = _named_array(archive, options.array)
             elif SPARSE_KEYS.issubset(archive.files):
                 array = sparse.load_npz(path)
             else:
@@ -79,7 +78,7 @@ def as_table(
     return None
 
 
-def named_array(archive: NpzFile, name: str) -> np.ndarray:
+def _named_array(archive: NpzFile, name: str) -> np.ndarray:
     """The array of an .npz file that has this name, whatever its case."""
     return archive[archive.files[find_name(name, archive.files, "array")]]
 
@@ -157,11 +156,9 @@ def _read_images(array: np.ndarray, options: ReadOptions, model_schema: Schema |
     schema = model_schema or _image_schema(images, options)
     assert schema.image_shape
     limits.check_shape(n_images, int(np.prod(schema.image_shape)))
-    values = np.stack([match_schema(image, schema) for image in images]).reshape(n_images, -1)
-    size = Size(*schema.image_shape[:2])
-    sized = "of" if size == (height, width) else "resized to"
-    note = f"Read {n_images:,} images {sized} {size.describe()}."
-    return Dataset(values, schema, row_numbers(n_images), notes=[note])
+    matched = np.stack([match_schema(image, schema) for image in images])
+    note = describe(matched, is_resized=matched.shape[1:3] != (height, width))
+    return Dataset(matched.reshape(n_images, -1), schema, row_numbers(n_images), notes=[note])
 
 
 def _image_schema(images: np.ndarray, options: ReadOptions) -> Schema:

@@ -13,7 +13,6 @@ from pca2vae.io import arrays, naming_path_in_errors, open_table
 from pca2vae.io.cells import as_written, parse_leniently
 from pca2vae.io.delimited import TextFile
 from pca2vae.io.options import ReadOptions, find_names
-from pca2vae.io.sheet import reading_as
 
 DEFAULT_HEADER = ["0", "1"]  # what pandas writes for two columns without names
 # A comment after an edge, or the attributes that networkx writes there.
@@ -72,13 +71,12 @@ def read_edges(
 
 
 def _read_array(path: Path) -> pd.DataFrame:
-    with reading_as(arrays.FILE_TYPE):
-        edges = np.load(path, allow_pickle=False)
-        if not isinstance(edges, np.ndarray):
-            edges = arrays.named_array(edges, "edges")
-        if edges.shape[:1] == (2,):  # (2, edges), as PyTorch Geometric stores them
-            edges = edges.T
-        return pd.DataFrame(edges.astype(np.int64).astype(str))
+    edges, _ = arrays.load(path, ReadOptions(array="edges"))
+    if edges.ndim != 2:
+        return pd.DataFrame()
+    if len(edges) == 2:  # (2, edges), as PyTorch Geometric stores them
+        edges = edges.T
+    return pd.DataFrame(edges).map(as_written)
 
 
 def _read_cells(path: Path, nodes: Collection[str], encoding: str | None) -> pd.DataFrame:

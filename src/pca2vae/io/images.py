@@ -47,9 +47,8 @@ def read(path: Path, options: ReadOptions, model_schema: Schema | None) -> Datas
         schema,
         np.array(names),
         labels,
-        notes=[_describe(images, is_resized, labels)],
+        notes=[describe(images, is_resized, labels)],
         files=files,
-        impute_mean=True,
     )
     _tell_skipped(dataset, entries, root)
     return dataset
@@ -147,7 +146,8 @@ def _subfolder_labels(names: list[str]) -> np.ndarray | None:
     return np.array(labels) if len(set(labels)) > 1 else None
 
 
-def _describe(images: np.ndarray, is_resized: bool, labels: np.ndarray | None) -> str:
+def describe(images: np.ndarray, is_resized: bool, labels: np.ndarray | None = None) -> str:
+    """The note that says what was read, for (images, height, width, channels)."""
     n_images, height, width, channels = images.shape
     colour = "grey" if channels == 1 else "colour"
     sized = "resized to" if is_resized else "of"
