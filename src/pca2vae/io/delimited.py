@@ -6,7 +6,6 @@ CleverCSV finds the separator, and pyarrow splits the file into cells of text.
 import codecs
 import gzip
 import re
-import sys
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -22,7 +21,7 @@ from pca2vae.errors import UserError, quoted
 from pca2vae.io import limits, writing
 from pca2vae.io.options import ReadOptions
 from pca2vae.io.sheet import Fill, Sheet, parse_sheet, reading_as
-from pca2vae.support.files import atomic_write
+from pca2vae.io.writing import BYTE_ORDER_MARK
 
 SAMPLE_BYTES = 2**20
 SAMPLE_LINES = 30  # from the top of those bytes, and as many from further down, where no title is
@@ -31,7 +30,6 @@ BLOCK_BYTES = 2**22
 MAX_ROW_BYTES = 2**25  # a row must fit in one of pyarrow's blocks, which then get this size
 COPIES_OF_TEXT = 3  # the file, its cells and their values
 
-BYTE_ORDER_MARK = "\ufeff"
 QUOTED = r'"(?:[^"]++|"")*+"'  # "a, b" and "5"" nail", which may span lines
 NO_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)|,\d+[,.]|\.\d+,")
 
@@ -107,7 +105,14 @@ class TextFile:
                     raise mismatch
                 cells[fill.column] = self._in_place_of(cells[fill.column], fill.text)
             rows[row] = (self.separator.join(cells), ending)
-        _save(mark + "".join(map("".join, rows)), encoding, out)
+        try:
+            content = (mark + "".join(map("".join, rows))).encode(encoding)
+        except UnicodeEncodeError as error:
+            raise UserError(
+                f"one of the model's categories has {quoted(error.object[error.start])}, which "
+                f"{encoding} cannot hold. Save the file as CSV UTF-8."
+            ) from None
+        writing.write_bytes(out, content, encoding)
 
     def _is_other_type(self, out: Path | None) -> bool:
         """Whether ``out`` is named as a type of file that has another separator."""
@@ -249,23 +254,3 @@ def _codec_that_keeps_mark(encoding: str, content: bytes) -> str:
         return name
     is_big_endian = content.startswith(BYTE_ORDER_MARK.encode(f"{name}-be"))
     return f"{name}-be" if is_big_endian else f"{name}-le"
-
-
-def _save(text: str, encoding: str, out: Path | None) -> None:
-    try:
-        content = text.encode(encoding)
-    except UnicodeEncodeError as error:
-        raise UserError(
-            f"one of the model's categories has {quoted(text[error.start])}, which {encoding} "
-            "cannot hold. Save the file as CSV UTF-8."
-        ) from None
-    if out:
-        with atomic_write(out) as temporary:
-            is_compressed = out.suffix.lower() == ".gz"
-            temporary.write_bytes(gzip.compress(content, mtime=0) if is_compressed else content)
-    elif sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):  # a person is reading
-        sys.stdout.write(text.removeprefix(BYTE_ORDER_MARK))
-    else:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(content)
-        sys.stdout.flush()

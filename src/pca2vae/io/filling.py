@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from pca2vae.data.ranges import ColumnRanges
-from pca2vae.io.cells import is_number, parse_number
+from pca2vae.io.cells import as_written, parse_number
 from pca2vae.io.frames import with_cells
 from pca2vae.io.number_format import NumberFormat
 from pca2vae.io.sheet import Fill
 from pca2vae.io.table import Table
-from pca2vae.io.writing import FORMULA_STARTS
+from pca2vae.io.writing import escape_formula
 
 SAMPLE_CELLS = 200  # of a column; enough to show how it is written
 MIN_CELLS_FOR_PRECISION = 10  # fewer cells, such as 5 and 12, may be round by chance
@@ -87,8 +87,10 @@ def number_format(table: Table, feature: int) -> NumberFormat:
     sample = rows[:: len(rows) // SAMPLE_CELLS + 1]
     cells = sheet.column(column, sample)
     is_text = sheet.texts[column].null_count < len(sheet.texts[column]) - len(rows) / 2
-    if sheet.frame is not None and sheet.frame.iloc[:, column].dtype == np.float32:
-        cells = sheet.numbers[sample, column].astype(np.float32).astype(str)  # 0.1, not 0.10000001
+    if sheet.frame is not None and not is_text:
+        # A number has the digits of its type: 0.1 in float32, not 0.10000001, and 1.50 as Decimal.
+        typed = sheet.frame.iloc[sheet.rows[sample], column].to_numpy()
+        cells = np.array([as_written(cell) for cell in typed])
     found = NumberFormat.of(list(dict.fromkeys(cells)), sheet.decimal_mark if is_text else ".")
     if found.max_decimals == 0 and not found.is_percent and len(rows) < MIN_CELLS_FOR_PRECISION:
         return replace(found, max_decimals=None)
@@ -115,7 +117,8 @@ def _fills(
                 like = sheet.position(rows_of_levels[level], column)
                 contents[level] = (text, parse_number(text, sheet.decimal_mark), like)
             else:
-                text = _without_formula(levels[int(level)])
+                text = levels[int(level)]  # it comes from the model, and may be anyone's
+                text = text if SIGNED_WORD.fullmatch(text) else escape_formula(text)
                 contents[level] = (text, parse_number(text, "."), example)
     else:
         written = number_format(table, feature)
@@ -138,9 +141,3 @@ def _rows_of_levels(table: Table, feature: int) -> dict[float, int]:
     _, firsts, counts = np.unique(spellings, return_index=True, return_counts=True)
     rarest_first = known[firsts[counts.argsort(kind="stable")]]
     return {values[row]: row for row in rarest_first.tolist()}
-
-
-def _without_formula(level: str) -> str:
-    """A model's level that the file lacks, with an apostrophe if a spreadsheet would run it."""
-    is_harmless = is_number(level) or SIGNED_WORD.fullmatch(level)
-    return f"'{level}" if level.startswith(FORMULA_STARTS) and not is_harmless else level

@@ -1,5 +1,6 @@
 """Writing tables and images for a user, without losing a file or turning text into a formula."""
 
+import gzip
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -18,8 +19,9 @@ from pca2vae.io.cells import is_number
 from pca2vae.io.image_file import WHITE_8_BIT, WHITE_16_BIT
 from pca2vae.io.images import SUFFIXES as IMAGE_SUFFIXES
 from pca2vae.io.sheet import Fill
-from pca2vae.support.files import atomic_write, check_can_be_folder, check_not_inputs, write_text
+from pca2vae.support.files import atomic_write, check_can_be_folder, check_not_inputs
 
+BYTE_ORDER_MARK = "\ufeff"
 CSV_SUFFIXES = (".csv", ".tsv")  # any table can be written to these
 # A spreadsheet may run a cell that starts with one of these as a formula.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -63,17 +65,30 @@ def write_rows(out: Path | None, dataset: Dataset, table: pd.DataFrame) -> None:
 
 def write_csv(out: Path | None, table: pd.DataFrame) -> None:
     """Write a table of results, escaping any text that a spreadsheet would run as a formula."""
-    text = table.select_dtypes(exclude="number").map(_escape_formula)
-    escaped = pd.DataFrame({**table, **text}).rename(columns=_escape_formula)
-    _write(out, escaped.to_csv(index=False, float_format=FLOAT_FORMAT, **_dialect(out)))
+    text = table.select_dtypes(exclude="number").map(escape_formula)
+    escaped = pd.DataFrame({**table, **text}).rename(columns=escape_formula)
+    _write_frame(out, escaped, float_format=FLOAT_FORMAT)
 
 
 def write_cells(out: Path | None, columns: list[list[Any]], fills: list[Fill]) -> None:
     """Write the user's own cells as CSV, each as it is, with the fills among them."""
     for fill in fills:
         columns[fill.column][fill.row] = fill.text
-    table = pd.DataFrame(columns, dtype=object).T
-    _write(out, table.to_csv(index=False, header=False, **_dialect(out)))
+    _write_frame(out, pd.DataFrame(columns, dtype=object).T, header=False)
+
+
+def write_bytes(out: Path | None, content: bytes, encoding: str = "utf-8") -> None:
+    """Write encoded text as it is, or with gzip if ``out`` is so named."""
+    if out:
+        with atomic_write(out) as temporary:
+            is_compressed = out.suffix.lower() == ".gz"
+            temporary.write_bytes(gzip.compress(content, mtime=0) if is_compressed else content)
+    elif sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):  # a person is reading
+        sys.stdout.write(content.decode(encoding).removeprefix(BYTE_ORDER_MARK))
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()
 
 
 def write_images(
@@ -110,18 +125,13 @@ def unused_name(name: str, taken: Sequence[str]) -> str:
     return name
 
 
-def _dialect(out: Path | None) -> dict[str, Any]:
-    return {"sep": "\t" if out and out.suffix.lower() == ".tsv" else ",", "lineterminator": "\n"}
+def _write_frame(out: Path | None, table: pd.DataFrame, **csv_format: Any) -> None:
+    separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
+    text = table.to_csv(sep=separator, index=False, lineterminator="\n", **csv_format)
+    write_bytes(out, text.encode(errors="backslashreplace"))
 
 
-def _write(out: Path | None, text: str) -> None:
-    if out:
-        write_text(out, text)
-    else:
-        sys.stdout.write(text)
-
-
-def _escape_formula(cell: Any) -> Any:
+def escape_formula(cell: Any) -> Any:
     """Put an apostrophe before text such as =A1, so that a spreadsheet does not run it."""
     is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS)
     return f"'{cell}" if is_formula and not is_number(cell) else cell
