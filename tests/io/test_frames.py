@@ -79,10 +79,23 @@ def test_a_series_is_matched_by_its_index_and_an_array_by_position():
         read(FRAME, group=pd.concat([label, label]))
 
 
-def test_a_series_is_matched_to_the_names_of_a_files_rows(tmp_path):
-    FRAME.to_csv(tmp_path / "t.csv")
-    label = pd.Series(list("wxyz"), index=[10, 20, 30, 40])
-    assert list(read(tmp_path / "t.csv", label=label).labels) == list("ywxz")
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    "index",
+    [
+        FRAME.index,
+        pd.Index(list("pqrs")),
+        pd.date_range("2024-01-30", periods=4),
+        pd.MultiIndex.from_product([["p", "q"], [5, 6]]),
+    ],
+)
+def test_a_series_is_matched_to_the_names_of_a_files_rows(tmp_path, kind, index):
+    path = tmp_path / f"t.{kind}"
+    getattr(FRAME.set_axis(index), f"to_{kind}")(path)
+    label = pd.Series(list("wxyz"), index).iloc[[1, 2, 0, 3]]
+    assert list(read(path, label=label).labels) == list("wxyz")
+    with pytest.raises(UserError, match="lacks 1 of the data's rows"):
+        read(path, label=label.iloc[1:])
 
 
 def test_a_label_that_is_still_in_the_frame_is_no_feature():
@@ -147,6 +160,23 @@ def test_a_label_of_category_dtype_holds_classes():
     assert read(FRAME, label=grades).label_is_categorical
     assert read(FRAME.assign(y=grades), label="y").label_is_categorical
     assert not read(FRAME, label=grades.astype(int)).label_is_categorical
+
+
+@pytest.mark.parametrize("number", [float, Decimal, np.float32])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_a_typed_number_keeps_its_value_beside_text_with_decimal_commas(number, transpose):
+    typed = np.array([number("1.234"), "n/a", number("2.125"), number("0.5")], object)
+    frame = pd.DataFrame({"a": typed, "b": ["1,5", "2,25", "3,5", "0,75"]}, index=list("pqrs"))
+    dataset = read(frame.T if transpose else frame, transpose=transpose)
+    assert_array_equal(dataset.values.T, [[1.234, np.nan, 2.125, 0.5], [1.5, 2.25, 3.5, 0.75]])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float32[pyarrow]"])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_a_code_for_missing_values_is_found_in_float32(dtype, transpose):
+    frame = FRAME.set_axis(list("pqrs")).replace(4, -999.9).astype(dtype)
+    dataset = read(frame.T if transpose else frame, transpose=transpose, na_values="-999.9")
+    assert_array_equal(dataset.values, FRAME.replace(4, np.nan))
 
 
 ARROW = pa.table(

@@ -133,18 +133,14 @@ def _read(
     if not like:
         dataset.schema = replace(dataset.schema, reading=options.remembered)
     for role, values in options.roles_by_row.items():
-        values = frames.to_pandas(values)
-        if result and result.sheet.frame is not None and len(values) == len(result.sheet.frame):
-            values = pd.Series(values).iloc[result.sheet.rows]  # a skipped row has a value too
-            values = values.reset_index(drop=True)
-        roles.read_role_values(dataset, role, values, options)
+        roles.read_role_values(dataset, role, values, options, result.sheet if result else None)
     return _check_and_describe(dataset, options), result
 
 
 def _open(data: Any, options: ReadOptions) -> tuple[Source | None, np.ndarray | None, ReadOptions]:
     """The data as a table's source or as an array. Images are neither."""
     if isinstance(data, pd.DataFrame):
-        return frames.Frame(data), None, frames.align_roles(data, options)
+        return frames.Frame(data), None, roles.align_roles(data, options)
     if not isinstance(data, Path):
         data = frames.to_pandas(data)
         if isinstance(data, pd.DataFrame):  # Polars and Arrow have no index to align by

@@ -1,17 +1,18 @@
-"""DataFrames: reading one as a sheet, filling its gaps, and matching a Series to its rows."""
+"""DataFrames: reading one as a sheet, and filling its gaps."""
 
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from pca2vae.errors import UserError, quoted
 from pca2vae.io import writing
 from pca2vae.io.cells import as_written
 from pca2vae.io.options import ReadOptions, unnamed_columns
-from pca2vae.io.sheet import Fill, Sheet, parse_sheet, text_column
+from pca2vae.io.sheet import Fill, Sheet, numeric_codes, parse_sheet
 
 MAX_EXACT_INTEGER = 2**53  # a float loses the last digits of a larger one, such as an ID
 
@@ -30,18 +31,12 @@ class Frame:
     def read(self, options: ReadOptions) -> Sheet:
         """The frame's cells. To be transposed, it gets its names as a first row, as in a file."""
         frame, names = self._with_index()
+        texts, stored = split_cells(frame, options)
         if options.transpose and self.has_names:
-            frame = pd.DataFrame([names, *frame.to_numpy(object)])
+            pairs = zip(names, texts, strict=True)
+            texts = [pa.chunked_array([_text_array([name]), *text.chunks]) for name, text in pairs]
+            stored = np.vstack([np.full(len(names), np.nan), stored])
             self.first_row = 1
-        is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
-        stored = np.full(frame.shape, np.nan, order="F")
-        stored[:, is_stored] = frame.iloc[:, is_stored].to_numpy(np.float64, na_value=np.nan)
-        for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
-            is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
-
-        texts = [text_column(np.full(len(frame), None))] * frame.shape[1]
-        for column in np.flatnonzero(~is_stored):
-            texts[column] = text_column(_as_text(frame.iloc[:, column]))
         sheet = parse_sheet(texts, options, stored)
         if options.transpose:
             return sheet
@@ -67,6 +62,41 @@ class Frame:
         levels = [pd.Series(index.get_level_values(level)) for level in range(index.nlevels)]
         parts = [*levels, self.frame.reset_index(drop=True)]
         return pd.concat(parts, axis=1, ignore_index=True), index_names + names
+
+
+def split_cells(
+    frame: pd.DataFrame, options: ReadOptions
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The columns of text, and the cells that are numbers already, as ``parse_sheet`` takes them.
+
+    Such a number must not pass through text, where 1.234 could be taken for thousands.
+    """
+    is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
+    stored = np.full(frame.shape, np.nan, order="F")
+    stored[:, is_stored] = frame.iloc[:, is_stored].to_numpy(np.float64, na_value=np.nan)
+    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
+        is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
+    is_float32 = [dtype.kind == "f" and dtype.itemsize == 4 for dtype in frame.dtypes]
+    for code in numeric_codes(options.na_values or []):  # a float32 holds -999.9 as -999.90002
+        stored[(stored == np.float32(code)) & is_float32] = code
+
+    texts = [pa.chunked_array([pa.nulls(len(frame), pa.large_string())])] * frame.shape[1]
+    for column in np.flatnonzero(~is_stored):
+        typed = frame.iloc[:, column]
+        cells = _as_text(typed)
+        if typed.dtype.kind == "O" and not isinstance(typed.dtype, pd.StringDtype):
+            is_number = np.array([is_stored_number(cell) for cell in typed.tolist()], bool)
+            stored[is_number, column] = cells[is_number]
+            cells[is_number] = None
+        texts[column] = pa.chunked_array([_text_array(cells)])
+    return texts, stored
+
+
+def is_stored_number(cell: Any) -> bool:
+    """Whether a cell is a number by its type, and loses no digit as a float."""
+    if isinstance(cell, int | np.integer | Decimal) and not isinstance(cell, bool):
+        return abs(float(cell)) < MAX_EXACT_INTEGER
+    return isinstance(cell, float | np.floating)
 
 
 def with_cells(column: pd.Series, rows: np.ndarray, cells: list[Any]) -> pd.Series:
@@ -95,38 +125,6 @@ def has_default_index(data: pd.DataFrame | pd.Series) -> bool:
     return data.index.name is None and data.index.equals(pd.RangeIndex(len(data)))
 
 
-def align_roles(frame: pd.DataFrame, options: ReadOptions) -> ReadOptions:
-    """The options, with each Series that gives a label, group or time in the frame's order.
-
-    A Series that is one of the frame's columns is replaced by its name, so that it is no feature.
-    """
-    rows = frame.columns if options.transpose else frame.index
-    roles: dict[str, Any] = {}
-    for role, values in options.roles_by_row.items():
-        if isinstance(values, pd.Series):
-            aligned = _align(values, rows, role).reset_index(drop=True)
-            has_namesake = values.name is not None and list(frame.columns).count(values.name) == 1
-            is_column = has_namesake and aligned.equals(frame[values.name].reset_index(drop=True))
-            roles[role] = as_written(values.name) if is_column else aligned
-    return replace(options, **roles)
-
-
-def _align(values: pd.Series, rows: pd.Index, role: str) -> pd.Series:
-    if values.index.equals(rows):
-        return values
-    advice = f"Give both the same index or, to match them by position, pass the {role}.to_numpy()."
-    if not values.index.is_unique:
-        raise UserError(f"the index of the {role} has repeats, and is not the data's. {advice}")
-    positions = values.index.to_flat_index().get_indexer(rows.to_flat_index())
-    is_absent = positions < 0
-    if is_absent.any():
-        raise UserError(
-            f"the index of the {role} lacks {is_absent.sum():,} of the data's rows (first: "
-            f"{quoted(as_written(rows[is_absent][0]))}). {advice}"
-        )
-    return values.iloc[positions]
-
-
 def _as_text(column: pd.Series) -> np.ndarray:
     """A column as its CSV file would hold it, with None for a missing cell: (rows,)."""
     is_missing = column.isna().to_numpy()
@@ -137,3 +135,7 @@ def _as_text(column: pd.Series) -> np.ndarray:
         texts = np.array([as_written(cell) for cell in column.tolist()], object)
     texts[is_missing] = None
     return texts
+
+
+def _text_array(texts: Any) -> pa.Array:
+    return pa.array(texts, pa.large_string(), from_pandas=True)

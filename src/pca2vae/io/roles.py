@@ -2,13 +2,14 @@
 
 import re
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pca2vae.data.dataset import Dataset, row_numbers
-from pca2vae.errors import UserError
+from pca2vae.errors import UserError, quoted
 from pca2vae.io import frames
 from pca2vae.io.cells import as_written
 from pca2vae.io.columns import MAX_NAME_LENGTH, index_columns
@@ -43,24 +44,62 @@ def read_role(dataset: Dataset, role: str, sheet: Sheet, column: int, name: str)
         dataset.label_is_categorical = column in sheet.declared_categories
 
 
-def read_role_values(dataset: Dataset, role: str, values: Any, options: ReadOptions) -> None:
+def read_role_values(
+    dataset: Dataset, role: str, values: Any, options: ReadOptions, table: Sheet | None
+) -> None:
     """The same from a value for each row. Dates and missing values mean what they do in a table.
 
     The values go by position or, if they are a Series whose index has the rows' names, by name.
+    ``table`` is the sheet that the dataset came from, if any.
     """
     names = dataset.names
+    values = frames.to_pandas(values)
+    if isinstance(values, pd.Series) and not frames.has_default_index(values):
+        index = frames.Frame(pd.DataFrame(index=values.index)).read(ReadOptions(decimal="."))
+        named = values.set_axis(row_names(index, list(range(index.n_index_columns))))
+        if named.index.isin(names).any():
+            values = _align(named, pd.Index(names), role)
+    if table and table.frame is not None and len(values) == len(table.frame):
+        values = pd.Series(values).iloc[table.rows]  # a skipped row has a value too
     if np.shape(values) != names.shape:
         raise UserError(f"the {role}s' shape is {np.shape(values)}, for {len(names):,} rows.")
-    column = pd.Series(values)
-    if not frames.has_default_index(column):
-        index = pd.Index(list(map(as_written, column.index)))
-        if index.is_unique and set(index) == set(names):
-            column = column.iloc[index.get_indexer(pd.Index(names))]
 
     options = ReadOptions(na_values=options.na_values, decimal=options.decimal)
-    sheet = frames.Frame(column.reset_index(drop=True).to_frame(role)).read(options)
+    sheet = frames.Frame(pd.Series(values).reset_index(drop=True).to_frame(role)).read(options)
     tell_guesses(dataset, restore_levels(sheet, options), {0: role})
     read_role(dataset, role, sheet, 0, role)
+
+
+def align_roles(frame: pd.DataFrame, options: ReadOptions) -> ReadOptions:
+    """The options, with each Series that gives a label, group or time in the frame's order.
+
+    A Series that is one of the frame's columns is replaced by its name, so that it is no feature.
+    """
+    rows = frame.columns if options.transpose else frame.index
+    roles: dict[str, Any] = {}
+    for role, values in options.roles_by_row.items():
+        if isinstance(values, pd.Series):
+            aligned = _align(values, rows, role).reset_index(drop=True)
+            has_namesake = values.name is not None and list(frame.columns).count(values.name) == 1
+            is_column = has_namesake and aligned.equals(frame[values.name].reset_index(drop=True))
+            roles[role] = as_written(values.name) if is_column else aligned
+    return replace(options, **roles)
+
+
+def _align(values: pd.Series, rows: pd.Index, role: str) -> pd.Series:
+    if values.index.equals(rows):
+        return values
+    advice = f"Give both the same index or, to match them by position, pass the {role}.to_numpy()."
+    if not values.index.is_unique:
+        raise UserError(f"the index of the {role} has repeats, and is not the data's. {advice}")
+    positions = values.index.to_flat_index().get_indexer(rows.to_flat_index())
+    is_absent = positions < 0
+    if is_absent.any():
+        raise UserError(
+            f"the index of the {role} lacks {is_absent.sum():,} of the data's rows (first: "
+            f"{quoted(as_written(rows[is_absent][0]))}). {advice}"
+        )
+    return values.iloc[positions]
 
 
 def _shortened(text: str) -> str:

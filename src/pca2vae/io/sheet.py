@@ -201,11 +201,6 @@ def parse_sheet(
     return Sheet(*grids, texts, rows, lines, unit, decimal_mark, separator)
 
 
-def text_column(texts: Any) -> pa.ChunkedArray:
-    """Strings, with None for an empty cell, in the form that ``parse_sheet`` takes."""
-    return pa.chunked_array([pa.array(texts, pa.large_string(), from_pandas=True)])
-
-
 def numeric_codes(na_values: Sequence[str]) -> np.ndarray:
     """The spellings that are numbers, such as -999. They match by value, so -999.0 as well."""
     return np.array([parse_leniently(text) for text in na_values if is_number(text)], np.float64)

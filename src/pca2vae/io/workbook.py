@@ -6,7 +6,7 @@ and saves the whole workbook would drop its charts and the results of its formul
 
 import re
 from collections.abc import Iterator
-from datetime import date, datetime, time
+from datetime import datetime, time
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -14,14 +14,15 @@ from typing import Any
 from xml.dom.minidom import Document, Element, parseString
 from zipfile import ZipFile
 
-import numpy as np
+import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from pca2vae.errors import UserError, quoted_list
 from pca2vae.io import limits, writing
 from pca2vae.io.cells import as_written, is_number, parse_truth_values
+from pca2vae.io.frames import is_stored_number, split_cells
 from pca2vae.io.options import ReadOptions, find_name
-from pca2vae.io.sheet import HIDDEN, MARKER, Fill, Sheet, parse_sheet, reading_as, text_column
+from pca2vae.io.sheet import HIDDEN, MARKER, Fill, Sheet, parse_sheet, reading_as
 from pca2vae.support.files import atomic_write
 
 XML_SUFFIXES = (".xlsx", ".xlsm")  # the others can be written back only as CSV
@@ -46,19 +47,14 @@ class Workbook:
             sheet = _choose_sheet(book, options.sheet)
             limits.check_shape(sheet.height, sheet.width)
             self.name = sheet.name
-            self.cells = sheet.to_python(skip_empty_area=False)
+            rows = sheet.to_python(skip_empty_area=False)
+            self.cells = [list(map(_without_midnight, row)) for row in rows]
             self.covered = _spread_merged_cells(self.cells, sheet.merged_cell_ranges or [])
 
     def read(self, options: ReadOptions) -> Sheet:
         """All of the sheet's cells. One that must not be written to never counts as missing."""
-        stored = [
-            [cell if _is_stored_number(cell) else np.nan for cell in row] for row in self.cells
-        ]
-        texts = [
-            text_column([None if _is_stored_number(cell) else _as_text(cell) for cell in column])
-            for column in zip(*self.cells, strict=True)
-        ]
-        sheet = parse_sheet(texts, options, np.array(stored, np.float64))
+        texts, stored = split_cells(pd.DataFrame(self.cells, dtype=object), options)
+        sheet = parse_sheet(texts, options, stored)
         n_rows, n_columns = sheet.kinds.shape
         for row, column in [*self.covered, *self._formulas()]:
             if row < n_rows and column < n_columns and sheet.kinds[row, column] >= MARKER:
@@ -68,7 +64,7 @@ class Workbook:
     def write(self, fills: list[Fill], out: Path | None) -> None:
         """Write the workbook, or its sheet as CSV, with the fills in it."""
         if out is None or out.suffix.lower() not in self.suffixes:
-            columns = [list(map(_as_text, column)) for column in zip(*self.cells, strict=True)]
+            columns = [list(map(as_written, column)) for column in zip(*self.cells, strict=True)]
             return writing.write_cells(out, columns, fills)
 
         with ZipFile(self.path) as archive:
@@ -171,13 +167,8 @@ def _spread_merged_cells(cells: list[list[Any]], ranges: list[Any]) -> list[tupl
     return covered
 
 
-def _is_stored_number(cell: Any) -> bool:
-    return isinstance(cell, int | float) and not isinstance(cell, bool)
-
-
-def _as_text(cell: Any) -> str:
-    is_midnight = isinstance(cell, datetime) and cell.time() == time()
-    return as_written(date(cell.year, cell.month, cell.day) if is_midnight else cell)
+def _without_midnight(cell: Any) -> Any:
+    return cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell
 
 
 def _set_value(cell: Element, fill: Fill, known: Any) -> None:
@@ -188,7 +179,7 @@ def _set_value(cell: Element, fill: Fill, known: Any) -> None:
     if isinstance(known, bool) and truth is not None:
         cell.setAttribute("t", "b")
         _append(cell, "v", as_written(truth))
-    elif _is_stored_number(known) and fill.number is not None:
+    elif is_stored_number(known) and fill.number is not None:
         cell.setAttribute("t", "n")
         _append(cell, "v", as_written(fill.number))
     else:  # inline text is never run as a formula
