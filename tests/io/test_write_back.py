@@ -277,7 +277,7 @@ def test_a_parquet_file_keeps_its_known_cells_as_csv(fill_parquet):
     _, first, second, _, last = csv.reader(io.StringIO(fill_parquet("out.csv").read_text()))
     assert first == [str(2**60 + 1), " a ", "2024-01-31", "0.1", "3", "1.50", "y", "True"]
     assert second[:2] == ["", "=1"]
-    assert [float(cell) for cell in last[3:6]] == [0.4, 5, 1.8]
+    assert last[3:6] == ["0.4", "5", "1.80"]
     assert last[6:] == ["x", "False"]
 
 
@@ -297,6 +297,15 @@ def test_a_parquet_file_keeps_its_index_as_csv(tmp_path, index):
     frame.to_parquet(tmp_path / "in.parquet")
     fill(tmp_path / "in.parquet", tmp_path / "out.csv", 7.5)
     assert (tmp_path / "out.csv").read_text() == frame.fillna(7.5).to_csv(lineterminator="\n")
+
+
+@pytest.mark.parametrize("index", [["year"], ["shop", "year"]])
+def test_a_gap_in_a_parquet_files_index_is_filled_in_no_other_column(tmp_path, index):
+    frame = pd.DataFrame({"year": [1.5, None, 3.5], "a": [4.5, 3.5, 0.5], "shop": list("pqr")})
+    frame.set_index(index).to_parquet(tmp_path / "in.parquet")
+    fill(tmp_path / "in.parquet", tmp_path / "out.parquet", 7.5, Schema(("year", "a")))
+    expected = frame.fillna(7.5).set_index(index)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), expected)
 
 
 def test_an_array_is_written_as_csv_with_the_digits_of_its_type(tmp_path):

@@ -33,10 +33,12 @@ class ParquetFile(Frame):
             return super().write(fills, out)
         table = self.table
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        positions = [column for column, name in enumerate(table.column_names) if name not in index]
+        # In the frame the index comes first, and in the file it may stand anywhere.
+        names = [name for name in table.column_names if name not in index]
+        names = [*index[: self.n_index_columns], *names]
         fills = sorted(fills, key=lambda fill: (fill.column, fill.row))
         for column, group in groupby(fills, lambda fill: fill.column):
-            position = positions[column - self.n_index_columns]
+            position = table.schema.get_field_index(names[column])
             field = table.field(position)
             column_fills = [fill._replace(row=fill.row - self.first_row) for fill in group]
             try:
