@@ -41,6 +41,15 @@ def test_a_header_of_numbers_is_asked_about(read_text, rng, names):
     assert len(read_text("\n".join(rows)).values) == 30
 
 
+@pytest.mark.parametrize("n_levels", [1, 2, 3])
+def test_a_header_that_leaves_half_its_cells_to_an_index_is_no_title(read_text, rng, n_levels):
+    index = pd.MultiIndex.from_product([range(5), ["p", "q"], [7, 9]][:n_levels])
+    frame = pd.DataFrame(rng.random((len(index), n_levels)), index).add_prefix("x")
+    dataset = read_text(frame.to_csv())
+    assert dataset.schema.columns == tuple(frame.columns)
+    assert_array_equal(dataset.values, frame)
+
+
 def test_repeated_names_become_distinct(read_text):
     assert read_text("a,a,b,a (2)\n1,5,2,9\n3,1,4,2").schema.columns == ("a", "a (3)", "b", "a (2)")
 

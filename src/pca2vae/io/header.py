@@ -94,6 +94,10 @@ def _find_first_row(top: Sheet) -> tuple[int, bool]:
     first = int(np.argmax(is_wide & (n_numbers > 0)))
     while first > 0 and not is_text[first - 1].any():  # data with most of its values missing
         first -= 1
+    # pandas gives an index no names, so its header may fill only the right half, as ",,a,b" does.
+    words_above = is_text[first - 1, top.is_filled.any(axis=0)]
+    if first > 0 and words_above[len(words_above) // 2 :].all() and not words_above[0]:
+        return first - 1, True
     return first, _are_names(top, first)
 
 
