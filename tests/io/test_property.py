@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from pca2vae import Imputer
+from pca2vae.apply.imputer import forest
 from pca2vae.models.common import factors
 
 TITLES = ["Sales in 2024", "Umsätze, nach Filiale", "Étude n° 3: résultats", "# exported by hand"]
@@ -89,8 +90,9 @@ def changed_cells(before, after):
 
 
 @pytest.fixture(autouse=True)
-def short_em(monkeypatch):
-    """EM repeats a small table to 3,000 rows, which would take most of the time."""
+def rough_imputer(monkeypatch):
+    """Only the places of the fills count here. Their accuracy would take most of the time."""
+    monkeypatch.setattr(forest, "N_TREES", forest.N_PARTS)
     monkeypatch.setattr(factors, "EM_ROWS", 100)
     monkeypatch.setattr(factors, "EM_ITERATIONS", 1)
 

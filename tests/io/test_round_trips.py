@@ -8,7 +8,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 from pca2vae.io import read
 
@@ -41,8 +41,7 @@ def test_text_round_trips(tmp_path_factory, values, dialect, newline, top, quoti
     path = tmp_path_factory.getbasetemp() / "round.csv"
     path.write_bytes((top + text.getvalue()).encode())
     dataset = read(path, label="kind")
-    exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)  # older ones drop digits
-    assert_allclose(dataset.values, values, rtol=0 if exact else 1e-11)
+    assert_array_equal(dataset.values, values)
     assert (dataset.schema.columns, set(dataset.labels)) == (names, {f"k{words}k"})
 
 
