@@ -91,7 +91,7 @@ WRITTEN = {
 RESERVED = ("conf", "outputs", "fits", ".dvc")
 
 
-def write_project(folder: Path, data: Path, reading: Mapping[str, Any]) -> None:
+def write_project(folder: Path, data: Path, **reading: Any) -> None:
     """Write the project into ``folder``. ``reading`` are the arguments of ``io.read``."""
     folder = folder.expanduser().resolve()
     data = data.expanduser().resolve()

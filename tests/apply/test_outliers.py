@@ -86,3 +86,19 @@ def test_images_are_scored_against_a_history_of_images(cli_table, rng, tmp_path)
     scores = cli_table("outliers", tmp_path / "new.npy", "--reference", tmp_path / "history.npy")
     assert list(scores.columns) == ["name", "score"]
     assert scores.score.idxmax() == 7
+
+
+@pytest.mark.parametrize(("n_rows", "is_enough"), [(4, False), (5, True)])
+def test_the_command_and_the_class_need_the_same_number_of_rows(
+    cli, X, tmp_path, n_rows, is_enough
+):
+    frame = pd.DataFrame(X[:n_rows, :3], columns=list("abc"))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    done = cli("outliers", tmp_path / "t.csv")
+    if is_enough:
+        expected = -OutlierDetector().fit(frame).training_scores_
+        assert list(pd.read_csv(io.StringIO(done.out)).score) == pytest.approx(expected, abs=1e-4)
+    else:
+        assert "t.csv: Scoring needs at least 5 rows" in done.error
+        with pytest.raises(ValueError, match="at least 5 rows"):
+            OutlierDetector().fit(frame)

@@ -1,7 +1,5 @@
 """The commands `encode`, `reconstruct` and `sample`: a saved model, used in the user's units."""
 
-import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +11,16 @@ from pca2vae.apply.new_data import mean_row, without_missing_value_codes
 from pca2vae.apply.sampling import sample_rows
 from pca2vae.apply.saved_model import (
     encoder_input,
-    load_scaled_model,
+    on_its_own_scale,
     print_notes,
+    print_warnings,
     reconstruct_dataset,
 )
 from pca2vae.data.dataset import Dataset, row_numbers
 from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.data.schema import Schema
 from pca2vae.io import limits, writing
+from pca2vae.models.common.storage import load_model
 
 NO_DISTRIBUTION_WARNING = (
     "This model file does not hold its columns' distributions, so the samples may have the wrong "
@@ -28,17 +28,15 @@ NO_DISTRIBUTION_WARNING = (
 )
 
 
-def encode(
-    model_path: Path, path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]
-) -> None:
+def encode(model: Path, path: Path, force: bool, out: Path | None = None, **reading: Any) -> None:
     """Write the latent code of each row in the columns z1 to zK, and then the kept columns."""
-    scaled_model = load_scaled_model(model_path)
+    scaled_model = on_its_own_scale(load_model(model))
     preprocessing = scaled_model.data.preprocessing
-    writing.check_output(out, force, [path, model_path])
-    dataset = io.read(path, preprocessing.schema, **read_options)
+    writing.check_output(out, force, [path, model])
+    dataset = io.read(path, preprocessing.schema, **reading)
     print_notes(dataset, preprocessing)
     X, warnings = encoder_input(dataset, preprocessing)
-    _print_warnings(warnings)
+    print_warnings(warnings)
 
     codes = scaled_model.encode(X.astype(np.float64))
     table = pd.DataFrame(codes, columns=[f"z{unit + 1}" for unit in range(codes.shape[1])])
@@ -65,20 +63,20 @@ def _kept_columns(dataset: Dataset, preprocessing: Preprocessing) -> dict[str, p
 
 
 def reconstruct(
-    model_path: Path, path: Path, out: Path | None, force: bool, read_options: Mapping[str, Any]
+    model: Path, path: Path, force: bool, out: Path | None = None, **reading: Any
 ) -> None:
     """Write each row's reconstruction and its mean squared error."""
-    scaled_model = load_scaled_model(model_path)
+    scaled_model = on_its_own_scale(load_model(model))
     schema = scaled_model.data.schema
-    writing.check_output(out, force, [path, model_path], _suffixes(schema))
-    dataset = io.read(path, schema, **read_options)
+    writing.check_output(out, force, [path, model], _suffixes(schema))
+    dataset = io.read(path, schema, **reading)
     print_notes(dataset, scaled_model.data.preprocessing)
     rebuilt, warnings = reconstruct_dataset(scaled_model.model, dataset)
-    _print_warnings(warnings)
+    print_warnings(warnings)
 
     if out and schema.image_shape:
         names = dataset.names.astype(str).tolist()
-        writing.write_images(out, names, rebuilt.values, schema, [*dataset.files, model_path])
+        writing.write_images(out, names, rebuilt.values, schema, [*dataset.files, model])
         writing.write_rows(out / "errors.csv", dataset, pd.DataFrame({"error": rebuilt.errors}))
     else:
         table = schema.to_frame(rebuilt.values)
@@ -86,21 +84,21 @@ def reconstruct(
         writing.write_rows(out, dataset, table)
 
 
-def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -> None:
+def sample(model: Path, n: int, seed: int, force: bool, out: Path | None = None) -> None:
     """Write ``n`` new rows or images that the model generates."""
-    scaled_model = load_scaled_model(model_path)
+    scaled_model = on_its_own_scale(load_model(model))
     preprocessing = scaled_model.data.preprocessing
     schema = preprocessing.schema
-    writing.check_output(out, force, [model_path], _suffixes(schema))
+    writing.check_output(out, force, [model], _suffixes(schema))
     limits.check_shape(n, scaled_model.model.n_features_in_)
 
     values = sample_rows(scaled_model, n, seed)
     if out and schema.image_shape:
         names = [f"sample-{number}" for number in row_numbers(n)]
-        writing.write_images(out, names, values, schema, [model_path])
+        writing.write_images(out, names, values, schema, [model])
         return
     if schema.is_table and preprocessing.distribution is None:
-        _print_warnings([NO_DISTRIBUTION_WARNING])
+        print_warnings([NO_DISTRIBUTION_WARNING])
     if ranges := preprocessing.ranges:
         values = writing.clip_as_written(values, ranges.minimum, ranges.maximum)
     writing.write_rows(out, Dataset(values, schema, row_numbers(n)), schema.to_frame(values))
@@ -109,8 +107,3 @@ def sample(model_path: Path, n: int, seed: int, out: Path | None, force: bool) -
 def _suffixes(schema: Schema) -> tuple[str, ...]:
     """What --out may end in. Images go into a folder."""
     return () if schema.image_shape else writing.CSV_SUFFIXES
-
-
-def _print_warnings(warnings: list[str]) -> None:
-    for warning in warnings:
-        print(f"Warning: {warning}", file=sys.stderr)

@@ -27,7 +27,7 @@ def limit_threads(n_threads: int) -> Iterator[None]:
     """Limit the libraries that have threads, and give the calling program its settings back after.
 
     Those are NumPy and scikit-learn, pyarrow, which reads Parquet files, and torch if it is loaded.
-    Code that loads a network within the block calls ``limit_torch_threads`` afterwards.
+    So load a network before the block.
     """
     pyarrow_threads = pyarrow.cpu_count()
     try:

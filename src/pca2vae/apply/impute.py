@@ -1,7 +1,6 @@
 """The command `impute`: fill a file's missing values, and keep every other cell as written."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from pca2vae import io
+from pca2vae.apply.cores import limit_threads, usable_cores
 from pca2vae.apply.imputer.estimator import Imputer
 from pca2vae.apply.imputer.filler import Filler
 from pca2vae.apply.imputer.model import ImputationModel
 from pca2vae.apply.new_data import check_new_data
-from pca2vae.apply.saved_model import load_scaled_model, print_notes
+from pca2vae.apply.saved_model import on_its_own_scale, print_notes
 from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
@@ -23,7 +23,8 @@ from pca2vae.errors import UserError, counted, quoted
 from pca2vae.io import filling, writing
 from pca2vae.io.table import Table
 from pca2vae.metrics.scaled_model import ScaledModel
-from pca2vae.support.torch_threads import limit_torch_threads
+from pca2vae.models.common.base import Model
+from pca2vae.models.common.storage import load
 
 MIN_ROWS_TO_CORRECT = 50  # fewer rows cannot improve on a saved model
 MIN_VALUES_FOR_RANGE = 20  # about one new value in ten falls outside the range of 20 values
@@ -39,15 +40,53 @@ CELLS_ARE_KEPT = (
 
 def impute(
     path: Path,
-    imputer: Imputer | None,
-    out: Path | None,
-    force: bool,
-    read_options: Mapping[str, Any],
-    inputs: list[Path],
+    second_path: Path | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    alone: bool = False,
+    n_jobs: int | None = None,
+    **reading: Any,
 ) -> None:
-    """Write the file back with its gaps filled by a saved imputer, or else by one fitted to it."""
-    table = io.read_table(path, imputer.schema_ if imputer else None, **read_options)
-    _check_output(out, force, table, inputs)
+    """Write a file back with its gaps filled. Of two paths, the first is that of a saved model."""
+    inputs = [path, second_path] if second_path else [path]
+    _check_flags(path, bool(second_path), alone, reading)
+    saved = load(path) if second_path else None  # a network loads torch, which is limited below
+    schema = None
+    if isinstance(saved, Imputer):
+        schema = saved.schema_
+        reading |= saved.roles_
+    elif isinstance(saved, Model):
+        saved = on_its_own_scale(saved)
+        schema = saved.data.schema
+    elif saved is not None:
+        raise UserError(f"{path} holds an outlier detector. Name a model, or an imputer.")
+    if schema and schema.image_shape:
+        raise UserError("impute fills a table, and this model is for images.")
+
+    with limit_threads(usable_cores(n_jobs)):
+        table = io.read_table(inputs[-1], schema, **reading)
+        # Any table can be written as CSV, and most also in their own format.
+        suffixes = list(dict.fromkeys([*writing.CSV_SUFFIXES, *table.source.suffixes]))
+        writing.check_output(out, force, inputs, suffixes)
+        if isinstance(saved, ScaledModel):
+            _impute_with_model(table, saved, alone, out)
+        else:
+            _impute_with_imputer(table, saved, out)
+
+
+def _check_flags(path: Path, has_model: bool, alone: bool, reading: dict[str, Any]) -> None:
+    if has_model and reading.keys() & {"time", "group"}:
+        raise UserError("--time and --group do not work with a saved model. Leave the model out.")
+    if not has_model and path.suffix == ".safetensors":
+        raise UserError(f"{path} is a model. Name the table to fill after it.")
+    if not has_model and alone:
+        raise UserError("--alone is for a saved model. Name one before the table.")
+    if "missing" in reading:  # it would drop or fill the very values that are to be imputed
+        print("--missing has no effect here: impute fills every missing value.", file=sys.stderr)
+
+
+def _impute_with_imputer(table: Table, imputer: Imputer | None, out: Path | None) -> None:
+    """Fill the gaps with a saved imputer, or else with one that is fitted to the table."""
     print(*table.dataset.notes, sep="\n", file=sys.stderr)
     if table.is_gap.any():
         if imputer:
@@ -68,33 +107,21 @@ def impute(
     print(*summary, sep="\n", file=sys.stdout if out else sys.stderr)
 
 
-def impute_with_model(
-    model_path: Path,
-    path: Path,
-    out: Path | None,
-    force: bool,
-    read_options: Mapping[str, Any],
-    alone: bool,
-    n_threads: int,
+def _impute_with_model(
+    table: Table, scaled_model: ScaledModel, alone: bool, out: Path | None
 ) -> None:
-    """Write the file back with the gaps in the columns of a model from `compare` filled.
+    """Fill the gaps in the columns of a model from `compare`.
 
     Unless ``alone`` is set, the model's predictions are corrected by the file's own rows.
     """
-    scaled_model = load_scaled_model(model_path)
     preprocessing = scaled_model.data.preprocessing
-    if preprocessing.schema.image_shape:
-        raise UserError("impute fills a table, and this model is for images.")
-    table = io.read_table(path, preprocessing.schema, **read_options)
-    _check_output(out, force, table, [path, model_path])
     print_notes(table.dataset, preprocessing)
     dataset, warnings = check_new_data(table.dataset, preprocessing)
     _print_warnings(warnings)
 
     ranges = preprocessing.ranges or _ranges_in_file(dataset.values)
-    with limit_torch_threads(n_threads):
-        is_corrected = not alone and len(dataset.values) >= MIN_ROWS_TO_CORRECT
-        values = _fill(dataset, scaled_model, ranges, is_corrected)
+    is_corrected = not alone and len(dataset.values) >= MIN_ROWS_TO_CORRECT
+    values = _fill(dataset, scaled_model, ranges, is_corrected)
     n_filled = filling.write_filled(table, values, ranges, out)
     print(f"Imputed {counted(n_filled, 'missing value')}.", file=sys.stderr)
 
@@ -140,12 +167,6 @@ def _ranges_in_file(values: np.ndarray) -> ColumnRanges:
         maximum=np.where(has_enough, ranges.maximum, np.inf),
         is_integer=ranges.is_integer & has_enough,
     )
-
-
-def _check_output(out: Path | None, force: bool, table: Table, inputs: list[Path]) -> None:
-    """Any table can be written as CSV, and most also in their own format."""
-    suffixes = list(dict.fromkeys([*writing.CSV_SUFFIXES, *table.source.suffixes]))
-    writing.check_output(out, force, inputs, suffixes)
 
 
 def _print_warnings(warnings: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -14,17 +13,12 @@ from pca2vae.data.preprocessing import Preprocessing
 from pca2vae.errors import quoted_list
 from pca2vae.metrics.scaled_model import Reconstruction, ScaledModel
 from pca2vae.models.common.base import Model
-from pca2vae.models.common.storage import load_model
 
 SAME_VALUE_RTOL = 1e-6  # a smaller relative difference is float32 rounding
 
 
-def load_scaled_model(path: Path) -> ScaledModel:
-    """Load a model that takes and returns standardized rows, even if it was fitted in [0, 1]."""
-    return _on_its_own_scale(load_model(path))
-
-
-def _on_its_own_scale(model: Model) -> ScaledModel:
+def on_its_own_scale(model: Model) -> ScaledModel:
+    """The model as one that takes and returns standardized rows, even if it works in [0, 1]."""
     model, preprocessing = model_and_preprocessing(model)
     standardization = replace(preprocessing, bounds=None)
     no_rows = Prepared({}, standardization, "none", "files")
@@ -47,7 +41,7 @@ def reconstruct_dataset(model: Model, dataset: Dataset) -> tuple[Reconstruction,
     An extreme value has no part in the code, but counts in the error, so that its row does not look
     ordinary.
     """
-    scaled_model = _on_its_own_scale(model)
+    scaled_model = on_its_own_scale(model)
     preprocessing = scaled_model.data.preprocessing
     X, warnings = encoder_input(dataset, preprocessing)
     observed = without_missing_value_codes(dataset.values, preprocessing)
@@ -77,6 +71,12 @@ def print_notes(dataset: Dataset, preprocessing: Preprocessing) -> None:
             f"Constant in training, so ignored although it differs here: {quoted_list(ignored)}."
         )
     print(*notes, sep="\n", file=sys.stderr)
+
+
+def print_warnings(warnings: list[str]) -> None:
+    """Print each beside the notes, and apart from a table on standard output."""
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def _constant_columns_that_changed(dataset: Dataset, preprocessing: Preprocessing) -> list[str]:

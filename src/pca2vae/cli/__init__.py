@@ -1,45 +1,19 @@
-"""The command line.
-
-Each command is a module with ``HELP``, ``add_arguments(parser)`` and ``run(options)``. It imports
-the code that does its work inside ``run``, so that --help need not wait for torch or pandas.
-"""
+"""The command line. ``commands.py`` lists the commands, with their arguments."""
 
 import argparse
 import io
 import os
 import sys
 from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import NoReturn
 
 from pca2vae import __version__
-from pca2vae.cli import (
-    collect,
-    compare,
-    encode,
-    explain,
-    impute,
-    init,
-    links,
-    outliers,
-    reconstruct,
-    sample,
-)
+from pca2vae.cli.commands import COMMANDS
 from pca2vae.errors import without_traceback
 from pca2vae.support.process import tune
 from pca2vae.support.shell import join_command
 
-COMMANDS = {
-    "compare": compare,
-    "encode": encode,
-    "reconstruct": reconstruct,
-    "impute": impute,
-    "sample": sample,
-    "outliers": outliers,
-    "links": links,
-    "init": init,
-    "collect": collect,
-    "explain": explain,
-}
 EXIT_USAGE = 2  # as in argparse
 EXIT_INTERRUPTED = 130  # 128 + SIGINT, as in a shell
 
@@ -59,7 +33,7 @@ def build_parser() -> Parser:
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         subparser = subparsers.add_parser(
-            name, help=command.HELP, description=command.HELP, allow_abbrev=False
+            name, help=command.help, description=command.help, allow_abbrev=False
         )
         command.add_arguments(subparser)
     return parser
@@ -73,11 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = build_parser().parse_args(arguments or ["--help"])
-    options.command_line = join_command(["pca2vae", *arguments])
     tune()
     with without_traceback():
         try:
-            COMMANDS[options.command].run(options)
+            _run(options, join_command(["pca2vae", *arguments]))
         except KeyboardInterrupt:
             message = "\nInterrupted."
             if options.command == "compare":
@@ -89,3 +62,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # fail again, so stdout is pointed at the null device.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
+
+
+def _run(options: argparse.Namespace, command_line: str) -> None:
+    """Call the command's function. A flag that is None is left out, so that its default applies."""
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    function = resolve_name(COMMANDS[given.pop("command")].function)
+    if options.command == "compare":
+        function(given.pop("path"), **given, verbose=True, command=command_line)
+        print(f"Open {options.out / 'report.html'}")
+    elif text := function(**given):
+        print(text)

@@ -1,6 +1,6 @@
 """`pca2vae links`: is a graph network worth it over its linear counterpart?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -38,13 +38,13 @@ HEADLINES = {
 
 def links(
     path: Path,
-    edges_path: Path | None,
-    out: Path | None,
     k: int,
-    first_row: int | None,
-    force: bool,
-    reading: Mapping[str, Any],
+    edges_path: Path | None = None,
     edge_columns: Sequence[str] | None = None,
+    first_row: int | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    **reading: Any,
 ) -> None:
     """Score both models on held-out edges, print the verdict, and save the better one."""
     if not edges_path and path.suffix.lower() != ".npz":

@@ -6,7 +6,7 @@ An option is a field of a dataclass. Those for reading a file are here, as all c
 import argparse
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 POSITIVE_INT = re.compile(r"\s*0*[1-9][0-9]*\s*")
@@ -20,16 +20,6 @@ def option(default: Any, meaning: str, compare: bool = True, **flag: Any) -> Any
     Without ``compare``, the option changes no result.
     """
     return field(default=default, compare=compare, metadata={"help": meaning, **flag})
-
-
-def flags_of(section: Any) -> dict[str, dict[str, Any]]:
-    """The arguments for ``add_argument`` of each of a dataclass's options that has a flag."""
-    return {each.name: dict(each.metadata) for each in fields(section) if len(each.metadata) > 1}
-
-
-def add_flag(parser: Any, name: str, flag: str = "", **arguments: Any) -> None:
-    """Add an option's flag to a parser or to a group. It is named as the option, or ``flag``."""
-    parser.add_argument(flag or f"--{name.replace('_', '-')}", dest=name, **arguments)
 
 
 def positive_int(text: str) -> int:

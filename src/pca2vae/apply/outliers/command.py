@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pca2vae import io
+from pca2vae.apply.cores import limit_threads, usable_cores
 from pca2vae.apply.outliers.detector import OutlierDetector
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.schema import Schema
@@ -16,38 +17,54 @@ from pca2vae.errors import UserError
 from pca2vae.io import writing
 from pca2vae.models.common.storage import load
 
-MIN_ROWS = 10  # fewer rows do not show what a typical one is
+SETTINGS = ("false_alarms", "support_fraction")  # the flags that go to the detector
 PRINTED_ROWS = 5
 
 
 def outliers(
     path: Path,
-    reference: Path | None,
-    settings: Mapping[str, float],
-    out: Path | None,
-    force: bool,
-    read_options: Mapping[str, Any],
+    reference: Path | None = None,
+    out: Path | None = None,
+    force: bool = False,
+    n_jobs: int | None = None,
+    **reading: Any,
 ) -> None:
     """Write the scores of ``path``. ``reference`` is a history, or a detector that was saved."""
+    settings = {name: reading.pop(name) for name in SETTINGS if name in reading}
     writing.check_output(out, force, [path, reference or path])
-    if reference:
-        detector = _detector_of_history(reference, settings, read_options)
-        print(f"{path}:", file=sys.stderr)
-        dataset = _read(path, detector.schema_, read_options)
-        scores = -detector.score_samples(dataset)  # in scikit-learn, an outlier's is the lower
-    elif "false_alarms" in settings:
+    if "false_alarms" in settings and not reference:
         raise UserError(
             "--false-alarms needs --reference, a file of rows that are known to be normal. A "
             "threshold from this file itself would flag about that share of it, whatever it held. "
             "Without such a file, leave the flag out and look for a jump in the highest scores."
         )
-    else:
-        dataset = _read(path, None, read_options)
-        detector = _fit(dataset, settings)
-        scores = -detector.training_scores_
+    with limit_threads(usable_cores(n_jobs)):
+        if reference:
+            detector = _detector_of_history(reference, settings, reading)
+            print(f"{path}:", file=sys.stderr)
+            dataset = _read(path, detector.schema_, reading)
+            scores = -detector.score_samples(dataset)  # in scikit-learn, an outlier's is the lower
+        else:
+            dataset = _read(path, None, reading)
+            detector = _fit(dataset, settings)
+            scores = -detector.training_scores_
+        _report(dataset, detector, scores, out)
 
-    table = outlier_table(dataset, detector, scores)
+
+def _report(
+    dataset: Dataset, detector: OutlierDetector, scores: np.ndarray, out: Path | None
+) -> None:
+    """Write each row's score, its flag and its worst cells, and print the highest scores."""
+    table = pd.DataFrame({"score": scores.round(4)})
+    if dataset.lines is not None:
+        table.insert(0, "line", dataset.lines)
+    if detector.false_alarms:
+        table["flag"] = (scores > -detector.offset_).astype(int)
+    if dataset.schema.columns:  # an image has no cells to name
+        cells = detector._worst_cells(dataset, as_text=True)
+        table = table.join(cells.filter(regex="^(column|value|expected)").astype(object).fillna(""))
     writing.write_rows(out, dataset, table)
+
     print("\nThe highest outlier scores, where a typical row scores about 0:", file=sys.stderr)
     for row, outlier in table.nlargest(PRINTED_ROWS, "score").iterrows():
         line = f"{outlier.score:6.1f}  {dataset.describe_row(row)}"
@@ -63,25 +80,12 @@ def outliers(
         )
 
 
-def outlier_table(dataset: Dataset, detector: OutlierDetector, scores: np.ndarray) -> pd.DataFrame:
-    """A table of each row's score, its flag and, unless it is an image, its worst cells."""
-    table = pd.DataFrame({"score": scores.round(4)})
-    if dataset.lines is not None:
-        table.insert(0, "line", dataset.lines)
-    if detector.false_alarms:
-        table["flag"] = (scores > -detector.offset_).astype(int)
-    if not dataset.schema.columns:
-        return table
-    cells = detector._worst_cells(dataset, as_text=True)
-    return table.join(cells.filter(regex="^(column|value|expected)").astype(object).fillna(""))
-
-
 def _detector_of_history(
-    path: Path, settings: Mapping[str, float], read_options: Mapping[str, Any]
+    path: Path, settings: Mapping[str, float], reading: Mapping[str, Any]
 ) -> OutlierDetector:
     if path.suffix != ".safetensors":
         print(f"{path}:", file=sys.stderr)
-        return _fit(_read(path, None, read_options), {"support_fraction": 1, **settings})
+        return _fit(_read(path, None, reading), {"support_fraction": 1, **settings})
     detector = load(path)
     if not isinstance(detector, OutlierDetector):
         raise UserError(f"{path} holds no outlier detector. Name one, or a file of normal rows.")
@@ -94,17 +98,12 @@ def _detector_of_history(
     return detector
 
 
-def _read(path: Path, like: Schema | None, read_options: Mapping[str, Any]) -> Dataset:
-    dataset = io.read(path, like, **read_options)
+def _read(path: Path, like: Schema | None, reading: Mapping[str, Any]) -> Dataset:
+    dataset = io.read(path, like, **reading)
     print(*dataset.notes, sep="\n", file=sys.stderr)
     return dataset
 
 
 def _fit(dataset: Dataset, settings: Mapping[str, float]) -> OutlierDetector:
     with io.naming_path_in_errors(dataset.source):
-        n_rows = len(dataset.values)
-        if n_rows < MIN_ROWS:
-            raise UserError(
-                f"{n_rows} rows are too few to find outliers. Give at least {MIN_ROWS}."
-            )
         return OutlierDetector(**settings).fit(dataset)

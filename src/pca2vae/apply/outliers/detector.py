@@ -64,9 +64,7 @@ class OutlierDetector(OutlierMixin, BaseEstimator):
             warnings.warn(message, stacklevel=2)
         n_rows = len(dataset.values)
         if n_rows < MIN_ROWS:
-            raise UserError(
-                f"n_samples={n_rows} rows are too few to find outliers. Give at least {MIN_ROWS}."
-            )
+            raise UserError(f"Scoring needs at least {MIN_ROWS} rows, and n_samples={n_rows}.")
         support_fraction = self.support_fraction or (1 if self.false_alarms else SUPPORT_FRACTION)
         scorer = Scorer.fit(dataset, support_fraction)
         self.training_scores_ = -scorer.scores(dataset.values)
