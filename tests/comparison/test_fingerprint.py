@@ -13,7 +13,6 @@ from sklearn.preprocessing import FunctionTransformer
 from pca2vae import compare
 from pca2vae.comparison.evaluation_setup import set_up_evaluation
 from pca2vae.comparison.planning import FitPlanner
-from pca2vae.comparison.results_folder import fingerprint_of
 from pca2vae.comparison.settings import CompareSettings
 from pca2vae.errors import UserError
 from pca2vae.experiments import fingerprint
@@ -32,7 +31,7 @@ def fingerprint_with(values, **options):
     settings = CompareSettings(
         **{"models": "pca", "k": 1, "seeds": 1, "goal": "compress"} | options
     )
-    return fingerprint_of(FitPlanner(settings, set_up_evaluation(read(values), settings)))
+    return FitPlanner(settings, set_up_evaluation(read(values), settings)).fingerprint
 
 
 def distinct_models():

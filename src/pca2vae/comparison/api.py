@@ -25,7 +25,7 @@ def compare(data: Any, **options: Any) -> "Comparison":
     if settings.verbose:
         print(*dataset.notes, sep="\n", flush=True)
 
-    # Imported this late so that a fault in the data is reported without waiting for torch.
+    # Imported this late so that a fault in the data is reported without waiting for scikit-learn.
     from pca2vae.comparison.run import run_comparison
 
     deadline = start + 60 * settings.budget if settings.budget else None

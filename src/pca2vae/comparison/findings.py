@@ -37,7 +37,6 @@ class Findings:
     saved_model: Model
     fit_results: list[FitResult]
     baseline_rows: list[dict[str, Any]]
-    fingerprint: str
 
     def __post_init__(self) -> None:
         self.setup = self.planner.setup

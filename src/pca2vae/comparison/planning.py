@@ -4,18 +4,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from inspect import signature
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from pca2vae.comparison import sizing
+from pca2vae.comparison import results_folder, sizing
 from pca2vae.comparison.evaluation_setup import EvaluationSetup, defaults_for
 from pca2vae.comparison.losses import ALL_COLUMNS, LINEAR_MODELS, Candidate
 from pca2vae.comparison.settings import CompareSettings
 from pca2vae.data.prepared import Prepared
 from pca2vae.errors import UserError, check_choice
 from pca2vae.experiments import results
+from pca2vae.experiments.fingerprint import fields_of, fingerprint
 from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.sklearn_adapter import SklearnAdapter
@@ -25,7 +27,6 @@ from pca2vae.support.settings import model_config, model_names, read_config
 # The `variation` of a fit that is made for the verdict alone, and of the fit to all rows.
 TRIAL = "trial"
 FINAL = "final"
-MODEL_FILE = "model.safetensors"  # of the fit to all rows
 
 MAX_FACTORS = 128  # of factor analysis
 MIN_WIDTH_PER_K = 2  # no hidden layer is narrower than so many times the largest K
@@ -42,6 +43,7 @@ class FitPlanner:
     requested: each of those models at each K, for each seed.
     network_names, external: those that are our networks, and other libraries' transformers.
     masked_linear_components: how many of the masked network's units start as the linear model's.
+    fingerprint: the hash by which a run knows that a folder of results is its own.
     """
 
     def __init__(self, settings: CompareSettings, setup: EvaluationSetup) -> None:
@@ -70,6 +72,7 @@ class FitPlanner:
             for candidate in self.requested_candidates
             for seed in range(settings.seeds)
         }
+        self.fingerprint = self._fingerprint()
 
     def trial(self, candidate: Candidate, repeat: int) -> Fit:
         """A fit that is scored under the goal: one of ``--models``, or one that is then dropped."""
@@ -95,7 +98,8 @@ class FitPlanner:
         if candidate.model == "masked":
             fit.estimator.set_params(steps=FINAL_STEPS_FACTOR * fit.estimator.steps)
         out = self.settings.folder
-        file = out / MODEL_FILE if out and candidate.model not in self.external else None
+        is_ours = candidate.model not in self.external
+        file = out / results_folder.MODEL if out and is_ours else None
         return replace(fit, variation=FINAL, with_metrics=False, keep_model=True, file=file)
 
     def _requested_fit(self, candidate: Candidate, seed: int) -> Fit:
@@ -197,3 +201,17 @@ class FitPlanner:
             )
         own_ks = [k for each in self._own_ks.values() for k in each if k <= self.largest_k]
         return sorted({*ks, *own_ks})
+
+    def _fingerprint(self) -> str:
+        """The hash of the data, the settings, and the source of the models and of this folder."""
+        dataset = self.setup.dataset
+        searched = ["pca", "ppca", *(["masked"] if self.network_names else [])]
+        return fingerprint(
+            self.settings,
+            fields_of(dataset, without=("files", "source", "notes")),  # a file may be moved
+            self.setup.cv.splits,
+            [(fit.name, fit.estimator) for fit in self.requested.values()],
+            [model_config(name) for name in searched],
+            read_config("compare"),
+            [path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("[!.]*.py"))],
+        )

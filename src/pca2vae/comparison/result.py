@@ -40,14 +40,15 @@ class Comparison:
 
         out = Path(path).expanduser()
         findings = self._findings
+        planner = findings.planner
         models = {  # read first, since claiming the folder may remove their files
             results_folder.model_file(result.fit): reporting.fitted_model(result)
             for result in findings.requested_results
-            if result.fit.model not in findings.planner.external
+            if result.fit.model not in planner.external
         }
-        files = results_folder.output_files(findings.planner)
+        files = results_folder.output_files(planner.requested.values())
         inputs = findings.setup.dataset.files
-        with results_folder.claim(out, findings.fingerprint, files, inputs, force):
+        with results_folder.claim(out, planner.fingerprint, files, inputs, force):
             for name, model in models.items():
                 model.save(out / name)
             with FitRunner().open() as runner:

@@ -49,18 +49,18 @@ def run_comparison(
     runner = FitRunner(1, _count_workers(planner, n_cores), stack_on_cpu=True, listener=progress)
     if settings.verbose:
         print(*setup.notes, sep="\n", flush=True)
-    fingerprint = results_folder.fingerprint_of(planner)
+    fingerprint = planner.fingerprint
 
     with ExitStack() as stack:
         if out:
-            files = results_folder.output_files(planner)
+            files = results_folder.output_files(planner.requested.values())
             claim = results_folder.claim(out, fingerprint, files, dataset.files, settings.force)
             stack.enter_context(claim)
             runner.progress = folders.progress_prefix(out, fingerprint)  # from which a run resumes
         stack.enter_context(runner.open())
         validation = CrossValidation(planner, runner, deadline)
         with progress:
-            findings = _find_verdict(validation, fingerprint)
+            findings = _find_verdict(validation)
         if settings.verbose and out:
             usage = "\n  ".join(summary.next_command(findings, out))
             print(f"\n{summary.summarize(findings).as_text()}\n\n{usage}\n", flush=True)
@@ -96,7 +96,7 @@ def _count_workers(planner: FitPlanner, n_cores: int) -> int:
     return estimates.count_workers(estimators, shape, n_cores)
 
 
-def _find_verdict(validation: CrossValidation, fingerprint: str) -> Findings:
+def _find_verdict(validation: CrossValidation) -> Findings:
     planner = validation.planner
     setup = planner.setup
     ks = planner.settings.ks if setup.goal.has_best_k else planner.ks
@@ -119,7 +119,7 @@ def _find_verdict(validation: CrossValidation, fingerprint: str) -> Findings:
         raise UserError(saved.failure)
     scaled_model = ScaledModel(refit.model or saved.model, saved.fit.data)
     fits = validation.fit_results, validation.baseline_rows
-    return Findings(planner, rules, verdict, scaled_model, saved.model, *fits, fingerprint)
+    return Findings(planner, rules, verdict, scaled_model, saved.model, *fits)
 
 
 def _refit(validation: CrossValidation, verdict: Verdict) -> FitResult:

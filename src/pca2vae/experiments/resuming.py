@@ -8,6 +8,8 @@ from pca2vae.experiments.fits import Fit, FitResult
 from pca2vae.models.common.storage import load
 from pca2vae.support.files import read_arrays, write_arrays
 
+IN_METADATA = ("rows", "history", "seconds_per_row", "truncated")  # of a result's fields
+
 
 @dataclass(frozen=True)
 class ProgressFiles:
@@ -31,26 +33,15 @@ class ProgressFiles:
 
     def save_result(self, result: FitResult) -> None:
         """Store a result without its model, which is saved in ``Fit.file``."""
-        metadata = {
-            "rows": result.rows,
-            "history": result.history,
-            "seconds_per_row": result.seconds_per_row,
-            "truncated": result.truncated,
-        }
+        metadata = {name: getattr(result, name) for name in IN_METADATA}
         write_arrays(self._result_path(result.fit), "result", {"losses": result.losses}, metadata)
 
     def load_result(self, fit: Fit) -> FitResult:
         """Read a stored result, and its model if the fit asks to keep that."""
         arrays, metadata = read_arrays(self._result_path(fit), "result")
-        return FitResult(
-            fit,
-            rows=metadata["rows"],
-            history=metadata["history"],
-            losses=arrays["losses"],
-            seconds_per_row=metadata["seconds_per_row"],
-            truncated=metadata["truncated"],
-            model=load(fit.file) if fit.keep_model and fit.file else None,
-        )
+        stored = {name: metadata[name] for name in IN_METADATA}
+        model = load(fit.file) if fit.keep_model and fit.file else None
+        return FitResult(fit, losses=arrays["losses"], model=model, **stored)
 
     def _result_path(self, fit: Fit) -> Path:
         return Path(f"{self.prefix}{fit.name}.done")

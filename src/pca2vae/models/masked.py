@@ -261,16 +261,9 @@ class MaskedAutoencoder(NeuralModel):
         is_masked = is_observed - is_seen
         return z_linear, encoder_input, is_masked, is_seen
 
-    def loss(
-        self,
-        network: MaskedNetwork,
-        x: Tensor,
-        z_linear: Tensor,
-        encoder_input: Tensor,
-        is_masked: Tensor,
-        is_seen: Tensor,
-    ) -> Terms:
+    def loss(self, network: MaskedNetwork, x: Tensor, *drawn: Tensor) -> Terms:
         """The loss on the values that were hidden, plus a little of the loss on the others."""
+        z_linear, encoder_input, is_masked, is_seen = drawn
         z = z_linear + network.encoder(encoder_input)
         errors = network.likelihood.errors(network.output(z), x.nan_to_num())
         hidden = batch_mean(errors, counted=is_masked)
@@ -278,16 +271,9 @@ class MaskedAutoencoder(NeuralModel):
         seen_weight = SEEN_WEIGHT_WITH_CATEGORIES if self._schema.levels else SEEN_WEIGHT
         return {"loss": hidden + seen_weight * seen, "hidden": hidden, "seen": seen}
 
-    def validation_errors(
-        self,
-        network: MaskedNetwork,
-        x: Tensor,
-        z_linear: Tensor,
-        encoder_input: Tensor,
-        is_masked: Tensor,
-        is_seen: Tensor,
-    ) -> Tensor:
+    def validation_errors(self, network: MaskedNetwork, x: Tensor, *drawn: Tensor) -> Tensor:
         """Each row's squared error on the values that were hidden."""
+        z_linear, encoder_input, is_masked, _ = drawn
         z = z_linear + network.encoder(encoder_input)
         return ((network.decode(z) - x.nan_to_num()).square() * is_masked).sum(dim=-1)
 

@@ -56,26 +56,18 @@ def model_names() -> list[str]:
 
 
 def model_config(name: str) -> Target:
-    """The model that ``conf/model/<name>.yaml`` describes."""
-    return _as_target(model_settings(name))
-
-
-def model_settings(name: str) -> dict[str, Any]:
-    """The file ``conf/model/<name>.yaml`` as a dict. The model's class is not imported.
+    """The model that ``conf/model/<name>.yaml`` describes.
 
     It is read without Hydra, whose global state the calling program may be using.
     """
     # A model's file may refer to values in config.yaml.
     root = OmegaConf.merge(_load_yaml("config"), {"model": _load_model_with_defaults(name)})
-    return to_dict(root.model)
+    return split_target(root.model)
 
 
 def split_target(node: DictConfig) -> Target:
     """Split the settings of a data set or a model into its name, ``_target_`` and arguments."""
-    return _as_target(to_dict(node))
-
-
-def _as_target(arguments: dict[str, Any]) -> Target:
+    arguments = to_dict(node)
     if "_target_" not in arguments:
         raise UserError("The YAML file of a model or a data set needs a `_target_`.")
     path = arguments.pop("_target_")
