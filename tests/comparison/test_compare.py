@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import time
+import warnings
 from itertools import product
 
 import numpy as np
@@ -291,3 +292,30 @@ def test_a_budget_that_is_too_short_gives_the_linear_answer_and_no_false_verdict
     with pytest.warns(UserWarning, match="The budget cut"):
         result = compare(curved, budget=1e-6)
     assert (result.verdict, result.model) == ("undecided", "ppca")
+
+
+@pytest.mark.parametrize(("flag", "n_rows"), [("--skip", 58), ("--keep", 60)])
+def test_the_printed_command_reads_the_rows_that_were_compared(cli, X, tmp_path, flag, n_rows):
+    frame = pd.DataFrame(X[:, :4] + 50, columns=list("äbcd")).rename("S{}".format)
+    frame = frame.rename({"S59": "Total"}).round(2)  # a firm of that name, or a total?
+    frame.iloc[3, 0] = 7
+    frame.to_csv(tmp_path / "t.csv", sep=";", decimal=",", encoding="cp1252")
+    reading = ["--encoding", "cp1252", "--na-values", "7", "--missing", "drop", flag, "60,61"]
+    done = cli("compare", tmp_path / "t.csv", "--out", tmp_path / "out", *QUICK, *reading)
+    (line,) = (line for line in done.out.splitlines() if "pca2vae encode" in line)
+    codes = cli(*shlex.split(line)[1:-2]).out
+    assert len(codes.splitlines()[1:]) == n_rows - 1  # one is dropped for its 7
+
+
+def test_the_callers_filters_of_warnings_outlive_what_the_workers_do_to_them(X):
+    class Forgetful(decomposition.PCA):
+        def fit(self, X, y=None):
+            warnings.resetwarnings()
+            warnings.simplefilter("default")
+            return super().fit(X)
+
+    warnings.filterwarnings("error", "of the caller")
+    before = list(warnings.filters)
+    result = compare(X, models=[Forgetful()], k=2, seeds=1, goal="compress")
+    assert "Forgetful" in set(result.results.model)
+    assert [each for each in before if each not in warnings.filters] == []

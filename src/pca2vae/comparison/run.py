@@ -1,6 +1,7 @@
 """One comparison, from the rows that were read to the result."""
 
 import time
+import warnings
 from contextlib import ExitStack
 
 from pca2vae.apply.cores import limit_threads, usable_cores
@@ -51,7 +52,9 @@ def run_comparison(
         print(*setup.notes, sep="\n", flush=True)
     fingerprint = planner.fingerprint
 
-    with ExitStack() as stack:
+    # scikit-learn swaps the process's filters of warnings during some calls, such as a search for
+    # neighbours. Where two workers do so at once, the caller's would not come back.
+    with warnings.catch_warnings(), ExitStack() as stack:
         if out:
             files = results_folder.output_files(planner.requested.values())
             claim = results_folder.claim(out, fingerprint, files, dataset.files, settings.force)
@@ -74,8 +77,8 @@ def run_comparison(
                 remaining = [fit for fit in planner.requested.values() if fit.key not in made]
                 validation.run(remaining, REMAINING_FITS_SHARE)
         if settings.verbose and out:
-            warnings = [warning for warning in findings.warnings if warning not in warned]
-            errors = summary.Summary([], summary.reconstruction_table(findings), [], warnings)
+            new = [warning for warning in findings.warnings if warning not in warned]
+            errors = summary.Summary([], summary.reconstruction_table(findings), [], new)
             if text := errors.as_text():
                 print(f"{text}\n", flush=True)
         if out:

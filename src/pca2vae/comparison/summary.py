@@ -53,7 +53,6 @@ NO_HELD_OUT_ROWS = (
 MIN_MORE_ROWS = 1.5
 MAX_MORE_ROWS = 100
 SMALLEST_DISTANCE = 0.01  # of a gain from the useful one, in that estimate
-READING_FLAGS = ("header", "sep", "decimal", "encoding", "sheet", "array", "missing")
 
 Tables = dict[str, pd.DataFrame]  # cells of text, by their caption
 
@@ -338,8 +337,7 @@ def next_command(findings: Findings, out: Path) -> tuple[str, str]:
 
     reading = findings.planner.settings.reading
     words = ["pca2vae", "encode", str(file), str(setup.dataset.source or "DATA")]
-    for flag in READING_FLAGS:
-        words += [f"--{flag}", str(reading[flag])] if flag in reading else []
-    words += [f"--na-values={spelling}" for spelling in np.atleast_1d(reading.get("na_values", []))]
-    words += ["--transpose"] if reading["transpose"] else []
+    for flag in ("missing", "skip", "keep"):  # the model remembers the rest of how it was read
+        if given := ",".join(map(str, np.atleast_1d(reading.get(flag, [])))):
+            words += [f"--{flag}", given]
     return f"{file} holds {contents}. To apply it:", join_command([*words, "--out", "codes.csv"])
