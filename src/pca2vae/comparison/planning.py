@@ -22,6 +22,7 @@ from pca2vae.experiments.fits import Fit, plan_fits
 from pca2vae.models.common.base import Model
 from pca2vae.models.common.sklearn_adapter import SklearnAdapter
 from pca2vae.support.files import to_json
+from pca2vae.support.flags import words
 from pca2vae.support.settings import model_config, model_names, read_config
 
 # The `variation` of a fit that is made for the verdict alone, and of the fit to all rows.
@@ -58,7 +59,7 @@ class FitPlanner:
 
         models: Any = self._defaults["models"] if settings.models is None else settings.models
         if isinstance(models, str):
-            models = models.replace(",", " ").split()
+            models = words(models)
         elif hasattr(models, "transform"):
             models = [models]
         names = list(dict.fromkeys(self._register(model, models) for model in models or [""]))
