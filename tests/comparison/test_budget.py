@@ -43,6 +43,7 @@ def test_rows_in_time_are_cut_to_those_nearest_the_split(rng):
 
 
 @pytest.mark.parametrize(("min_rows", "verdict"), [(2000, "pca"), (1000, "undecided")])
+@pytest.mark.usefixtures("blank_figures")
 def test_a_defeat_on_a_sample_decides_nothing(monkeypatch, tmp_path, rng, min_rows, verdict):
     monkeypatch.setattr(folds, "MIN_ROWS", {0: min_rows})
     monkeypatch.setattr(folds, "CELLS_PER_MINUTE", 1)

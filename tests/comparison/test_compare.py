@@ -26,6 +26,7 @@ from pca2vae.support.settings import model_names
 QUICK = ["--k", "2", "--seeds", "1", "--models", "pca", "--transform", "none"]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_held_out_error_is_scikit_learns(cli, table, tmp_path):
     cli("compare", table, "--out", tmp_path / "out", "--label", "kind", "--holdout", "0.2", *QUICK)
     settings = CompareSettings(holdout=0.2)
@@ -59,6 +60,7 @@ def test_every_model_runs_on_colour_images(cli, tmp_path, rng):
     assert Image.open(tmp_path / "new/sample-1.png").size == (6, 4)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_another_runs_results_are_kept_unless_forced(cli, table, tmp_path):
     out = tmp_path / "out"
     cli("compare", table, "--out", out, *QUICK)
@@ -74,6 +76,7 @@ def test_another_runs_results_are_kept_unless_forced(cli, table, tmp_path):
     assert {path.stem for path in (out / "models").iterdir()} == {"mine", "pca-k3-seed0"}
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_force_refits_a_finished_run_and_resumes_an_unfinished_one(cli, table, tmp_path):
     command = ["compare", table, "--out", tmp_path / "out", *QUICK, "--force"]
     cli(*command)
@@ -93,6 +96,7 @@ def test_a_file_that_compare_did_not_write_is_never_replaced(cli, table, tmp_pat
     assert (tmp_path / name).read_text() == "[]"
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_neither_the_input_nor_a_bystander_is_lost(cli, table, tmp_path):
     mine = [tmp_path / name for name in (".progress/mine", ".lock", ".partial-1.csv")]
     for path in mine:
@@ -142,20 +146,10 @@ def test_two_runs_cannot_share_a_folder(cli, table, tmp_path):
         assert "another run" in cli("compare", table, "--out", tmp_path / "out", *QUICK).error
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_killed_run_goes_on_to_the_same_bits(cli, table, tmp_path):
-    options = [
-        "compare",
-        str(table),
-        "--k",
-        "2",
-        "--seeds",
-        "1",
-        "--models",
-        "pca,vae",
-        "--epochs",
-        "6",
-        "--out",
-    ]
+    fits = ["--k", "2", "--seeds", "2", "--models", "pca,vae", "--epochs", "6"]
+    options = ["compare", str(table), *fits, "--holdout", "0.3", "--out"]
     # The child stalls after its third checkpoint, so that the kill surely lands inside the fit.
     child = f"""
 import pathlib, time
@@ -274,7 +268,7 @@ with hydra.initialize(version_base="1.3"):
     torch.optim.Adam([torch.ones(1)])  # both libraries set variables of their own
     torch.set_num_threads(2)
     before, frame = host(), pandas.read_pickle("frame")
-    result = pca2vae.compare(frame, models=["pca", "ae"], k=[2, 3], seeds=1, epochs=1)
+    result = pca2vae.compare(frame, models=["pca", "ae"], k=[2, 3], seeds=1, epochs=1, holdout=0.3)
     assert os.listdir() == ["frame"]
     result.save("saved")
     assert host() == before
@@ -295,6 +289,7 @@ def test_a_budget_that_is_too_short_gives_the_linear_answer_and_no_false_verdict
 
 
 @pytest.mark.parametrize(("flag", "n_rows"), [("--skip", 58), ("--keep", 60)])
+@pytest.mark.usefixtures("blank_figures")
 def test_the_printed_command_reads_the_rows_that_were_compared(cli, X, tmp_path, flag, n_rows):
     frame = pd.DataFrame(X[:, :4] + 50, columns=list("äbcd")).rename("S{}".format)
     frame = frame.rename({"S59": "Total"}).round(2)  # a firm of that name, or a total?

@@ -65,6 +65,7 @@ def test_the_cores_and_the_output_do_not_count(X):
     assert fingerprint_with(X, n_jobs=1, out="there", force=True) == fingerprint_with(X)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_after_an_edit_to_a_users_model_the_old_fits_are_not_resumed(X, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
@@ -91,6 +92,7 @@ def test_the_source_of_our_own_models_counts(X, monkeypatch):
     assert fingerprint_with(X) != before
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_regression_does_not_come_back_as_a_classification(X, tmp_path):
     frame = pd.DataFrame(X[:, :3], columns=list("abc")).assign(y=np.arange(60) % 12)
     options = {"goal": "predict", "label": "y", "models": "pca", "k": 1, "seeds": 1}

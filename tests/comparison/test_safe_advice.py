@@ -182,6 +182,7 @@ def test_k_is_the_rank_even_without_noise(rng):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("blank_figures")
 def test_each_item_of_a_questionnaire_leads_on_its_own_factor(seed, tmp_path):
     rng = np.random.default_rng(seed)
     trait = rng.permutation(25) % 5

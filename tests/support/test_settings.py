@@ -18,6 +18,7 @@ def test_an_edit_to_a_models_file_holds_in_compare(tmp_path, table):
     root = copy_project(tmp_path / "project")
     edit(root / "conf/model/ae.yaml", "[512, 256, 128]", "[7]")
     options = ["--models", "ae,vae", "--k", "2", "--seeds", "1", "--epochs", "1", "--out", "out"]
+    options += ["--holdout", "0"]  # which spares the fits of a verdict
     run(sys.executable, "pipelines/stage.py", "__main__", "compare", table, *options, cwd=root)
     fits = (root / f"out/models/{name}-k2-seed0.safetensors" for name in ("ae", "vae"))
     assert [pca2vae.load(path).hidden for path in fits] == [(7,), (256,)]
