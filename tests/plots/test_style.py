@@ -13,7 +13,8 @@ from pca2vae.plots import names, pictures, style
 def test_a_long_label_beside_pictures_is_not_cut_off(height, tmp_path):
     figure = style.figure(height)
     black = np.zeros((10, 8, 8, 1), np.uint8)
-    pictures.draw_image_rows(figure.subplots(), {"a rather long label " * 4: black, "short": black})
+    rows = [("a rather long label " * 4, black), ("short", black)]
+    pictures.draw_image_rows(figure.subplots(), rows)
     style.save(figure, tmp_path / "sheet.png")
     ink = np.asarray(Image.open(tmp_path / "sheet.png").convert("L")) < 255
     assert ink.sum() == ink[1:-1, 1:-1].sum() > 0

@@ -7,17 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from omegaconf import OmegaConf
 
 from pca2vae.experiments import results
-from pca2vae.support.settings import CONF
+from pca2vae.support.settings import read_config
 
 
 def axes(name: str) -> tuple[list[Any], list[str]]:
     """The two axes of a grid: its experiments (in some grids, its folds) and its models."""
-    grids = OmegaConf.load(CONF / "grids.yaml")
-    experiments, models = OmegaConf.select(grids, name).values()
-    return list(experiments), list(models)
+    experiments, models = read_config("grids")[name].values()
+    return experiments, models
 
 
 def read_grid(name: str, folder: Path, file: str = results.RESULTS) -> pd.DataFrame:

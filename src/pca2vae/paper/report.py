@@ -1,7 +1,6 @@
 """Write the tables, figures and page of the paper or the demo: ``paper.report paper|demo``."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,20 +104,15 @@ def _page_text(pipeline: str, first: Experiment, second: Experiment) -> page.Pag
     return page.PageText(
         heading=f"PCA, AE and VAE on {SUBJECTS.get(data_name, data_name)}",
         conclusion=conclusion,
-        tables=_captioned_tables([first, second]),
+        tables={
+            tables.caption(table.number, table.cells): tables.one_above_the_other(table.cells)
+            for table in (first, second)
+        },
         command=command,
         measure=f"{SPLITS[split]} {style.MSE}",
         curves=page.curves_of(second.report.rows.query("split == @split")),
         notes=[CREDITS.get(data_name, "")],
     )
-
-
-def _captioned_tables(experiments: Sequence[Experiment]) -> dict[str, pd.DataFrame]:
-    captioned = {}
-    for experiment in experiments:
-        caption = tables.caption(experiment.number, experiment.cells)
-        captioned[caption] = tables.one_above_the_other(experiment.cells)
-    return captioned
 
 
 def _conclusion(cells: pd.DataFrame) -> list[str]:

@@ -6,8 +6,8 @@ import pandas as pd
 
 from pca2vae.experiments import results
 from pca2vae.paper.published import printed_mse
-from pca2vae.plots.style import title
-from pca2vae.plots.tables import SPLITS
+from pca2vae.plots.names import title
+from pca2vae.plots.tables import SPLITS, by_model
 from pca2vae.report import summary
 from pca2vae.support.files import write_text
 
@@ -27,12 +27,9 @@ def table_cells(means: pd.DataFrame, experiment: str, resize: str | None) -> pd.
 
 def side_by_side(cells: pd.DataFrame) -> pd.DataFrame:
     """The cells as text: a row per K, and for each model our value and then the paper's."""
-    columns = {}
-    for model, model_cells in cells.set_index("k").groupby("model", sort=False):
-        columns[title(model)] = model_cells.mse.map("{:.4f}".format)
-        if model_cells.paper_mse.notna().any():
-            columns[f"{title(model)} (paper)"] = model_cells.paper_mse.fillna("")
-    return pd.DataFrame(columns).rename_axis("K").reset_index()
+    values = _ours_and_published(cells)
+    suffixes = values.source.map({"ours": "", "paper": " (paper)"})
+    return by_model(values.assign(model=values.model.map(title) + suffixes), ["k"])
 
 
 def one_above_the_other(cells: pd.DataFrame) -> pd.DataFrame:
@@ -42,15 +39,15 @@ def one_above_the_other(cells: pd.DataFrame) -> pd.DataFrame:
     """
     if cells.paper_mse.isna().all():
         return side_by_side(cells)
-    rows = []
-    for k, k_cells in cells.groupby("k", sort=False):
-        ours = {"K": k, "source": "ours"}
-        published = {"K": "", "source": "paper"}
-        for cell in k_cells.fillna({"paper_mse": ""}).itertuples():
-            ours[title(cell.model)] = f"{cell.mse:.4f}"
-            published[title(cell.model)] = cell.paper_mse
-        rows += [ours, published]
-    return pd.DataFrame(rows).fillna("")
+    table = by_model(_ours_and_published(cells), ["k", "source"])
+    return table.assign(K=table.K.mask(table.source == "paper", ""))
+
+
+def _ours_and_published(cells: pd.DataFrame) -> pd.DataFrame:
+    """A row with the ``text`` of each of our values, and after it one with the paper's."""
+    ours = cells.assign(source="ours", text=cells.mse.map("{:.4f}".format))
+    published = cells.assign(source="paper", text=cells.paper_mse).dropna(subset="text")
+    return pd.concat([ours, published]).sort_index(kind="stable")
 
 
 def caption(number: int, cells: pd.DataFrame) -> str:

@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 
 from pca2vae.data.schema import Schema
 from pca2vae.experiments import results
-from pca2vae.experiments.previews import EXAMPLES, TRAVERSAL_STEPS, Preview
+from pca2vae.experiments.previews import EXAMPLES, Preview
 from pca2vae.plots import names, pictures, style
 from pca2vae.plots.labels import label_groups
 from pca2vae.plots.tables import SPLITS
@@ -31,6 +31,10 @@ LOWER_HEIGHT = 2.7  # of the lower part of a figure in two parts
 # The top of the axes. Without it, matplotlib measures every tick label to find a title's place.
 TITLE_Y = 1.0
 
+# The lines of other errors than the held-out one have hollow markers.
+DOTTED = {"linestyle": ":", "markerfacecolor": "white"}
+SPLIT_LOOKS = {"test": {}, "validation": DOTTED, "train": DOTTED | {"linestyle": "--"}}
+
 # A legend of labels, as much of it as fits below a figure.
 LEGEND_LINE_HEIGHT = 0.16
 LEGEND_LINE_CHARACTERS = 90
@@ -40,7 +44,6 @@ MAX_LEGEND_COLUMNS = 8
 EXAMPLE_ROWS = 2  # of a table, each of which takes a row of panels
 MAX_NAMED_COLUMNS = 20
 MAX_LOSS_COLUMNS = 3
-MAX_TRAVERSAL_COLUMNS = 3
 NATS = "nats per row"
 SQUARED_ERROR_TERMS = ("reconstruction", "hidden", "seen")  # of a loss
 
@@ -140,62 +143,58 @@ def _format_3d_axes(axes: Any) -> None:
 # Curves over K
 
 
-def line_style(look: dict[str, Any], split: str) -> dict[str, Any]:
-    """Arguments of ``Axes.plot`` for a split's curve. That of the training rows is dashed."""
-    if split == "test":
-        return look
-    return look | {"linestyle": "--" if split == "train" else ":", "markerfacecolor": "white"}
-
-
 def over_k(rows: pd.DataFrame, value: str = "mse") -> pd.DataFrame:
     """Summarize ``value`` over the seeds for each model, split and K, in the order of K."""
     return results.over_seeds(rows.sort_values("k", kind="stable"), ["model", "split", "k"], value)
 
 
-def curves(axes: Axes, rows: pd.DataFrame, value: str) -> None:
-    """Plot the mean of ``value`` over the seeds against K, with bars of one standard deviation."""
-    looks = names.looks(rows.model)
-    several_splits = rows.split.nunique() > 1
+def curves(
+    axes: Axes, rows: pd.DataFrame, value: str, looks: Mapping[str, dict[str, Any]] | None = None
+) -> None:
+    """Plot the mean of ``value`` over the seeds against K, with bars of one standard deviation.
+
+    ``looks`` has the arguments of ``Axes.plot`` for each model, if not the usual ones.
+    """
+    looks = looks or names.looks(rows.model)
     for (model, split), curve in over_k(rows, value).groupby(["model", "split"], sort=False):
-        if several_splits:
-            label = f"{style.title(model)}, {SPLITS[split]}"
-            look = line_style(looks[model], split)
-        else:
-            label = style.title(model)
-            look = looks[model]
+        label = style.title(model)
+        look = looks[model]
+        if rows.split.nunique() > 1:
+            label += f", {SPLITS[split]}"
+            look = look | SPLIT_LOOKS[split]
         std = curve[f"{value}_std"].fillna(0) if curve.seeds.max() > 1 else None
         axes.errorbar(curve.k, curve[value], std, label=label, **look)
     style.k_axis(axes, rows.k)
 
 
-def error_curves(axes: Axes, rows: pd.DataFrame) -> None:
-    """Plot the reconstruction error against K. With a single split, the y axis names it."""
+def _error_curves(axes: Axes, rows: pd.DataFrame) -> None:
+    """Plot the reconstruction error against K, and the paper's if there is a column ``paper_mse``.
+
+    With a single split, the y axis names it.
+    """
     curves(axes, rows, "mse")
-    label = style.MSE
-    if rows.split.nunique() == 1:
-        label = f"{SPLITS[rows.split.iloc[0]]} {label}"
-    axes.set(ylabel=label, ylim=(0, None))
-
-
-def published_curves(axes: Axes, cells: pd.DataFrame) -> None:
-    """Plot the errors that the paper reports, the column ``paper_mse``, as dotted lines."""
-    for model, curve in cells.dropna(subset="paper_mse").groupby("model", sort=False):
-        axes.plot(
-            curve.k,
-            curve.paper_mse.astype(float),
-            linestyle=":",
-            markerfacecolor="white",
-            label=f"{style.title(model)} (paper)",
-            **style.model_style(model),
-        )
+    if "paper_mse" in rows:
+        cells = rows.dropna(subset="paper_mse").drop_duplicates(["model", "k"])
+        for model, curve in cells.groupby("model", sort=False):
+            label = f"{style.title(model)} (paper)"
+            look = style.model_style(model) | DOTTED
+            axes.plot(curve.k, curve.paper_mse.astype(float), label=label, **look)
+    split = f"{SPLITS[rows.split.iloc[0]]} " if rows.split.nunique() == 1 else ""
+    axes.set_ylabel(split + style.MSE)
 
 
 @style.styled()
-def errors(rows: pd.DataFrame) -> Figure:
-    """A figure of each model's reconstruction error against K."""
+def errors(rows: pd.DataFrame, titles: pd.Series | None = None) -> Figure:
+    """Each model's reconstruction error against K, in a panel for each of the rows' ``titles``."""
+    panels = rows.assign(title="" if titles is None else titles).groupby("title", sort=False)
     figure = style.figure(3.4)
-    error_curves(figure.subplots(), rows)
-    figure.legend(loc="outside right upper")
+    figure.subplots(1, len(panels), sharey=True, width_ratios=panels.k.nunique())
+    for axes, (title, own_rows) in zip(figure.axes, panels, strict=True):
+        _error_curves(axes, own_rows)
+        axes.set_title(str(title))
+        axes.label_outer()
+    figure.axes[0].set_ylim(bottom=0)
+    style.legend(figure, "outside right upper")
     return figure
 
 
@@ -203,9 +202,7 @@ def errors(rows: pd.DataFrame) -> Figure:
 
 
 @style.styled()
-def reconstructions(
-    previews: Previews, rows: pd.DataFrame, published: pd.DataFrame | None = None
-) -> Figure:
+def reconstructions(previews: Previews, rows: pd.DataFrame) -> Figure:
     """Figure 10: some rows with their reconstructions at each K, and the error against K."""
     first = next(iter(previews.values()))
     by_model: dict[str, dict[int, Preview]] = {}
@@ -228,9 +225,8 @@ def reconstructions(
         _draw_rows(upper, by_model)
 
     axes = lower.subplots()
-    error_curves(axes, rows)
-    if published is not None:
-        published_curves(axes, published)
+    _error_curves(axes, rows)
+    axes.set_ylim(bottom=0)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7)
     return figure
 
@@ -238,8 +234,8 @@ def reconstructions(
 def _draw_images(figure: SubFigure, by_model: Mapping[str, Mapping[int, Preview]]) -> None:
     panels = figure.subplots(1, len(by_model), squeeze=False).ravel()
     for (model, fits), axes in zip(by_model.items(), panels, strict=True):
-        images = {"original": next(iter(fits.values())).originals}
-        images |= {f"K={k}": fit.reconstructions for k, fit in fits.items()}
+        images = [("original", next(iter(fits.values())).originals)]
+        images += [(f"K={k}", fit.reconstructions) for k, fit in fits.items()]
         pictures.draw_image_rows(axes, images)
         axes.set_title(style.title(model))
 
@@ -279,27 +275,12 @@ def _split_in_two(figure: Figure, upper_height: float) -> tuple[SubFigure, SubFi
 @style.styled()
 def traversals(previews: Previews) -> Figure:
     """A panel for each model and K, with a row of images for each active number of its code."""
-    n_columns = min(MAX_TRAVERSAL_COLUMNS, len(previews))
-    panel_width = style.WIDTH / MAX_TRAVERSAL_COLUMNS
-    first = next(iter(previews.values()))
-    _, height, width, _ = first.originals.shape
-    image_height = 0.85 * panel_width / TRAVERSAL_STEPS * height / width
-    by_k = sorted(previews.items(), key=lambda item: item[0][1])
-    lines = [by_k[start : start + n_columns] for start in range(0, len(by_k), n_columns)]
-    n_rows = [max(1, *(len(fit.active_units) for _, fit in line)) for line in lines]
-
-    figure = style.figure(image_height * sum(n_rows) + 0.35 * len(lines), n_columns * panel_width)
-    grid = figure.add_gridspec(len(lines), n_columns, height_ratios=n_rows)
-    for position, ((model, k), fit) in enumerate(by_k):
-        axes = figure.add_subplot(grid[position], anchor="N")
-        axes.set_title(f"{style.title(model)}, K={k}")
-        if fit.active_units:
-            labels = [f"z{unit + 1}" for unit in fit.active_units]
-            pictures.draw_image_rows(axes, dict(zip(labels, fit.traversals, strict=True)))
-        else:
-            axes.text(0.5, 0.9, "no active number", ha="center", va="top")
-            axes.set_axis_off()
-    return figure
+    panels = {}
+    for (model, k), fit in sorted(previews.items(), key=lambda item: item[0][1]):
+        labels = [f"z{unit + 1}" for unit in fit.active_units]
+        title = f"{style.title(model)}, K={k}" + ("" if labels else "\nno active number")
+        panels[title] = list(zip(labels, fit.traversals, strict=True))
+    return pictures.gallery(panels, style.WIDTH / pictures.PANELS_PER_LINE)
 
 
 # Losses
@@ -400,7 +381,7 @@ def _plot_loading_images(axes: Axes, loadings: pd.DataFrame, image_shape: Sequen
     # [-largest, largest] -> [0, 255]
     shades = 127.5 * (1 + loadings.T / largest[:, None])
     images = shades.to_numpy(np.uint8).reshape(-1, *image_shape)
-    pictures.draw_image_rows(axes, {"": images}, list(loadings.columns))
+    pictures.draw_image_rows(axes, [("", images)], list(loadings.columns))
     axes.set_title("What one standard deviation more of each component adds (grey is nothing)")
 
 

@@ -1,7 +1,5 @@
 """Dividing rows into groups by their labels, so that each group can have a colour."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -11,12 +9,8 @@ MAX_NUMERIC_LABELS = 20  # more distinct numbers than this are taken for a quant
 QUANTILE_BINS = 5
 MAX_LABELS = len(PALETTE) * len(MARKERS)  # each label needs a different colour and marker
 
-
-class LabelGroups(NamedTuple):
-    """The entries of a legend, and the entry of each row."""
-
-    names: list[str]  # empty if the rows are not told apart
-    groups: np.ndarray  # (rows,) indices into ``names``
+#: The entries of a legend, and the index of each row's entry.
+LabelGroups = tuple[list[str], np.ndarray]
 
 
 def label_groups(labels: np.ndarray | None, rows: int) -> LabelGroups:
@@ -24,7 +18,7 @@ def label_groups(labels: np.ndarray | None, rows: int) -> LabelGroups:
 
     With no labels, or too many to tell apart, all rows are in one group that has no name.
     """
-    ungrouped = LabelGroups([], np.zeros(rows, dtype=int))
+    ungrouped: LabelGroups = ([], np.zeros(rows, dtype=int))
     if labels is None:
         return ungrouped
     names, groups = np.unique(labels, return_inverse=True)
@@ -35,7 +29,7 @@ def label_groups(labels: np.ndarray | None, rows: int) -> LabelGroups:
         return _quantile_groups(numbers)
     if len(names) > MAX_LABELS:
         return ungrouped
-    return LabelGroups(names.tolist(), groups)
+    return names.tolist(), groups
 
 
 def _quantile_groups(numbers: pd.Series) -> LabelGroups:
@@ -45,4 +39,4 @@ def _quantile_groups(numbers: pd.Series) -> LabelGroups:
     groups = bins.ngroup().fillna(len(names)).to_numpy(int)
     if numbers.isna().any():
         names.append("other")
-    return LabelGroups(names, groups)
+    return names, groups

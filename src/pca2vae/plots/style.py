@@ -62,6 +62,15 @@ def figure(height: float, width: float = WIDTH) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def legend(figure: Figure, loc: Any = "outside lower center", columns: int = 1) -> None:
+    """Give the figure one legend for all its panels, in which each label stands once."""
+    entries = {}
+    for axes in figure.axes:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries[label] = handle
+    figure.legend(entries.values(), entries.keys(), loc=loc, ncols=columns)
+
+
 def k_axis(axes: Axes, ks: Iterable[int]) -> None:
     """Make the x axis a logarithmic axis of K, with a tick at each of ``ks``."""
     axes.set_xscale("log")

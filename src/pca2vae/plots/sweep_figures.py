@@ -45,10 +45,6 @@ def _panels(summary: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFram
     return figure, panels
 
 
-def _add_legend(figure: Figure, axes: Axes) -> None:
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-
-
 @style.styled()
 def by_setting(summary: pd.DataFrame, setting: str, settings: Sequence[str]) -> Figure:
     """The error against one of the ``settings``, with a line for each model, K and other setting.
@@ -79,9 +75,8 @@ def by_setting(summary: pd.DataFrame, setting: str, settings: Sequence[str]) -> 
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
         axes.set_xlabel(setting)
-    first_axes, _ = panels[0]
-    first_axes.set(ylabel=style.MSE, ylim=(0, None))
-    _add_legend(figure, first_axes)
+    figure.axes[0].set(ylabel=style.MSE, ylim=(0, None))
+    style.legend(figure, columns=3)
     return figure
 
 
@@ -107,7 +102,6 @@ def rate_distortion(summary: pd.DataFrame, settings: Sequence[str]) -> Figure:
         axes.margins(y=0.2)  # room for the marks
         axes.set_xlabel("rate: KL (nats per row)")
         axes.set_xlim(-0.03 * rows.kl_mean.max(), 1.2 * rows.kl_mean.max())
-    first_axes, _ = panels[0]
-    first_axes.set(ylabel=f"distortion: {style.MSE}\nfrom a sampled code", ylim=(0, None))
-    _add_legend(figure, first_axes)
+    figure.axes[0].set(ylabel=f"distortion: {style.MSE}\nfrom a sampled code", ylim=(0, None))
+    style.legend(figure, columns=3)
     return figure

@@ -13,14 +13,18 @@ SMALLEST_PRINTED_STD = 5e-5  # a smaller one would be printed as 0.0000
 LARGE_ERROR = 1000  # from here on, four decimals would make a column too wide
 
 
+def by_model(cells: pd.DataFrame, index: list[str]) -> pd.DataFrame:
+    """The ``text`` of the cells, with a column for each model and a row for each ``index``."""
+    table = cells.pivot_table("text", index, "model", aggfunc="first", sort=False)
+    table = table[list(cells.model.unique())].fillna("").rename(columns=title)
+    return table.rename_axis(index={"k": "K"}, columns=None).reset_index()
+
+
 def over_seeds(rows: pd.DataFrame) -> pd.DataFrame:
     """A table of "mean ± standard deviation" over seeds, with K in rows and models in columns."""
-    summary = results.over_seeds(rows, ["model", "k"])
-    summary["text"] = [format_mean(row.mse, row.mse_std) for row in summary.itertuples()]
-    table = summary.pivot(index="k", columns="model", values="text")
-    table = table[list(rows.model.unique())]  # pivot has sorted the models by name
-    table = table.fillna("").rename(columns=title)
-    return table.rename_axis(index="K", columns=None).reset_index()
+    cells = results.over_seeds(rows, ["model", "k"])
+    cells["text"] = list(map(format_mean, cells.mse, cells.mse_std))
+    return by_model(cells, ["k"]).sort_values("K", ignore_index=True)
 
 
 def format_mean(mean: float, std: float) -> str:

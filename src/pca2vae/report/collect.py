@@ -91,7 +91,9 @@ class Report:
     def figure10(self, published: pd.DataFrame | None = None) -> Figure:
         """Some rows with their reconstructions, and the error over K of the same models."""
         shown = self.scores[self.scores.model.isin({model for model, _ in self.previews})]
-        return figures.reconstructions(self.previews, shown.dropna(subset="mse"), published)
+        if published is not None:
+            shown = shown.merge(published[["model", "k", "paper_mse"]], "left")
+        return figures.reconstructions(self.previews, shown.dropna(subset="mse"))
 
     def traversals(self) -> Figure:
         """What each number of the code does to an image."""

@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pca2vae.experiments import results
-from pca2vae.plots.names import title
-from pca2vae.plots.tables import SPLITS, format_mean, format_setting
+from pca2vae.plots.tables import SPLITS, by_model, format_mean, format_setting
 from pca2vae.support.files import to_json, write_text
 
 KEYS = ["split", "model", "k", "variation", "protocol"]  # with the swept settings, all but the seed
@@ -79,12 +78,10 @@ def tables(summary: pd.DataFrame, settings: Sequence[str]) -> Iterator[tuple[str
         for split, rows in scored.groupby("split", sort=False):
             text = map(format_mean, rows[f"{metric}_mean"], rows[f"{metric}_std"])
             cells = rows[index].map(format_setting).assign(model=rows.model, text=list(text))
-            table = cells.pivot_table("text", index, "model", aggfunc="first", sort=False)
-            table = table[list(rows.model.unique())].fillna("").rename(columns=title)
             caption = f"{SPLITS[split].capitalize()} {name}"
             if rows.seeds.max() > 1:
                 caption += f": mean ± standard deviation over up to {rows.seeds.max()} seeds"
-            yield f"{caption}.", table.rename_axis(index={"k": "K"}, columns=None).reset_index()
+            yield f"{caption}.", by_model(cells, index)
 
 
 def markdown(caption: str, table: pd.DataFrame) -> str:

@@ -1,6 +1,7 @@
 """Compare each computed value with the printed one, and tell a misprint from its consequences."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ class CheckedStep:
     verdicts: np.ndarray | None  # shaped likewise
 
 
+@cache
 def load_example(name: str) -> Any:
     """An example's entry in examples.yaml: its ``section``, ``inputs`` and ``printed`` values."""
     examples = OmegaConf.load(Path(__file__).with_name("examples.yaml"))

@@ -64,14 +64,7 @@ class Worksheet:
         self.symbols = {name: name for name in inputs}
         self.operands = {name: as_operand(value) for name, value in inputs.items()}
 
-    def add(
-        self,
-        name: str,
-        template: str,
-        value: ArrayLike,
-        symbol: str | None = None,
-        from_rounded: float | None = None,
-    ) -> None:
+    def add(self, name: str, template: str, value: ArrayLike, symbol: str | None = None) -> None:
         """Append a step whose template, such as "{W1} · {x} + {b1}", names inputs or earlier steps.
 
         Only the part after the template's last " = " is shown with numbers. Later formulas call
@@ -79,7 +72,7 @@ class Worksheet:
         """
         formula = template.format_map(self.symbols)
         working = template.split(" = ")[-1].format_map(self.operands)
-        self.add_worked(name, formula, working, value, from_rounded)
+        self.add_worked(name, formula, working, value)
         self.symbols[name] = symbol or name
 
     def add_worked(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
@@ -54,9 +53,3 @@ def write_summary(name: str, fits: pd.DataFrame, settings: Sequence[str] = ()) -
 def write_figure(name: str, figure: Figure) -> None:
     """Write NAME.png."""
     style.save(figure, OUT / f"{name}.png")
-
-
-def add_legend_below(figure: Figure, axes: Axes, columns: int) -> None:
-    """Give the whole figure one legend, with the entries of one of its panels."""
-    handles, labels = axes.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)

@@ -115,7 +115,7 @@ def plot_ratios(scored: pd.DataFrame) -> Figure:
         _draw_table(axes, number, rows)
     panels[0].set_ylabel("our training MSE / the paper's")
     style.log_y(panels[0])
-    common.add_legend_below(figure, panels[1], columns=4)
+    style.legend(figure, columns=4)
     return figure
 
 

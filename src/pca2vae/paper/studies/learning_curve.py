@@ -23,7 +23,7 @@ def plot_curves(errors: pd.DataFrame) -> Figure:
         axes.set(title=f"K={k}", xlabel="training people")
     panels[0].set_xticks(errors[errors.training == FEWER_PEOPLE].people.unique())
     panels[0].set_ylabel(f"PCA on unseen people:\n{style.MSE}")
-    common.add_legend_below(figure, panels[0], columns=2)
+    style.legend(figure, columns=2)
     return figure
 
 

@@ -15,7 +15,7 @@ def plot_angles(table: pd.DataFrame) -> Figure:
     for axes, (k, angles) in zip(panels, table.groupby("k"), strict=True):
         _draw_angles(axes, k, angles)
     style.log_y(panels[0])
-    common.add_legend_below(figure, panels[0], columns=2)
+    style.legend(figure, columns=2)
     return figure
 
 

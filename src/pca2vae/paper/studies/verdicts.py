@@ -76,23 +76,17 @@ def plot_cells(cells: pd.DataFrame, readings: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     for x, cell in enumerate(cells.itertuples()):
         errors = _readings_of_cell(cell, readings).mse
-        (reading_dashes,) = axes.plot([x + X_OFFSET] * len(errors), errors, "_", color="#777777")
+        axes.plot(x - X_OFFSET, float(cell.paper_mse), "k*", markersize=6, label="the paper")
+        axes.plot([x + X_OFFSET] * len(errors), errors, "_", color="#777777", label="each reading")
         interval = [[cell.mse - cell.low], [cell.high - cell.mse]]  # distances below and above
-        our_bar = axes.errorbar(
-            x, cell.mse, interval, linestyle="", **style.model_style(cell.model)
-        )
-        paper_mse = float(cell.paper_mse)
-        (paper_star,) = axes.plot(x - X_OFFSET, paper_mse, "*", color="black", markersize=6)
+        label = "our default, with the 95% interval for one run"
+        axes.errorbar(x, cell.mse, interval, ls="", label=label, **style.model_style(cell.model))
 
     names = [f"T{cell.table} {style.title(cell.model)} K={cell.k}" for cell in cells.itertuples()]
     axes.set_xticks(range(len(cells)), names, rotation=90)
     axes.set_ylabel(f"training {style.MSE}")
     style.log_y(axes)
-
-    # The legend takes its symbols from the last cell.
-    handles: list[Any] = [paper_star, our_bar, reading_dashes]
-    labels = ["the paper", "our default, with the 95% interval for one run", "each reading"]
-    figure.legend(handles, labels, loc="outside upper center", ncols=3)
+    style.legend(figure, "outside upper center", columns=3)
     return figure
 
 
