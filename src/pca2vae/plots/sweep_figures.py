@@ -49,7 +49,7 @@ def _panels(summary: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFram
 def by_setting(summary: pd.DataFrame, setting: str, settings: Sequence[str]) -> Figure:
     """The error against one of the ``settings``, with a line for each model, K and other setting.
 
-    A model that does not have the setting is a level line.
+    A model that does not have the setting is a level line at each of its errors.
     """
     summary = summary.dropna(subset="mse_mean")
     lines = series_names(summary, ["k", *(key for key in settings if key != setting)])
@@ -64,7 +64,8 @@ def by_setting(summary: pd.DataFrame, setting: str, settings: Sequence[str]) -> 
         for line, points in rows.groupby("line", sort=False):
             look: dict[str, Any] = dict(looks[line], label=names.title(line))
             if points[setting].isna().all():
-                axes.axhline(points.mse_mean.mean(), linestyle=":", **look, markevery=[])
+                for mse in points.mse_mean:
+                    axes.axhline(mse, linestyle=":", **look, markevery=[])
                 continue
             points = points.sort_values(setting) if is_numeric else points
             x = points[setting] if is_numeric else points[setting].map(format_setting)
