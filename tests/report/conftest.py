@@ -60,14 +60,24 @@ def new_tab(process):
         pytest.skip("this Playwright needs a newer Firefox. Playwright 1.64 drives Firefox ESR 153")
 
 
-@pytest.fixture(scope="module", params=list(EXECUTABLES))
+def executable_of(name):
+    return next(filter(None, map(shutil.which, EXECUTABLES[name])), None)
+
+
+def if_installed(name):
+    """Skip a missing browser by a mark. A skip inside `browser` would close the other one."""
+    is_required = name == "chromium" and os.environ.get("CI")
+    is_skipped = not executable_of(name) and not is_required
+    skip = pytest.mark.skipif(is_skipped, reason=f"{name} is not installed")
+    return pytest.param(name, marks=skip)
+
+
+@pytest.fixture(scope="module", params=[if_installed(name) for name in EXECUTABLES])
 def browser(request):
     """One tab of each installed browser, and the errors and web requests that it has seen."""
     name = request.param
-    executable = next(filter(None, map(shutil.which, EXECUTABLES[name])), None)
-    if not executable:
-        assert name != "chromium" or not os.environ.get("CI"), "CI must install Chromium"
-        pytest.skip(f"{name} is not installed")
+    executable = executable_of(name)
+    assert executable, "CI must install Chromium"
     # Playwright's default for Firefox is a build of its own. This channel drives an ordinary one.
     channel = "moz-firefox" if name == "firefox" else None
     launcher = getattr(request.getfixturevalue("playwright"), name)

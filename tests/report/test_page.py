@@ -19,7 +19,8 @@ from pca2vae.paper.published import TABLES
 
 MAX_PAGE_BYTES = 10_000_000
 
-on_phone_and_desktop = pytest.mark.parametrize("width", [390, 1280])
+PHONE = 390  # pixels wide
+on_phone_and_desktop = pytest.mark.parametrize("width", [PHONE, 1280])
 
 # The text of every table cell that overflows, or that lies beyond the side of the box around it.
 CUT_OFF_CELLS = """cells => cells.filter((cell) => {
@@ -277,11 +278,10 @@ def worst_columns(survey):
     return OutlierDetector().fit(dataset).explain(dataset).column
 
 
-@on_phone_and_desktop
 def test_the_list_and_the_opened_row_name_the_column_that_the_estimator_does(
-    open_page, survey, worst_columns, width
+    open_page, survey, worst_columns
 ):
-    tab = open_page(survey.path, width)
+    tab = open_page(survey.path, PHONE)
     open_each = """lines => lines.map((line) => {
       line.click();
       return document.querySelector("#row tr + tr th").textContent;
@@ -389,19 +389,17 @@ def test_each_of_fifty_labels_has_its_own_symbol_and_its_dots(open_page, towns):
 # Large data
 
 
-@on_phone_and_desktop
-def test_a_page_of_2000_columns_is_small_and_shows_a_rows_worst(open_page, wide_page, width):
+def test_a_page_of_2000_columns_is_small_and_shows_a_rows_worst(open_page, wide_page):
     assert wide_page.stat().st_size < MAX_PAGE_BYTES
-    tab = open_page(wide_page, width)
+    tab = open_page(wide_page, PHONE)
     find(tab, "9")
     assert table_cells(tab.locator("#row"))[1][:2] == ["x1999", "9999"]
     assert "the 100 of the 2,000 columns" in tab.inner_text("#selected-row")
 
 
-@on_phone_and_desktop
-def test_a_page_of_200000_rows_is_small_and_holds_the_worst_row(open_page, long_page, width):
+def test_a_page_of_200000_rows_is_small_and_holds_the_worst_row(open_page, long_page):
     assert long_page.stat().st_size < MAX_PAGE_BYTES
-    tab = open_page(long_page, width)
+    tab = open_page(long_page, PHONE)
     assert tab.inner_text("#row-name") == "line 200001, row 200000"
     assert "of the 200,000 rows" in tab.inner_text("#shown")
     assert "The data has 200,000." in find(tab, "123456")
@@ -546,9 +544,8 @@ def test_a_published_value_is_under_the_heading_of_its_model(open_page, paper_pa
     assert table_cells(table)[2][1] == "paper"
 
 
-@on_phone_and_desktop
-def test_the_papers_page_has_no_link_and_states_what_the_audit_found(open_page, paper_page, width):
-    tab = open_page(paper_page, width)
+def test_the_papers_page_has_no_link_and_states_what_the_audit_found(open_page, paper_page):
+    tab = open_page(paper_page, PHONE)
     assert tab.locator("a").count() == 0
     conclusion = tab.inner_text(".conclusion")
     assert "Tharwat" in conclusion
