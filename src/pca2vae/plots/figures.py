@@ -32,7 +32,7 @@ LOWER_HEIGHT = 2.7  # of the lower part of a figure in two parts
 TITLE_Y = 1.0
 
 # The lines of other errors than the held-out one have hollow markers.
-DOTTED = {"linestyle": ":", "markerfacecolor": "white"}
+DOTTED: dict[str, Any] = {"linestyle": ":", "markerfacecolor": "white"}
 SPLIT_LOOKS = {"test": {}, "validation": DOTTED, "train": DOTTED | {"linestyle": "--"}}
 
 # A legend of labels, as much of it as fits below a figure.
