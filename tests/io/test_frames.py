@@ -217,3 +217,21 @@ def test_test_labels_are_spelled_as_the_training_labels_are():
     assert list(dataset.labels) == ["no", "yes"] * 6
     with pytest.raises(UserError, match="--test names the rows to hold out"):
         load(train, train, group="y")
+
+
+def test_a_sparse_frame_gives_its_values():
+    sparse = FRAME.astype(pd.SparseDtype(float, 0))
+    assert_array_equal(read(sparse).values, FRAME)
+
+
+@pytest.mark.parametrize("cell", [np.timedelta64(3, "D"), 10**400])
+def test_a_column_of_objects_that_no_float_holds_can_be_ignored(cell):
+    odd = FRAME.assign(c=pd.Series([cell] * 4, FRAME.index, dtype=object))
+    assert_array_equal(read(odd, ignore="c").values, FRAME)
+
+
+def test_an_empty_frame_or_label_is_refused():
+    with pytest.raises(UserError, match="no rows"):
+        read(pd.DataFrame(), na_values=["-9"])
+    with pytest.raises(UserError, match="shape"):
+        read(FRAME.to_numpy(), label=pd.Series([], pd.Index([], name="id")))

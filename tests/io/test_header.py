@@ -50,6 +50,18 @@ def test_a_header_that_leaves_half_its_cells_to_an_index_is_no_title(read_text, 
     assert_array_equal(dataset.values, frame)
 
 
+@pytest.mark.parametrize("top", [",,before,after\n400,410,420,430", ",,a,b\n2018,2019,2020,2021"])
+def test_names_of_groups_do_not_make_a_header_of_numbers_data(read_text, rng, top):
+    rows = pd.DataFrame(rng.random((30, 4))).to_csv(index=False, header=False)
+    with pytest.raises(UserError, match="--header 2 or --header none"):
+        read_text(f"{top}\n{rows}")
+
+
+def test_a_first_row_that_lacks_its_numbers_is_no_header(read_text, rng):
+    rows = [f"{x:.2f},{y:.2f},red,{'big' if x > 0.5 else 'small'}" for x, y in rng.random((30, 2))]
+    assert read_text("\n".join([",,red,big", *rows])).values.shape[1] == 4
+
+
 def test_repeated_names_become_distinct(read_text):
     assert read_text("a,a,b,a (2)\n1,5,2,9\n3,1,4,2").schema.columns == ("a", "a (3)", "b", "a (2)")
 

@@ -69,14 +69,15 @@ def split_cells(
 ) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     """The columns of text, and the cells that are numbers already, as ``parse_sheet`` takes them.
 
-    Such a number must not pass through text, where 1.234 could be taken for thousands.
+    Such a number must not be parsed as a user's text is, where 1.234 could be taken for thousands.
     """
     is_stored = np.array([dtype.kind in "iuf" for dtype in frame.dtypes], bool)
     stored = np.full(frame.shape, np.nan, order="F")
     stored[:, is_stored] = frame.iloc[:, is_stored].to_numpy(np.float64, na_value=np.nan)
     for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
         is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
-    is_float32 = [dtype.kind == "f" and dtype.itemsize == 4 for dtype in frame.dtypes]
+    dtypes = [getattr(dtype, "subtype", dtype) for dtype in frame.dtypes]  # of a sparse one's cells
+    is_float32 = np.array([dtype.kind == "f" and dtype.itemsize == 4 for dtype in dtypes], bool)
     for code in numeric_codes(options.na_values or []):  # a float32 holds -999.9 as -999.90002
         stored[(stored == np.float32(code)) & is_float32] = code
 
@@ -94,7 +95,11 @@ def split_cells(
 
 def is_stored_number(cell: Any) -> bool:
     """Whether a cell is a number by its type, and loses no digit as a float."""
-    if isinstance(cell, int | np.integer | Decimal) and not isinstance(cell, bool):
+    if isinstance(cell, bool | np.timedelta64):  # which count as integers
+        return False
+    if isinstance(cell, int | np.integer):
+        return abs(int(cell)) < MAX_EXACT_INTEGER
+    if isinstance(cell, Decimal):
         return abs(float(cell)) < MAX_EXACT_INTEGER
     return isinstance(cell, float | np.floating)
 

@@ -94,11 +94,19 @@ def _find_first_row(top: Sheet) -> tuple[int, bool]:
     first = int(np.argmax(is_wide & (n_numbers > 0)))
     while first > 0 and not is_text[first - 1].any():  # data with most of its values missing
         first -= 1
-    # pandas gives an index no names, so its header may fill only the right half, as ",,a,b" does.
-    words_above = is_text[first - 1, top.is_filled.any(axis=0)]
-    if first > 0 and words_above[len(words_above) // 2 :].all() and not words_above[0]:
+    if _are_names(top, first):
+        return first, True
+    if first > 0 and _is_header_beside_index(top, first - 1, is_numeric):
         return first - 1, True
-    return first, _are_names(top, first)
+    return first, False
+
+
+def _is_header_beside_index(top: Sheet, row: int, is_numeric: np.ndarray) -> bool:
+    """Whether the row is like ",,a,b", in which pandas gives the columns of an index no names."""
+    is_word = top.kinds[row] == TEXT
+    words = is_word[top.is_filled.any(axis=0)]
+    fills_right_half = words[len(words) // 2 :].all() and not words[0]
+    return bool(fills_right_half and is_word[is_numeric].any())
 
 
 def _first_row_of_words(top: Sheet, is_wide: np.ndarray) -> tuple[int, bool]:

@@ -54,7 +54,7 @@ def read_role_values(
     """
     names = dataset.names
     values = frames.to_pandas(values)
-    if isinstance(values, pd.Series) and not frames.has_default_index(values):
+    if isinstance(values, pd.Series) and len(values) and not frames.has_default_index(values):
         index = frames.Frame(pd.DataFrame(index=values.index)).read(ReadOptions(decimal="."))
         named = values.set_axis(row_names(index, list(range(index.n_index_columns))))
         if named.index.isin(names).any():
