@@ -13,7 +13,7 @@ from pca2vae.apply.imputer.estimator import Imputer
 from pca2vae.apply.imputer.filler import Filler
 from pca2vae.apply.imputer.model import ImputationModel
 from pca2vae.apply.new_data import check_new_data
-from pca2vae.apply.saved_model import on_its_own_scale, print_notes
+from pca2vae.apply.saved_model import on_its_own_scale, print_notes, print_warnings
 from pca2vae.apply.screening import mask_extreme_values
 from pca2vae.data.dataset import Dataset
 from pca2vae.data.preprocessing import Preprocessing
@@ -170,8 +170,9 @@ def _ranges_in_file(values: np.ndarray) -> ColumnRanges:
 
 
 def _print_warnings(warnings: list[str]) -> None:
+    print_warnings(warnings)
     if warnings:
-        print(*(f"Warning: {text}" for text in warnings), CELLS_ARE_KEPT, sep="\n", file=sys.stderr)
+        print(CELLS_ARE_KEPT, file=sys.stderr)
 
 
 def _describe(table: Table, column: int, error: float, error_of_mean: float) -> str:

@@ -50,16 +50,17 @@ def run_comparison(
     runner = FitRunner(1, _count_workers(planner, n_cores), stack_on_cpu=True, listener=progress)
     if settings.verbose:
         print(*setup.notes, sep="\n", flush=True)
-    fingerprint = planner.fingerprint
 
     # scikit-learn swaps the process's filters of warnings during some calls, such as a search for
     # neighbours. Where two workers do so at once, the caller's would not come back.
     with warnings.catch_warnings(), ExitStack() as stack:
         if out:
             files = results_folder.output_files(planner.requested.values())
-            claim = results_folder.claim(out, fingerprint, files, dataset.files, settings.force)
+            claim = results_folder.claim(
+                out, planner.fingerprint, files, dataset.files, settings.force
+            )
             stack.enter_context(claim)
-            runner.progress = folders.progress_prefix(out, fingerprint)  # from which a run resumes
+            runner.progress = folders.progress_prefix(out, planner.fingerprint)  # for resuming
         stack.enter_context(runner.open())
         validation = CrossValidation(planner, runner, deadline)
         with progress:

@@ -11,14 +11,14 @@ from matplotlib.figure import Figure
 
 from pca2vae.models.pca import PCA
 from pca2vae.paper.examples.check import load_example
-from pca2vae.plots import style
+from pca2vae.plots import names, style
 
 
 @style.styled()
 def plot_projections(X: np.ndarray) -> Figure:
     """A panel per principal axis of ``X``, (samples, 2), with each sample's error as a line."""
     pca = PCA(2).fit(X)
-    colour = style.model_style("pca")["color"]
+    colour = names.model_style("pca")["color"]
     figure = style.figure(height=3)
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for number, (axes, v) in enumerate(zip(panels, pca.components_, strict=True), start=1):

@@ -13,7 +13,7 @@ from pca2vae.experiments.sweeps import read_job
 from pca2vae.metrics.scaled_model import ScaledModel
 from pca2vae.models.common.storage import load
 from pca2vae.paper import grids, tables
-from pca2vae.plots import figures, style
+from pca2vae.plots import figures, names, style
 from pca2vae.plots.plot_data import PlotData, make_plot_data
 from pca2vae.plots.tables import SPLITS
 from pca2vae.report import page, summary
@@ -51,13 +51,13 @@ class Experiment:
 def write(pipeline: str) -> None:
     """Write everything in outputs/PIPELINE from the fits in that folder."""
     out = Path("outputs") / pipeline
-    names, models = grids.axes(pipeline)
-    jobs = {name: [read_job(out / "fits" / name / model) for model in models] for name in names}
+    grid, models = grids.axes(pipeline)
+    jobs = {name: [read_job(out / "fits" / name / model) for model in models] for name in grid}
     Report.of([job for name in jobs for job in jobs[name]]).write_tables(out)
 
     experiments = []
     metrics = {}
-    for number, name in enumerate(names, start=1):
+    for number, name in enumerate(grid, start=1):
         report = Report.of(jobs[name])
         cells = tables.table_cells(report.summary, name, report.rows["resize"].iloc[0])
         tables.write(cells, number, out)
@@ -122,7 +122,7 @@ def _conclusion(cells: pd.DataFrame) -> list[str]:
     wins = []
     for model, won_cells in winners.groupby("model", sort=False):
         ks = ", ".join(str(k) for k in won_cells.k)
-        wins.append(f"{style.title(model)} at K = {ks}")
+        wins.append(f"{names.title(model)} at K = {ks}")
     sentences = [f"The lowest {SPLITS[split]} error in Table 2: {'; '.join(wins)}."]
 
     published = cells.dropna(subset="paper_mse")

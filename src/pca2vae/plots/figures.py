@@ -96,18 +96,18 @@ def codes(previews: Previews, ks: list[int]) -> Figure:
     return figure
 
 
-def _legend_columns(names: list[str]) -> int:
-    longest = max((len(name) for name in names), default=0)
+def _legend_columns(entries: list[str]) -> int:
+    longest = max(map(len, entries), default=0)
     columns = LEGEND_LINE_CHARACTERS // (longest + LEGEND_MARKER_CHARACTERS)
     return max(1, min(MAX_LEGEND_COLUMNS, columns))
 
 
 def _group_style(group: int) -> dict[str, Any]:
     """The dots of one label. When the colours run out, they repeat with the next marker."""
-    marker, colour = divmod(group, len(style.PALETTE))
+    marker, colour = divmod(group, len(names.PALETTE))
     return {
-        "color": style.PALETTE[colour],
-        "marker": style.MARKERS[marker],
+        "color": names.PALETTE[colour],
+        "marker": names.MARKERS[marker],
         "markeredgewidth": 0,
         "linestyle": "",
     }
@@ -115,7 +115,7 @@ def _group_style(group: int) -> dict[str, Any]:
 
 def _scatter_codes(axes: Axes, model: str, k: int, z: np.ndarray, groups: np.ndarray) -> None:
     """Plot (rows, k) codes: one unit against the label, two or three in full, or the first two."""
-    title = f"{style.title(model)}, K={k}"
+    title = f"{names.title(model)}, K={k}"
     points = z
     if k == 1:
         points = np.column_stack([z, groups])
@@ -157,7 +157,7 @@ def curves(
     """
     looks = looks or names.looks(rows.model)
     for (model, split), curve in over_k(rows, value).groupby(["model", "split"], sort=False):
-        label = style.title(model)
+        label = names.title(model)
         look = looks[model]
         if rows.split.nunique() > 1:
             label += f", {SPLITS[split]}"
@@ -176,8 +176,8 @@ def _error_curves(axes: Axes, rows: pd.DataFrame) -> None:
     if "paper_mse" in rows:
         cells = rows.dropna(subset="paper_mse").drop_duplicates(["model", "k"])
         for model, curve in cells.groupby("model", sort=False):
-            label = f"{style.title(model)} (paper)"
-            look = style.model_style(model) | DOTTED
+            label = f"{names.title(model)} (paper)"
+            look = names.model_style(model) | DOTTED
             axes.plot(curve.k, curve.paper_mse.astype(float), label=label, **look)
     split = f"{SPLITS[rows.split.iloc[0]]} " if rows.split.nunique() == 1 else ""
     axes.set_ylabel(split + style.MSE)
@@ -185,7 +185,10 @@ def _error_curves(axes: Axes, rows: pd.DataFrame) -> None:
 
 @style.styled()
 def errors(rows: pd.DataFrame, titles: pd.Series | None = None) -> Figure:
-    """Each model's reconstruction error against K, in a panel for each of the rows' ``titles``."""
+    """Each model's reconstruction error against K, in a panel for each of the rows' ``titles``.
+
+    A column ``paper_mse`` adds the paper's errors.
+    """
     panels = rows.assign(title="" if titles is None else titles).groupby("title", sort=False)
     figure = style.figure(3.4)
     figure.subplots(1, len(panels), sharey=True, width_ratios=panels.k.nunique())
@@ -237,7 +240,7 @@ def _draw_images(figure: SubFigure, by_model: Mapping[str, Mapping[int, Preview]
         images = [("original", next(iter(fits.values())).originals)]
         images += [(f"K={k}", fit.reconstructions) for k, fit in fits.items()]
         pictures.draw_image_rows(axes, images)
-        axes.set_title(style.title(model))
+        axes.set_title(names.title(model))
 
 
 def _draw_rows(figure: SubFigure, by_model: Mapping[str, Mapping[int, Preview]]) -> None:
@@ -250,7 +253,7 @@ def _draw_rows(figure: SubFigure, by_model: Mapping[str, Mapping[int, Preview]])
             for (k, fit), colour in zip(fits.items(), colours, strict=True):
                 axes.plot(fit.reconstructions[example], color=colour, lw=0.8, label=f"K={k}")
             axes.plot(first.originals[example], "k.", markersize=3, label="original")
-        panels[0].set_title(style.title(model))
+        panels[0].set_title(names.title(model))
         if 0 < len(first.columns) <= MAX_NAMED_COLUMNS:
             ticks = range(len(first.columns))
             panels[-1].set_xticks(ticks, _shorten_names(first.columns), rotation=90, fontsize=6)
@@ -278,7 +281,7 @@ def traversals(previews: Previews) -> Figure:
     panels = {}
     for (model, k), fit in sorted(previews.items(), key=lambda item: item[0][1]):
         labels = [f"z{unit + 1}" for unit in fit.active_units]
-        title = f"{style.title(model)}, K={k}" + ("" if labels else "\nno active number")
+        title = f"{names.title(model)}, K={k}" + ("" if labels else "\nno active number")
         panels[title] = list(zip(labels, fit.traversals, strict=True))
     return pictures.gallery(panels, style.WIDTH / pictures.PANELS_PER_LINE)
 
@@ -307,7 +310,7 @@ def losses(previews: Previews) -> Figure:
         _plot_epochs(axes, looks[model]["color"], curve_by_k, linestyles)
         has_unit = units[model] == NATS or term in SQUARED_ERROR_TERMS
         axes.set(
-            title=f"{style.title(model)}: {term.replace('kl', 'KL')}",
+            title=f"{names.title(model)}: {term.replace('kl', 'KL')}",
             ylabel=units[model] if has_unit else "before weighting",
         )
         is_positive = all((curve > 0).all() for curve in curve_by_k.values())
@@ -410,8 +413,8 @@ def _plot_loading_heatmap(axes: Axes, loadings: pd.DataFrame) -> None:
 
 def _plot_column_errors(axes: Axes, mse: pd.Series) -> None:
     worst = mse.nlargest(MAX_WORST_COLUMNS)[::-1]  # bars are drawn from the bottom up
-    names = _shorten_names(worst.index)
-    axes.barh(range(len(worst)), worst, color=style.PALETTE[3], tick_label=names)
+    labels = _shorten_names(worst.index)
+    axes.barh(range(len(worst)), worst, color=names.PALETTE[3], tick_label=labels)
     axes.tick_params(axis="y", labelsize=7)
     axes.set_title("The columns that are reconstructed worst", y=TITLE_Y)
     axes.set_xlabel(style.MSE)
@@ -419,7 +422,7 @@ def _plot_column_errors(axes: Axes, mse: pd.Series) -> None:
 
 def _plot_variance_explained(axes: Axes, variance: pd.DataFrame) -> None:
     numbers = np.arange(len(variance)) + 1
-    axes.bar(numbers, 100 * variance.variance_explained, color=style.PALETTE[0], label="each")
+    axes.bar(numbers, 100 * variance.variance_explained, color=names.PALETTE[0], label="each")
     axes.plot(numbers, 100 * variance.cumulative, "k.-", label="together")
     axes.locator_params("x", integer=True, min_n_ticks=1)
     axes.set_title("Variance explained", y=TITLE_Y)

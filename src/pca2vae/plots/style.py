@@ -15,10 +15,6 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
 
-from pca2vae.plots.names import MARKERS as MARKERS
-from pca2vae.plots.names import PALETTE as PALETTE
-from pca2vae.plots.names import model_style as model_style
-from pca2vae.plots.names import title as title
 from pca2vae.support.files import atomic_write
 
 WIDTH = 7.2  # inches: the text width of a journal page

@@ -17,20 +17,22 @@ from pca2vae.errors import UserError
 from pca2vae.io import writing
 from pca2vae.models.common.storage import load
 
-SETTINGS = ("false_alarms", "support_fraction")  # the flags that go to the detector
 PRINTED_ROWS = 5
 
 
 def outliers(
     path: Path,
     reference: Path | None = None,
+    false_alarms: float | None = None,
+    support_fraction: float | None = None,
     out: Path | None = None,
     force: bool = False,
     n_jobs: int | None = None,
     **reading: Any,
 ) -> None:
     """Write the scores of ``path``. ``reference`` is a history, or a detector that was saved."""
-    settings = {name: reading.pop(name) for name in SETTINGS if name in reading}
+    flags = {"false_alarms": false_alarms, "support_fraction": support_fraction}
+    settings = {name: value for name, value in flags.items() if value is not None}
     writing.check_output(out, force, [path, reference or path])
     if "false_alarms" in settings and not reference:
         raise UserError(

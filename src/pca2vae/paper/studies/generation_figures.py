@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pca2vae.paper.studies.fitting.generation import INTERPOLATION_STEPS, PLANE_SIDE, SHOWN_K
-from pca2vae.plots import figures, pictures, style
+from pca2vae.plots import figures, names, pictures, style
 
 
 class SamplerStyle(NamedTuple):
@@ -42,9 +42,9 @@ def plot_scores(scores: pd.DataFrame) -> Figure:
     looks = {}
     for fit in fits.drop_duplicates("sampler").itertuples():
         label, linestyle = SAMPLER_STYLES[fit.sampler]
-        looks[label] = style.model_style(fit.model) | {"linestyle": linestyle}
+        looks[label] = names.model_style(fit.model) | {"linestyle": linestyle}
     labels = [SAMPLER_STYLES[sampler].label for sampler in fits.sampler]
-    by_sampler = fits.assign(model=labels, split="test")
+    by_sampler = fits.assign(model=labels, split="test")  # so that each gets a model's curve
 
     copies = scores[scores.model == "real"].iloc[0]
     # A training face is its own nearest, so that score is taken from the held-out faces.
@@ -99,4 +99,4 @@ def galleries(faces: Mapping[str, Mapping[str, np.ndarray]]) -> dict[str, Figure
 
 
 def _with_titles(by_model: Mapping[str, np.ndarray]) -> pictures.ImageRows:
-    return [(style.title(model), images) for model, images in by_model.items()]
+    return [(names.title(model), images) for model, images in by_model.items()]

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common, rule
 from pca2vae.paper.studies.common import CELL
-from pca2vae.plots import style
+from pca2vae.plots import names, style
 
 CURVES = common.FITS / "joint/curves.csv"
 COLUMNS = [
@@ -135,7 +135,7 @@ def _draw_table(axes: Axes, number: int, rows: pd.DataFrame) -> None:
         matched = winner[winner.matched]
         axes.plot(matched.x + x_offset, matched.ratio, marker, color=color)
 
-    labels = [f"{style.title(cell.model)}\nK={cell.k}" for cell in cells.itertuples()]
+    labels = [f"{names.title(cell.model)}\nK={cell.k}" for cell in cells.itertuples()]
     axes.set_xticks(range(len(cells)), labels)
     most_matched = winners.cells_matched.max()
     axes.set_title(f"Table {number}: at most {most_matched} of {len(cells)} cells match (filled)")

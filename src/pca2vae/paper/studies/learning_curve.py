@@ -11,7 +11,7 @@ from pca2vae.paper.studies.fitting.learning_curve import (
     OUT,
     WITH_TEST_PHOTOS,
 )
-from pca2vae.plots import style
+from pca2vae.plots import names, style
 
 
 def plot_curves(errors: pd.DataFrame) -> Figure:
@@ -29,7 +29,7 @@ def plot_curves(errors: pd.DataFrame) -> Figure:
 
 def _draw_curves(axes: Axes, errors: pd.DataFrame) -> None:
     means = errors.groupby(["training", "people"]).mse.mean()
-    pca_style = style.model_style("pca")
+    pca_style = names.model_style("pca")
     axes.plot(means[FEWER_PEOPLE], label="all photos of so many people", **pca_style)
     label = "as many photos, drawn from all the training people"
     axes.plot(means[FEWER_PHOTOS], linestyle="--", mfc="white", label=label, **pca_style)

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pca2vae.paper.studies import common
-from pca2vae.plots import style
+from pca2vae.plots import names, style
 
 
 def plot_angles(table: pd.DataFrame) -> Figure:
@@ -24,7 +24,7 @@ def _draw_angles(axes: Axes, k: int, angles: pd.DataFrame) -> None:
         angles.angle,
         angles.degrees,
         label="principal angles between the subspaces",
-        **style.model_style("ae"),
+        **names.model_style("ae"),
     )
     axes.plot(
         angles.angle,
@@ -32,7 +32,7 @@ def _draw_angles(axes: Axes, k: int, angles: pd.DataFrame) -> None:
         linestyle="--",
         markerfacecolor="white",
         label="from each decoder column to the nearest principal axis",
-        **style.model_style("ae"),
+        **names.model_style("ae"),
     )
     axes.set_title(f"K={k}: MSE {angles.mse.iloc[0]:.4f}, PCA {angles.pca_mse.iloc[0]:.4f}")
     axes.set(xlabel="angle, smallest first", ylabel="degrees", xticks=angles.angle)

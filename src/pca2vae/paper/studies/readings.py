@@ -10,7 +10,7 @@ from matplotlib.image import AxesImage
 from pca2vae.experiments import results
 from pca2vae.paper.studies import common
 from pca2vae.paper.studies.common import CELL
-from pca2vae.plots import style
+from pca2vae.plots import names, style
 
 # The colour scale runs from a tenth of the paper's error to ten times it. Beyond a factor of four
 # the colours are dark, and need white text.
@@ -49,7 +49,7 @@ def plot_readings(table: pd.DataFrame) -> Figure:
     for axes, (model, grid) in zip(panels, errors.items(), strict=True):
         heat_map = _draw_heat_map(axes, grid)
         axes.tick_params(labelbottom=axes is panels[-1], length=0, labelsize=7)
-        axes.set_title(f"{style.title(model)}: training {style.MSE}")
+        axes.set_title(f"{names.title(model)}: training {style.MSE}")
     # All panels have the same colour scale, so the last heat map serves for the colour bar.
     colorbar = figure.colorbar(heat_map, ax=panels, shrink=0.5, label="ours / the paper's")
     colorbar.set_ticks(RATIO_TICKS, labels=[str(tick) for tick in RATIO_TICKS])

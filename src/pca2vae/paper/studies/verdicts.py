@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pca2vae.experiments import results
 from pca2vae.paper.studies import claims, common, rule
-from pca2vae.plots import style
+from pca2vae.plots import names, style
 
 X_OFFSET = 0.25  # the paper's value is drawn this far left of ours, and the readings this far right
 
@@ -80,10 +80,10 @@ def plot_cells(cells: pd.DataFrame, readings: pd.DataFrame) -> Figure:
         axes.plot([x + X_OFFSET] * len(errors), errors, "_", color="#777777", label="each reading")
         interval = [[cell.mse - cell.low], [cell.high - cell.mse]]  # distances below and above
         label = "our default, with the 95% interval for one run"
-        axes.errorbar(x, cell.mse, interval, ls="", label=label, **style.model_style(cell.model))
+        axes.errorbar(x, cell.mse, interval, ls="", label=label, **names.model_style(cell.model))
 
-    names = [f"T{cell.table} {style.title(cell.model)} K={cell.k}" for cell in cells.itertuples()]
-    axes.set_xticks(range(len(cells)), names, rotation=90)
+    labels = [f"T{cell.table} {names.title(cell.model)} K={cell.k}" for cell in cells.itertuples()]
+    axes.set_xticks(range(len(cells)), labels, rotation=90)
     axes.set_ylabel(f"training {style.MSE}")
     style.log_y(axes)
     style.legend(figure, "outside upper center", columns=3)
