@@ -26,7 +26,7 @@ from pca2vae.paper.studies import common, joint, matched, people, rule
 from pca2vae.paper.studies import held_out as held_out_study
 from pca2vae.paper.studies import variants as variants_study
 from pca2vae.paper.studies.generation_figures import SAMPLER_STYLES
-from pca2vae.plots.style import title
+from pca2vae.plots.names import title
 from pca2vae.plots.tables import over_seeds
 from pca2vae.support.files import write_text
 
@@ -58,8 +58,7 @@ SETTINGS_IN_WORDS = {
     "reduction=sum": "the VAE's squared error summed",
     "reduction=half_sum": "the VAE's squared error halved",
 }
-# The tables of these benchmarks name the machine.
-TIMED_BENCHMARKS = {"make", "comparisons", "gaps", "reading", "fit"}
+TIMED_BENCHMARKS = ["make", "fit", "comparisons", "gaps", "reading"]
 MANY_ROWS = 500  # a curve is harder to learn from few rows, so small sets are counted apart
 
 TableMaker = Callable[[], pd.DataFrame | str]
@@ -120,17 +119,38 @@ def read_benchmark(name: str) -> pd.DataFrame:
 
 
 @table
+def hardware() -> str:
+    """The machine on which the timings were taken, or each of them if there were several."""
+    machines = {pd.read_csv(benchmark_path(name)).hardware.iloc[0] for name in TIMED_BENCHMARKS}
+    return f"Measured on {'; and on '.join(sorted(machines))}."
+
+
+@table
+def gaps() -> pd.DataFrame:
+    """The time and the memory of `outliers` and `impute`."""
+    return as_text(read_benchmark("gaps")[["command", "table", "seconds", "peak, GB"]])
+
+
+@table
+def reading() -> pd.DataFrame:
+    """The time to read the largest table in each format."""
+    rows = read_benchmark("reading")
+    return as_text(rows[rows.rows == rows.rows.max()])
+
+
+@table
 def known_answers() -> pd.DataFrame:
     """How often each verdict was given on each family of synthetic data."""
     rows = read_benchmark("known_answers")
     size = np.where(rows.rows >= MANY_ROWS, f", {MANY_ROWS} rows or more", ", fewer rows")
-    rows["data"] = rows.family + np.where(rows.family.str.startswith("curved"), size, "")
+    rows["family"] = rows.family.str.split(",").str[0]  # "noise, skewed" counts as noise
+    rows["data"] = rows.family + np.where(rows.family == "curved", size, "")
 
     counts = pd.crosstab(rows.data, rows.verdict).reindex(columns=list(VERDICTS), fill_value=0)
     summary = counts.rename(columns=VERDICTS)
     summary.insert(0, "sets", counts.sum(axis=1))
     k_is_rank = (rows.k == rows["rank"]).groupby(rows.data).sum()
-    summary["K is the rank"] = k_is_rank.where(counts.index.str.startswith("linear"))
+    summary["K is right"] = k_is_rank.where(counts.index.str.startswith("linear"))
 
     # The families keep the order that they have in the benchmark.
     families = list(rows.family.unique())
@@ -229,7 +249,7 @@ def _finding_on_claims() -> str:
     return (
         f"- The paper makes {rows.claim.nunique()} claims, such as that PCA always has the largest "
         f"error. On the photos that the models were trained on, {counts.holds['training']} hold, "
-        "with one training setting chosen in their favour. On new photos of the same people, "
+        "with the batch size chosen in their favour. On new photos of the same people, "
         f"{_describe_counts(counts.loc['unseen photos'])}. On new people, "
         f"{_describe_counts(counts.loc['unseen people'])}."
     )
@@ -250,8 +270,9 @@ def _finding_on_best() -> str:
     on_photos = variants_study.gains_of_best(variants_study.held_out_errors())[10]
     on_people = people.gains_over_pca(common.read_table("people")).set_index("k").loc[10]
     return (
-        "- A network of our own design, `best`, does beat PCA on new photos: at K=10 its error is "
-        f"{on_photos:.0%} lower. On new people it is only {on_people.gain:.0%} "
+        "- A network of our own design, `best`, does beat PCA on new photos, even PCA that also "
+        "trains on moved copies of the photos: at K=10 its error is "
+        f"{on_photos:.0%} lower. Set up for new people, it is only {on_people.gain:.0%} "
         f"lower (95% interval: {on_people.low:.0%} to {on_people.high:.0%}). The likely reason is "
         "that there are too few people to learn from."
     )
@@ -268,7 +289,6 @@ def verdicts() -> pd.DataFrame:
         "K": cells.k,
         "paper": cells.paper_mse,
         "ours": decimals(cells.mse, 4) + interval,
-        "settings that match": _out_of(cells.readings_matched, cells.readings_tried),
         "reproduced?": cells.apply(_describe_verdict, axis=1),
     }
     return pd.DataFrame(columns)
@@ -299,7 +319,7 @@ def closest_settings() -> pd.DataFrame:
     columns = {
         "table": winners.table,
         "closest settings": winners.reading.map(_in_words).str.join(", "),
-        "share of the epochs": percent(winners.share),
+        "epochs run": percent(winners.share),
         "contradicts the paper": winners.against_text.map({True: "yes", False: "no"}),
         "errors matched": _out_of(winners.cells_matched, winners.cells),
         "largest miss": decimals(winners.largest_ratio, 1) + " times",
@@ -520,9 +540,6 @@ def render(name: str) -> str:
     content = TABLES[name]() if name in TABLES else as_text(read_benchmark(name))
     if isinstance(content, pd.DataFrame):
         content = content.to_markdown(index=False, disable_numparse=True)
-    if name in TIMED_BENCHMARKS:
-        hardware = pd.read_csv(benchmark_path(name)).hardware.iloc[0]
-        content += f"\n\nOn {hardware}."
     return content
 
 
