@@ -55,6 +55,8 @@ SETTINGS_IN_WORDS = {
     "batch_norm=before": "BatchNorm before the ReLU",
     "batch_norm=after": "BatchNorm after the ReLU",
     "code_activation=relu": "a ReLU on the code",
+    "dropout=0.1": "a dropout of 0.1",
+    "learning_rate=0.003": "a learning rate of 0.003",
     "reduction=sum": "the VAE's squared error summed",
     "reduction=half_sum": "the VAE's squared error halved",
 }

@@ -236,7 +236,7 @@ stages:
       - outputs/studies/readings.csv: {cache: false}
       - outputs/studies/verdicts.csv: {cache: false}
       - outputs/studies/claims.csv: {cache: false}
-      - outputs/studies/joint.csv: {cache: false, persist: true}
+      - outputs/studies/joint.csv: {cache: false}
       - outputs/studies/held_out.csv: {cache: false}
       - outputs/studies/matched.csv: {cache: false}
       - outputs/studies/variants.csv: {cache: false}
@@ -251,7 +251,7 @@ stages:
       - outputs/studies/seeds.png: {cache: false}
       - outputs/studies/readings.png: {cache: false}
       - outputs/studies/verdicts.png: {cache: false}
-      - outputs/studies/joint.png: {cache: false, persist: true}
+      - outputs/studies/joint.png: {cache: false}
       - outputs/studies/held_out.png: {cache: false}
       - outputs/studies/latent_quality.png: {cache: false}
       - outputs/studies/variants.png: {cache: false}

@@ -11,7 +11,6 @@ from project import copy_project, edit, modules_and_arguments, run_here, stages
 
 from pca2vae import VAE
 from pca2vae.experiments import jobs
-from pca2vae.paper.studies import joint
 from pca2vae.support.settings import compose
 
 TINY = ["data=digits", "data.rows=150", "data.size=[11,11]", "epochs=2", "workers=1"]
@@ -118,8 +117,6 @@ def test_the_committed_tables_are_those_of_the_committed_fits(tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pca2vae.plots.style.save", lambda *_: None)
     tables = {path: pd.read_csv(path) for path in Path("outputs/studies").glob("*.csv")}
-    if not joint.CURVES.exists():
-        del tables[Path("outputs/studies/joint.csv")]
     assert len(tables) > 10
     for path in tables:
         path.unlink()

@@ -15,7 +15,6 @@ from pca2vae.paper.studies import common, rule
 from pca2vae.paper.studies.common import CELL
 from pca2vae.plots import names, style
 
-CURVES = common.FITS / "joint/curves.csv"
 COLUMNS = [
     "table",
     "against_text",
@@ -143,10 +142,8 @@ def _draw_table(axes: Axes, number: int, rows: pd.DataFrame) -> None:
 
 def write() -> None:
     """Write joint.csv and joint.png, from the search's readings and those of the readings study."""
-    if not CURVES.exists():
-        print("The stage fit_joint has not run, so joint.csv and joint.png are left as they are.")
-        return
-    curves = pd.concat([pd.read_csv(CURVES), single_changes(common.read_table("readings"))])
+    searched = pd.read_csv(common.FITS / "joint/curves.csv")
+    curves = pd.concat([searched, single_changes(common.read_table("readings"))])
     scored = score_readings(curves, common.read_table("seeds"))
     common.write_table("joint", scored)
     common.write_figure("joint", plot_ratios(scored))
