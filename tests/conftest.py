@@ -12,7 +12,9 @@ from types import SimpleNamespace
 import committed
 
 from pca2vae.support import settings as conf
+from pca2vae.support.process import tune
 
+tune()  # as the first test of a command would, but in time for the imports
 conf.CONF = committed.SOURCE / "conf"  # before any other module takes its value
 
 # isort: split
@@ -40,6 +42,12 @@ def pytest_collection_modifyitems(items):
     """Start with the files that run whole pipelines, so that no worker is left alone with one."""
     slow = {"test_dvc_commands", "test_wheel", "test_studies"}
     items.sort(key=lambda item: item.path.stem not in slow)
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """Build each figure, but write an empty file. Drawing is most of a small run's time."""
+    monkeypatch.setattr("pca2vae.plots.style.save", lambda figure, path: path.touch())
 
 
 @pytest.fixture

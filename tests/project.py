@@ -74,6 +74,12 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
+def leave_figures_blank(package):
+    """Make a copy of the package write each figure as an empty file, which takes no time."""
+    with (package / "plots/style.py").open("a") as source:
+        source.write("def save(figure, *paths):\n    for path in paths:\n        path.touch()\n")
+
+
 def stages(root):
     """The stages of all DVC pipelines of a project, with their matrices expanded."""
     with Repo(str(root)) as repo:

@@ -2,12 +2,11 @@
 
 import re
 import runpy
-import sys
 
 import committed
 import numpy as np
 import pytest
-from project import ROOT, run
+from project import ROOT
 
 import pca2vae
 
@@ -59,8 +58,9 @@ def test_every_link_to_a_heading_has_its_heading():
             assert anchor in anchors_of(page.parent / target if target else page), page.name
 
 
-def test_the_worked_example_finds_what_it_planted():
-    output = run(sys.executable, "examples/three_tables.py", cwd=ROOT).stdout
+def test_the_worked_example_finds_what_it_planted(capsys):
+    runpy.run_path(str(ROOT / "examples/three_tables.py"))
+    output = capsys.readouterr().out
     assert re.findall(r"Recommendation: (.*?)\.", output) == [
         "do not reduce",
         "PCA is enough",

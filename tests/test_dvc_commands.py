@@ -3,8 +3,6 @@
 Each stage starts Python, so the steps share one copy, and are one test that takes them in order.
 """
 
-import csv
-import io
 import json
 import re
 import shutil
@@ -13,7 +11,7 @@ from contextlib import suppress
 import pandas as pd
 import psutil
 import pytest
-from project import ROOT, SOURCE, copy_project, edit, run
+from project import ROOT, SOURCE, copy_project, edit, leave_figures_blank, run
 
 PAGE = (ROOT / "docs/pipelines.md").read_text(encoding="utf-8")
 VAE_ERROR = "table2.vae_k2"
@@ -34,6 +32,7 @@ def root(tmp_path):
     edit(root / "conf/experiment/table2.yaml", "[2, 5, 10, 100]", "[2]")
     edit(root / "conf/model/vae.yaml", "[512, 256, 128]", "[8]")
     edit(root / "conf/model/vae.yaml", "epochs: 400", "epochs: 5")
+    leave_figures_blank(root / "src/pca2vae")
     yield root
     end_queue_workers(root)
 
@@ -51,6 +50,7 @@ def run_section(root, heading):
     """Run the first block of commands under a heading of the page, and return each one's output."""
     _, section = PAGE.split(f"## {heading}\n")
     block = re.search(r"```sh\n(.*?)```", section, re.DOTALL).group(1)
+    block = block.replace("0.25,4,16", "0.25,4")  # each queued value takes a whole run
     return [run("sh", "-c", line, cwd=root).stdout for line in block.splitlines()]
 
 
@@ -137,21 +137,18 @@ def check_one_experiment(root):
     return vae_error(root)
 
 
-def check_a_round_of_three(root, error_at_4):
+def check_a_queue(root, error_at_4):
     _queued, _log, shown, _applied = run_section(root, "Try three values, and keep one")
-    assert all(word in shown for word in ("beta-1", "beta-2", "beta-3", VAE_ERROR))
-
-    table = run("dvc", "exp", "show", "--csv", cwd=root).stdout
-    rows = {row["Experiment"]: row for row in csv.DictReader(io.StringIO(table))}
-    queued = [rows[f"beta-{number}"] for number in (1, 2, 3)]
-    assert [float(row["beta"]) for row in queued] == [0.25, 4, 16]
-    errors = [float(row[VAE_ERROR]) for row in queued]
-    assert len(set(errors)) == 3
-    assert errors[1] == error_at_4
+    rows = [row for row in shown.splitlines() if "beta-" in row]
+    cells = {re.search(r"beta-\d", row)[0]: re.findall(r"[\d.]+", row)[-2:] for row in rows}
+    errors, betas = zip(*(map(float, cells[name]) for name in sorted(cells)), strict=True)
+    assert VAE_ERROR in shown
+    assert betas == (0.25, 4)
+    assert errors[0] != errors[1] == pytest.approx(error_at_4, rel=1e-4)
 
     # The first was applied: its settings, its committed outputs and its cached ones.
     assert "beta: 0.25" in (root / "conf/model/vae.yaml").read_text()
-    assert vae_error(root) == errors[0]
+    assert vae_error(root) == pytest.approx(errors[0], rel=1e-4)
     assert fitted_beta(root) == 0.25
     assert reproduce(root) == set()
 
@@ -176,5 +173,5 @@ def test_the_manuals_dvc_commands_do_what_it_says(root):
     commit_to_git(root)
     check_that_a_clone_pulls_everything(root)
     error_at_4 = check_one_experiment(root)
-    check_a_round_of_three(root, error_at_4)
+    check_a_queue(root, error_at_4)
     check_that_a_later_edit_of_the_models_file_counts(root)

@@ -27,7 +27,6 @@ import pca2vae
 from pca2vae.cli import COMMANDS, Parser
 from pca2vae.comparison import links
 from pca2vae.data import olivetti
-from pca2vae.plots import style
 
 PAGES = {
     path.name: path.read_text(encoding="utf-8")
@@ -121,12 +120,10 @@ def example(page, heading, number=1):
 
 
 @pytest.fixture
-def code(request, tmp_path, monkeypatch):
+def code(request, tmp_path, monkeypatch, blank_figures):
     """The block's text. The test runs in an empty folder, where `compare` is brief."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(vars(pca2vae), "compare", partial(pca2vae.compare, **BRIEF))
-    # Drawing the figures would take longer than all the fits.
-    monkeypatch.setattr(style, "save", lambda figure, path: Path(path).touch())
     return BLOCKS[request.param]
 
 

@@ -111,6 +111,7 @@ def test_prepared_data_of_format_1_opens():
     assert list(data.train.labels) == ["xy"[row % 2] for row in rows]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_folder_with_the_first_manifest_is_replaced_only_by_force(cli, table, tmp_path):
     out = tmp_path / "out"
     (out / "models").mkdir(parents=True)

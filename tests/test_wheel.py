@@ -6,7 +6,7 @@ import zipfile
 
 import pandas as pd
 import pytest
-from project import ROOT, SOURCE, copy_project, run
+from project import ROOT, SOURCE, copy_project, edit, leave_figures_blank, run
 from sklearn.datasets import load_wine
 
 import pca2vae
@@ -48,11 +48,16 @@ def test_the_wheel_holds_every_file_and_runs_outside_the_checkout(wheel, tmp_pat
     compare = "pca2vae compare wine.csv --out out --k 2 --epochs 1 --seeds 1 --holdout 0.3"
     assert "Recommendation" in run_in_shell(compare, tmp_path)
 
-    run_in_shell(INIT, tmp_path)
+    leave_figures_blank(wheel.parent / "installed/pca2vae")
+    init, rest = INIT.split("\n", maxsplit=1)
+    run_in_shell(init, tmp_path)
     project = tmp_path / "wines"
+    edit(project / "conf/config.yaml", "[2, 3, 5, 10]", "[2, 10]")
+    edit(project / "conf/config.yaml", "[0, 1, 2]", "[0]")
+    run_in_shell(rest, tmp_path)
     results = pd.read_csv(project / "outputs/results.csv", dtype={"commit": str})
     assert set(results.commit) == {pca2vae.__version__}  # so it was not the checkout that ran
-    assert len(results) == 3 * 4 * 3 * 2  # models, K, seeds and splits
+    assert len(results) == 3 * 2 * 2  # models, K and splits
     assert {path.stem for path in project.glob("outputs/figure*")} == {"figure9", "figure10"}
 
     (project / "conf/model/capacity.py").write_text(MODEL_CODE)

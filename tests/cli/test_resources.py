@@ -128,17 +128,19 @@ def test_one_job_leaves_every_library_one_thread(on_one_core, command):
 
 def test_comparing_linear_models_loads_no_torch(table):
     command = ["compare", table.name, "--label", "kind", "--ignore", "who", "--models", "pca"]
-    modules = run_commands([[*command, "--k", "2", "--out", "out"]], table.parent)["modules"]
+    options = ["--k", "2", "--seeds", "1", "--out", "out"]
+    modules = run_commands([[*command, *options]], table.parent)["modules"]
     assert "pca2vae.comparison.reporting" in modules
     assert "torch" not in modules
 
 
-@pytest.mark.parametrize("model_class", [PCA, FactorAnalysis])
-def test_applying_a_linear_model_loads_no_torch(model_class, tmp_path):
+def test_applying_a_linear_model_loads_no_torch(tmp_path):
     write_table_with_a_gap(tmp_path)
-    save_fitted(model_class(1), tmp_path / "table.csv", tmp_path / "linear.safetensors")
+    save_fitted(PCA(1), tmp_path / "table.csv", tmp_path / "pca.safetensors")
+    save_fitted(FactorAnalysis(1), tmp_path / "table.csv", tmp_path / "ppca.safetensors")
     commands = [
-        [name, "linear.safetensors", "table.csv", "--out", f"{name}.csv"]
+        [name, f"{model}.safetensors", "table.csv", "--out", f"{name}-{model}.csv"]
+        for model in ("pca", "ppca")
         for name in ("encode", "reconstruct", "impute")
     ]
     assert "torch" not in run_commands(commands, tmp_path)["modules"]

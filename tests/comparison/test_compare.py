@@ -42,6 +42,7 @@ def test_held_out_error_is_scikit_learns(cli, table, tmp_path):
     assert found == pytest.approx({"train": errors[~test].mean(), "test": errors[test].mean()})
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_without_held_out_rows_there_is_no_verdict(cli, table, tmp_path):
     done = cli("compare", table, "--out", tmp_path / "out", "--holdout", "0", *QUICK)
     assert "No recommendation: no rows were held out" in done.out
@@ -118,6 +119,7 @@ def test_a_label_folder_cannot_be_the_output(cli, tmp_path, rng):
     assert "of the data itself" in cli("compare", tmp_path, "--out", folder, *QUICK).error
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_path, monkeypatch):
     def spoil(self, network, *_):
         if self.n_components == 3:
@@ -134,6 +136,7 @@ def test_a_diverging_fit_is_named_and_the_others_are_reported(cli, table, tmp_pa
 
 
 @pytest.mark.parametrize("row", [0, 3, 4])
+@pytest.mark.usefixtures("blank_figures")
 def test_a_fill_value_is_no_traceback(cli, X, tmp_path, row):
     X[row, 1] = 9.96921e36
     np.save(tmp_path / "data.npy", X / 100)

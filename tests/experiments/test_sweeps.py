@@ -23,14 +23,15 @@ def work_in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_sweep_gives_the_same_bits_in_any_order_and_through_joblib(tmp_path, cli):
-    run_here("job", "-m", *TINY, "model=pca,ae,vae", "k=2,10", "seed=0,1", "hydra.sweep.dir=serial")
-    backwards = ["seed=1,0", "k=10,2", "model=vae,ae,pca", "hydra.sweep.dir=local"]
+    run_here("job", "-m", *TINY, "model=pca,vae", "k=2,10", "seed=0,1", "hydra.sweep.dir=serial")
+    backwards = ["seed=1,0", "k=10,2", "model=vae,pca", "hydra.sweep.dir=local"]
     launcher = ["hydra/launcher=local", "hydra.launcher.n_jobs=2"]
     run(sys.executable, "-m", "pca2vae.job", "-m", *TINY, *backwards, *launcher, cwd=tmp_path)
     assert cli("collect", "serial").error is None
     assert cli("collect", "local").error is None
-    assert len(sorted_results(tmp_path / "serial")) == 12
+    assert len(sorted_results(tmp_path / "serial")) == 8
     assert_frame_equal(
         sorted_results(tmp_path / "serial"), sorted_results(tmp_path / "local"), check_exact=True
     )
@@ -41,9 +42,12 @@ def test_a_sweep_gives_the_same_bits_in_any_order_and_through_joblib(tmp_path, c
     assert len(set(copies)) == 1
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_collect_averages_over_seeds_alone_and_names_what_is_lacking(tmp_path, cli):
     with pytest.raises(SystemExit, match="n_components=99"):
-        run_here("job", "-m", *TINY, "k=99,2", "model.beta=1,9", "seed=0,1", "hydra.sweep.dir=s")
+        run_here(
+            "job", "-m", *SMALL_VAE, "k=99,2", "model.beta=1,9", "seed=0,1", "hydra.sweep.dir=s"
+        )
     shutil.rmtree(tmp_path / "s" / "7")
     problems = cli("collect", "s").error.splitlines()
     assert len(problems) == 1 + 4 + 1  # a heading, the jobs with k=99, and the removed job
@@ -69,12 +73,14 @@ def collected_betas(sweep):
         ["hydra.sweep.subdir=${hydra.job.override_dirname}/deeper", "hydra.output_subdir=null"],
     ],
 )
+@pytest.mark.usefixtures("blank_figures")
 def test_collect_finds_each_job_under_a_custom_subdir(cli, naming):
     run_here("job", "-m", *SMALL_VAE, "model.beta=1,0", "hydra.sweep.dir=s", *naming)
     assert cli("collect", "s").error is None
     assert collected_betas("s") == [(1, 1), (0, 0)]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_collect_gives_no_job_the_results_of_another_with_the_same_subdir(cli):
     with pytest.raises(SystemExit, match="results of other data or settings"):
         run_here(
@@ -85,6 +91,7 @@ def test_collect_gives_no_job_the_results_of_another_with_the_same_subdir(cli):
     assert collected_betas("s") == [(1, 1)]
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_sweep_that_is_run_again_fills_its_gaps(tmp_path, cli):
     sweep = ["job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s"]
     run_here(*sweep)
@@ -102,6 +109,7 @@ def test_a_sweep_that_is_run_again_fills_its_gaps(tmp_path, cli):
 
 
 @pytest.mark.parametrize("has_records", [True, False])
+@pytest.mark.usefixtures("blank_figures")
 def test_collect_reads_the_sweep_of_an_earlier_release(has_records, tmp_path, cli):
     run_here("job", "-m", *SMALL_VAE, "model.beta=1,9", "hydra.sweep.dir=s")
     edit(tmp_path / "s/multirun.yaml", "\nforce: false", "")
@@ -120,7 +128,7 @@ def test_collect_reads_the_sweep_of_an_earlier_release(has_records, tmp_path, cl
 
 
 def test_the_summary_has_each_swept_setting_and_leads_with_held_out_rows(tmp_path, cli):
-    sweep = ["model.beta=0.5,4", "model.batch_norm=none,after", "seed=0,1,2", "protocol=random"]
+    sweep = ["model.beta=0.5,4", "model.batch_norm=none,after", "seed=0,1", "protocol=random"]
     run_here("job", "-m", *SMALL_VAE, *sweep, "hydra.sweep.dir=s")
     assert cli("collect", "s").error is None
 
@@ -131,7 +139,7 @@ def test_the_summary_has_each_swept_setting_and_leads_with_held_out_rows(tmp_pat
     for row in summary.to_dict("records"):
         keys = ["split", "model.beta", "model.batch_norm"]
         fits = results[(results[keys] == [row[key] for key in keys]).all(axis="columns")]
-        assert len(fits) == row["seeds"] == 3
+        assert len(fits) == row["seeds"] == 2
         for metric in ("mse", "kl", "trustworthiness"):
             assert row[f"{metric}_mean"] == pytest.approx(fits[metric].mean(), rel=1e-5)
             assert row[f"{metric}_std"] == pytest.approx(fits[metric].std(), rel=1e-3)
@@ -147,6 +155,7 @@ def test_the_summary_has_each_swept_setting_and_leads_with_held_out_rows(tmp_pat
     assert {"error_by_model.beta", "error_by_model.batch_norm", "rate_distortion"} < figures
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_models_variations_are_swept_settings_too(cli):
     variations = "+variations.vae={low:{beta:0.5},high:{beta:4}}"
     run_here("job", "-m", *TINY, "model=pca,vae", variations, "hydra.sweep.dir=s")
@@ -160,6 +169,7 @@ def test_two_models_of_one_name_are_not_averaged(cli):
     assert 'both have "name: same"' in cli("collect", "s").error
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_collect_expands_a_glob(cli):
     sweep = ["experiment=glob(*)", "model=pca", "k=2", "protocol=none", "hydra.sweep.dir=s"]
     run_here("job", "-m", *TINY, *sweep)

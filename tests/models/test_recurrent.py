@@ -1,6 +1,7 @@
 """The recurrent autoencoder, on sequences of equal and unequal lengths."""
 
 import numpy as np
+import pytest
 import torch
 from numpy.testing import assert_allclose
 
@@ -34,6 +35,7 @@ def test_a_recurrent_network_beats_pca_on_shifted_waves(rng):
     assert -model.score(test) < 0.3 * pca_error
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_compare_takes_three_axes_for_sequences_only_when_told(cli, tmp_path, rng):
     np.save(tmp_path / "s.npy", rng.standard_normal((30, 10, 2)).cumsum(axis=1))
     options = ["--sequences", "--k", 2, "--seeds", 1, "--epochs", 1, "--models", "pca,recurrent"]

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from project import copy_project, edit, run
+from project import copy_project, edit, leave_figures_blank, run
 
 import pca2vae
 from pca2vae.support.settings import compose, model_config, model_names, split_target
@@ -17,6 +17,7 @@ def test_a_models_file_reads_the_same_without_hydra(name):
 def test_an_edit_to_a_models_file_holds_in_compare(tmp_path, table):
     root = copy_project(tmp_path / "project")
     edit(root / "conf/model/ae.yaml", "[512, 256, 128]", "[7]")
+    leave_figures_blank(root / "src/pca2vae")
     options = ["--models", "ae,vae", "--k", "2", "--seeds", "1", "--epochs", "1", "--out", "out"]
     options += ["--holdout", "0"]  # which spares the fits of a verdict
     run(sys.executable, "pipelines/stage.py", "__main__", "compare", table, *options, cwd=root)
