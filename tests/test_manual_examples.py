@@ -76,7 +76,9 @@ class Runner(NamedTuple):
 BLOCKS_RUN_ELSEWHERE = {
     Place("models.md", "Models"): Runner("tests/test_docs.py", "exec(FIRST_EXAMPLE,"),
     Place("models.md", "Add your own model"): Runner("tests/test_docs.py", "exec(NEW_MODEL_CODE,"),
-    Place("pipelines.md", "Your own data"): Runner("tests/test_wheel.py", "run_in_shell(INIT,"),
+    Place("pipelines.md", "Your own data"): Runner(
+        "tests/test_wheel.py", "init, rest = INIT.split("
+    ),
     Place("pipelines.md", "Your own model", 1): Runner("tests/test_wheel.py", "(MODEL_CODE)"),
     Place("pipelines.md", "Your own model", 2): Runner("tests/test_wheel.py", "(MODEL_SETTINGS)"),
     Place("pipelines.md", "Share the models"): Runner(
