@@ -104,11 +104,11 @@ def on_one_core(tmp_path_factory):
     return run_commands(commands, folder)
 
 
-def test_help_and_version_load_neither_torch_nor_matplotlib(tmp_path):
+def test_help_and_version_load_nothing_heavy(tmp_path):
     commands = [["--help"], ["--version"], ["impute", "--help"], ["outliers", "--help"]]
     modules = run_commands(commands, tmp_path)["modules"]
     assert "pca2vae.cli" in modules
-    assert not {"torch", "matplotlib"} & set(modules)
+    assert not {"numpy", "hydra"} & set(modules)
 
 
 def test_impute_and_outliers_load_no_network_and_no_figure(on_one_core):

@@ -226,12 +226,6 @@ def test_each_flag_is_an_argument_with_the_same_meaning(cli):
         compare("absent.csv", epoch=3)
 
 
-def test_help_imports_nothing_heavy(tmp_path):
-    done = run(sys.executable, "-X", "importtime", "-m", "pca2vae", "--help", cwd=tmp_path)
-    assert "compare" in done.stdout
-    assert not any(name in done.stderr for name in ("numpy", "torch", "pandas", "hydra"))
-
-
 def test_the_first_releases_files_are_all_written_beside_the_answer(cli, table, tmp_path):
     done = cli("compare", table, "--out", tmp_path / "out", "--epochs", "1")
     written = {
