@@ -34,7 +34,7 @@ redraw: dvc
 test: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/mypy
+	.venv/bin/mypy --num-workers=auto
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/pytest --numprocesses=auto --maxprocesses=4
 

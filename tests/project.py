@@ -21,6 +21,7 @@ ENVIRONMENT = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "PYTHONPATH": str(SOURCE / "src"),
+    "PYTHONDONTWRITEBYTECODE": "",  # as on users' machines. It must not look like a change to DVC.
 }
 
 COPIED_FOLDERS = ["src", "conf", "pipelines"]

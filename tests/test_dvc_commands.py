@@ -59,8 +59,7 @@ def stages_run(output):
 
 
 def reproduce(root):
-    # Bytecode is written, as on users' machines: it must not look like a change.
-    return stages_run(run("dvc", "repro", cwd=root, PYTHONDONTWRITEBYTECODE="").stdout)
+    return stages_run(run("dvc", "repro", cwd=root).stdout)
 
 
 def stale_stages(root):

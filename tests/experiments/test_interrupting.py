@@ -1,6 +1,7 @@
 """Ctrl-C ends a run without waiting for its fits."""
 
 import _thread
+import signal
 
 import pytest
 from project import run_here
@@ -12,6 +13,15 @@ EPOCHS = 5000
 INTERRUPTED_EPOCH = 20
 
 
+@pytest.fixture
+def heeding_ctrl_c():
+    """A process that a script starts in the background would ignore it."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.usefixtures("heeding_ctrl_c")
 def test_ctrl_c_stops_a_fit_even_where_it_cannot_end_a_wait(tmp_path, monkeypatch):
     epochs = []
 
