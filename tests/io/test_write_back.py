@@ -360,6 +360,7 @@ def test_sparks_times_come_back_whole(tmp_path, times):
 
 
 def test_a_column_of_string_views_is_filled(tmp_path):
+    pytest.importorskip("pyarrow", "21", "an older pyarrow cannot write them to Parquet")
     kinds = pa.array(["p", "q", None, "p", "q"], pa.string_view())
     pq.write_table(pa.table({"a": [1.5, 2, 3, 4, 9], "kind": kinds}), tmp_path / "in.parquet")
     fill(tmp_path / "in.parquet", tmp_path / "out.parquet", [0, 1])
