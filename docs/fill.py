@@ -274,9 +274,9 @@ def _finding_on_best() -> str:
     return (
         "- A network of our own design, `best`, does beat PCA on new photos, even PCA that also "
         "trains on moved copies of the photos: at K=10 its error is "
-        f"{on_photos:.0%} lower. On new people, with other settings, it is only {on_people.gain:.0%} "
-        f"lower (95% interval: {on_people.low:.0%} to {on_people.high:.0%}). The likely reason is "
-        "that there are too few people to learn from."
+        f"{on_photos:.0%} lower. On new people, with other settings, it is only "
+        f"{on_people.gain:.0%} lower (95% interval: {on_people.low:.0%} to {on_people.high:.0%}). "
+        "The likely reason is that there are too few people to learn from."
     )
 
 
