@@ -115,3 +115,23 @@ def test_a_tiff_in_which_white_is_zero_is_read_as_it_looks(tmp_path, dtype):
 def test_a_size_is_told_both_ways_where_the_order_matters(tmp_path):
     PICTURE.save(tmp_path / "a.png")
     assert "8 wide by 4 high (--size 8x4, or size=(4, 8))" in read(tmp_path, size=(4, 8)).notes[0]
+
+
+def test_a_code_marks_a_missing_pixel_in_a_file_and_in_an_array(tmp_path):
+    holed = GREY.copy()
+    holed[2, 3] = 0
+    Image.fromarray(holed).save(tmp_path / "a.png")
+    expected = np.where(holed == 0, np.nan, GREY).reshape(1, -1)
+    for data in (tmp_path, holed[None]):
+        dataset = read(data, na_values=0)
+        assert_array_equal(dataset.values, expected)
+        assert dataset.schema.white == 255
+
+
+def test_a_code_sets_no_range_and_is_not_blurred_into_other_pixels():
+    images = np.full((2, 20, 20), 0.5, np.float32)
+    images[0, 0, 0] = -999.9
+    dataset = read(images, na_values=-999.9, size=(10, 10))
+    assert dataset.schema.black == 0
+    assert np.isnan(dataset.values[0, 0])
+    assert_allclose(dataset.values[~np.isnan(dataset.values)], 0.5)

@@ -15,6 +15,7 @@ from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import limits
 from pca2vae.io.image_file import Size, read_pixels
 from pca2vae.io.options import NO_LABEL, ReadOptions
+from pca2vae.io.sheet import without_codes
 from pca2vae.support.files import MANIFEST
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".gif", ".webp"}
@@ -114,6 +115,7 @@ def _read_all(
     n_channels = 0
     for row, file in enumerate(tqdm(files, "Reading", disable=None, delay=1, leave=False)):
         pixels, white = read_pixels(file, names[row])
+        pixels = without_codes(pixels, options.na_values)
         is_resized |= pixels.shape[:2] != size
         if is_resized and not wanted:
             raise UserError(

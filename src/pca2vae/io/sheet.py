@@ -206,6 +206,16 @@ def numeric_codes(na_values: Sequence[str]) -> np.ndarray:
     return np.array([parse_leniently(text) for text in na_values if is_number(text)], np.float64)
 
 
+def without_codes(array: np.ndarray, na_values: Sequence[str] | None) -> np.ndarray:
+    """An array of numbers, with NaN in place of those among ``na_values``."""
+    if not na_values:
+        return array
+    codes = numeric_codes(na_values)
+    if array.dtype.kind == "f":
+        codes = codes.astype(array.dtype)  # a float32 holds -999.9 as -999.90002
+    return np.where(np.isin(array, codes), np.nan, array)
+
+
 @contextmanager
 def reading_as(file_type: str) -> Iterator[None]:
     """Turn any error in the block into a ``UserError``: each library has its own for a bad file."""
