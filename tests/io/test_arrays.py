@@ -21,3 +21,12 @@ def test_arrays_with_labels_and_never_a_pickle(tmp_path):
     np.save(tmp_path / "objects.npy", np.array([[{}]], dtype=object))
     with pytest.raises(UserError, match="without pickle"):
         read(tmp_path / "objects.npy")
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("ignore", [(), ["3"]])
+def test_a_code_is_missing_however_the_array_has_rounded_it(dtype, ignore):
+    array = np.array(VALUES, dtype)
+    array[1, 1] = -9999.9
+    values = read(array, na_values=-9999.9, ignore=ignore).values
+    assert np.argwhere(np.isnan(values)).tolist() == [[1, 1]]

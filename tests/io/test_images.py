@@ -128,10 +128,14 @@ def test_a_code_marks_a_missing_pixel_in_a_file_and_in_an_array(tmp_path):
         assert dataset.schema.white == 255
 
 
-def test_a_code_sets_no_range_and_is_not_blurred_into_other_pixels():
-    images = np.full((2, 20, 20), 0.5, np.float32)
-    images[0, 0, 0] = -999.9
-    dataset = read(images, na_values=-999.9, size=(10, 10))
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_resizing_averages_the_observed_pixels_and_keeps_a_large_gap(rng):
+    images = np.full((3, 64, 64), 0.5, np.float32)
+    images[0, rng.random((64, 64)) < 0.05] = -999.9
+    images[1, :32] = -999.9
+    images[2] = -999.9
+    expected = np.full((3, 16, 16), 0.5)
+    expected[1, :8] = expected[2] = np.nan
+    dataset = read(images, na_values=-999.9, size=(16, 16))
+    assert_allclose(dataset.values.reshape(3, 16, 16), expected, rtol=1e-6)
     assert dataset.schema.black == 0
-    assert np.isnan(dataset.values[0, 0])
-    assert_allclose(dataset.values[~np.isnan(dataset.values)], 0.5)

@@ -20,7 +20,7 @@ from pca2vae.io.frames import Frame
 from pca2vae.io.image_file import WHITE_8_BIT
 from pca2vae.io.images import describe, match_schema
 from pca2vae.io.options import ReadOptions, find_name, unnamed_columns
-from pca2vae.io.sheet import reading_as, without_codes
+from pca2vae.io.sheet import mark_missing, reading_as
 
 SUFFIXES = (".npy", ".npz")
 SPARSE_KEYS = {"format", "shape", "data"}  # scipy.sparse.save_npz writes arrays of these names
@@ -115,7 +115,7 @@ def read(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -
         raise UserError(f"the model is for {'images' if image_shape else 'a table'}.")
     if is_images:
         return _read_images(array, options, model_schema)
-    return _read_rows(without_codes(array, options.na_values), is_sequences, model_schema)
+    return _read_rows(mark_missing(array, options.na_values), is_sequences, model_schema)
 
 
 def _read_rows(array: np.ndarray, is_sequences: bool, model_schema: Schema | None) -> Dataset:
@@ -148,8 +148,9 @@ def _sequence_schema(n_steps: int, n_channels: int) -> Schema:
 def _read_images(array: np.ndarray, options: ReadOptions, model_schema: Schema | None) -> Dataset:
     """Read (images, height, width) or (images, height, width, channels)."""
     n_images, height, width = array.shape[:3]
-    images = without_codes(array, options.na_values).reshape(n_images, height, width, -1)
-    schema = model_schema or _image_schema(images, options, is_8_bit=array.dtype == np.uint8)
+    is_8_bit = array.dtype == np.uint8  # asked first, since NaN turns bytes into floats
+    images = mark_missing(array, options.na_values).reshape(n_images, height, width, -1)
+    schema = model_schema or _image_schema(images, options, is_8_bit)
     assert schema.image_shape
     limits.check_shape(n_images, int(np.prod(schema.image_shape)))
     matched = np.stack([match_schema(image, schema) for image in images])
@@ -160,11 +161,11 @@ def _read_images(array: np.ndarray, options: ReadOptions, model_schema: Schema |
 def _image_schema(images: np.ndarray, options: ReadOptions, is_8_bit: bool) -> Schema:
     """The images' size and range. Bytes run from 0 to 255, and other types at least from 0 to 1."""
     height, width = options.size or images.shape[1:3]
-    lowest = float(np.nanmin(images))
-    highest = float(np.nanmax(images))
+    lowest = float(np.nanmin(images, initial=0))
+    highest = float(np.nanmax(images, initial=1))
     return Schema(
         image_shape=(height, width, images.shape[3]),
-        white=WHITE_8_BIT if is_8_bit else max(highest, 1.0),
-        black=min(lowest, 0.0),
+        white=WHITE_8_BIT if is_8_bit else highest,
+        black=lowest,
         resize="lanczos" if options.size else None,
     )

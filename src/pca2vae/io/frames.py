@@ -77,9 +77,11 @@ def split_cells(
     for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
         is_stored[column] = not (np.abs(stored[:, column]) >= MAX_EXACT_INTEGER).any()
     dtypes = [getattr(dtype, "subtype", dtype) for dtype in frame.dtypes]  # of a sparse one's cells
-    is_float32 = np.array([dtype.kind == "f" and dtype.itemsize == 4 for dtype in dtypes], bool)
+    float_bytes = np.array([dtype.itemsize if dtype.kind == "f" else 0 for dtype in dtypes])
     for code in numeric_codes(options.na_values or []):  # a float32 holds -999.9 as -999.90002
-        stored[(stored == np.float32(code)) & is_float32] = code
+        with np.errstate(over="ignore"):
+            for rounded in (np.float16(code), np.float32(code)):
+                stored[(stored == rounded) & (float_bytes == rounded.itemsize)] = code
 
     texts = [pa.chunked_array([pa.nulls(len(frame), pa.large_string())])] * frame.shape[1]
     for column in np.flatnonzero(~is_stored):

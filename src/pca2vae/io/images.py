@@ -15,7 +15,7 @@ from pca2vae.errors import UserError, quoted, quoted_list
 from pca2vae.io import limits
 from pca2vae.io.image_file import Size, read_pixels
 from pca2vae.io.options import NO_LABEL, ReadOptions
-from pca2vae.io.sheet import without_codes
+from pca2vae.io.sheet import mark_missing
 from pca2vae.support.files import MANIFEST
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".gif", ".webp"}
@@ -23,6 +23,7 @@ SUFFIXES = {".png", ".jpg", ".jpeg", ".pgm", ".ppm", ".bmp", ".tif", ".tiff", ".
 SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin", "icon\r"}
 # The shares of red, green and blue in grey, from ITU-R BT.601. Pillow uses the same.
 LUMA_WEIGHTS = np.array([0.299, 0.587, 0.114], np.float32)
+MIN_OBSERVED_SHARE = 0.5  # of what a resized pixel is made from, or else it is missing too
 # Splits "img10.png" into "img", "10" and ".png".
 DIGITS = re.compile(r"([0-9]+)")
 
@@ -63,10 +64,20 @@ def match_schema(image: np.ndarray, schema: Schema) -> np.ndarray:
         image = image @ LUMA_WEIGHTS[:, None]
     method = "lanczos" if schema.resize in (None, "none") else str(schema.resize)
     # Resizing in floats gives the same result for 8 and 16 bits.
-    resized = resize(image.astype(np.float32), height, width, method)
-    if resized.shape != image.shape:
+    resized = _resize_observed(image.astype(np.float32), height, width, method)
+    if resized.shape != image.shape and not np.isnan(resized).all():
         resized = resized.clip(np.nanmin(image), np.nanmax(image))  # Lanczos overshoots at edges
     return np.broadcast_to(resized, schema.image_shape)  # repeats grey in each colour channel
+
+
+def _resize_observed(image: np.ndarray, height: int, width: int, method: str) -> np.ndarray:
+    """Resize by averaging the observed pixels alone, so that a missing one does not spread."""
+    is_observed = ~np.isnan(image)
+    sums = resize(np.where(is_observed, image, 0), height, width, method)
+    if is_observed.all():
+        return sums
+    weights = resize(is_observed.astype(np.float32), height, width, method)
+    return sums / np.where(weights >= MIN_OBSERVED_SHARE, weights, np.nan)
 
 
 def visible_files(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
@@ -115,7 +126,7 @@ def _read_all(
     n_channels = 0
     for row, file in enumerate(tqdm(files, "Reading", disable=None, delay=1, leave=False)):
         pixels, white = read_pixels(file, names[row])
-        pixels = without_codes(pixels, options.na_values)
+        pixels = mark_missing(pixels, options.na_values)
         is_resized |= pixels.shape[:2] != size
         if is_resized and not wanted:
             raise UserError(

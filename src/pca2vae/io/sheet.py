@@ -206,7 +206,7 @@ def numeric_codes(na_values: Sequence[str]) -> np.ndarray:
     return np.array([parse_leniently(text) for text in na_values if is_number(text)], np.float64)
 
 
-def without_codes(array: np.ndarray, na_values: Sequence[str] | None) -> np.ndarray:
+def mark_missing(array: np.ndarray, na_values: Sequence[str] | None) -> np.ndarray:
     """An array of numbers, with NaN in place of those among ``na_values``."""
     if not na_values:
         return array
